@@ -149,7 +149,7 @@ static struct site *image_site(struct catalog *catalog, const struct image *imag
 	if (!site->module) {
 		site->image = image;
 		site->module = image->name;
-		site->is_variable = is_variable;
+		site->kind = is_variable ? SITE_VARIABLE : SITE_NATIVE;
 	}
 	return site;
 }
@@ -166,8 +166,8 @@ struct site *catalog_variable(struct catalog *catalog, const struct image *image
 	return image_site(catalog, image, address, true);
 }
 
-struct site *catalog_loose_site(struct catalog *catalog, const char *module, const char *symbol,
-				struct link_range range)
+struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, const char *module,
+				const char *symbol, struct link_range range)
 {
 	struct strings *pool = &catalog->strings;
 	module = strings_add(pool, module);
@@ -176,6 +176,7 @@ struct site *catalog_loose_site(struct catalog *catalog, const char *module, con
 		intern_site(catalog, &(struct site_key){ module, symbol, range.start.v });
 	if (!site->module) {
 		site->module = module;
+		site->kind = kind;
 		struct source_frame frame = { .function = symbol };
 		if (!symbol)
 			frame.function =
@@ -187,5 +188,5 @@ struct site *catalog_loose_site(struct catalog *catalog, const char *module, con
 
 struct site *catalog_label(struct catalog *catalog, const char *label)
 {
-	return catalog_loose_site(catalog, "", label, (struct link_range){ 0 });
+	return catalog_loose_site(catalog, SITE_LABEL, "", label, (struct link_range){ 0 });
 }

@@ -7,13 +7,21 @@
 #include "resolve/image/image.h"
 #include "resolve/image/naming.h"
 
+enum site_kind {
+	SITE_NATIVE, // Code of a file. It has no image if the file could not be read.
+	SITE_GENERATED, // Code that has no file, as from a JIT compiler.
+	SITE_KERNEL,
+	SITE_LABEL, // Stands for time that has no stack.
+	SITE_VARIABLE, // Data, such as a lock: only its symbol is sought.
+};
+
 // A place in the code. Stacks are made of these, so each is unwound and named only once.
 struct site {
 	const struct image *image; // NULL for code without one, which is named at once.
 	const char *module; // Empty for a label such as "[kernel]".
 	struct link_addr address; // Inside the instruction: a return address less one.
 	uint32_t id; // Counts from 0.
-	bool is_variable; // Not code after all: only its symbol is sought.
+	enum site_kind kind;
 	_Atomic(const struct naming *) naming; // NULL until the namer gets to it.
 	const struct site_rules *rules; // The unwinder's.
 };
@@ -44,8 +52,8 @@ struct site *catalog_variable(struct catalog *catalog, const struct image *image
 			      struct link_addr address);
 
 // Code that has no image. @symbol may be NULL; otherwise it covers @range.
-struct site *catalog_loose_site(struct catalog *catalog, const char *module, const char *symbol,
-				struct link_range range);
+struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, const char *module,
+				const char *symbol, struct link_range range);
 
 // Stands for time that has no stack, under a name such as "[kernel]".
 struct site *catalog_label(struct catalog *catalog, const char *label);

@@ -72,7 +72,7 @@ static void name_sites(struct namer *namer, struct job *job, struct site **sites
 	if (!job->names)
 		job->names = names_create(job->image, namer->search);
 	vec_each(site, sites)
-		(*site)->naming = (*site)->is_variable
+		(*site)->naming = (*site)->kind == SITE_VARIABLE
 					  ? names_find_variable(job->names, (*site)->address)
 					  : names_find(job->names, (*site)->address, with_lines);
 	pthread_mutex_lock(&namer->lock);

@@ -20,7 +20,7 @@ OPTION = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)(?: ([A-Z][A-Z,.]*))?(?: |$)", re
 def options(lab):
     """The letter, the name and the value's name of each; the first and last may be empty."""
     found = OPTION.findall(lab.run("--help").stdout)
-    assert len(found) == (ROOT / "ui/option_table.c").read_text().count("[OPTION_") - 1
+    assert len(found) == (ROOT / "ui/cli/option_table.c").read_text().count("[OPTION_") - 1
     return found
 
 

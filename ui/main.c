@@ -1,8 +1,8 @@
 #include "sampler/capture/kernel.h"
 #include "sampler/target/refusal.h"
-#include "ui/commands.h"
-#include "ui/message.h"
-#include "ui/version.h"
+#include "ui/cli/message.h"
+#include "ui/cli/version.h"
+#include "ui/commands/commands.h"
 
 // Threads are watched through descriptors, and the usual soft limit is only 1,024.
 static void raise_file_limit(struct rlimit limit)

@@ -25,7 +25,7 @@ enum {
 	HELPER_FDS
 };
 
-struct errand {
+struct request {
 	remote_opener *open_file; // NULL to ask for the filesystem's type.
 	const void *context;
 	int fds[HELPER_FDS];
@@ -94,20 +94,20 @@ static int copy_file(int fd, struct stat *status)
 }
 
 // Whoever reads our output must see its end, even if this process stays stuck.
-static _Noreturn void serve(struct errand errand)
+static _Noreturn void serve(struct request request)
 {
 	for (int i = 0; i < HELPER_FDS; i++)
-		errand.fds[i] = fcntl(errand.fds[i], F_DUPFD, HELPER_FDS);
+		request.fds[i] = fcntl(request.fds[i], F_DUPFD, HELPER_FDS);
 	for (int i = 0; i < HELPER_FDS; i++) {
-		if (dup2(errand.fds[i], i) < 0)
+		if (dup2(request.fds[i], i) < 0)
 			close(i);
 	}
 	closefrom(HELPER_FDS);
 	struct reply reply = { 0 };
 	struct statfs filesystem;
-	if (errand.open_file)
+	if (request.open_file)
 		reply.code =
-			copy_file(errand.open_file(HELPER_START, errand.context), &reply.status);
+			copy_file(request.open_file(HELPER_START, request.context), &reply.status);
 	else if (fstatfs(HELPER_START, &filesystem) == 0)
 		reply.type = (uint32_t)filesystem.f_type;
 	else
@@ -132,17 +132,17 @@ static bool await_reply(int fd)
 }
 
 // False, with errno set, if no helper could be started.
-static bool run_errand(struct errand errand, struct reply *reply)
+static bool run_helper(struct request request, struct reply *reply)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return false;
 	SCOPED(close_fd) int from_helper = ends[0];
-	errand.fds[HELPER_REPLY] = ends[1];
+	request.fds[HELPER_REPLY] = ends[1];
 	// As fork(), but its end sends no SIGCHLD, which would pass for a launched program's.
 	pid_t helper = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
 	if (helper == 0)
-		serve(errand);
+		serve(request);
 	close_fd(&ends[1]);
 	if (helper < 0)
 		return false;
@@ -193,7 +193,7 @@ enum filesystem_kind remote_probe(int path_fd, dev_t *device)
 		return kind;
 	struct reply reply;
 	// Under a limit on processes, local files must still be read.
-	if (!run_errand((struct errand){ .fds = { path_fd, -1, -1 } }, &reply))
+	if (!run_helper((struct request){ .fds = { path_fd, -1, -1 } }, &reply))
 		return FILESYSTEM_LOCAL;
 	if (reply.code == ETIMEDOUT)
 		return remember(*device, FILESYSTEM_SILENT);
@@ -211,7 +211,7 @@ int remote_copy(dev_t device, remote_opener *open_file, int start_fd, const void
 	SCOPED(close_fd) int copy = memfd_create("livestack-copy", MFD_CLOEXEC);
 	struct reply reply;
 	if (copy < 0 ||
-	    !run_errand((struct errand){ open_file, context, { start_fd, -1, copy } }, &reply))
+	    !run_helper((struct request){ open_file, context, { start_fd, -1, copy } }, &reply))
 		return -1;
 	if (reply.code == ETIMEDOUT)
 		remember(device, FILESYSTEM_SILENT);

@@ -208,14 +208,14 @@ static struct site *loose_site(struct space *space, const struct module *module,
 	struct jit_symbol symbol;
 	if (module) {
 		struct link_addr offset = module_link_addr(module, address);
-		return catalog_loose_site(space->catalog, lbasename(module->path), NULL,
-					  (struct link_range){ offset, offset });
+		return catalog_loose_site(space->catalog, SITE_NATIVE, lbasename(module->path),
+					  NULL, (struct link_range){ offset, offset });
 	}
 	if (jitmap_find(&space->jitmap, address, &symbol))
 		return catalog_loose_site(
-			space->catalog, "[jit]", symbol.name,
+			space->catalog, SITE_GENERATED, "[jit]", symbol.name,
 			(struct link_range){ { symbol.start.v }, { symbol.end.v } });
-	return catalog_loose_site(space->catalog, "[anon]", NULL,
+	return catalog_loose_site(space->catalog, SITE_GENERATED, "[anon]", NULL,
 				  (struct link_range){ { address.v }, { address.v } });
 }
 

@@ -178,12 +178,12 @@ void kernel_frames_of_sample(struct kernel_symbols *symbols, struct bytes callch
 
 struct site *kernel_frame_site(const struct kernel_frame *frame, struct catalog *catalog)
 {
-	return catalog_loose_site(catalog, frame->module,
+	return catalog_loose_site(catalog, SITE_KERNEL, frame->module,
 				  frame->function ? frame->function : "[unknown kernel code]",
 				  (struct link_range){ 0 });
 }
 
 bool site_is_kernel(const struct site *site)
 {
-	return !site->image && string_starts_with(site->module, KERNEL_MODULE);
+	return site->kind == SITE_KERNEL;
 }

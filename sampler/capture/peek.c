@@ -54,7 +54,7 @@ enum peek_result peek_take(struct peek *peek, struct process *process, const str
 	};
 	seed_registers(process->arch, &peek->call, &peek->capture.regs);
 	stack_copy(process, plan, &peek->capture, &peek->buffer);
-	if (process->portal.mem_stale) {
+	if (process->proc.mem_stale) {
 		process_refresh(process);
 		return PEEK_TORN;
 	}

@@ -36,7 +36,7 @@ size_t stack_copy_range(struct process *process, uint64_t address, uint8_t *buff
 	const struct mapping *mapping = mapping_at(process, address);
 	if (mapping && mapping->inode && !can_be_stack(mapping))
 		return 0;
-	return portal_read(&process->portal, (struct live_addr){ address }, buffer, size);
+	return proc_handle_read(&process->proc, (struct live_addr){ address }, buffer, size);
 }
 
 void stack_copy(struct process *process, const struct copy_plan *plan, struct capture *capture,

@@ -74,8 +74,8 @@ static bool handle(struct round *round, struct event event)
 	bool released;
 	if (exited)
 		// The leader's status is its parent's to collect, and that may be us.
-		released = tid != round->process->portal.pid &&
-			   waitpid(tid, NULL, __WALL | WNOHANG) > 0;
+		released =
+			tid != round->process->proc.pid && waitpid(tid, NULL, __WALL | WNOHANG) > 0;
 	else
 		// After a group stop, the kernel keeps the thread stopped.
 		released = ptrace_call(PTRACE_DETACH, tid, 0, (uintptr_t)event.signal) == 0;

@@ -72,7 +72,7 @@ void tracer_destroy(struct tracer *tracer)
 static void reap_killed(const struct process *process, const struct stop *stops)
 {
 	vec_each(stop, stops)
-		ptrace_reap_if_killed(process->portal.pid, stop->task->tid);
+		ptrace_reap_if_killed(process->proc.pid, stop->task->tid);
 }
 
 void tracer_run(struct tracer *tracer, struct process *process, struct stop *stops,

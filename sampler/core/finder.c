@@ -4,7 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
-#include "sampler/core/likeness.h"
+#include "sampler/core/file_match.h"
 
 struct search {
 	const struct finder *finder;
@@ -57,7 +57,7 @@ static const char *find_difference(const struct search *search, const struct ima
 							     build_id_format(&image->build_id).hex)
 					    : "it has no build ID";
 	if (!wanted->place(wanted->context, image, bias) ||
-	    (!wanted->build_id.size && !likeness_holds(core, image, *bias)))
+	    (!wanted->build_id.size && !file_match_holds(core, image, *bias)))
 		return "it is laid out differently";
 	return NULL;
 }

@@ -15,34 +15,34 @@
 
 #define TIMED_OUT "not captured in time; raise --timeout"
 
-static void finish_peek(struct gathering *gathering, struct subject *subject)
+static void finish_peek(struct gathering *gathering, struct dumped_thread *dumped)
 {
 	struct peek *peek = &gathering->peek;
-	if (!peek_unwind(peek, &subject->plan, &gathering->trace) ||
+	if (!peek_unwind(peek, &dumped->plan, &gathering->trace) ||
 	    gathering->trace.end == END_MAPS_CHANGED)
 		return;
 	bool improvable = trace_lacks_registers(&gathering->trace);
-	subject_keep_trace(gathering, subject, CAPTURE_PEEK, &peek->call);
-	if (improvable && subject_may_stop(gathering, subject, &peek->call))
-		subject->next = NEXT_STOP;
+	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PEEK, &peek->call);
+	if (improvable && dumped_thread_may_stop(gathering, dumped, &peek->call))
+		dumped->next = NEXT_STOP;
 	else if (improvable)
-		subject_give_up(gathering, subject,
-				subject->stat.state == 'D'
-					? "it cannot be stopped in this state"
-					: "--sampler=ptrace would get it, with a stop "
-					  "that the thread may notice");
+		dumped_thread_give_up(gathering, dumped,
+				      dumped->stat.state == 'D'
+					      ? "it cannot be stopped in this state"
+					      : "--sampler=ptrace would get it, with a stop "
+						"that the thread may notice");
 }
 
-static void note_blocked(struct gathering *gathering, struct subject *subject)
+static void note_blocked(struct gathering *gathering, struct dumped_thread *dumped)
 {
 	if (gathering->settings->kernel) {
-		kernel_frames_of_blocked(&subject->task,
+		kernel_frames_of_blocked(&dumped->task,
 					 catalog_strings(gathering->process->catalog),
-					 &subject->kernel_frames);
+					 &dumped->kernel_frames);
 		if (!peek_is_current(&gathering->peek))
-			vec_clear(subject->kernel_frames);
+			vec_clear(dumped->kernel_frames);
 	}
-	struct progress *progress = &subject->thread->progress;
+	struct progress *progress = &dumped->thread->progress;
 	pthread_mutex_lock(gathering->lock);
 	progress->last_slices = gathering->peek.slices;
 	if (!progress->first_slices)
@@ -50,72 +50,72 @@ static void note_blocked(struct gathering *gathering, struct subject *subject)
 	pthread_mutex_unlock(gathering->lock);
 }
 
-static void try_peek(struct gathering *gathering, struct subject *subject)
+static void try_peek(struct gathering *gathering, struct dumped_thread *dumped)
 {
 	struct schedstat before;
 	enum peek_result result = PEEK_GONE;
-	if (task_read_schedstat(&subject->task, &before))
-		result = peek_take(&gathering->peek, gathering->process, &subject->task, &before,
-				   &subject->plan);
+	if (task_read_schedstat(&dumped->task, &before))
+		result = peek_take(&gathering->peek, gathering->process, &dumped->task, &before,
+				   &dumped->plan);
 	switch (result) {
 	case PEEK_CAPTURED:
-		note_blocked(gathering, subject);
-		if (gathering->settings->sampler == SAMPLER_PTRACE && !subject->stops &&
-		    !subject->refusals &&
-		    subject_may_stop(gathering, subject, &gathering->peek.call))
-			subject->next = NEXT_STOP;
+		note_blocked(gathering, dumped);
+		if (gathering->settings->sampler == SAMPLER_PTRACE && !dumped->stops &&
+		    !dumped->refusals &&
+		    dumped_thread_may_stop(gathering, dumped, &gathering->peek.call))
+			dumped->next = NEXT_STOP;
 		else
-			finish_peek(gathering, subject);
+			finish_peek(gathering, dumped);
 		break;
 	case PEEK_RUNNING:
-		subject_plan_for_running(gathering, subject);
+		dumped_thread_plan_for_running(gathering, dumped);
 		break;
 	case PEEK_TORN:
 		break;
 	case PEEK_GONE:
-		subject_lose(gathering, subject);
+		dumped_thread_lose(gathering, dumped);
 		break;
 	case PEEK_REFUSED: {
 		// Yama forbids a peek, but not perf. An exiting thread's files belong to root.
 		int code = errno;
-		if (!task_read_stat(&subject->task, &subject->stat) ||
-		    task_is_dead(&subject->stat) || gathering->process->portal.mem_fd >= 0)
-			subject_lose(gathering, subject);
-		else if (subject->stat.state == 'R' && !subject->shot_failed &&
+		if (!task_read_stat(&dumped->task, &dumped->stat) || task_is_dead(&dumped->stat) ||
+		    gathering->process->proc.mem_fd >= 0)
+			dumped_thread_lose(gathering, dumped);
+		else if (dumped->stat.state == 'R' && !dumped->shot_failed &&
 			 !gathering->perf_refusal)
-			subject_plan_for_running(gathering, subject);
+			dumped_thread_plan_for_running(gathering, dumped);
 		else
-			subject_refuse(gathering, subject, code);
+			dumped_thread_refuse(gathering, dumped, code);
 		break;
 	}
 	}
 }
 
-static void list_subjects(struct gathering *gathering)
+static void list_threads(struct gathering *gathering)
 {
 	struct process *process = gathering->process;
 	struct thread_snapshot *threads = NULL;
 	pid_t *tids = process_list_threads(process);
 	SCOPED(free_pointer)
-	struct task_stat *stats = task_read_stats(process->portal.tasks_fd, tids);
+	struct task_stat *stats = task_read_stats(process->proc.tasks_fd, tids);
 	vec_each(tid, tids) {
-		struct subject subject = { .task = task_at(process->portal.tasks_fd, *tid),
-					   .stat = stats[tid - tids],
-					   .call.running = true };
-		if (!subject.stat.state || !task_matches(gathering->settings->thread_pattern, *tid,
-							 subject.stat.name.text))
+		struct dumped_thread dumped = { .task = task_at(process->proc.tasks_fd, *tid),
+						.stat = stats[tid - tids],
+						.call.running = true };
+		if (!dumped.stat.state ||
+		    !task_matches(gathering->settings->thread_pattern, *tid, dumped.stat.name.text))
 			continue;
-		arrput(gathering->subjects, subject);
+		arrput(gathering->threads, dumped);
 		arrput(threads,
 		       ((struct thread_snapshot){ .tid = *tid,
-						  .name = subject.stat.name,
-						  .state = subject.stat.state,
-						  .progress.start_time = subject.stat.start_time,
+						  .name = dumped.stat.name,
+						  .state = dumped.stat.state,
+						  .progress.start_time = dumped.stat.start_time,
 						  .obstacle = TIMED_OUT }));
 	}
 	arrfree(tids);
 	for (size_t i = 0; i < arrlenu(threads); i++)
-		gathering->subjects[i].thread = &threads[i];
+		gathering->threads[i].thread = &threads[i];
 	pthread_mutex_lock(gathering->lock);
 	*gathering->snapshot = snapshot_begin(process);
 	gathering->snapshot->threads = threads;
@@ -128,19 +128,19 @@ static bool run_round(struct gathering *gathering, struct tracer *tracer, unsign
 	if (gathering->delay)
 		poll(NULL, 0, gathering->delay);
 	gathering->delay = 0;
-	vec_each(subject, gathering->subjects) {
-		if (subject->next != NEXT_PEEK || clock_now() > gathering->deadline)
+	vec_each(dumped, gathering->threads) {
+		if (dumped->next != NEXT_PEEK || clock_now() > gathering->deadline)
 			continue;
 		if (round)
-			task_read_stat(&subject->task, &subject->stat);
-		task_keep_open(&subject->task);
-		try_peek(gathering, subject);
-		task_close(&subject->task);
+			task_read_stat(&dumped->task, &dumped->stat);
+		task_keep_open(&dumped->task);
+		try_peek(gathering, dumped);
+		task_close(&dumped->task);
 	}
 	gathering_take_shots(gathering);
 	gathering_make_stops(gathering, tracer);
-	vec_each(subject, gathering->subjects) {
-		if (subject->next < NEXT_NOTHING)
+	vec_each(dumped, gathering->threads) {
+		if (dumped->next < NEXT_NOTHING)
 			return true;
 	}
 	return false;
@@ -151,10 +151,10 @@ static void drop_exited(struct gathering *gathering)
 	struct snapshot *snapshot = gathering->snapshot;
 	size_t kept = 0;
 	pthread_mutex_lock(gathering->lock);
-	vec_each(subject, gathering->subjects) {
-		if (subject->next != NEXT_DROP)
-			snapshot->threads[kept++] = *subject->thread;
-		arrfree(subject->kernel_frames);
+	vec_each(dumped, gathering->threads) {
+		if (dumped->next != NEXT_DROP)
+			snapshot->threads[kept++] = *dumped->thread;
+		arrfree(dumped->kernel_frames);
 	}
 	arrsetlen(snapshot->threads, kept);
 	snapshot->note = gathering->process->jitfile.problem;
@@ -190,9 +190,9 @@ struct error *snapshot_gather(struct process *process, struct gather_context *co
 				       .snapshot = ret,
 				       .waits = context->waits,
 				       .kernel_symbols = &context->kernel_symbols };
-	list_subjects(&gathering);
+	list_threads(&gathering);
 	struct tracer *tracer = tracer_create();
-	unsigned rounds = MAX_ROUNDS + (unsigned)arrlen(gathering.subjects) / SHOTS_AT_ONCE;
+	unsigned rounds = MAX_ROUNDS + (unsigned)arrlen(gathering.threads) / SHOTS_AT_ONCE;
 	for (unsigned round = 0;
 	     run_round(&gathering, tracer, round) && round < rounds && clock_now() < deadline;)
 		round++;
@@ -206,6 +206,6 @@ struct error *snapshot_gather(struct process *process, struct gather_context *co
 	error_destroy(gathering.perf_refusal);
 	peek_release(&gathering.peek);
 	trace_release(&gathering.trace);
-	arrfree(gathering.subjects);
+	arrfree(gathering.threads);
 	return error;
 }

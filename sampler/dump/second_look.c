@@ -9,35 +9,34 @@
 #define RETURN_CPU_TIME (50 * MILLISECOND) // Much more than it takes to restart a call.
 
 // Whether the thread is blocked where it was captured. If so, it has had @slices.
-static bool is_in_place(const struct subject *subject, uint64_t *slices, bool *running)
+static bool is_in_place(const struct dumped_thread *dumped, uint64_t *slices, bool *running)
 {
 	struct schedstat before;
 	struct schedstat after;
 	struct task_syscall call;
 	*running = false;
-	if (!task_read_schedstat(&subject->task, &before) ||
-	    !task_read_syscall(&subject->task, &call) ||
-	    !task_read_schedstat(&subject->task, &after))
+	if (!task_read_schedstat(&dumped->task, &before) ||
+	    !task_read_syscall(&dumped->task, &call) || !task_read_schedstat(&dumped->task, &after))
 		return false;
 	*slices = after.slices;
 	// On its way back into a call, it may also wait for a page.
 	*running = call.running || before.slices != after.slices ||
-		   (call.number < 0 && subject->call.number >= 0);
-	return !*running && call.sp == subject->call.sp &&
-	       (call.number < 0 || call.arguments[0] == subject->call.arguments[0]);
+		   (call.number < 0 && dumped->call.number >= 0);
+	return !*running && call.sp == dumped->call.sp &&
+	       (call.number < 0 || call.arguments[0] == dumped->call.arguments[0]);
 }
 
 // The same, but a thread that we have stopped is given time to get back.
-static bool await_place(const struct gathering *gathering, const struct subject *subject,
+static bool await_place(const struct gathering *gathering, const struct dumped_thread *dumped,
 			uint64_t *slices)
 {
 	struct schedstat first = { 0 };
-	task_read_schedstat(&subject->task, &first);
+	task_read_schedstat(&dumped->task, &first);
 	int64_t patience = clock_now() + (gathering->deadline - clock_now()) / 2;
-	for (bool running; !is_in_place(subject, slices, &running); poll(NULL, 0, 1)) {
+	for (bool running; !is_in_place(dumped, slices, &running); poll(NULL, 0, 1)) {
 		struct schedstat now;
-		if (!running || !subject->stops || clock_now() > patience ||
-		    !task_read_schedstat(&subject->task, &now) ||
+		if (!running || !dumped->stops || clock_now() > patience ||
+		    !task_read_schedstat(&dumped->task, &now) ||
 		    now.running - first.running > RETURN_CPU_TIME)
 			return false;
 	}
@@ -46,19 +45,19 @@ static bool await_place(const struct gathering *gathering, const struct subject 
 
 void gathering_await_rest(struct gathering *gathering)
 {
-	vec_each(subject, gathering->subjects) {
+	vec_each(dumped, gathering->threads) {
 		uint64_t slices;
-		if (!subject->stops)
+		if (!dumped->stops)
 			continue;
-		bool resting = !subject->call.running && await_place(gathering, subject, &slices);
+		bool resting = !dumped->call.running && await_place(gathering, dumped, &slices);
 		pthread_mutex_lock(gathering->lock);
-		subject->thread->progress.last_slices = resting ? slices : 0;
+		dumped->thread->progress.last_slices = resting ? slices : 0;
 		pthread_mutex_unlock(gathering->lock);
 	}
 }
 
 struct suspect {
-	struct subject *subject;
+	struct dumped_thread *dumped;
 	struct deadlock *cycle;
 	uint64_t slices;
 	bool cleared;
@@ -71,37 +70,37 @@ static struct suspect *list_suspects(struct gathering *gathering, struct deadloc
 		vec_each(tid, cycle->tids) {
 			ptrdiff_t index = snapshot_find_thread(gathering->snapshot, *tid) -
 					  gathering->snapshot->threads;
-			arrput(suspects, ((struct suspect){ .subject = &gathering->subjects[index],
+			arrput(suspects, ((struct suspect){ .dumped = &gathering->threads[index],
 							    .cycle = cycle }));
 		}
 	}
 	return suspects;
 }
 
-static void forget_owner(struct gathering *gathering, struct subject *subject)
+static void forget_owner(struct gathering *gathering, struct dumped_thread *dumped)
 {
 	pthread_mutex_lock(gathering->lock);
-	wait_forget_owner(&subject->thread->wait);
+	wait_forget_owner(&dumped->thread->wait);
 	pthread_mutex_unlock(gathering->lock);
 }
 
 // A lock may have changed hands between a thread's capture and the reading of its owner.
 static void check_owner(struct gathering *gathering, struct suspect *suspect)
 {
-	struct subject *subject = suspect->subject;
-	const struct wait *wait = &subject->thread->wait;
-	struct wait now = wait_describe(gathering->waits, gathering->process, &subject->task,
-					&subject->call, &subject->thread->trace);
+	struct dumped_thread *dumped = suspect->dumped;
+	const struct wait *wait = &dumped->thread->wait;
+	struct wait now = wait_describe(gathering->waits, gathering->process, &dumped->task,
+					&dumped->call, &dumped->thread->trace);
 	suspect->cleared |= now.kind != wait->kind || now.owner != wait->owner;
 	if (suspect->cleared)
-		forget_owner(gathering, subject);
+		forget_owner(gathering, dumped);
 }
 
 static bool has_rested(const struct suspect *suspect)
 {
 	uint64_t slices;
 	bool running;
-	return is_in_place(suspect->subject, &slices, &running) && slices == suspect->slices;
+	return is_in_place(suspect->dumped, &slices, &running) && slices == suspect->slices;
 }
 
 // Returns whether any cycle is left.
@@ -122,7 +121,7 @@ static bool drop_cleared(struct suspect *suspects)
 static void examine(struct gathering *gathering, struct suspect *suspects)
 {
 	vec_each(suspect, suspects)
-		suspect->cleared = !await_place(gathering, suspect->subject, &suspect->slices);
+		suspect->cleared = !await_place(gathering, suspect->dumped, &suspect->slices);
 	vec_each(suspect, suspects)
 		check_owner(gathering, suspect);
 	if (!drop_cleared(suspects))
@@ -138,15 +137,15 @@ static void examine(struct gathering *gathering, struct suspect *suspects)
 // A thread that has got its lock since its capture would seem to wait for itself.
 static void check_self_owners(struct gathering *gathering)
 {
-	vec_each(subject, gathering->subjects) {
-		const struct wait *wait = &subject->thread->wait;
-		if (wait->owner_state != OWNER_THREAD || wait->owner != subject->task.tid)
+	vec_each(dumped, gathering->threads) {
+		const struct wait *wait = &dumped->thread->wait;
+		if (wait->owner_state != OWNER_THREAD || wait->owner != dumped->task.tid)
 			continue;
-		struct suspect suspect = { .subject = subject };
-		suspect.cleared = !await_place(gathering, subject, &suspect.slices);
+		struct suspect suspect = { .dumped = dumped };
+		suspect.cleared = !await_place(gathering, dumped, &suspect.slices);
 		check_owner(gathering, &suspect);
 		if (!has_rested(&suspect))
-			forget_owner(gathering, subject);
+			forget_owner(gathering, dumped);
 	}
 }
 

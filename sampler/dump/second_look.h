@@ -1,7 +1,7 @@
 // Looks at blocked threads again, once all are captured.
 #pragma once
 
-#include "sampler/dump/subject.h"
+#include "sampler/dump/dumped_thread.h"
 
 // Give the snapshot those cycles in which no thread runs between two more looks.
 void gathering_confirm_deadlocks(struct gathering *gathering);

@@ -12,70 +12,70 @@
 #define LAST_SHOT_PATIENCE SECOND // When no stop can follow, or none would land any sooner.
 #define FAIR_CHANCE MILLISECOND // Of CPU time, for a sample.
 
-static void finish_shot(struct gathering *gathering, struct subject *subject,
+static void finish_shot(struct gathering *gathering, struct dumped_thread *dumped,
 			const struct perf_record *record)
 {
 	process_unwind(gathering->process, &record->capture, MAPS_POLLED, &gathering->trace);
 	enum trace_end end = gathering->trace.end;
-	subject->next = NEXT_PEEK;
+	dumped->next = NEXT_PEEK;
 	if (end == END_MAPS_CHANGED)
 		return;
 	bool short_copy = end == END_STACK_MISSING || trace_lacks_registers(&gathering->trace);
 	if (gathering->settings->kernel)
 		kernel_frames_of_sample(gathering->kernel_symbols, record->callchain,
 					catalog_strings(gathering->process->catalog),
-					&subject->kernel_frames);
-	subject_keep_trace(gathering, subject, CAPTURE_PERF, NULL);
-	subject->shot_failed = short_copy;
+					&dumped->kernel_frames);
+	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PERF, NULL);
+	dumped->shot_failed = short_copy;
 	if (short_copy)
-		subject_plan_for_running(gathering, subject);
+		dumped_thread_plan_for_running(gathering, dumped);
 }
 
-static int64_t cpu_time(const struct subject *subject)
+static int64_t cpu_time(const struct dumped_thread *dumped)
 {
 	struct schedstat stat;
-	return task_read_schedstat(&subject->task, &stat) ? stat.running : 0;
+	return task_read_schedstat(&dumped->task, &stat) ? stat.running : 0;
 }
 
-static bool has_had_a_cpu(const struct subject *subject)
+static bool has_had_a_cpu(const struct dumped_thread *dumped)
 {
-	return cpu_time(subject) - subject->ran_before_shot > FAIR_CHANCE;
+	return cpu_time(dumped) - dumped->ran_before_shot > FAIR_CHANCE;
 }
 
-// Whether the subject still waits for its sample.
-static bool check_shot(struct gathering *gathering, struct subject *subject, bool expired)
+// Whether the thread still waits for its sample.
+static bool check_shot(struct gathering *gathering, struct dumped_thread *dumped, bool expired)
 {
 	struct perf_record record;
 	struct task_syscall call;
-	if (perf_shot_take(&subject->ring, gathering->settings->kernel, &record)) {
-		finish_shot(gathering, subject, &record);
-	} else if (expired || (task_read_syscall(&subject->task, &call) ? !call.running
-									: task_is_gone(errno))) {
-		subject->shot_failed = expired;
-		subject->next = NEXT_PEEK;
+	if (perf_shot_take(&dumped->ring, gathering->settings->kernel, &record)) {
+		finish_shot(gathering, dumped, &record);
+	} else if (expired || (task_read_syscall(&dumped->task, &call) ? !call.running
+								       : task_is_gone(errno))) {
+		dumped->shot_failed = expired;
+		dumped->next = NEXT_PEEK;
 	} else {
 		return true;
 	}
-	perf_ring_close(&subject->ring);
+	perf_ring_close(&dumped->ring);
 	return false;
 }
 
-static struct subject **arm_shots(struct gathering *gathering)
+static struct dumped_thread **arm_shots(struct gathering *gathering)
 {
-	struct subject **armed = NULL;
-	vec_each(subject, gathering->subjects) {
-		if (subject->next != NEXT_SHOT || arrlen(armed) == SHOTS_AT_ONCE)
+	struct dumped_thread **armed = NULL;
+	vec_each(dumped, gathering->threads) {
+		if (dumped->next != NEXT_SHOT || arrlen(armed) == SHOTS_AT_ONCE)
 			continue;
-		subject->ran_before_shot = cpu_time(subject);
+		dumped->ran_before_shot = cpu_time(dumped);
 		struct error *error =
 			gathering->perf_refusal
 				? NULL
-				: perf_shot_arm(subject->task.tid, gathering->settings->kernel,
-						&subject->ring);
-		if (subject->ring.page)
-			arrput(armed, subject);
+				: perf_shot_arm(dumped->task.tid, gathering->settings->kernel,
+						&dumped->ring);
+		if (dumped->ring.page)
+			arrput(armed, dumped);
 		else
-			subject->next = NEXT_PEEK;
+			dumped->next = NEXT_PEEK;
 		// With some rings mapped, a failure is the limit on locked memory: the rest wait
 		// their turn.
 		if (error && error->code != ESRCH && !armed)
@@ -88,7 +88,7 @@ static struct subject **arm_shots(struct gathering *gathering)
 
 void gathering_take_shots(struct gathering *gathering)
 {
-	struct subject **armed = arm_shots(gathering);
+	struct dumped_thread **armed = arm_shots(gathering);
 	int64_t start = clock_now();
 	bool stops_follow = gathering->settings->sampler != SAMPLER_PERF;
 	int64_t left = gathering->deadline - start;

@@ -11,7 +11,7 @@ struct snapshot snapshot_begin(const struct process *process)
 	return (struct snapshot){ .taken_at = time(NULL),
 				  .system = strings_format(catalog_strings(process->catalog),
 							   "%s %s", system.sysname, system.release),
-				  .pid = process->portal.pid,
+				  .pid = process->proc.pid,
 				  .name = process->name,
 				  .arch = process->arch };
 }

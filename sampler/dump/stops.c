@@ -11,7 +11,7 @@
 #define MAX_JOINED_STOPS 8
 #define REFUSAL_DELAY_MILLISECONDS 10
 
-static void finish_stop(struct gathering *gathering, struct subject *subject,
+static void finish_stop(struct gathering *gathering, struct dumped_thread *dumped,
 			const struct stop *stop)
 {
 	process_unwind(gathering->process, &stop->capture, MAPS_POLLED, &gathering->trace);
@@ -19,55 +19,55 @@ static void finish_stop(struct gathering *gathering, struct subject *subject,
 	if (trace.end == END_MAPS_CHANGED)
 		return;
 	// The kernel frames of an earlier peek hold only if the thread has stayed in that call.
-	if (stop->call.running || stop->before.slices != subject->thread->progress.last_slices)
-		vec_clear(subject->kernel_frames);
-	subject_keep_trace(gathering, subject, CAPTURE_PTRACE, &stop->call);
-	if (trace.end == END_STACK_MISSING && subject->stops < MAX_STOPS) {
+	if (stop->call.running || stop->before.slices != dumped->thread->progress.last_slices)
+		vec_clear(dumped->kernel_frames);
+	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PTRACE, &stop->call);
+	if (trace.end == END_STACK_MISSING && dumped->stops < MAX_STOPS) {
 		process_refresh(gathering->process);
-		if (copy_plan_extend(&subject->plan, gathering->process, &stop->capture,
+		if (copy_plan_extend(&dumped->plan, gathering->process, &stop->capture,
 				     trace.missing))
-			subject->next = NEXT_STOP;
+			dumped->next = NEXT_STOP;
 	}
 }
 
 static void conclude_stop(struct gathering *gathering, const struct stop *stop)
 {
-	struct subject *subject = stop->owner;
-	subject->next = NEXT_PEEK;
-	subject->stops += stop->result != STOP_DECLINED && stop->result != STOP_REFUSED;
+	struct dumped_thread *dumped = stop->owner;
+	dumped->next = NEXT_PEEK;
+	dumped->stops += stop->result != STOP_DECLINED && stop->result != STOP_REFUSED;
 	pthread_mutex_lock(gathering->lock);
 	gathering->snapshot->longest_pause = MAX(gathering->snapshot->longest_pause, stop->pause);
 	pthread_mutex_unlock(gathering->lock);
 	if (stop->result == STOP_CAPTURED) {
-		finish_stop(gathering, subject, stop);
+		finish_stop(gathering, dumped, stop);
 	} else if (stop->result == STOP_TIMED_OUT) {
-		subject->stops = MAX_STOPS;
-		subject->stop_timed_out = true;
+		dumped->stops = MAX_STOPS;
+		dumped->stop_timed_out = true;
 	} else if (stop->result == STOP_REFUSED && stop->code == EPERM &&
-		   ++subject->refusals < MAX_DELAYS &&
+		   ++dumped->refusals < MAX_DELAYS &&
 		   gathering->deadline - clock_now() > REFUSAL_PATIENCE) {
 		// Another livestack may be holding it, until it gets a CPU to stop on.
-		gathering->delay = MIN((int)subject->refusals, REFUSAL_DELAY_MILLISECONDS);
+		gathering->delay = MIN((int)dumped->refusals, REFUSAL_DELAY_MILLISECONDS);
 	} else if (stop->result == STOP_REFUSED) {
-		subject_refuse(gathering, subject, stop->code);
+		dumped_thread_refuse(gathering, dumped, stop->code);
 	}
 }
 
 void gathering_make_stops(struct gathering *gathering, struct tracer *tracer)
 {
 	struct stop *stops = NULL;
-	vec_each(subject, gathering->subjects) {
-		if (subject->next != NEXT_STOP)
+	vec_each(dumped, gathering->threads) {
+		if (dumped->next != NEXT_STOP)
 			continue;
 		// From its own CPU, a stop cannot race with the thread into a system call.
-		bool join = subject->stat.state == 'R' && subject->stat.system_time &&
+		bool join = dumped->stat.state == 'R' && dumped->stat.system_time &&
 			    arrlen(stops) < MAX_JOINED_STOPS;
-		subject->plan.bytes = MAX(subject->plan.bytes, FIRST_STOP_BYTES);
-		arrput(stops, ((struct stop){ .task = &subject->task,
-					      .plan = &subject->plan,
+		dumped->plan.bytes = MAX(dumped->plan.bytes, FIRST_STOP_BYTES);
+		arrput(stops, ((struct stop){ .task = &dumped->task,
+					      .plan = &dumped->plan,
 					      .allowed = gathering_allowed_stops(gathering),
-					      .join_cpu = join ? subject->stat.cpu : -1,
-					      .owner = subject }));
+					      .join_cpu = join ? dumped->stat.cpu : -1,
+					      .owner = dumped }));
 	}
 	// Half of the time is kept back, for peeking at threads that do not stop.
 	int64_t now = clock_now();

@@ -7,8 +7,8 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "sampler/capture/ptrace.h"
-#include "sampler/follow/blame.h"
-#include "sampler/follow/still.h"
+#include "sampler/follow/crash_origin.h"
+#include "sampler/follow/crash_snapshot.h"
 #include "sampler/target/procfs.h"
 
 #define DEATH_PATIENCE SECOND
@@ -47,9 +47,10 @@ static void report(struct attachment *attachment, struct followed *followed, pid
 	struct finding *finding = finding_create(FINDING_CRASH);
 	struct snapshot *snapshot = &finding->crash.snapshot;
 	followed->leaving = true;
-	if (still_take(attachment, followed, tid, snapshot)) {
-		blame_crash(attachment, followed->process, tid, fault, snapshot);
-		still_keep_matching(snapshot, attachment->request->settings->thread_pattern);
+	if (crash_snapshot_take(attachment, followed, tid, snapshot)) {
+		crash_find_origin(attachment, followed->process, tid, fault, snapshot);
+		crash_snapshot_keep_matching(snapshot,
+					     attachment->request->settings->thread_pattern);
 		finding->crash.process = TAKE(followed->process);
 		findings_put(findings, finding);
 		return;

@@ -6,7 +6,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "sampler/capture/ptrace.h"
-#include "sampler/follow/courtesy.h"
+#include "sampler/follow/detach_policy.h"
 #include "sampler/follow/serve.h"
 #include "sampler/target/family.h"
 #include "sampler/target/procfs.h"
@@ -45,7 +45,7 @@ static struct error *seize(struct follower *follower, struct attachment *attachm
 	if (followed->before_exec)
 		followed->calls_to_watch = WATCH_FOREVER;
 	else
-		courtesy_note_program(attachment, followed);
+		detach_policy_note_program(attachment, followed);
 	return NULL;
 }
 

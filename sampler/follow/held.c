@@ -55,9 +55,9 @@ char *held_read_text(struct process *process, uint64_t address)
 {
 	char text[PATH_MAX];
 	struct live_addr start = { address };
-	size_t size = portal_read(&process->portal, start, text, USUAL_PATH_BYTES);
+	size_t size = proc_handle_read(&process->proc, start, text, USUAL_PATH_BYTES);
 	if (!memchr(text, '\0', size))
-		size = portal_read(&process->portal, start, text, sizeof(text));
+		size = proc_handle_read(&process->proc, start, text, sizeof(text));
 	return size ? xstrndup(text, size) : NULL;
 }
 

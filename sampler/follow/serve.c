@@ -6,8 +6,8 @@
 #include "resolve/base/scoped.h"
 #include "sampler/capture/ptrace.h"
 #include "sampler/follow/calls.h"
-#include "sampler/follow/courtesy.h"
 #include "sampler/follow/crashes.h"
+#include "sampler/follow/detach_policy.h"
 #include "sampler/follow/repair.h"
 #include "sampler/target/sigchld.h"
 
@@ -94,7 +94,7 @@ static void note_exec(struct attachment *attachment, struct tracee *leader)
 	leader->restarted = (struct restarted_wait){ 0 };
 	followed->before_exec = false;
 	followed_close(followed);
-	courtesy_note_exec(attachment, followed);
+	detach_policy_note_exec(attachment, followed);
 }
 
 static void note_old_kernel(struct attachment *attachment, struct followed *followed)
@@ -122,7 +122,7 @@ static void note_call(struct attachment *attachment, struct tracee *tracee)
 	    !(attachment->ending && stop.entry))
 		calls_note_stop(attachment, tracee, &stop);
 	if (stop.entry)
-		courtesy_note_call(attachment, tracee, &stop);
+		detach_policy_note_call(attachment, tracee, &stop);
 }
 
 static void note_wakening(struct attachment *attachment, struct tracee *tracee)

@@ -23,7 +23,7 @@ static void resync_all(struct recording *recording)
 		request_resync(recording, member);
 }
 
-static bool cover(struct recording *recording, struct watched *thread, size_t reserve)
+static bool cover(struct recording *recording, struct recorded_thread *thread, size_t reserve)
 {
 	size_t cost = perf_stream_cost(recording->perf);
 	errno = EMFILE;
@@ -31,13 +31,13 @@ static bool cover(struct recording *recording, struct watched *thread, size_t re
 	    !perf_stream_cover(recording->perf, thread->task.tid))
 		return false;
 	recording->perf_fds -= cost;
-	recording->roster.kernel_hidden = perf_stream_hides_kernel(recording->perf);
+	recording->table.kernel_hidden = perf_stream_hides_kernel(recording->perf);
 	struct schedstat stat;
 	if (thread->status.state != 'R' && task_read_schedstat(&thread->task, &stat))
 		thread->asleep_slices = stat.slices;
 	int64_t now = clock_now();
-	roster_set_covered(&recording->roster, thread, now);
-	roster_reopen(&recording->roster, thread, now, recording_polls(recording, thread));
+	thread_table_set_covered(&recording->table, thread, now);
+	thread_table_reopen(&recording->table, thread, now, recording_polls(recording, thread));
 	return true;
 }
 
@@ -54,7 +54,7 @@ struct error *events_open(struct recording *recording, bool from_exec)
 	recording->perf_fds = recording->perf_fd_limit;
 	size_t reserve = 0;
 	int code = ESRCH;
-	hash_each(thread, recording->roster.threads) {
+	hash_each(thread, recording->table.threads) {
 		if (cover(recording, thread, reserve))
 			reserve = recording->perf_fd_limit / LATE_COVER_SHARE;
 		else if (errno != ESRCH)
@@ -70,7 +70,7 @@ struct error *events_open(struct recording *recording, bool from_exec)
 	return refusal_perf_open(code);
 }
 
-bool events_cover_late(struct recording *recording, struct watched *thread)
+bool events_cover_late(struct recording *recording, struct recorded_thread *thread)
 {
 	if (!recording->perf || thread->covered_at || !cover(recording, thread, 0))
 		return false;
@@ -79,7 +79,7 @@ bool events_cover_late(struct recording *recording, struct watched *thread)
 	return true;
 }
 
-static void watch_for_shortfall(struct recording *recording, struct watched *thread,
+static void watch_for_shortfall(struct recording *recording, struct recorded_thread *thread,
 				const struct capture *capture)
 {
 	const struct trace *trace = &recording->trace;
@@ -94,7 +94,7 @@ static void watch_for_shortfall(struct recording *recording, struct watched *thr
 	    thread->member->peek_refused)
 		return;
 	thread->perf_falls_short = true;
-	roster_reopen(&recording->roster, thread, capture->time, true);
+	thread_table_reopen(&recording->table, thread, capture->time, true);
 }
 
 static const struct stack *top_of_sample(struct recording *recording, struct bytes callchain)
@@ -107,7 +107,7 @@ static const struct stack *top_of_sample(struct recording *recording, struct byt
 	return stacks_add_top(&recording->stacks, recording->kernel_frames, NULL);
 }
 
-static void on_sample(struct recording *recording, struct watched *thread,
+static void on_sample(struct recording *recording, struct recorded_thread *thread,
 		      const struct perf_record *record)
 {
 	thread->in_exec &= record->in_kernel;
@@ -132,27 +132,27 @@ static void on_sample(struct recording *recording, struct watched *thread,
 	recording->stats.methods |= CAPTURE_PERF;
 	ledger_sample(&thread->ledger, record->time, stack);
 	if (thread->ledger.polled)
-		roster_activate(&recording->roster, thread, record->time);
+		thread_table_activate(&recording->table, thread, record->time);
 	if (stack != recording->books.kernel)
 		watch_for_shortfall(recording, thread, &record->capture);
 }
 
-static void on_switch(struct recording *recording, struct watched *thread, int64_t time,
+static void on_switch(struct recording *recording, struct recorded_thread *thread, int64_t time,
 		      enum phase phase)
 {
 	ledger_switch(&thread->ledger, time, phase);
 	if (phase != PHASE_BLOCKED)
 		return;
 	recording->waits_seen_at = time;
-	roster_activate(&recording->roster, thread, time);
+	thread_table_activate(&recording->table, thread, time);
 }
 
 static void on_fork(struct recording *recording, struct member *member,
 		    const struct perf_record *record)
 {
-	struct roster *roster = &recording->roster;
-	const struct watched *parent = roster_find(roster, record->parent_tid);
-	struct watched *thread = roster_find(roster, record->tid);
+	struct thread_table *table = &recording->table;
+	const struct recorded_thread *parent = thread_table_find(table, record->parent_tid);
+	struct recorded_thread *thread = thread_table_find(table, record->tid);
 	// A parent that was still being covered has passed on only some of its events.
 	if (!parent || !parent->covered_at || parent->covered_at > record->time ||
 	    (thread && thread->covered_at))
@@ -162,42 +162,42 @@ static void on_fork(struct recording *recording, struct member *member,
 		return;
 	recording->resync_due |= member->resync_due;
 	if (!thread)
-		thread = roster_add(roster, member, record->tid);
+		thread = thread_table_add(table, member, record->tid);
 	thread->listing = member->listing;
-	roster_set_covered(roster, thread, record->time);
-	roster_reopen(roster, thread, record->time, recording_polls(recording, thread));
-	roster_rename(roster, thread, parent->status.name, record->time,
-		      recording_polls(recording, thread));
+	thread_table_set_covered(table, thread, record->time);
+	thread_table_reopen(table, thread, record->time, recording_polls(recording, thread));
+	thread_table_rename(table, thread, parent->status.name, record->time,
+			    recording_polls(recording, thread));
 	if (!thread->ledger.polled)
 		thread->ledger.phase = PHASE_PREEMPTED;
 }
 
-static void on_exec(struct recording *recording, struct member *member, struct watched *leader,
-		    const struct perf_record *record)
+static void on_exec(struct recording *recording, struct member *member,
+		    struct recorded_thread *leader, const struct perf_record *record)
 {
-	struct roster *roster = &recording->roster;
+	struct thread_table *table = &recording->table;
 	process_note_exec(member->process);
 	// perf has sampled the program from here on, however late our thread has started.
-	if (recording->awaits_exec && roster->begun_at > record->time)
-		roster_begin(roster, record->time);
+	if (recording->awaits_exec && table->begun_at > record->time)
+		thread_table_begin(table, record->time);
 	recording->awaits_exec = false;
 	// Whichever thread called it now has the leader's ID, and is the only one.
-	hash_each(thread, roster->threads) {
+	hash_each(thread, table->threads) {
 		if (thread->member == member && thread != leader && thread->covered_at &&
 		    thread->covered_at < record->time)
-			roster_remove(roster, thread, record->time);
+			thread_table_remove(table, thread, record->time);
 	}
 	if (!leader) {
-		leader = roster_add(roster, member, record->tid);
-		roster_set_covered(roster, leader, record->time);
+		leader = thread_table_add(table, member, record->tid);
+		thread_table_set_covered(table, leader, record->time);
 	}
-	roster_rename(roster, leader, record->name, record->time,
-		      recording_polls(recording, leader));
+	thread_table_rename(table, leader, record->name, record->time,
+			    recording_polls(recording, leader));
 	leader->plan = (struct copy_plan){ 0 };
 	leader->in_exec = true;
 }
 
-static void on_map(struct process *process, struct watched *thread, struct mapping *mapping)
+static void on_map(struct process *process, struct recorded_thread *thread, struct mapping *mapping)
 {
 	mapping->path = strings_add(catalog_strings(process->catalog), mapping->path);
 	space_map(process->space, mapping);
@@ -206,7 +206,7 @@ static void on_map(struct process *process, struct watched *thread, struct mappi
 		thread->in_exec = false;
 }
 
-static bool has_slept_throughout(const struct watched *thread)
+static bool has_slept_throughout(const struct recorded_thread *thread)
 {
 	const struct ledger *ledger = &thread->ledger;
 	bool was_asleep =
@@ -221,18 +221,18 @@ static void on_lost(struct recording *recording, const struct perf_record *recor
 {
 	recording->stats.lost += record->lost;
 	resync_all(recording);
-	hash_each(thread, recording->roster.threads) {
+	hash_each(thread, recording->table.threads) {
 		if (!thread->selected || thread->ledger.polled || has_slept_throughout(thread))
 			continue;
 		ledger_lose(&thread->ledger, record->time);
-		roster_activate(&recording->roster, thread, record->time);
+		thread_table_activate(&recording->table, thread, record->time);
 	}
 }
 
 static void on_record(void *context, struct perf_record *record)
 {
 	struct recording *recording = context;
-	struct watched *thread = roster_find(&recording->roster, record->tid);
+	struct recorded_thread *thread = thread_table_find(&recording->table, record->tid);
 	struct member *member = thread && thread->member->pid == record->pid
 					? thread->member
 					: members_find(recording, record->pid);
@@ -241,7 +241,7 @@ static void on_record(void *context, struct perf_record *record)
 		return;
 	// An ID that has passed to another process ends the thread that had it.
 	if (thread && thread->member != member && record->kind != RECORD_LOST)
-		roster_remove(&recording->roster, TAKE(thread), record->time);
+		thread_table_remove(&recording->table, TAKE(thread), record->time);
 	bool wanted = thread && thread->selected;
 	switch (record->kind) {
 	case RECORD_SAMPLE:
@@ -263,8 +263,8 @@ static void on_record(void *context, struct perf_record *record)
 		break;
 	case RECORD_RENAME:
 		if (thread)
-			roster_rename(&recording->roster, thread, record->name, record->time,
-				      recording_polls(recording, thread));
+			thread_table_rename(&recording->table, thread, record->name, record->time,
+					    recording_polls(recording, thread));
 		break;
 	case RECORD_EXEC:
 		on_exec(recording, member, thread, record);
@@ -274,7 +274,7 @@ static void on_record(void *context, struct perf_record *record)
 		break;
 	case RECORD_EXIT:
 		if (thread && thread->covered_at)
-			roster_remove(&recording->roster, thread, record->time);
+			thread_table_remove(&recording->table, thread, record->time);
 		break;
 	case RECORD_LOST:
 		on_lost(recording, record);
@@ -315,9 +315,9 @@ void events_check_switch_rate(struct recording *recording, int64_t interval)
 	events_drain(recording, now);
 	perf_stream_close(TAKE(recording->perf));
 	recording->with_switches = false;
-	hash_each(thread, recording->roster.threads) {
-		roster_set_covered(&recording->roster, thread, 0);
-		roster_reopen(&recording->roster, thread, now, true);
+	hash_each(thread, recording->table.threads) {
+		thread_table_set_covered(&recording->table, thread, 0);
+		thread_table_reopen(&recording->table, thread, now, true);
 	}
 	struct error *error = events_open(recording, false);
 	if (error)

@@ -3,11 +3,11 @@
 
 #include "sampler/record/recording.h"
 
-// Cover as many of the roster's threads as there are descriptors for.
+// Cover as many of the thread table's threads as there are descriptors for.
 struct error *events_open(struct recording *recording, bool from_exec);
 
 // Cover a thread that was left out, now that it is seen to run.
-bool events_cover_late(struct recording *recording, struct watched *thread);
+bool events_cover_late(struct recording *recording, struct recorded_thread *thread);
 
 void events_drain(struct recording *recording, int64_t horizon);
 

@@ -36,22 +36,22 @@ static struct recording_stats take_stats(struct recording *recording)
 
 struct batch harvest(struct recording *recording, int64_t now, bool last)
 {
-	struct roster *roster = &recording->roster;
+	struct thread_table *table = &recording->table;
 	if (last)
-		roster_settle(roster, now);
+		thread_table_settle(table, now);
 	struct thread_status *threads = NULL;
-	hash_each(thread, roster->threads) {
+	hash_each(thread, table->threads) {
 		if (!thread->selected)
 			continue;
 		if (!last) {
 			ledger_advance(&thread->ledger, now);
 			ledger_flush(&thread->ledger);
 		}
-		arrput(threads, roster_status(thread));
+		arrput(threads, thread_table_status(thread));
 	}
-	vec_each(status, roster->ended)
+	vec_each(status, table->ended)
 		arrput(threads, *status);
-	vec_clear(roster->ended);
+	vec_clear(table->ended);
 	struct batch batch = { TAKE(recording->books.charges), threads, take_stats(recording) };
 	batch.stats.finished = last;
 	return batch;

@@ -16,25 +16,25 @@ static int64_t next_turn(int64_t cpu_before)
 }
 
 // Returns whether there is a live thread of that ID.
-static bool admit(struct roster *roster, struct member *member, pid_t tid, int64_t now)
+static bool admit(struct thread_table *table, struct member *member, pid_t tid, int64_t now)
 {
-	struct watched *thread = roster_find(roster, tid);
+	struct recorded_thread *thread = thread_table_find(table, tid);
 	if (!thread) {
-		struct task task = task_at(member->process->portal.tasks_fd, tid);
+		struct task task = task_at(member->process->proc.tasks_fd, tid);
 		struct task_stat stat;
 		if (!task_read_stat(&task, &stat) || task_is_dead(&stat))
 			return false;
-		thread = roster_add(roster, member, tid);
+		thread = thread_table_add(table, member, tid);
 		thread->status.state = stat.state;
-		roster_rename(roster, thread, stat.name, now, true);
+		thread_table_rename(table, thread, stat.name, now, true);
 	}
 	thread->listing = member->listing;
 	return true;
 }
 
-static void remove_unlisted(struct roster *roster, const struct member *member, int64_t now)
+static void remove_unlisted(struct thread_table *table, const struct member *member, int64_t now)
 {
-	hash_each(thread, roster->threads) {
+	hash_each(thread, table->threads) {
 		if (thread->member != member)
 			continue;
 		// A listing can miss a thread when another exits meanwhile.
@@ -42,7 +42,7 @@ static void remove_unlisted(struct roster *roster, const struct member *member, 
 		if (thread->listing != member->listing &&
 		    !task_read_schedstat(&thread->task, &stat) &&
 		    (!thread->covered_at || thread->missed_listing))
-			roster_remove(roster, thread, now);
+			thread_table_remove(table, thread, now);
 		else
 			thread->missed_listing = thread->listing != member->listing;
 	}
@@ -63,9 +63,9 @@ void listing_update(struct recording *recording, struct member *member, int64_t 
 	events_drain(recording, clock_now());
 	vec_each(tid, tids)
 		member->dead_listed +=
-			!admit(&recording->roster, member, *tid, now) && *tid == member->pid;
+			!admit(&recording->table, member, *tid, now) && *tid == member->pid;
 	arrfree(tids);
-	remove_unlisted(&recording->roster, member, now);
+	remove_unlisted(&recording->table, member, now);
 	member->next_listing = next_turn(cpu_before);
 }
 
@@ -76,8 +76,8 @@ static void list_children(struct recording *recording, int64_t now)
 	hash_each(member, recording->members)
 		arrput(pids, member->pid);
 	size_t known = arrlenu(pids);
-	census_add_descendants(&recording->census, &pids);
-	recording->next_census = next_turn(cpu_before);
+	descendants_add(&recording->descendants, &pids);
+	recording->next_search = next_turn(cpu_before);
 	if (arrlenu(pids) > known)
 		events_drain(recording, clock_now());
 	for (size_t i = known; i < arrlenu(pids); i++) {
@@ -85,7 +85,7 @@ static void list_children(struct recording *recording, int64_t now)
 			continue;
 		// It is refused with a warning now, and gets the first place that falls free.
 		if (HASH_COUNT(recording->members) >= recording->member_limit)
-			census_defer(&recording->census, pids[i]);
+			descendants_defer(&recording->descendants, pids[i]);
 		struct error *error = members_attach(recording, pids[i]);
 		if (!error)
 			listing_update(recording, members_find(recording, pids[i]), now);
@@ -99,7 +99,7 @@ static void list_children(struct recording *recording, int64_t now)
 
 void listing_tick(struct recording *recording, int64_t now)
 {
-	if (recording->settings.children && now >= recording->next_census)
+	if (recording->settings.children && now >= recording->next_search)
 		list_children(recording, now);
 	for (size_t turns = MIN(HASH_COUNT(recording->members), MEMBERS_PER_TICK); turns--;) {
 		struct member *member =

@@ -4,7 +4,7 @@
 
 #include "sampler/record/recording.h"
 
-// Bring the roster in line with the threads of @member, if it looks out of date.
+// Bring the thread table in line with the threads of @member, if it looks out of date.
 void listing_update(struct recording *recording, struct member *member, int64_t now);
 
 // The same for a few members in turn; and under --children, look for new ones.

@@ -7,7 +7,7 @@
 struct member {
 	pid_t pid;
 	struct process *process;
-	size_t threads, uncovered; // On the roster.
+	size_t threads, uncovered; // On the thread table.
 	int64_t exited_by; // When it was seen to have exited; else 0.
 
 	bool resync_due; // perf may not have reported all that it has mapped and started.

@@ -24,10 +24,9 @@ static struct error *check_room(const struct recording *recording)
 static struct member *add(struct recording *recording, struct process *process)
 {
 	struct member *member = XCNEW(struct member);
-	member->pid = process->portal.pid;
+	member->pid = process->proc.pid;
 	member->process = process;
-	member->peek_refused =
-		process->portal.mem_fd < 0 && !task_is_gone(process->portal.mem_refusal);
+	member->peek_refused = process->proc.mem_fd < 0 && !task_is_gone(process->proc.mem_refusal);
 	HASH_ADD_INT(recording->members, pid, member);
 	recording->stats.processes++;
 	return member;
@@ -65,11 +64,11 @@ static void member_destroy(struct member *member)
 
 static void drop(struct recording *recording, struct member *member, int64_t time)
 {
-	for (struct watched *thread = recording->roster.threads, *next; member->threads;
+	for (struct recorded_thread *thread = recording->table.threads, *next; member->threads;
 	     thread = next) {
 		next = thread->hh.next;
 		if (thread->member == member)
-			roster_remove(&recording->roster, thread, time);
+			thread_table_remove(&recording->table, thread, time);
 	}
 	if (recording->next_to_list == member)
 		recording->next_to_list = member->hh.next;

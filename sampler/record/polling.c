@@ -27,8 +27,8 @@ static const struct stack *label_call(struct recording *recording, const char *n
 }
 
 // NULL if the thread ran meanwhile, or if a stop will supply the stack.
-static const struct stack *stack_of_peek(struct recording *recording, struct watched *thread,
-					 bool *stopping)
+static const struct stack *stack_of_peek(struct recording *recording,
+					 struct recorded_thread *thread, bool *stopping)
 {
 	struct peek *peek = &recording->peek;
 	const struct stopped_wait *stopped = &thread->stopped_wait;
@@ -52,7 +52,7 @@ static const struct stack *stack_of_peek(struct recording *recording, struct wat
 			 : stacks_add(&recording->stacks, thread->wait_top, &recording->trace);
 }
 
-static void on_blocked(struct recording *recording, struct watched *thread, bool captured)
+static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)
 {
 	const struct peek *peek = &recording->peek;
 	const struct arch *arch = thread->member->process->arch;
@@ -76,7 +76,7 @@ static void on_blocked(struct recording *recording, struct watched *thread, bool
 	}
 }
 
-static void on_running(struct recording *recording, struct watched *thread)
+static void on_running(struct recording *recording, struct recorded_thread *thread)
 {
 	if (!thread->ledger.polled)
 		return;
@@ -109,14 +109,14 @@ static void close_borrowed(struct task **task)
 }
 
 // False if the thread has gone.
-static bool look_at(struct recording *recording, struct watched *thread)
+static bool look_at(struct recording *recording, struct recorded_thread *thread)
 {
 	struct ledger *ledger = &thread->ledger;
 	bool peeks_wanted = !recording->settings.cpu_only && !thread->member->peek_refused;
 	if (!ledger->polled && !(peeks_wanted && ledger_wants_peek(ledger)))
 		return true;
 	if (ledger->polled || thread->active_at)
-		roster_keep_open(&recording->roster, thread);
+		thread_table_keep_open(&recording->table, thread);
 	// A peek is sure to follow, and reads schedstat again.
 	SCOPED(close_borrowed)
 	struct task *borrowed = ledger->polled || thread->keeps_fds ? NULL : &thread->task;
@@ -135,7 +135,7 @@ static bool look_at(struct recording *recording, struct watched *thread)
 		if (ledger_poll(ledger, now, &stat) && !thread->peek_again)
 			return true;
 		if (stat.slices != slices || thread->status.state == 'R')
-			roster_activate(&recording->roster, thread, now);
+			thread_table_activate(&recording->table, thread, now);
 	}
 	if (thread->member->peek_refused)
 		return true;
@@ -156,7 +156,7 @@ static bool look_at(struct recording *recording, struct watched *thread)
 	return true;
 }
 
-static bool stays_active(const struct recording *recording, const struct watched *thread,
+static bool stays_active(const struct recording *recording, const struct recorded_thread *thread,
 			 int64_t now)
 {
 	if (!thread->ledger.polled)
@@ -165,38 +165,39 @@ static bool stays_active(const struct recording *recording, const struct watched
 	return thread->ledger.phase != PHASE_BLOCKED || now - thread->active_at < ACTIVE_FOR;
 }
 
-// Returns whether the thread is still on the roster.
-static bool visit(struct recording *recording, struct watched *thread)
+// Returns whether the thread is still on the thread table.
+static bool visit(struct recording *recording, struct recorded_thread *thread)
 {
 	// The exit of a covered thread comes as a record, with its exact time.
 	if (look_at(recording, thread) || thread->covered_at)
 		return true;
 	thread->member->thread_ended = true;
-	roster_remove(&recording->roster, thread, clock_now());
+	thread_table_remove(&recording->table, thread, clock_now());
 	return false;
 }
 
 void polling_tick(struct recording *recording, int64_t interval)
 {
-	struct roster *roster = &recording->roster;
+	struct thread_table *table = &recording->table;
 	int64_t now = clock_now();
 	// From the end, since a removal moves the last entry.
-	size_t *left = &roster->unvisited;
-	if (!*left || *left > arrlenu(roster->active))
-		*left = arrlenu(roster->active);
+	size_t *left = &table->unvisited;
+	if (!*left || *left > arrlenu(table->active))
+		*left = arrlenu(table->active);
 	for (unsigned visits = 0; *left && (visits < MIN_VISITS || clock_now() - now < MAX_TICK);
 	     visits++) {
 		size_t i = --*left;
-		struct watched *thread = roster->active[i];
+		struct recorded_thread *thread = table->active[i];
 		if (visit(recording, thread) && !stays_active(recording, thread, now)) {
 			thread->listed = false;
-			arrdelswap(roster->active, i);
+			arrdelswap(table->active, i);
 		}
 	}
 	recording->books.peeks_behind = *left;
 	size_t turns = MIN((size_t)MAX(MIN(interval, SECOND) / IDLE_POLL_COST, MIN_IDLE_POLLS),
-			   HASH_COUNT(roster->threads));
-	for (struct watched *thread; turns-- && (thread = roster_next_in_turn(roster));) {
+			   HASH_COUNT(table->threads));
+	for (struct recorded_thread *thread;
+	     turns-- && (thread = thread_table_next_in_turn(table));) {
 		if (thread->selected && !thread->listed && thread->ledger.polled &&
 		    thread->ledger.until < now)
 			visit(recording, thread);
@@ -204,7 +205,7 @@ void polling_tick(struct recording *recording, int64_t interval)
 }
 
 // The stack and the wait that are shown must belong together.
-static void show_state(struct watched *thread, char state)
+static void show_state(struct recorded_thread *thread, char state)
 {
 	struct thread_status *status = &thread->status;
 	status->state = state;
@@ -221,11 +222,11 @@ static void show_state(struct watched *thread, char state)
 
 void polling_update_status(struct recording *recording, int64_t now)
 {
-	struct roster *roster = &recording->roster;
-	size_t count = HASH_COUNT(roster->threads);
+	struct thread_table *table = &recording->table;
+	size_t count = HASH_COUNT(table->threads);
 	size_t index = 0;
 	recording->status_round++;
-	hash_each(thread, roster->threads) {
+	hash_each(thread, table->threads) {
 		// Another thread can rename an idle one, and a signal can stop it.
 		bool asleep =
 			thread->selected && !thread->ledger.polled && thread->ledger.wait_known;
@@ -245,7 +246,7 @@ void polling_update_status(struct recording *recording, int64_t now)
 		thread->system_time = stat.system_time;
 		show_state(thread, stat.state);
 		if (!thread->covered_at || strcmp(stat.name.text, thread->status.name.text) != 0)
-			roster_rename(roster, thread, stat.name, now,
-				      recording_polls(recording, thread));
+			thread_table_rename(table, thread, stat.name, now,
+					    recording_polls(recording, thread));
 	}
 }

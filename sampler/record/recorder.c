@@ -54,7 +54,7 @@ struct error *recorder_create(const struct record_request *request, struct recor
 static void publish(struct recorder *recorder, int64_t now, bool last)
 {
 	struct batch batch = harvest(&recorder->recording, now, last);
-	batch.stats.elapsed = now - recorder->recording.roster.begun_at;
+	batch.stats.elapsed = now - recorder->recording.table.begun_at;
 	pthread_mutex_lock(&recorder->lock);
 	// The one before may not have been taken.
 	struct batch *untaken = &recorder->batch;
@@ -82,7 +82,7 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 	bool waits_matter =
 		!recording->settings.cpu_only && now - recording->waits_seen_at < ALERT_FOR;
 	bool polled = !recording->perf || !recording->with_switches ||
-		      arrlen(recording->roster.active) || recording->roster.uncovered;
+		      arrlen(recording->table.active) || recording->table.uncovered;
 	if (!waits_matter && !polled)
 		period = MAX(period, RELAXED_TICK);
 	int64_t interval = period * 3 / 4 + nrand48(recorder->random_state) % 1024 * period / 2048;
@@ -130,7 +130,7 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 
 static int64_t end_of(const struct recorder *recorder)
 {
-	int64_t start = recorder->recording.roster.begun_at;
+	int64_t start = recorder->recording.table.begun_at;
 	return recorder->duration == NEVER ? NEVER : start + recorder->duration;
 }
 
@@ -142,7 +142,7 @@ static void *record(void *argument)
 	thread_be_punctual();
 	// Setting up is no part of the recording, and nor is this thread's wait for a CPU.
 	int64_t now = clock_now();
-	roster_begin(&recording->roster, now);
+	thread_table_begin(&recording->table, now);
 	struct pollfd *fds = NULL;
 	int64_t ticked_at = now;
 	int64_t published_at = now;
@@ -232,8 +232,8 @@ bool recorder_stop(struct recorder *recorder)
 struct error *recorder_verdict(const struct recorder *recorder)
 {
 	const struct recording *recording = &recorder->recording;
-	if (recording->roster.pattern && !recording->roster.any_selected)
-		return task_no_match(recording->roster.pattern, recording->first_pid);
+	if (recording->table.pattern && !recording->table.any_selected)
+		return task_no_match(recording->table.pattern, recording->first_pid);
 	const char *reason =
 		recording->stats.warning ? recording->stats.warning : recording->stop_refusal;
 	if (recording->stats.methods || !reason)

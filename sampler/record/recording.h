@@ -5,9 +5,9 @@
 #include "sampler/capture/peek.h"
 #include "sampler/capture/perf_stream.h"
 #include "sampler/capture/tracer.h"
-#include "sampler/record/roster.h"
+#include "sampler/record/thread_table.h"
 #include "sampler/settings.h"
-#include "sampler/target/census.h"
+#include "sampler/target/descendants.h"
 
 // Shows whether stops are being rationed, and whether they pile up at system calls.
 struct stop_tally {
@@ -21,7 +21,7 @@ struct recording {
 	struct sampler_settings settings;
 	struct stacks stacks;
 	struct books books;
-	struct roster roster;
+	struct thread_table table;
 	struct recording_stats stats;
 	struct trace trace;
 	int64_t waits_seen_at; // When a thread last blocked, as far as switch records show.
@@ -30,8 +30,8 @@ struct recording {
 	size_t member_limit;
 	pid_t first_pid;
 	struct member *next_to_list;
-	struct census census;
-	int64_t next_census;
+	struct descendants descendants;
+	int64_t next_search;
 
 	struct wait_reader *wait_reader; // NULL unless waits are asked for.
 	int64_t next_wait_check;
@@ -57,7 +57,8 @@ struct recording {
 };
 
 // Whether a new ledger of @thread has to be polled.
-static inline bool recording_polls(const struct recording *recording, const struct watched *thread)
+static inline bool recording_polls(const struct recording *recording,
+				   const struct recorded_thread *thread)
 {
 	return !thread->covered_at || !recording->with_switches || thread->perf_falls_short;
 }

@@ -29,9 +29,9 @@ static void open_books(struct recording *recording)
 	size_t fds = MIN(files.rlim_cur, MAX_FDS);
 	recording->perf_fd_limit = fds / 2;
 	recording->member_limit = MAX(fds / 16, 1);
-	recording->roster = (struct roster){ .books = &recording->books,
-					     .pattern = recording->settings.thread_pattern,
-					     .spare_fds = fds / 4 };
+	recording->table = (struct thread_table){ .books = &recording->books,
+						  .pattern = recording->settings.thread_pattern,
+						  .spare_fds = fds / 4 };
 }
 
 static struct error *choose_captures(struct recording *recording, bool before_exec)
@@ -47,7 +47,7 @@ static struct error *choose_captures(struct recording *recording, bool before_ex
 	hash_each(member, recording->members) {
 		if (!member->peek_refused)
 			continue;
-		error = refusal_access(member->pid, member->process->portal.mem_refusal);
+		error = refusal_access(member->pid, member->process->proc.mem_refusal);
 		if (!recording->perf)
 			return error;
 		recording->peek_refused = true;
@@ -88,13 +88,13 @@ void recording_release(struct recording *recording)
 {
 	perf_stream_close(recording->perf);
 	tracer_destroy(recording->tracer);
-	roster_release(&recording->roster);
+	thread_table_release(&recording->table);
 	peek_release(&recording->peek);
 	trace_release(&recording->trace);
 	stacks_release(&recording->stacks);
 	members_release(recording);
 	wait_reader_destroy(recording->wait_reader);
-	census_release(&recording->census);
+	descendants_release(&recording->descendants);
 	kernel_symbols_release(&recording->kernel_symbols);
 	arrfree(recording->kernel_frames);
 	arrfree(recording->books.charges);

@@ -32,7 +32,7 @@ static unsigned allowed_stops(const struct recording *recording, const struct ta
 	return ALLOW(EFFECT_NONE);
 }
 
-static bool within_ration(struct recording *recording, struct watched *thread, int64_t now)
+static bool within_ration(struct recording *recording, struct recorded_thread *thread, int64_t now)
 {
 	int64_t time_per_pause = recording->settings.sampler == SAMPLER_AUTO
 					 ? AUTO_TIME_PER_PAUSE
@@ -51,7 +51,7 @@ static bool within_ration(struct recording *recording, struct watched *thread, i
 	return granted;
 }
 
-static bool update_stat(struct recording *recording, struct watched *thread)
+static bool update_stat(struct recording *recording, struct recorded_thread *thread)
 {
 	struct task_stat before = thread->stat;
 	if (!task_read_stat(&thread->task, &thread->stat))
@@ -63,7 +63,7 @@ static bool update_stat(struct recording *recording, struct watched *thread)
 	return true;
 }
 
-bool stopping_request(struct recording *recording, struct watched *thread,
+bool stopping_request(struct recording *recording, struct recorded_thread *thread,
 		      const struct task_syscall *call)
 {
 	int64_t now = clock_now();
@@ -88,7 +88,7 @@ bool stopping_request(struct recording *recording, struct watched *thread,
 	return true;
 }
 
-static void charge_running(struct recording *recording, struct watched *thread,
+static void charge_running(struct recording *recording, struct recorded_thread *thread,
 			   const struct stop *stop, const struct stack *stack)
 {
 	struct schedstat stat;
@@ -106,7 +106,7 @@ static void charge_running(struct recording *recording, struct watched *thread,
 	recording->stats.samples++;
 }
 
-static void charge_blocked(struct watched *thread, const struct stop *stop,
+static void charge_blocked(struct recorded_thread *thread, const struct stop *stop,
 			   const struct stack *stack)
 {
 	// It blocks once to stop, and once more in its call. Unlike slices, these omit preemptions.
@@ -116,7 +116,7 @@ static void charge_blocked(struct watched *thread, const struct stop *stop,
 }
 
 // A thread that lives in large transfers would have one cut short by nearly every stop.
-static void spare_if_harmed(struct watched *thread, const struct stop *stop)
+static void spare_if_harmed(struct recorded_thread *thread, const struct stop *stop)
 {
 	if (!stop->call.running ||
 	    !restart_may_have_shortened(stop->capture.arch, &thread->task, stop->left_syscall,
@@ -126,7 +126,7 @@ static void spare_if_harmed(struct watched *thread, const struct stop *stop)
 	thread->spared_until = clock_now() + thread->spared_for;
 }
 
-static void use_capture(struct recording *recording, struct watched *thread,
+static void use_capture(struct recording *recording, struct recorded_thread *thread,
 			const struct stop *stop)
 {
 	struct process *process = thread->member->process;
@@ -149,7 +149,8 @@ static void use_capture(struct recording *recording, struct watched *thread,
 		charge_blocked(thread, stop, stack);
 }
 
-static void back_off(struct recording *recording, struct watched *thread, const struct stop *stop)
+static void back_off(struct recording *recording, struct recorded_thread *thread,
+		     const struct stop *stop)
 {
 	// A thread that is exiting refuses too, and so does one that another livestack holds.
 	struct member *member = thread->member;
@@ -167,12 +168,12 @@ static void back_off(struct recording *recording, struct watched *thread, const 
 	if (!recording->stats.warning)
 		recording->stats.warning = recording->stop_refusal;
 	member->stops_resume_at = clock_now() + MIN(member->refusals * REFUSAL_DELAY, SECOND);
-	hash_each(other, recording->roster.threads) {
+	hash_each(other, recording->table.threads) {
 		if (!other->perf_falls_short || other->member != member)
 			continue;
 		other->perf_falls_short = false;
-		roster_reopen(&recording->roster, other, clock_now(),
-			      recording_polls(recording, other));
+		thread_table_reopen(&recording->table, other, clock_now(),
+				    recording_polls(recording, other));
 	}
 }
 
@@ -186,7 +187,7 @@ static void forget_refusals(struct recording *recording, struct member *member)
 	member->last_stop_at = clock_now();
 }
 
-static void pay_for(struct watched *thread, const struct stop *stop)
+static void pay_for(struct recorded_thread *thread, const struct stop *stop)
 {
 	if (!stop->interrupted_at)
 		return;
@@ -202,7 +203,7 @@ static void make_stops(struct recording *recording, struct member *member)
 {
 	tracer_run(recording->tracer, member->process, member->stops, clock_now() + STOP_PATIENCE);
 	vec_each(stop, member->stops) {
-		struct watched *thread = stop->owner;
+		struct recorded_thread *thread = stop->owner;
 		pay_for(thread, stop);
 		recording->stats.longest_pause = MAX(recording->stats.longest_pause, stop->pause);
 		if (stop->result == STOP_CAPTURED) {

@@ -4,7 +4,7 @@
 #include "sampler/record/recording.h"
 
 // Queue a stop of a thread that is in @call, if that is allowed and within its ration.
-bool stopping_request(struct recording *recording, struct watched *thread,
+bool stopping_request(struct recording *recording, struct recorded_thread *thread,
 		      const struct task_syscall *call);
 
 // Make the queued stops, and charge their stacks.

@@ -6,13 +6,13 @@
 #define CHECK_INTERVAL (500 * MILLISECOND)
 #define COST_FACTOR 100 // Checks take one part in this many of our time.
 
-static struct wait describe(struct recording *recording, const struct watched *thread)
+static struct wait describe(struct recording *recording, const struct recorded_thread *thread)
 {
 	return wait_describe(recording->wait_reader, thread->member->process, &thread->task,
 			     &recording->peek.call, &recording->trace);
 }
 
-void waits_note(struct recording *recording, struct watched *thread, bool unwound)
+void waits_note(struct recording *recording, struct recorded_thread *thread, bool unwound)
 {
 	bool described = recording->wait_reader && unwound;
 	if (!described && !recording->settings.kernel)
@@ -35,7 +35,7 @@ void waits_note(struct recording *recording, struct watched *thread, bool unwoun
 					  described ? &common : NULL);
 }
 
-static bool may_have_owner(const struct watched *thread)
+static bool may_have_owner(const struct recorded_thread *thread)
 {
 	const struct wait *wait = &thread->status.wait;
 	return thread->selected && (wait->owner_state == OWNER_THREAD || wait->kind == WAIT_MUTEX ||
@@ -43,7 +43,7 @@ static bool may_have_owner(const struct watched *thread)
 }
 
 // The thread that it waits for as of now, or 0.
-static pid_t look_again(struct recording *recording, struct watched *thread)
+static pid_t look_again(struct recording *recording, struct recorded_thread *thread)
 {
 	struct schedstat stat;
 	if (!task_read_schedstat(&thread->task, &stat) ||
@@ -66,14 +66,14 @@ static bool is_confirmed(struct recording *recording, const pid_t *cycle)
 {
 	size_t count = arrlenu(cycle);
 	for (size_t i = 0; i < count; i++) {
-		struct watched *thread = roster_find(&recording->roster, cycle[i]);
+		struct recorded_thread *thread = thread_table_find(&recording->table, cycle[i]);
 		uint64_t slices = thread->checked_slices;
 		if (look_again(recording, thread) != cycle[(i + 1) % count] ||
 		    thread->checked_slices != slices)
 			return false;
 	}
 	vec_each(tid, cycle) {
-		const struct watched *thread = roster_find(&recording->roster, *tid);
+		const struct recorded_thread *thread = thread_table_find(&recording->table, *tid);
 		struct schedstat now;
 		if (!task_read_schedstat(&thread->task, &now) ||
 		    now.slices != thread->checked_slices)
@@ -88,7 +88,7 @@ void waits_check(struct recording *recording, int64_t now)
 		return;
 	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	struct wait_edge *edges = NULL;
-	hash_each(thread, recording->roster.threads) {
+	hash_each(thread, recording->table.threads) {
 		thread->status.deadlocked = false;
 		pid_t blocker = may_have_owner(thread) ? look_again(recording, thread) : 0;
 		if (blocker)
@@ -100,7 +100,7 @@ void waits_check(struct recording *recording, int64_t now)
 		if (!is_confirmed(recording, cycle->tids))
 			continue;
 		vec_each(tid, cycle->tids)
-			roster_find(&recording->roster, *tid)->status.deadlocked = true;
+			thread_table_find(&recording->table, *tid)->status.deadlocked = true;
 		recording->stats.deadlocked += arrlenu(cycle->tids);
 		recording->stats.behind_deadlock += cycle->behind;
 	}

@@ -13,7 +13,7 @@
 #include "sampler/target/procfs.h"
 
 struct binding {
-	struct portal *portal;
+	struct proc_handle *proc;
 	struct catalog *catalog;
 	const struct space *space;
 	const struct mapping *mapping;
@@ -75,16 +75,16 @@ static bool try_file(struct binding *binding, struct found_file file, enum proof
 		binding->obstacle = file_explain(errno);
 	// A filesystem that did not even tell its device is not remembered under it.
 	if (timed_out || remote_recall(binding->mapping->device) == FILESYSTEM_SILENT)
-		portal_distrust(binding->portal, space_maps(binding->space),
-				binding->mapping->device);
+		proc_handle_distrust(binding->proc, space_maps(binding->space),
+				     binding->mapping->device);
 	bool same_file = proof == PROOF_NONE || is_mapped_inode(binding, &file.origin);
 	if (fd < 0 || (proof == PROOF_INODE && !same_file))
 		return false;
 	struct image *opened = NULL;
 	const struct image *image = catalog_find_image(binding->catalog, fd, binding->inner_path);
-	struct error *error = image ? NULL
-				    : image_open(take_fd(&fd), binding->inner_path,
-						 binding->portal->view, &opened);
+	struct error *error =
+		image ? NULL
+		      : image_open(take_fd(&fd), binding->inner_path, binding->proc->view, &opened);
 	if (error && same_file && !binding->problem)
 		binding->problem = strings_add(catalog_strings(binding->catalog), error->message);
 	error_destroy(error);
@@ -110,7 +110,7 @@ static bool try_file(struct binding *binding, struct found_file file, enum proof
 static bool try_root(struct binding *binding, int root_fd, const char *path)
 {
 	struct found_file file =
-		file_find((struct file_view){ root_fd, binding->portal->view.user }, path);
+		file_find((struct file_view){ root_fd, binding->proc->view.user }, path);
 	if (file.fd >= 0 || errno != EACCES)
 		return try_file(binding, file, PROOF_CONTENTS);
 	return try_file(binding, file_find((struct file_view){ root_fd, OWN_VIEW.user }, path),
@@ -119,26 +119,26 @@ static bool try_root(struct binding *binding, int root_fd, const char *path)
 
 static bool try_path(struct binding *binding)
 {
-	return try_root(binding, binding->portal->view.root_fd, binding->inner_path) ||
+	return try_root(binding, binding->proc->view.root_fd, binding->inner_path) ||
 	       try_root(binding, OWN_VIEW.root_fd, binding->module->path);
 }
 
 static bool try_link_if_same(struct binding *binding, const char *name, const char *shown_path)
 {
-	SCOPED(free_pointer) char *target = portal_read_link(binding->portal, name);
+	SCOPED(free_pointer) char *target = proc_handle_read_link(binding->proc, name);
 	return target && strcmp(target, shown_path) == 0 &&
-	       try_file(binding, file_follow_link(binding->portal->dir_fd, name), PROOF_CONTENTS);
+	       try_file(binding, file_follow_link(binding->proc->dir_fd, name), PROOF_CONTENTS);
 }
 
 // Opening map_files takes privileges; the executable and the open descriptors do not.
 static bool try_links(struct binding *binding, const char *shown_path)
 {
 	const struct mapping *mapping = binding->mapping;
-	if (try_link_if_same(binding, portal_map_file(mapping->start, mapping->end).text,
+	if (try_link_if_same(binding, proc_handle_map_file(mapping->start, mapping->end).text,
 			     shown_path) ||
 	    try_link_if_same(binding, "exe", shown_path))
 		return true;
-	pid_t *fds = procfs_list(binding->portal->dir_fd, "fd");
+	pid_t *fds = procfs_list(binding->proc->dir_fd, "fd");
 	bool found = false;
 	for (ptrdiff_t i = 0; i < arrlen(fds) && !found; i++) {
 		char name[24];
@@ -157,7 +157,7 @@ static bool try_memory(struct binding *binding)
 
 static void use_path(struct binding *binding, const char *path, size_t length)
 {
-	const char *prefix = binding->portal->root_prefix;
+	const char *prefix = binding->proc->root_prefix;
 	path = binding->module->path =
 		strings_add_bytes(catalog_strings(binding->catalog), path, length);
 	binding->inner_path = string_starts_with(path, prefix) && path[strlen(prefix)] == '/'
@@ -170,8 +170,9 @@ static char *true_path(const struct binding *binding)
 {
 	const struct mapping *mapping = binding->mapping;
 	char *path = strstr(mapping->path, "\\012")
-			     ? portal_read_link(binding->portal,
-						portal_map_file(mapping->start, mapping->end).text)
+			     ? proc_handle_read_link(
+				       binding->proc,
+				       proc_handle_map_file(mapping->start, mapping->end).text)
 			     : NULL;
 	return path ? path : xstrdup(mapping->path);
 }
@@ -209,11 +210,11 @@ static bool bind_file(struct binding *binding)
 	return module->image || !maps_is_shared_memory(shown);
 }
 
-bool binder_bind(struct portal *portal, struct catalog *catalog, const struct space *space,
+bool binder_bind(struct proc_handle *proc, struct catalog *catalog, const struct space *space,
 		 const struct mapping *mapping, struct module *ret)
 {
 	*ret = (struct module){ .bias = mapping->start.v - mapping->offset, .path = mapping->path };
-	struct binding binding = { .portal = portal,
+	struct binding binding = { .proc = proc,
 				   .catalog = catalog,
 				   .space = space,
 				   .mapping = mapping,

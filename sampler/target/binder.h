@@ -2,8 +2,8 @@
 #pragma once
 
 #include "resolve/space/space.h"
-#include "sampler/target/portal.h"
+#include "sampler/target/proc_handle.h"
 
 // As the bind callback of struct space_source.
-bool binder_bind(struct portal *portal, struct catalog *catalog, const struct space *space,
+bool binder_bind(struct proc_handle *proc, struct catalog *catalog, const struct space *space,
 		 const struct mapping *mapping, struct module *ret);

@@ -4,7 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
-#include "sampler/target/census.h"
+#include "sampler/target/descendants.h"
 #include "sampler/target/procfs.h"
 #include "sampler/target/refusal.h"
 #include "sampler/target/task.h"
@@ -19,9 +19,9 @@ static bool read_leader(pid_t pid, struct task_stat *ret)
 
 void family_add_descendants(pid_t **pids)
 {
-	struct census census = { 0 };
-	census_add_descendants(&census, pids);
-	census_release(&census);
+	struct descendants descendants = { 0 };
+	descendants_add(&descendants, pids);
+	descendants_release(&descendants);
 }
 
 static bool holds(const pid_t *pids, pid_t wanted)

@@ -13,25 +13,24 @@
 #define TOO_LARGE "its JIT map is ignored: it is larger than 512 MiB"
 
 // A file that was last written before the process began is an earlier holder's of its ID.
-static bool predates_process(const struct portal *portal, const struct stat *file)
+static bool predates_process(const struct proc_handle *proc, const struct stat *file)
 {
 	struct task_stat stat;
-	if (!task_read_stat_at(portal->tasks_fd, portal->pid, &stat))
+	if (!task_read_stat_at(proc->tasks_fd, proc->pid, &stat))
 		return false;
 	int64_t age = clock_read(CLOCK_BOOTTIME) - stat.start_time;
 	return (file->st_mtim.tv_sec + 2) * SECOND < clock_read(CLOCK_REALTIME) - age;
 }
 
-static const char *reason_to_ignore(const struct portal *portal, const struct stat *file)
+static const char *reason_to_ignore(const struct proc_handle *proc, const struct stat *file)
 {
 	// Anyone can write to /tmp.
-	if (file->st_uid != portal->view.user.uid && file->st_uid != 0)
+	if (file->st_uid != proc->view.user.uid && file->st_uid != 0)
 		return "its JIT map is ignored: another user owns the file";
 	if (file->st_size > JITMAP_MAX_BYTES)
 		return TOO_LARGE;
-	return predates_process(portal, file)
-		       ? "its JIT map is ignored: it is older than the process"
-		       : NULL;
+	return predates_process(proc, file) ? "its JIT map is ignored: it is older than the process"
+					    : NULL;
 }
 
 static const char *reason_not_opened(int code)
@@ -66,14 +65,14 @@ static unsigned long tail_checksum(int fd, off_t end)
 	return crc32_z(0, tail, (size_t)MAX(length, 0));
 }
 
-bool jitfile_follow(struct jitfile *file, const struct portal *portal, struct space *space)
+bool jitfile_follow(struct jitfile *file, const struct proc_handle *proc, struct space *space)
 {
 	file->checked_at = clock_now();
 	if (file->checked_at < file->next_check)
 		return false;
 	char path[32];
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", portal->inner_pid);
-	struct found_file found = file_find(portal->view, path);
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", proc->inner_pid);
+	struct found_file found = file_find(proc->view, path);
 	SCOPED(close_fd) int fd = found.fd;
 	if (fd < 0)
 		file->problem = reason_not_opened(errno);
@@ -82,7 +81,7 @@ bool jitfile_follow(struct jitfile *file, const struct portal *portal, struct sp
 	struct stat status = found.origin;
 	if (fd < 0 || is_as_before(file, &status))
 		return false;
-	file->problem = reason_to_ignore(portal, &status);
+	file->problem = reason_to_ignore(proc, &status);
 	if (file->problem)
 		return false;
 

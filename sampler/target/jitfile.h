@@ -2,7 +2,7 @@
 #pragma once
 
 #include "resolve/space/space.h"
-#include "sampler/target/portal.h"
+#include "sampler/target/proc_handle.h"
 
 // Zero-initialise it.
 struct jitfile {
@@ -15,4 +15,4 @@ struct jitfile {
 };
 
 // Feed what has been added since the last call to @space. Returns whether there was any.
-bool jitfile_follow(struct jitfile *file, const struct portal *portal, struct space *space);
+bool jitfile_follow(struct jitfile *file, const struct proc_handle *proc, struct space *space);

@@ -17,9 +17,9 @@
 static bool bind_mapping(void *context, const struct mapping *mapping, struct module *ret)
 {
 	struct process *process = context;
-	if (process->portal.mem_stale)
-		portal_connect(&process->portal, process->catalog);
-	return binder_bind(&process->portal, process->catalog, process->space, mapping, ret);
+	if (process->proc.mem_stale)
+		proc_handle_connect(&process->proc, process->catalog);
+	return binder_bind(&process->proc, process->catalog, process->space, mapping, ret);
 }
 
 // A process that has gone had the same vDSO as we have, if it was of our ABI.
@@ -40,14 +40,14 @@ static size_t read_own_vdso(const struct process *process, struct live_addr addr
 static size_t read_memory(void *context, struct live_addr address, void *buffer, size_t size)
 {
 	struct process *process = context;
-	size_t length = portal_read(&process->portal, address, buffer, size);
+	size_t length = proc_handle_read(&process->proc, address, buffer, size);
 	return length ? length : read_own_vdso(process, address, buffer, size);
 }
 
 // From memory where it can be, since the file may be on a filesystem that does not answer.
 static bool read_elf_header(struct process *process, uint8_t *header, size_t size)
 {
-	SCOPED(free_pointer) char *exe = portal_read_link(&process->portal, "exe");
+	SCOPED(free_pointer) char *exe = proc_handle_read_link(&process->proc, "exe");
 	const struct maptree *maps = space_maps(process->space);
 	for (const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 });
 	     exe && at; at = maptree_first_from(maps, at->end)) {
@@ -56,14 +56,14 @@ static bool read_elf_header(struct process *process, uint8_t *header, size_t siz
 		    memcmp(header, ELFMAG, SELFMAG) == 0)
 			return true;
 	}
-	SCOPED(close_fd) int fd = file_follow_link(process->portal.dir_fd, "exe").fd;
+	SCOPED(close_fd) int fd = file_follow_link(process->proc.dir_fd, "exe").fd;
 	return fd >= 0 && pread(fd, header, size, 0) == (ssize_t)size &&
 	       memcmp(header, ELFMAG, SELFMAG) == 0;
 }
 
 static bool read_leader(const struct process *process, struct task_stat *ret)
 {
-	return task_read_stat_at(process->portal.tasks_fd, process->portal.pid, ret);
+	return task_read_stat_at(process->proc.tasks_fd, process->proc.pid, ret);
 }
 
 static struct error *identify_program(struct process *process)
@@ -84,7 +84,7 @@ static struct error *identify_program(struct process *process)
 	if (!process->arch)
 		return error_new(ENOTSUP,
 				 "process %d runs a program for %s, which is not supported",
-				 process->portal.pid, arch_describe(machine, word_size));
+				 process->proc.pid, arch_describe(machine, word_size));
 	return unwinder_check(process->unwinder, process->arch);
 }
 
@@ -92,7 +92,7 @@ static bool read_maps(struct process *process, int64_t since)
 {
 	int64_t start = clock_now();
 	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	SCOPED(free_pointer) char *text = procfs_read_all(process->portal.dir_fd, "maps");
+	SCOPED(free_pointer) char *text = procfs_read_all(process->proc.dir_fd, "maps");
 	if (!text || !*text)
 		return false;
 	struct mapping *mappings = maps_parse(text, catalog_strings(process->catalog));
@@ -106,7 +106,7 @@ static bool read_maps(struct process *process, int64_t since)
 
 static struct error *explain_no_memory(const struct process *process, int code)
 {
-	pid_t pid = process->portal.pid;
+	pid_t pid = process->proc.pid;
 	struct task_stat stat;
 	if (!read_leader(process, &stat))
 		return task_is_gone(errno) ? refusal_no_process(pid) : refusal_access(pid, errno);
@@ -125,10 +125,10 @@ static struct error *explain_no_memory(const struct process *process, int code)
 
 static bool reach_memory(struct process *process)
 {
-	if (!portal_connect(&process->portal, process->catalog))
+	if (!proc_handle_connect(&process->proc, process->catalog))
 		return false;
 	errno = ESRCH;
-	return !task_is_gone(process->portal.mem_refusal) && read_maps(process, 0);
+	return !task_is_gone(process->proc.mem_refusal) && read_maps(process, 0);
 }
 
 static bool is_only_forked(const struct process *process)
@@ -140,21 +140,21 @@ static bool is_only_forked(const struct process *process)
 // After a vfork, the memory that we opened is the parent's, and an exec does not make it stale.
 bool process_notice_exec(struct process *process)
 {
-	process->portal.mem_stale |= process->forked_by && !is_only_forked(process);
-	return process->portal.mem_stale;
+	process->proc.mem_stale |= process->forked_by && !is_only_forked(process);
+	return process->proc.mem_stale;
 }
 
 static struct error *connect_to(struct process *process, pid_t id)
 {
-	struct portal *portal = &process->portal;
-	portal->pid = procfs_process_of(id);
-	if (!portal->pid)
+	struct proc_handle *proc = &process->proc;
+	proc->pid = procfs_process_of(id);
+	if (!proc->pid)
 		return refusal_no_process(id);
-	if (portal->pid == getpid())
+	if (proc->pid == getpid())
 		return error_new(EINVAL, "%d is livestack itself; give the ID of another process",
 				 id);
-	portal->tasks_fd = procfs_open_tasks(portal->pid);
-	if (portal->tasks_fd < 0)
+	proc->tasks_fd = procfs_open_tasks(proc->pid);
+	if (proc->tasks_fd < 0)
 		return refusal_no_process(id);
 	process->forked_by = is_only_forked(process) ? clock_now() : 0;
 	// During an exec, whichever thread we look through may end, or change its ID.
@@ -172,11 +172,11 @@ static struct process *create(struct catalog *catalog, struct unwinder *unwinder
 {
 	struct process *process = XNEW(struct process);
 	*process = (struct process){
-		.portal = { .tasks_fd = -1,
-			    .dir_fd = -1,
-			    .mem_fd = -1,
-			    .mem_refusal = ESRCH,
-			    .view = OWN_VIEW },
+		.proc = { .tasks_fd = -1,
+			  .dir_fd = -1,
+			  .mem_fd = -1,
+			  .mem_refusal = ESRCH,
+			  .view = OWN_VIEW },
 		.catalog = catalog,
 		.unwinder = unwinder,
 		.space = space_create(catalog,
@@ -202,13 +202,13 @@ struct process *process_open_child(const struct process *parent, pid_t pid)
 	struct process *child = create(parent->catalog, parent->unwinder);
 	child->name = parent->name;
 	child->arch = parent->arch;
-	struct portal *portal = &child->portal;
-	portal->pid = portal->inner_pid = pid;
-	portal->view = parent->portal.view;
-	portal->root_prefix = xstrdup(parent->portal.root_prefix);
-	portal->tasks_fd = procfs_open_tasks(pid);
-	if (portal->tasks_fd >= 0)
-		portal_connect(portal, child->catalog);
+	struct proc_handle *proc = &child->proc;
+	proc->pid = proc->inner_pid = pid;
+	proc->view = parent->proc.view;
+	proc->root_prefix = xstrdup(parent->proc.root_prefix);
+	proc->tasks_fd = procfs_open_tasks(pid);
+	if (proc->tasks_fd >= 0)
+		proc_handle_connect(proc, child->catalog);
 	child->forked_by = clock_now();
 	const struct maptree *maps = space_maps(parent->space);
 	for (const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 }); at;
@@ -227,28 +227,28 @@ void process_destroy(struct process *process)
 	if (!process)
 		return;
 	space_destroy(process->space);
-	portal_close(&process->portal);
+	proc_handle_close(&process->proc);
 	free(process);
 }
 
 pid_t *process_list_threads(const struct process *process)
 {
-	return procfs_list(process->portal.tasks_fd, ".");
+	return procfs_list(process->proc.tasks_fd, ".");
 }
 
 size_t process_count_threads(const struct process *process)
 {
-	return tasks_count(process->portal.tasks_fd);
+	return tasks_count(process->proc.tasks_fd);
 }
 
 bool process_has_exited(const struct process *process)
 {
-	return tasks_have_exited(process->portal.tasks_fd, process->portal.pid);
+	return tasks_have_exited(process->proc.tasks_fd, process->proc.pid);
 }
 
 static void start_new_program(struct process *process)
 {
-	portal_connect(&process->portal, process->catalog);
+	proc_handle_connect(&process->proc, process->catalog);
 	space_replace_maps(process->space, NULL, 0);
 	jitmap_clear(space_jitmap(process->space));
 	process->jitfile = (struct jitfile){ 0 };
@@ -258,14 +258,14 @@ static void start_new_program(struct process *process)
 void process_refresh(struct process *process)
 {
 	uint8_t probe;
-	portal_read(&process->portal, (struct live_addr){ 0 }, &probe, 1);
-	bool replaced =
-		(process_notice_exec(process) || task_is_gone(process->portal.mem_refusal)) &&
-		!process_has_exited(process);
+	proc_handle_read(&process->proc, (struct live_addr){ 0 }, &probe, 1);
+	bool replaced = (process_notice_exec(process) || task_is_gone(process->proc.mem_refusal)) &&
+			!process_has_exited(process);
 	if (replaced)
 		start_new_program(process);
 	// The thread that we look through may have ended.
-	if (!read_maps(process, clock_now()) && portal_connect(&process->portal, process->catalog))
+	if (!read_maps(process, clock_now()) &&
+	    proc_handle_connect(&process->proc, process->catalog))
 		read_maps(process, clock_now());
 	if (replaced)
 		error_destroy(identify_program(process));
@@ -287,5 +287,5 @@ void process_note_exec(struct process *process)
 
 bool process_is_readable(const struct process *process)
 {
-	return process->portal.mem_fd >= 0 && !process->portal.mem_stale;
+	return process->proc.mem_fd >= 0 && !process->proc.mem_stale;
 }

@@ -6,7 +6,7 @@
 #include "sampler/target/task.h"
 
 struct process {
-	struct portal portal;
+	struct proc_handle proc;
 	struct task_name name;
 	const struct arch *arch; // NULL after an exec of a program whose ABI is not supported.
 	struct catalog *catalog;

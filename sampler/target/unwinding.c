@@ -9,7 +9,7 @@
 static bool is_in_place(struct process *process, const struct frame *frame)
 {
 	const struct module *module = frame->module;
-	if (module->image && module->image->build_id_at.v && process->portal.mem_fd >= 0)
+	if (module->image && module->image->build_id_at.v && process->proc.mem_fd >= 0)
 		return space_match_build_id(process->space, module->image, module->bias) ==
 		       MEMORY_MATCHES;
 	const struct mapping *mapping = maptree_find(
@@ -17,8 +17,8 @@ static bool is_in_place(struct process *process, const struct frame *frame)
 	if (!mapping || !mapping->inode)
 		return true;
 	SCOPED(free_pointer)
-	char *path = portal_read_link(&process->portal,
-				      portal_map_file(mapping->start, mapping->end).text);
+	char *path = proc_handle_read_link(&process->proc,
+					   proc_handle_map_file(mapping->start, mapping->end).text);
 	return path && strcmp(path, mapping->path) == 0;
 }
 
@@ -61,8 +61,7 @@ void process_unwind(struct process *process, const struct capture *capture, enum
 	unwinder_walk(process->unwinder, process->space, capture, ret);
 	bool changed = false;
 	if (source == MAPS_POLLED) {
-		changed =
-			process->portal.mem_stale || !modules_in_place(process, ret, capture->time);
+		changed = process->proc.mem_stale || !modules_in_place(process, ret, capture->time);
 		if (changed)
 			process_refresh(process);
 		else if ((ret->end == END_NOT_CODE || ret->end == END_NO_RULE) &&
@@ -70,7 +69,7 @@ void process_unwind(struct process *process, const struct capture *capture, enum
 			changed = process_refresh_if_cheap(process);
 	}
 	if (process->jitfile.checked_at < capture->time && has_loose_code(ret))
-		changed |= jitfile_follow(&process->jitfile, &process->portal, process->space);
+		changed |= jitfile_follow(&process->jitfile, &process->proc, process->space);
 	if (changed)
 		unwinder_walk(process->unwinder, process->space, capture, ret);
 }

@@ -19,7 +19,7 @@ static pid_t *list_children(const struct process *process)
 	pid_t *tids = process_count_threads(process) <= MAX_PARENTS ? process_list_threads(process)
 								    : NULL;
 	vec_each(tid, tids) {
-		struct task task = task_at(process->portal.tasks_fd, *tid);
+		struct task task = task_at(process->proc.tasks_fd, *tid);
 		SCOPED(free_pointer) char *text = task_read_file(&task, "children");
 		char *rest = text;
 		for (pid_t child; rest && (child = (pid_t)strtol(rest, &rest, 10));)
@@ -35,29 +35,29 @@ static struct task_name name_of(pid_t pid)
 	return task_read_stat_of_leader(pid, &stat) ? stat.name : (struct task_name){ "" };
 }
 
-static void set_texts(struct inquiry *inquiry, const char *object, pid_t child)
+static void set_texts(struct wait_query *query, const char *object, pid_t child)
 {
-	struct wait *wait = &inquiry->wait;
+	struct wait *wait = &query->wait;
 	wait->kind = WAIT_CHILD;
-	wait->object = wait_reader_keep(inquiry->reader, object, "a child");
+	wait->object = wait_reader_keep(query->reader, object, "a child");
 	wait->brief = "child";
 	if (child <= 0)
 		return;
 	SCOPED(free_pointer) char *brief = concat("child ", name_of(child).text, NULL);
-	wait->brief = wait_reader_keep(inquiry->reader, brief, "child");
+	wait->brief = wait_reader_keep(query->reader, brief, "child");
 	wait->owner = child;
 	wait->owner_state = OWNER_ELSEWHERE;
 }
 
-static void describe_one(struct inquiry *inquiry, pid_t child)
+static void describe_one(struct wait_query *query, pid_t child)
 {
 	SCOPED(free_pointer) char *object = xasprintf("child %d %s", child, name_of(child).text);
-	set_texts(inquiry, child > 0 ? object : "a child", child);
+	set_texts(query, child > 0 ? object : "a child", child);
 }
 
-static void describe_any(struct inquiry *inquiry)
+static void describe_any(struct wait_query *query)
 {
-	pid_t *children = list_children(inquiry->process);
+	pid_t *children = list_children(query->process);
 	size_t count = arrlenu(children);
 	SCOPED(free_pointer) char *list = xstrdup("any child");
 	char text[48];
@@ -70,7 +70,7 @@ static void describe_any(struct inquiry *inquiry)
 		snprintf(text, sizeof(text), " and %zu more", count - MAX_LISTED);
 		list = reconcat(list, list, text, NULL);
 	}
-	set_texts(inquiry, list, count == 1 ? children[0] : 0);
+	set_texts(query, list, count == 1 ? children[0] : 0);
 	arrfree(children);
 }
 
@@ -91,32 +91,32 @@ static pid_t translate(const struct process *process, pid_t inner)
 	return outer;
 }
 
-static void describe_group(struct inquiry *inquiry)
+static void describe_group(struct wait_query *query)
 {
-	set_texts(inquiry, "any child in a process group", 0);
+	set_texts(query, "any child in a process group", 0);
 }
 
-void describe_waitpid(struct inquiry *inquiry)
+void describe_waitpid(struct wait_query *query)
 {
-	pid_t id = (pid_t)inquiry->arguments[0];
+	pid_t id = (pid_t)query->arguments[0];
 	if (id > 0)
-		describe_one(inquiry, translate(inquiry->process, id));
+		describe_one(query, translate(query->process, id));
 	else if (id == -1)
-		describe_any(inquiry);
+		describe_any(query);
 	else
-		describe_group(inquiry);
+		describe_group(query);
 }
 
-void describe_waitid(struct inquiry *inquiry)
+void describe_waitid(struct wait_query *query)
 {
-	int type = (int)inquiry->arguments[0];
-	int id = (int)inquiry->arguments[1];
+	int type = (int)query->arguments[0];
+	int id = (int)query->arguments[1];
 	if (type == P_PID)
-		describe_one(inquiry, translate(inquiry->process, id));
+		describe_one(query, translate(query->process, id));
 	else if (type == BY_PIDFD)
-		describe_one(inquiry, (pid_t)inquiry_fd_number(inquiry, id, "Pid"));
+		describe_one(query, (pid_t)wait_query_fd_number(query, id, "Pid"));
 	else if (type == P_ALL)
-		describe_any(inquiry);
+		describe_any(query);
 	else
-		describe_group(inquiry);
+		describe_group(query);
 }

@@ -1,7 +1,7 @@
 // Waits for a child process.
 #pragma once
 
-#include "sampler/wait/inquiry.h"
+#include "sampler/wait/wait_query.h"
 
-void describe_waitpid(struct inquiry *inquiry);
-void describe_waitid(struct inquiry *inquiry);
+void describe_waitpid(struct wait_query *query);
+void describe_waitid(struct wait_query *query);

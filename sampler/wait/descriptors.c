@@ -53,35 +53,35 @@ static struct wait descriptor_wait(struct wait_reader *reader, const struct task
 	return wait;
 }
 
-static void describe_fd(struct inquiry *inquiry, int fd)
+static void describe_fd(struct wait_query *query, int fd)
 {
-	inquiry->wait = descriptor_wait(inquiry->reader, inquiry->task, fd);
+	query->wait = descriptor_wait(query->reader, query->task, fd);
 }
 
-void describe_read(struct inquiry *inquiry)
+void describe_read(struct wait_query *query)
 {
-	describe_fd(inquiry, (int)inquiry->arguments[0]);
+	describe_fd(query, (int)query->arguments[0]);
 }
 
 // Every socket call that can block takes the descriptor first.
-void describe_socketcall(struct inquiry *inquiry)
+void describe_socketcall(struct wait_query *query)
 {
 	int64_t fd;
-	if (inquiry_read(inquiry, inquiry->arguments[1], inquiry->process->arch->word_size, &fd))
-		describe_fd(inquiry, (int)fd);
+	if (wait_query_read(query, query->arguments[1], query->process->arch->word_size, &fd))
+		describe_fd(query, (int)fd);
 }
 
-static void describe_several(struct inquiry *inquiry, const int *fds, size_t count, bool all)
+static void describe_several(struct wait_query *query, const int *fds, size_t count, bool all)
 {
 	if (count)
-		describe_fd(inquiry, fds[0]);
-	struct wait *wait = &inquiry->wait;
+		describe_fd(query, fds[0]);
+	struct wait *wait = &query->wait;
 	if (count < 2 || !wait->object)
 		return;
 	SCOPED(free_pointer) char *list = xstrdup(wait->object);
 	size_t listed = 1;
 	for (size_t i = 1; i < MIN(count, MAX_LISTED); i++) {
-		const char *object = descriptor_wait(inquiry->reader, inquiry->task, fds[i]).object;
+		const char *object = descriptor_wait(query->reader, query->task, fds[i]).object;
 		if (object) {
 			list = reconcat(list, list, ", ", object, NULL);
 			listed++;
@@ -92,16 +92,16 @@ static void describe_several(struct inquiry *inquiry, const int *fds, size_t cou
 	list = reconcat(list, list, listed < count ? text : "", NULL);
 	snprintf(text, sizeof(text), "%zu%s fds", count, all ? "" : "+");
 	*wait = (struct wait){ 0 };
-	set_texts(inquiry->reader, wait, WAIT_OTHER, list, text);
+	set_texts(query->reader, wait, WAIT_OTHER, list, text);
 }
 
-void describe_poll(struct inquiry *inquiry)
+void describe_poll(struct wait_query *query)
 {
-	const struct process *process = inquiry->process;
+	const struct process *process = query->process;
 	struct pollfd entries[MAX_WATCHED];
-	size_t given = (uint32_t)inquiry->arguments[1];
+	size_t given = (uint32_t)query->arguments[1];
 	size_t read = MIN(given, MAX_WATCHED);
-	if (!space_read(process->space, (struct live_addr){ inquiry->arguments[0] }, entries,
+	if (!space_read(process->space, (struct live_addr){ query->arguments[0] }, entries,
 			read * sizeof(entries[0])))
 		return;
 	int fds[MAX_WATCHED];
@@ -110,22 +110,22 @@ void describe_poll(struct inquiry *inquiry)
 		fds[count] = (int)load_uint(&entries[i].fd, 4, process->arch->big_endian);
 		count += fds[count] >= 0;
 	}
-	describe_several(inquiry, fds, count, read == given);
+	describe_several(query, fds, count, read == given);
 }
 
-void describe_select(struct inquiry *inquiry)
+void describe_select(struct wait_query *query)
 {
-	const struct process *process = inquiry->process;
+	const struct process *process = query->process;
 	size_t word = process->arch->word_size;
-	size_t given = (uint32_t)inquiry->arguments[0];
+	size_t given = (uint32_t)query->arguments[0];
 	size_t limit = MIN(given, MAX_WATCHED);
 	uint8_t watched[MAX_WATCHED / 8] = { 0 };
 	for (unsigned set = 1; set <= 3; set++) {
 		uint8_t bits[sizeof(watched)];
 		size_t size = howmany(limit, 8 * word) * word;
-		if (!inquiry->arguments[set])
+		if (!query->arguments[set])
 			continue;
-		if (!space_read(process->space, (struct live_addr){ inquiry->arguments[set] }, bits,
+		if (!space_read(process->space, (struct live_addr){ query->arguments[set] }, bits,
 				size))
 			return;
 		for (size_t i = 0; i < size; i++)
@@ -137,45 +137,44 @@ void describe_select(struct inquiry *inquiry)
 		if (watched[fd / 8] >> fd % 8 & 1)
 			fds[count++] = (int)fd;
 	}
-	describe_several(inquiry, fds, count, limit == given);
+	describe_several(query, fds, count, limit == given);
 }
 
 // Once the call has returned, its buffer may hold anything, and that must not get into a dump.
-static bool read_path(const struct inquiry *inquiry, unsigned argument, char *path, size_t size)
+static bool read_path(const struct wait_query *query, unsigned argument, char *path, size_t size)
 {
-	struct process *process = inquiry->process;
-	struct live_addr address = { inquiry->arguments[argument] };
+	struct process *process = query->process;
+	struct live_addr address = { query->arguments[argument] };
 	struct schedstat before;
 	struct schedstat after;
 	struct task_syscall call;
-	return task_read_schedstat(inquiry->task, &before) &&
-	       task_read_syscall(inquiry->task, &call) &&
-	       arch_syscall_name(process->arch, call.number) == inquiry->call &&
+	return task_read_schedstat(query->task, &before) && task_read_syscall(query->task, &call) &&
+	       arch_syscall_name(process->arch, call.number) == query->call &&
 	       arch_wrap(process->arch, call.arguments[argument]) == address.v &&
-	       memchr(path, '\0', portal_read(&process->portal, address, path, size)) &&
-	       task_read_schedstat(inquiry->task, &after) && before.slices == after.slices;
+	       memchr(path, '\0', proc_handle_read(&process->proc, address, path, size)) &&
+	       task_read_schedstat(query->task, &after) && before.slices == after.slices;
 }
 
-static void describe_path(struct inquiry *inquiry, int dir_fd, unsigned argument)
+static void describe_path(struct wait_query *query, int dir_fd, unsigned argument)
 {
 	char path[PATH_MAX];
-	if (!read_path(inquiry, argument, path, sizeof(path)))
+	if (!read_path(query, argument, path, sizeof(path)))
 		return;
 	char directory[PATH_MAX] = "";
 	if (path[0] != '/' && dir_fd != AT_FDCWD)
-		task_read_fd(inquiry->task, dir_fd, directory, sizeof(directory));
+		task_read_fd(query->task, dir_fd, directory, sizeof(directory));
 	SCOPED(free_pointer)
 	char *whole = concat(directory, directory[0] && path[0] ? "/" : "", path, NULL);
 	if (whole[0])
-		set_texts(inquiry->reader, &inquiry->wait, WAIT_FILE, whole, lbasename(whole));
+		set_texts(query->reader, &query->wait, WAIT_FILE, whole, lbasename(whole));
 }
 
-void describe_open(struct inquiry *inquiry)
+void describe_open(struct wait_query *query)
 {
-	describe_path(inquiry, AT_FDCWD, 0);
+	describe_path(query, AT_FDCWD, 0);
 }
 
-void describe_openat(struct inquiry *inquiry)
+void describe_openat(struct wait_query *query)
 {
-	describe_path(inquiry, (int)inquiry->arguments[0], 1);
+	describe_path(query, (int)query->arguments[0], 1);
 }

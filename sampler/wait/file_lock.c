@@ -69,18 +69,19 @@ static const char *read_table(struct wait_reader *reader)
 	return reader->file_locks;
 }
 
-static void describe_lock(struct inquiry *inquiry, pid_t waiter)
+static void describe_lock(struct wait_query *query, pid_t waiter)
 {
-	struct wait *wait = &inquiry->wait;
-	describe_read(inquiry);
+	struct wait *wait = &query->wait;
+	describe_read(query);
 	if (!wait->object)
 		return;
 	SCOPED(free_pointer) char *object = concat("lock on ", wait->object, NULL);
 	wait->kind = WAIT_FILE_LOCK;
-	wait->object = wait_reader_keep(inquiry->reader, object, "file lock");
-	uint64_t inode = (uint64_t)inquiry_fd_number(inquiry, wait->fd, "ino"); // Since Linux 5.14.
+	wait->object = wait_reader_keep(query->reader, object, "file lock");
+	uint64_t inode =
+		(uint64_t)wait_query_fd_number(query, wait->fd, "ino"); // Since Linux 5.14.
 	pid_t holder = inode || waiter != NO_PROCESS
-			       ? find_holder(read_table(inquiry->reader), waiter, inode)
+			       ? find_holder(read_table(query->reader), waiter, inode)
 			       : 0;
 	if (holder > 0) {
 		wait->owner = holder;
@@ -89,18 +90,18 @@ static void describe_lock(struct inquiry *inquiry, pid_t waiter)
 	}
 }
 
-void describe_flock(struct inquiry *inquiry)
+void describe_flock(struct wait_query *query)
 {
-	describe_lock(inquiry, inquiry->process->portal.pid);
+	describe_lock(query, query->process->proc.pid);
 }
 
-void describe_fcntl(struct inquiry *inquiry)
+void describe_fcntl(struct wait_query *query)
 {
-	int command = (int)inquiry->arguments[1];
+	int command = (int)query->arguments[1];
 	if (command == F_SETLKW || command == SETLKW_64)
-		describe_flock(inquiry);
+		describe_flock(query);
 	else if (command == F_OFD_SETLKW)
-		describe_lock(inquiry, NO_PROCESS);
+		describe_lock(query, NO_PROCESS);
 	else
-		describe_read(inquiry);
+		describe_read(query);
 }

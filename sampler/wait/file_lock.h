@@ -1,7 +1,7 @@
 // Waits for a lock on a file.
 #pragma once
 
-#include "sampler/wait/inquiry.h"
+#include "sampler/wait/wait_query.h"
 
-void describe_flock(struct inquiry *inquiry);
-void describe_fcntl(struct inquiry *inquiry);
+void describe_flock(struct wait_query *query);
+void describe_fcntl(struct wait_query *query);

@@ -23,7 +23,7 @@ struct known_owner {
 
 unsigned owner_namespace_depth(const struct process *process)
 {
-	SCOPED(free_pointer) char *status = procfs_read_all(process->portal.dir_fd, "status");
+	SCOPED(free_pointer) char *status = procfs_read_all(process->proc.dir_fd, "status");
 	unsigned depth = 0;
 	for (const char *ids = procfs_status_field(status, "NSpid"); *ids && *ids != '\n'; ids++)
 		depth += *ids == '\t';
@@ -62,7 +62,7 @@ static void learn_threads(struct owners *owners, pid_t pid, int tasks_fd, unsign
 static void learn_namespace(struct owners *owners, const struct process *process, int proc_fd,
 			    unsigned depth)
 {
-	SCOPED(free_pointer) char *wanted = portal_read_link(&process->portal, "ns/pid");
+	SCOPED(free_pointer) char *wanted = proc_handle_read_link(&process->proc, "ns/pid");
 	pid_t *pids = wanted ? procfs_list(proc_fd, ".") : NULL;
 	vec_each(pid, pids) {
 		struct task leader = task_at(proc_fd, *pid);
@@ -70,7 +70,7 @@ static void learn_namespace(struct owners *owners, const struct process *process
 		if (!link || strcmp(link, wanted) != 0)
 			continue;
 		SCOPED(close_fd) int tasks_fd = procfs_open_tasks(*pid);
-		learn_threads(owners, process->portal.pid, tasks_fd, depth);
+		learn_threads(owners, process->proc.pid, tasks_fd, depth);
 	}
 	arrfree(pids);
 }
@@ -87,7 +87,7 @@ static bool translate(struct owners *owners, const struct process *process, int 
 		return false;
 	int64_t start = clock_now();
 	owner->outer = 0;
-	learn_threads(owners, process->portal.pid, process->portal.tasks_fd, depth);
+	learn_threads(owners, process->proc.pid, process->proc.tasks_fd, depth);
 	if (!owner->outer)
 		learn_namespace(owners, process, proc_fd, depth);
 	allowance_charge(&owners->searches, start);
@@ -114,7 +114,7 @@ static bool could_own(const struct process *process, int proc_fd, pid_t id, uint
 	struct task_stat stat;
 	const struct mapping *mapping =
 		maptree_find(space_maps(process->space), (struct live_addr){ lock });
-	return (task_read_stat_of_leader(process->portal.pid, &stat) &&
+	return (task_read_stat_of_leader(process->proc.pid, &stat) &&
 		stat.parent == procfs_process_of(id)) ||
 	       (mapping && mapping->inode && maps_same_file(proc_fd, id, mapping));
 }
@@ -126,7 +126,7 @@ static enum owner_state examine(struct owners *owners, const struct process *pro
 	if (!translate(owners, process, proc_fd, owner))
 		return OWNER_NONE;
 	struct task_stat stat;
-	if (task_read_stat_at(process->portal.tasks_fd, owner->outer, &stat))
+	if (task_read_stat_at(process->proc.tasks_fd, owner->outer, &stat))
 		return task_is_dead(&stat) ? OWNER_EXITED : OWNER_THREAD;
 	if (!task_read_stat_at(proc_fd, owner->outer, &stat))
 		return task_is_gone(errno) ? OWNER_EXITED : OWNER_NONE;
@@ -139,7 +139,7 @@ void owners_identify(struct owners *owners, const struct process *process, struc
 {
 	if (HASH_COUNT(owners->known) > MAX_KNOWN)
 		owners_release(owners);
-	struct known_owner *owner = entry_for(owners, process->portal.pid, wait->owner);
+	struct known_owner *owner = entry_for(owners, process->proc.pid, wait->owner);
 	if (!owner->checked_at || clock_now() - owner->checked_at > VERDICT_LIFE) {
 		owner->state = examine(owners, process, owner, wait->address);
 		owner->checked_at = clock_now();

@@ -31,32 +31,31 @@ static bool has_let_go(const struct futex_call *call, pid_t owner)
 	return again.owner != owner;
 }
 
-static void describe_futex(struct inquiry *inquiry)
+static void describe_futex(struct wait_query *query)
 {
-	struct wait_reader *reader = inquiry->reader;
-	struct process *process = inquiry->process;
-	struct wait *wait = &inquiry->wait;
-	struct futex_call call = { process->arch, reader->catalog, process->space,
-				   inquiry->arguments,
-				   libcs_find_role(&reader->libcs, inquiry->trace) };
+	struct wait_reader *reader = query->reader;
+	struct process *process = query->process;
+	struct wait *wait = &query->wait;
+	struct futex_call call = { process->arch, reader->catalog, process->space, query->arguments,
+				   libcs_find_role(&reader->libcs, query->trace) };
 	futex_describe(&call, wait);
 	pid_t recorded = wait->owner;
 	if (recorded)
 		owners_identify(&reader->owners, process, wait);
-	if (futex_is_handed_over(wait, inquiry->task->tid) ||
+	if (futex_is_handed_over(wait, query->task->tid) ||
 	    (wait->owner_state == OWNER_EXITED && has_let_go(&call, recorded)))
 		wait_forget_owner(wait);
 }
 
-static void describe_length(struct inquiry *inquiry, uint64_t timespec)
+static void describe_length(struct wait_query *query, uint64_t timespec)
 {
-	unsigned size = strstr(inquiry->call, "_time64") ? 8 : inquiry->process->arch->word_size;
+	unsigned size = strstr(query->call, "_time64") ? 8 : query->process->arch->word_size;
 	int64_t seconds;
 	int64_t nanoseconds;
-	struct wait *wait = &inquiry->wait;
+	struct wait *wait = &query->wait;
 	*wait = (struct wait){ .kind = WAIT_SLEEP, .brief = "sleep" };
-	if (timespec && inquiry_read(inquiry, timespec, size, &seconds) &&
-	    inquiry_read(inquiry, timespec + size, size, &nanoseconds) && seconds >= 0 &&
+	if (timespec && wait_query_read(query, timespec, size, &seconds) &&
+	    wait_query_read(query, timespec + size, size, &nanoseconds) && seconds >= 0 &&
 	    seconds < NEVER / SECOND - 4) {
 		// A 32-bit program leaves the upper half unset.
 		wait->duration = seconds * SECOND + (uint32_t)nanoseconds;
@@ -64,9 +63,9 @@ static void describe_length(struct inquiry *inquiry, uint64_t timespec)
 	}
 }
 
-static void describe_nanosleep(struct inquiry *inquiry)
+static void describe_nanosleep(struct wait_query *query)
 {
-	describe_length(inquiry, inquiry->arguments[0]);
+	describe_length(query, query->arguments[0]);
 }
 
 static bool shares_our_clock(const struct process *process, clockid_t clock)
@@ -74,44 +73,44 @@ static bool shares_our_clock(const struct process *process, clockid_t clock)
 	if (clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME)
 		return clock == CLOCK_REALTIME;
 	char ours[40] = "";
-	SCOPED(free_pointer) char *theirs = portal_read_link(&process->portal, "ns/time");
+	SCOPED(free_pointer) char *theirs = proc_handle_read_link(&process->proc, "ns/time");
 	return readlink("/proc/self/ns/time", ours, sizeof(ours) - 1) < 0 ||
 	       (theirs && strcmp(ours, theirs) == 0);
 }
 
-static void describe_clock_nanosleep(struct inquiry *inquiry)
+static void describe_clock_nanosleep(struct wait_query *query)
 {
-	struct wait *wait = &inquiry->wait;
-	const uint64_t *arguments = inquiry->arguments;
-	describe_length(inquiry, arguments[2]);
+	struct wait *wait = &query->wait;
+	const uint64_t *arguments = query->arguments;
+	describe_length(query, arguments[2]);
 	if (!wait->limit || !(arguments[1] & TIMER_ABSTIME))
 		return;
 	clockid_t clock = (clockid_t)arguments[0];
-	bool known = shares_our_clock(inquiry->process, clock);
+	bool known = shares_our_clock(query->process, clock);
 	wait->duration = known ? MAX(wait->duration - clock_read(clock), 0) : 0;
 	wait->limit = known ? LIMIT_LEFT : LIMIT_NONE;
 }
 
-static void describe_system_v(struct inquiry *inquiry, const char *noun, uint64_t id)
+static void describe_system_v(struct wait_query *query, const char *noun, uint64_t id)
 {
 	char text[48];
 	snprintf(text, sizeof(text), "%s %d", noun, (int)id);
-	inquiry->wait = (struct wait){ .kind = WAIT_OTHER,
-				       .object = wait_reader_keep(inquiry->reader, text, noun),
-				       .brief = noun };
+	query->wait = (struct wait){ .kind = WAIT_OTHER,
+				     .object = wait_reader_keep(query->reader, text, noun),
+				     .brief = noun };
 }
 
-static void describe_semop(struct inquiry *inquiry)
+static void describe_semop(struct wait_query *query)
 {
-	describe_system_v(inquiry, "semaphore set", inquiry->arguments[0]);
+	describe_system_v(query, "semaphore set", query->arguments[0]);
 }
 
-static void describe_msgrcv(struct inquiry *inquiry)
+static void describe_msgrcv(struct wait_query *query)
 {
-	describe_system_v(inquiry, "message queue", inquiry->arguments[0]);
+	describe_system_v(query, "message queue", query->arguments[0]);
 }
 
-static void describe_ipc(struct inquiry *inquiry)
+static void describe_ipc(struct wait_query *query)
 {
 	// From <linux/ipc.h>, which clashes with the C library's headers.
 	enum {
@@ -120,17 +119,17 @@ static void describe_ipc(struct inquiry *inquiry)
 		MSGSND = 11,
 		MSGRCV = 12
 	};
-	uint16_t call = (uint16_t)inquiry->arguments[0];
-	inquiry->arguments[0] = inquiry->arguments[1];
+	uint16_t call = (uint16_t)query->arguments[0];
+	query->arguments[0] = query->arguments[1];
 	if (call == SEMOP || call == SEMTIMEDOP)
-		describe_semop(inquiry);
+		describe_semop(query);
 	else if (call == MSGSND || call == MSGRCV)
-		describe_msgrcv(inquiry);
+		describe_msgrcv(query);
 }
 
 // Each name has a space on both sides.
 static const struct describer {
-	void (*describe)(struct inquiry *inquiry);
+	void (*describe)(struct wait_query *query);
 	const char *calls;
 } describers[] = {
 	{ describe_futex, " futex futex_time64 " },
@@ -160,47 +159,47 @@ static const struct describer {
 };
 
 // After a stop, a call with a timeout goes on under another number, but with the same arguments.
-static void describe_restart(struct inquiry *inquiry)
+static void describe_restart(struct wait_query *query)
 {
-	enum libc_role role = libcs_find_role(&inquiry->reader->libcs, inquiry->trace);
-	const uint64_t *arguments = inquiry->arguments;
+	enum libc_role role = libcs_find_role(&query->reader->libcs, query->trace);
+	const uint64_t *arguments = query->arguments;
 	if (role == ROLE_POLL) {
-		describe_poll(inquiry);
+		describe_poll(query);
 	} else if (role == ROLE_SLEEP) {
 		// The time that was left has replaced the length, or its layout is in doubt.
-		bool lost = arguments[2] == arguments[3] || inquiry->process->arch->word_size == 4;
-		describe_length(inquiry, lost ? 0 : arguments[2]);
-	} else if (futex_is_called(inquiry->call, role)) {
-		describe_futex(inquiry);
+		bool lost = arguments[2] == arguments[3] || query->process->arch->word_size == 4;
+		describe_length(query, lost ? 0 : arguments[2]);
+	} else if (futex_is_called(query->call, role)) {
+		describe_futex(query);
 	}
 }
 
-static void dispatch(struct inquiry *inquiry)
+static void dispatch(struct wait_query *query)
 {
 	char word[48];
-	snprintf(word, sizeof(word), " %s ", inquiry->call);
+	snprintf(word, sizeof(word), " %s ", query->call);
 	for (size_t i = 0; i < ARRAY_SIZE(describers); i++) {
 		if (strstr(describers[i].calls, word)) {
-			describers[i].describe(inquiry);
+			describers[i].describe(query);
 			return;
 		}
 	}
-	if (strcmp(inquiry->call, "restart_syscall") == 0)
-		describe_restart(inquiry);
+	if (strcmp(query->call, "restart_syscall") == 0)
+		describe_restart(query);
 }
 
 struct wait wait_describe(struct wait_reader *reader, struct process *process,
 			  const struct task *task, const struct task_syscall *call,
 			  const struct trace *trace)
 {
-	struct inquiry inquiry = { reader, process, task, .trace = trace };
+	struct wait_query query = { reader, process, task, .trace = trace };
 	if (!call->running && process->arch)
-		inquiry.call = arch_syscall_name(process->arch, call->number);
-	if (!inquiry.call)
-		return inquiry.wait;
+		query.call = arch_syscall_name(process->arch, call->number);
+	if (!query.call)
+		return query.wait;
 	for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++)
-		inquiry.arguments[i] = arch_wrap(process->arch, call->arguments[i]);
-	dispatch(&inquiry);
-	inquiry.wait.syscall = inquiry.call;
-	return inquiry.wait;
+		query.arguments[i] = arch_wrap(process->arch, call->arguments[i]);
+	dispatch(&query);
+	query.wait.syscall = query.call;
+	return query.wait;
 }

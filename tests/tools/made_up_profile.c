@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "resolve/base/clock.h"
-#include "ui/report/formats.h"
+#include "ui/report/profile/formats.h"
 
 static char *next_word(char **line)
 {
@@ -25,8 +25,9 @@ static struct stack *parse_stack(struct catalog *catalog, char *text)
 	while (depth--) {
 		char *rest = strsep(&text, ";");
 		const char *name = strsep(&rest, "@");
-		stack->sites[depth] = catalog_loose_site(catalog, rest ? "[kernel]" : "module",
-							 name, (struct link_range){ 0 });
+		stack->sites[depth] = catalog_loose_site(catalog, rest ? SITE_KERNEL : SITE_NATIVE,
+							 rest ? "[kernel]" : "module", name,
+							 (struct link_range){ 0 });
 	}
 	return stack;
 }

@@ -1,6 +1,6 @@
 #include "resolve/base/scoped.h"
 #include "tests/unit/unit.h"
-#include "ui/text.h"
+#include "ui/report/text.h"
 
 static void assert_escaped(const char *text, const char *expected)
 {

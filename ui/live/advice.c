@@ -5,7 +5,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
-#include "ui/live/errand.h"
+#include "ui/live/background_job.h"
 
 struct origin {
 	const struct image *image;
@@ -13,8 +13,8 @@ struct origin {
 };
 
 struct advisor {
-	struct errand errand;
-	struct origin *origins; // A vector. The last one is the errand's while that runs.
+	struct background_job job;
+	struct origin *origins; // A vector. The last one is the job's while that runs.
 };
 
 struct advisor *advisor_create(void)
@@ -24,7 +24,7 @@ struct advisor *advisor_create(void)
 
 bool advisor_destroy(struct advisor *advisor)
 {
-	if (!errand_settle(&advisor->errand, SECOND))
+	if (!background_job_settle(&advisor->job, SECOND))
 		return false;
 	vec_each(origin, advisor->origins)
 		free(origin->package);
@@ -71,14 +71,14 @@ static void find_package(void *context)
 // NULL while it is being looked for.
 static const struct origin *origin_of(struct advisor *advisor, const struct image *image)
 {
-	bool idle = errand_settle(&advisor->errand, 0);
+	bool idle = background_job_settle(&advisor->job, 0);
 	for (ptrdiff_t i = 0; i < arrlen(advisor->origins) - !idle; i++) {
 		if (advisor->origins[i].image == image)
 			return &advisor->origins[i];
 	}
 	if (idle) {
 		arrput(advisor->origins, (struct origin){ .image = image });
-		errand_start(&advisor->errand, find_package, &arrlast(advisor->origins));
+		background_job_start(&advisor->job, find_package, &arrlast(advisor->origins));
 	}
 	return NULL;
 }

@@ -3,8 +3,8 @@
 #include <curses.h>
 
 #include "resolve/base/scoped.h"
-#include "ui/live/screen.h"
-#include "ui/live/view.h"
+#include "ui/live/terminal/screen.h"
+#include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
 
 static void seek(struct model *model, int direction)
@@ -16,9 +16,9 @@ static void seek(struct model *model, int direction)
 
 static bool may_save(struct model *model)
 {
-	if (model->saving.errand.running)
+	if (model->saving.job.running)
 		model_notify(model, "wait until %s is written", model->saving.path.text);
-	return !model->saving.errand.running;
+	return !model->saving.job.running;
 }
 
 static void dump(struct model *model)

@@ -26,11 +26,11 @@ bool counter_pursue(struct counter *counter, const struct query *query, int64_t 
 			    query_equal(&counter->tally->query, query))
 				return renewed;
 			counter->pending = tally_create(counter->moment, query, &counter->glossary);
-			errand_start(&counter->errand, tally_count, counter->pending);
+			background_job_start(&counter->job, tally_count, counter->pending);
 		}
 		// A newer moment for the same query is not worth a key's wait.
 		bool answered = query_equal(&counter->tally->query, query);
-		if (!errand_finish(&counter->errand, answered ? 0 : deadline - clock_now()))
+		if (!background_job_finish(&counter->job, answered ? 0 : deadline - clock_now()))
 			return renewed;
 		struct tally *counted = TAKE(counter->pending);
 		bool wanted = !counted->cancelled;
@@ -51,7 +51,7 @@ void counter_close(struct counter *counter)
 {
 	if (counter->pending)
 		counter->pending->cancelled = true;
-	while (!errand_settle(&counter->errand, SECOND))
+	while (!background_job_settle(&counter->job, SECOND))
 		;
 	tally_destroy(counter->pending);
 	tally_destroy(counter->tally);

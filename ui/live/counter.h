@@ -1,15 +1,15 @@
 // Keeps a tally in step with the latest moment and query, counting in the background.
 #pragma once
 
-#include "ui/live/errand.h"
+#include "ui/live/background_job.h"
 #include "ui/live/tally.h"
 
 struct counter {
 	struct moment *moment; // Held; the latest.
 	struct tally *tally; // The latest that is finished. Never NULL.
-	struct tally *pending; // The errand's.
-	struct errand errand;
-	struct glossary glossary; // The errand's.
+	struct tally *pending; // The job's.
+	struct background_job job;
+	struct glossary glossary; // The job's.
 };
 
 // Both take @moment.

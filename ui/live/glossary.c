@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "resolve/base/scoped.h"
-#include "ui/report/stand_in.h"
+#include "ui/report/profile/stand_in.h"
 
 struct term_key {
 	const char *name, *module, *file;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "resolve/base/clock.h"
-#include "sampler/profile.h"
+#include "sampler/profile/profile.h"
 
 #define RECENT_SECONDS 10
 #define STRIP_SECONDS 60

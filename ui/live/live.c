@@ -4,12 +4,12 @@
 #include <poll.h>
 
 #include "resolve/base/scoped.h"
+#include "ui/cli/message.h"
 #include "ui/live/controls.h"
-#include "ui/live/layout.h"
-#include "ui/live/screen.h"
-#include "ui/live/view.h"
-#include "ui/message.h"
-#include "ui/report/summary.h"
+#include "ui/live/terminal/screen.h"
+#include "ui/live/views/layout.h"
+#include "ui/live/views/view.h"
+#include "ui/report/profile/summary.h"
 
 #define REFRESH_INTERVAL (500 * MILLISECOND)
 #define MAX_REFRESH_INTERVAL (3 * SECOND)
@@ -132,9 +132,9 @@ static void await_event(struct live *live, struct pollfd fds[FD_COUNT])
 		[FD_SIGNALS] = live->session.signal_fd,
 		[FD_BATCHES] = recorder_fd(live->session.recorder),
 		[FD_TRANSCRIPT] = model->transcript.read_fd,
-		[FD_TALLY] = errand_fd(&model->counter.errand),
-		[FD_SOURCE] = errand_fd(&model->shelf.errand),
-		[FD_SAVING] = errand_fd(&model->saving.errand),
+		[FD_TALLY] = background_job_fd(&model->counter.job),
+		[FD_SOURCE] = background_job_fd(&model->shelf.job),
+		[FD_SAVING] = background_job_fd(&model->saving.job),
 	};
 	for (int i = 0; i < FD_COUNT; i++)
 		fds[i] = (struct pollfd){ .fd = numbers[i], .events = POLLIN };
@@ -163,7 +163,7 @@ static void interact(struct live *live)
 		if (ended || clock_now() >= live->refresh_at)
 			refresh(live);
 		bool saved = controls_collect_saving(model, 0);
-		if (errand_finish(&model->shelf.errand, 0) || saved)
+		if (background_job_finish(&model->shelf.job, 0) || saved)
 			live->draw_at = 0;
 		count_and_draw(live, 0);
 		handle_keys(live);
@@ -178,9 +178,9 @@ static bool finish_saving(struct live *live)
 	int code;
 	SCOPED(free_pointer)
 	char *line = saving_finish(saving, 12 * live->session.options->timeout, &code);
-	if (line || saving->errand.running)
+	if (line || saving->job.running)
 		message("%s", line ? line : "gave up waiting for the file; it is incomplete");
-	return !saving->errand.running;
+	return !saving->job.running;
 }
 
 static void settle_launch(void *session)
@@ -192,11 +192,11 @@ static void settle_launch(void *session)
 static int read_until_settled(struct live *live)
 {
 	struct transcript *transcript = &live->model.transcript;
-	struct errand errand = { 0 };
+	struct background_job job = { 0 };
 	if (live->session.launch.pid)
-		errand_start(&errand, settle_launch, &live->session);
-	while (!errand_settle(&errand, 0)) {
-		struct pollfd fds[] = { { .fd = errand_fd(&errand), .events = POLLIN },
+		background_job_start(&job, settle_launch, &live->session);
+	while (!background_job_settle(&job, 0)) {
+		struct pollfd fds[] = { { .fd = background_job_fd(&job), .events = POLLIN },
 					{ .fd = transcript->read_fd, .events = POLLIN } };
 		poll(fds, ARRAY_SIZE(fds), -1);
 		transcript_read(transcript);
@@ -240,7 +240,7 @@ int live_run(const struct options *options, const struct inheritance *inheritanc
 	if (status == STATUS_DONE)
 		status = show(&live);
 	if (live.abandoned)
-		workshop_abandon(status);
+		resolver_abandon(status);
 	session_close(&live.session, status);
 	return status;
 }

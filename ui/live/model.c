@@ -18,15 +18,15 @@ void model_open(struct model *model, struct session *session)
 		     &model->settings);
 }
 
-static char *describe_activity(struct workshop *workshop)
+static char *describe_activity(struct resolver *resolver)
 {
-	struct download_progress download = debuginfod_progress(workshop->search.server);
+	struct download_progress download = debuginfod_progress(resolver->search.server);
 	if (download.name && download.total)
 		return xasprintf("fetching %s from debuginfod: %ld%%", download.name,
 				 100 * download.done / download.total);
 	if (download.name)
 		return xasprintf("asking debuginfod for %s", download.name);
-	const char *busy_with = namer_busy_with(workshop->namer);
+	const char *busy_with = namer_busy_with(resolver->namer);
 	return busy_with ? xasprintf("reading %s", busy_with) : NULL;
 }
 
@@ -34,7 +34,7 @@ void model_refresh(struct model *model)
 {
 	struct session *session = model->session;
 	free(model->activity);
-	model->activity = describe_activity(&session->workshop);
+	model->activity = describe_activity(&session->resolver);
 	// How a run ended is seldom all that its user wants to know of it.
 	if (session->profile.stats.finished && !model->window_chosen)
 		model->settings.window = WINDOW_WHOLE;
@@ -44,7 +44,7 @@ void model_refresh(struct model *model)
 bool model_close(struct model *model)
 {
 	model->session->on_batch = NULL;
-	if (!errand_settle(&model->shelf.errand, 100 * MILLISECOND) ||
+	if (!background_job_settle(&model->shelf.job, 100 * MILLISECOND) ||
 	    !advisor_destroy(model->advisor))
 		return false;
 	source_shelf_clear(&model->shelf);

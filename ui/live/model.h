@@ -1,13 +1,13 @@
 // What the live view shows, and what the user has chosen.
 #pragma once
 
+#include "ui/commands/session.h"
 #include "ui/live/counter.h"
 #include "ui/live/fold.h"
-#include "ui/live/list.h"
 #include "ui/live/saving.h"
 #include "ui/live/source_file.h"
+#include "ui/live/terminal/list.h"
 #include "ui/live/transcript.h"
-#include "ui/session.h"
 
 enum view_id {
 	VIEW_TOP,

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "resolve/base/scoped.h"
-#include "ui/quiet_dump.h"
+#include "ui/commands/quiet_dump.h"
 
 #define MAX_DUMPS_A_SECOND 100
 
@@ -107,7 +107,7 @@ void saving_export(struct saving *saving, const struct session *session, const s
 				   .pid = session->pid,
 				   .moment = moment_hold(tally->moment),
 				   .query = tally->query };
-	errand_start(&saving->errand, export, saving);
+	background_job_start(&saving->job, export, saving);
 }
 
 void saving_dump(struct saving *saving, const struct session *session, const struct phrase *path)
@@ -115,12 +115,12 @@ void saving_dump(struct saving *saving, const struct session *session, const str
 	*saving = (struct saving){ .path = *path,
 				   .options = session->options,
 				   .pids = session_list_living(session) };
-	errand_start(&saving->errand, dump, saving);
+	background_job_start(&saving->job, dump, saving);
 }
 
 char *saving_finish(struct saving *saving, int64_t patience, int *code)
 {
-	if (!errand_finish(&saving->errand, patience))
+	if (!background_job_finish(&saving->job, patience))
 		return NULL;
 	moment_drop(TAKE(saving->moment));
 	arrfree(saving->pids);

@@ -1,14 +1,14 @@
 // Writes dumps and exports in the background, and never over a file that exists.
 #pragma once
 
-#include "ui/live/errand.h"
+#include "ui/commands/session.h"
+#include "ui/live/background_job.h"
 #include "ui/live/tally.h"
-#include "ui/report/formats.h"
-#include "ui/session.h"
+#include "ui/report/profile/formats.h"
 
 // Zero-initialise it. It does one job at a time.
 struct saving {
-	struct errand errand;
+	struct background_job job;
 	struct phrase path;
 	const struct options *options;
 	struct error *error;

@@ -4,7 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
-#include "ui/text.h"
+#include "ui/report/text.h"
 
 #define ELLIPSIS "…"
 #define MAX_DEPTH 8

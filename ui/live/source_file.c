@@ -89,7 +89,7 @@ static void load(void *context)
 
 void source_shelf_clear(struct source_shelf *shelf)
 {
-	if (shelf->errand.running)
+	if (shelf->job.running)
 		return;
 	struct source_file *file = &shelf->file;
 	free(file->path);
@@ -102,13 +102,13 @@ void source_shelf_clear(struct source_shelf *shelf)
 const struct source_file *source_shelf_get(struct source_shelf *shelf, const struct term *line,
 					   const char *const *directories)
 {
-	if (!errand_settle(&shelf->errand, 0))
+	if (!background_job_settle(&shelf->job, 0))
 		return NULL;
 	const struct term *kept = shelf->file.line;
 	if (kept && kept->image == line->image && strcmp(kept->file, line->file) == 0)
 		return &shelf->file;
 	source_shelf_clear(shelf);
 	shelf->file = (struct source_file){ .line = line, .directories = directories };
-	errand_start(&shelf->errand, load, &shelf->file);
-	return errand_finish(&shelf->errand, BRIEF_WAIT) ? &shelf->file : NULL;
+	background_job_start(&shelf->job, load, &shelf->file);
+	return background_job_finish(&shelf->job, BRIEF_WAIT) ? &shelf->file : NULL;
 }

@@ -1,7 +1,7 @@
 // Finds and reads a source file. Its path comes from the target, and may lead anywhere.
 #pragma once
 
-#include "ui/live/errand.h"
+#include "ui/live/background_job.h"
 #include "ui/live/glossary.h"
 #include "ui/live/lines.h"
 
@@ -21,8 +21,8 @@ struct source_file {
 
 // Keeps the latest file. Zero-initialise it.
 struct source_shelf {
-	struct errand errand;
-	struct source_file file; // The errand's while it runs.
+	struct background_job job;
+	struct source_file file; // The job's while it runs.
 };
 
 // The file of @line, or NULL while it is being read.

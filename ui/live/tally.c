@@ -143,7 +143,7 @@ void tally_count(void *context)
 			       .glossary = tally->glossary };
 	gather_samples(tally, &sieve);
 	if (tally->query.need == NEED_CREW)
-		tally->teams = crew_list(&sieve);
+		tally->teams = thread_pools_list(&sieve);
 	else if (tally->query.need != NEED_NOTHING)
 		count_samples(tally);
 	sieve_release(&sieve);
@@ -168,7 +168,7 @@ void tally_destroy(struct tally *tally)
 	arrfree(tally->callers);
 	arrfree(tally->callees);
 	arrfree(tally->nodes);
-	crew_free(tally->teams);
+	thread_pools_free(tally->teams);
 	moment_drop(tally->moment);
 	free(tally);
 }

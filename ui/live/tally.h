@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "ui/live/call_tree.h"
-#include "ui/live/crew.h"
+#include "ui/live/views/thread_pools.h"
 
 struct tally {
 	struct moment *moment; // Held.
@@ -29,7 +29,7 @@ struct tally {
 struct tally *tally_create(struct moment *moment, const struct query *query,
 			   struct glossary *glossary);
 
-// @context is the tally, so that this can be an errand.
+// @context is the tally, so that this can be a background job.
 void tally_count(void *context);
 void tally_destroy(struct tally *tally);
 

@@ -5,7 +5,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
-#include "ui/message.h"
+#include "ui/cli/message.h"
 
 #define CHUNK_BYTES 4096
 #define MAX_READS 64 // A program that prints without end must not keep us from the keyboard.

@@ -4,7 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "sampler/core/loaded.h"
-#include "ui/report/dump.h"
+#include "ui/report/dump/dump.h"
 
 struct listed_module {
 	struct module module;

@@ -5,8 +5,8 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/image/by_id.h"
+#include "ui/cli/message.h"
 #include "ui/load/frames.h"
-#include "ui/message.h"
 
 struct sought_file {
 	struct build_id id;
@@ -16,16 +16,16 @@ struct sought_file {
 	UT_hash_handle hh;
 };
 
-static struct found_image search(struct workshop *workshop, const char *path,
+static struct found_image search(struct resolver *resolver, const char *path,
 				 const struct build_id *id)
 {
-	struct debug_search local = { .dirs = workshop->search.dirs };
+	struct debug_search local = { .dirs = resolver->search.dirs };
 	struct found_image found = image_find_by_id(&local, path, id);
-	if (found.image || !workshop->search.server)
+	if (found.image || !resolver->search.server)
 		return found;
 	free(found.problem);
 	message("asking debuginfod for the debug information of %s", lbasename(path));
-	return image_find_by_id(&workshop->search, path, id);
+	return image_find_by_id(&resolver->search, path, id);
 }
 
 // NULL if there is no build ID to seek it by.
@@ -39,9 +39,9 @@ static struct sought_file *seek(struct renaming *renaming, const struct absent_f
 	file = XNEW(struct sought_file);
 	*file = (struct sought_file){ .id = *id, .path = listing->module->path };
 	HASH_ADD(hh, renaming->files, id.bytes, id->size, file);
-	file->found = search(renaming->workshop, file->path, id);
+	file->found = search(renaming->resolver, file->path, id);
 	if (file->found.image)
-		file->found.image = (struct image *)catalog_add_image(renaming->workshop->catalog,
+		file->found.image = (struct image *)catalog_add_image(renaming->resolver->catalog,
 								      file->found.image);
 	return file;
 }
@@ -61,7 +61,7 @@ static struct site *site_now(struct renaming *renaming, const struct snapshot *s
 	const struct absent_file *listing = modules_listing(snapshot, frame->module);
 	const struct image *image = image_of(renaming, listing);
 	return image ? catalog_site(
-			       renaming->workshop->catalog, image,
+			       renaming->resolver->catalog, image,
 			       image_carry_over(image, listing->link_base, frame->site->address))
 		     : NULL;
 }
@@ -77,7 +77,7 @@ static struct site *variable_at(struct renaming *renaming, const struct snapshot
 			image, listing->link_base, module_link_addr(listing->module, address));
 		const struct segment *segment = image_segment_at(image, place);
 		if (segment && segment->writable)
-			return catalog_variable(renaming->workshop->catalog, image, place);
+			return catalog_variable(renaming->resolver->catalog, image, place);
 	}
 	return NULL;
 }
@@ -93,10 +93,10 @@ static void request_variable(struct renaming *renaming, const struct snapshot *s
 	wait->variable = variable_at(renaming, snapshot, (struct live_addr){ wait->address });
 	if (!wait->variable)
 		return;
-	wait->object = strings_add_bytes(catalog_strings(renaming->workshop->catalog), wait->object,
+	wait->object = strings_add_bytes(catalog_strings(renaming->resolver->catalog), wait->object,
 					 (size_t)(end - wait->object));
 	wait->is_worded = false;
-	namer_add(renaming->workshop->namer, wait->variable);
+	namer_add(renaming->resolver->namer, wait->variable);
 }
 
 void renaming_request(struct renaming *renaming, struct snapshot *snapshot)
@@ -105,7 +105,7 @@ void renaming_request(struct renaming *renaming, struct snapshot *snapshot)
 		vec_each(frame, thread->trace.frames) {
 			struct site *site = site_now(renaming, snapshot, frame);
 			if (site)
-				namer_add(renaming->workshop->namer, site);
+				namer_add(renaming->resolver->namer, site);
 		}
 		request_variable(renaming, snapshot, &thread->wait);
 	}
@@ -138,7 +138,7 @@ static void replace_naming(struct site *site, const struct naming *naming)
 
 static enum name_detail detail_now(const struct renaming *renaming, const struct image *image)
 {
-	return namer_status(renaming->workshop->namer, image).detail;
+	return namer_status(renaming->resolver->namer, image).detail;
 }
 
 static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, struct frame *frame)
@@ -154,7 +154,7 @@ static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, s
 	const struct naming *naming = frame->site->naming;
 	if (listing && listing->build_id.size && !naming->symbol)
 		seek(renaming, listing)->lacks_names = true;
-	if (renaming->workshop->options->no_lines)
+	if (renaming->resolver->options->no_lines)
 		replace_naming(frame->site,
 			       naming_new(naming->symbol, naming->range,
 					  &(struct source_frame){ .function = "??" }, 1));
@@ -174,7 +174,7 @@ void renaming_report(const struct renaming *renaming)
 		const char *name = lbasename(file->path);
 		struct names_status status = { .problem = file->found.problem };
 		if (file->found.image)
-			status = namer_status(renaming->workshop->namer, file->found.image);
+			status = namer_status(renaming->resolver->namer, file->found.image);
 		if (status.problem)
 			message("%s: %s", name, status.problem);
 		if (file->lacks_names && status.detail < DETAIL_SYMBOLS)

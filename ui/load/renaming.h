@@ -2,11 +2,11 @@
 #pragma once
 
 #include "sampler/dump/snapshot.h"
-#include "ui/workshop.h"
+#include "ui/commands/resolver.h"
 
-// Set the workshop, and zero the rest.
+// Set the resolver, and zero the rest.
 struct renaming {
-	struct workshop *workshop;
+	struct resolver *resolver;
 	struct sought_file *files; // A hash map, by build ID.
 };
 

@@ -6,8 +6,8 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "ui/load/frames.h"
-#include "ui/report/dump.h"
-#include "ui/report/wait_json.h"
+#include "ui/report/dump/dump.h"
+#include "ui/report/dump/wait_json.h"
 
 #define STATES "SRDTtZ"
 #define STATE_CRASHED (sizeof(STATES) - 1)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "resolve/base/scoped.h"
-#include "ui/text.h"
+#include "ui/report/text.h"
 
 void json_put_text(json_t *object, const char *key, const char *text)
 {

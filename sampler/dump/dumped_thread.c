@@ -1,0 +1,142 @@
+#include "sampler/dump/dumped_thread.h"
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "sampler/target/refusal.h"
+
+#define DELAY_MILLISECONDS 1
+
+static void set_obstacle(struct gathering *gathering, struct dumped_thread *dumped,
+			 const char *obstacle)
+{
+	obstacle = obstacle ? strings_add(catalog_strings(gathering->process->catalog), obstacle)
+			    : NULL;
+	pthread_mutex_lock(gathering->lock);
+	dumped->thread->obstacle = obstacle;
+	pthread_mutex_unlock(gathering->lock);
+}
+
+void dumped_thread_give_up(struct gathering *gathering, struct dumped_thread *dumped,
+			   const char *obstacle)
+{
+	dumped->next = NEXT_NOTHING;
+	set_obstacle(gathering, dumped, obstacle);
+}
+
+void dumped_thread_refuse(struct gathering *gathering, struct dumped_thread *dumped, int code)
+{
+	if (!gathering->access_refusal)
+		gathering->access_refusal = refusal_access(gathering->process->proc.pid, code);
+	dumped_thread_give_up(gathering, dumped, gathering->access_refusal->message);
+}
+
+void dumped_thread_lose(struct gathering *gathering, struct dumped_thread *dumped)
+{
+	bool listed = task_read_stat(&dumped->task, &dumped->stat);
+	if (listed && !task_is_dead(&dumped->stat)) {
+		dumped_thread_give_up(
+			gathering, dumped,
+			"it has no user stack: it is exiting, or works for the kernel");
+	} else if (listed && dumped->task.tid == gathering->process->proc.pid) {
+		pthread_mutex_lock(gathering->lock);
+		dumped->thread->state = 'Z';
+		pthread_mutex_unlock(gathering->lock);
+		dumped_thread_give_up(gathering, dumped, NULL);
+	} else {
+		dumped->next = dumped->thread->method ? NEXT_NOTHING : NEXT_DROP;
+	}
+}
+
+static struct wait find_wait(struct gathering *gathering, const struct dumped_thread *dumped)
+{
+	const struct wait *earlier = &dumped->thread->wait;
+	struct wait wait = wait_describe(gathering->waits, gathering->process, &dumped->task,
+					 &dumped->call, &gathering->trace);
+	// A stop overwrites the length of a sleep with what is left of it.
+	return wait.kind == WAIT_SLEEP && earlier->kind == WAIT_SLEEP ? *earlier : wait;
+}
+
+void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread *dumped,
+			      enum capture_method method, const struct task_syscall *call)
+{
+	struct thread_snapshot *thread = dumped->thread;
+	struct trace *trace = &gathering->trace;
+	dumped_thread_give_up(gathering, dumped, NULL);
+	if (trace->end != END_COMPLETE && arrlen(trace->frames) < arrlen(thread->trace.frames))
+		return;
+	bool blocked = call && !call->running;
+	dumped->call = blocked ? *call : (struct task_syscall){ .running = true };
+	struct wait wait = find_wait(gathering, dumped);
+	pthread_mutex_lock(gathering->lock);
+	struct trace earlier = thread->trace;
+	thread->trace = *trace;
+	*trace = earlier;
+	thread->method = method;
+	thread->wait = wait;
+	thread->state = (char)(!blocked			   ? 'R'
+			       : dumped->stat.state == 'R' ? 'S'
+							   : dumped->stat.state);
+	vec_clear(thread->kernel_frames);
+	vec_each(frame, dumped->kernel_frames)
+		arrput(thread->kernel_frames, *frame);
+	pthread_mutex_unlock(gathering->lock);
+}
+
+unsigned gathering_allowed_stops(const struct gathering *gathering)
+{
+	enum sampler_choice sampler = gathering->settings->sampler;
+	return sampler == SAMPLER_PTRACE ? ALLOW_ANYTHING
+	       : sampler == SAMPLER_AUTO ? ALLOW_RUNNING | ALLOW(EFFECT_NONE)
+					 : 0;
+}
+
+bool dumped_thread_may_stop(const struct gathering *gathering, const struct dumped_thread *dumped,
+			    const struct task_syscall *call)
+{
+	return dumped->stops < MAX_STOPS && (call->running || dumped->stat.state != 'D') &&
+	       stop_allows(gathering_allowed_stops(gathering), gathering->process->arch,
+			   &dumped->task, call);
+}
+
+// A woken thread reads as running while it is still inside its call, where a stop would be felt.
+static bool delay_stop(struct gathering *gathering, struct dumped_thread *dumped)
+{
+	struct schedstat stat;
+	if (gathering->settings->sampler != SAMPLER_AUTO || dumped->delays == MAX_DELAYS ||
+	    !task_read_schedstat(&dumped->task, &stat))
+		return false;
+	if (!dumped->delays++)
+		dumped->ran_before = stat.running;
+	if (stat.running - dumped->ran_before > MILLISECOND) {
+		dumped->delays = MAX_DELAYS;
+		return false;
+	}
+	gathering->delay = MAX(gathering->delay, DELAY_MILLISECONDS);
+	return true;
+}
+
+void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_thread *dumped)
+{
+	if (gathering->settings->sampler != SAMPLER_PTRACE && !gathering->perf_refusal &&
+	    !dumped->shot_failed)
+		dumped->next = NEXT_SHOT;
+	else if (dumped_thread_may_stop(gathering, dumped,
+					&(struct task_syscall){ .running = true }))
+		dumped->next = !dumped->thread->method && delay_stop(gathering, dumped) ? NEXT_PEEK
+											: NEXT_STOP;
+	else if (dumped->stop_timed_out)
+		dumped_thread_give_up(
+			gathering, dumped,
+			"it did not stop in time, being busy in the kernel or without a CPU; raise "
+			"--timeout");
+	else if (gathering->settings->sampler != SAMPLER_PERF)
+		dumped_thread_give_up(gathering, dumped, "it changed too fast to be captured");
+	else if (gathering->perf_refusal)
+		dumped_thread_give_up(gathering, dumped, gathering->perf_refusal->message);
+	else
+		dumped_thread_give_up(gathering, dumped,
+				      dumped->thread->method
+					      ? "--sampler=perf stops no thread"
+					      : "perf gave no sample; without root it does not "
+						"see time in the kernel");
+}

@@ -1,0 +1,183 @@
+#include "sampler/record/thread_table.h"
+
+#define KEPT_FDS 2
+#define MAX_ENDED 1024 // In one batch. The time of any more has no thread's name.
+
+struct recorded_thread *thread_table_find(const struct thread_table *table, pid_t tid)
+{
+	struct recorded_thread *thread;
+	HASH_FIND_INT(table->threads, &tid, thread);
+	return thread;
+}
+
+struct recorded_thread *thread_table_add(struct thread_table *table, struct member *member,
+					 pid_t tid)
+{
+	struct recorded_thread *thread = XCNEW(struct recorded_thread);
+	thread->task = task_at(member->process->proc.tasks_fd, tid);
+	thread->member = member;
+	thread->status = (struct thread_status){
+		.thread = ++table->last_number, .pid = member->pid, .tid = tid, .state = 'R'
+	};
+	HASH_ADD_INT(table->threads, task.tid, thread);
+	member->threads++;
+	member->uncovered++;
+	table->uncovered++;
+	return thread;
+}
+
+static void close_ledger(const struct thread_table *table, struct recorded_thread *thread,
+			 int64_t time)
+{
+	struct schedstat stat;
+	if (!thread->selected || !table->begun_at)
+		return;
+	if (thread->ledger.polled)
+		ledger_poll(&thread->ledger, time,
+			    task_read_schedstat(&thread->task, &stat)
+				    ? &stat
+				    : &thread->ledger.polled_stat);
+	ledger_advance(&thread->ledger, time);
+	ledger_close(&thread->ledger);
+}
+
+static void open_ledger(struct thread_table *table, struct recorded_thread *thread, int64_t time,
+			bool polled)
+{
+	struct schedstat stat = { 0 };
+	if (polled && table->begun_at)
+		task_read_schedstat(&thread->task, &stat);
+	ledger_open(&thread->ledger, table->books, thread->status.thread, time,
+		    polled ? &stat : NULL);
+	thread->ledger.kernel_hidden =
+		table->kernel_hidden && thread->covered_at && !thread->perf_falls_short;
+	if (!thread->listed)
+		arrput(table->active, thread);
+	thread->listed = true;
+}
+
+static void unlist(struct thread_table *table, struct recorded_thread *thread)
+{
+	for (size_t i = arrlenu(table->active); thread->listed && i--;) {
+		if (table->active[i] == thread) {
+			arrdelswap(table->active, i);
+			thread->listed = false;
+		}
+	}
+}
+
+void thread_table_remove(struct thread_table *table, struct recorded_thread *thread, int64_t time)
+{
+	close_ledger(table, thread, time);
+	thread->status.state = 'X';
+	if (thread->selected && arrlen(table->ended) < MAX_ENDED)
+		arrput(table->ended, thread_table_status(thread));
+	unlist(table, thread);
+	if (table->idle_cursor == thread)
+		table->idle_cursor = thread->hh.next;
+	if (thread->keeps_fds)
+		table->spare_fds += KEPT_FDS;
+	table->uncovered -= !thread->covered_at;
+	thread->member->uncovered -= !thread->covered_at;
+	thread->member->threads--;
+	task_close(&thread->task);
+	HASH_DEL(table->threads, thread);
+	free(thread);
+}
+
+static void recorded_thread_destroy(struct recorded_thread *thread)
+{
+	task_close(&thread->task);
+	free(thread);
+}
+
+void thread_table_release(struct thread_table *table)
+{
+	hash_release(table->threads, recorded_thread_destroy);
+	arrfree(table->active);
+	arrfree(table->ended);
+}
+
+struct thread_status thread_table_status(const struct recorded_thread *thread)
+{
+	struct thread_status status = thread->status;
+	status.process_name = thread->member->process->name;
+	return status;
+}
+
+void thread_table_begin(struct thread_table *table, int64_t time)
+{
+	table->begun_at = time;
+	vec_clear(table->books->charges);
+	table->books->blocked_total = 0;
+	hash_each(thread, table->threads) {
+		if (thread->selected)
+			open_ledger(table, thread, time, thread->ledger.polled);
+	}
+}
+
+void thread_table_settle(struct thread_table *table, int64_t time)
+{
+	hash_each(thread, table->threads)
+		close_ledger(table, thread, time);
+}
+
+void thread_table_rename(struct thread_table *table, struct recorded_thread *thread,
+			 struct task_name name, int64_t time, bool polled)
+{
+	bool selected = task_matches(table->pattern, thread->task.tid, name.text);
+	if (selected && !thread->selected) {
+		open_ledger(table, thread, time, polled);
+	} else if (!selected && thread->selected) {
+		close_ledger(table, thread, time);
+		unlist(table, thread);
+	}
+	thread->status.name = name;
+	if (thread->task.tid == thread->member->pid)
+		thread->member->process->name = name;
+	thread->selected = selected;
+	table->any_selected |= selected;
+}
+
+void thread_table_reopen(struct thread_table *table, struct recorded_thread *thread, int64_t time,
+			 bool polled)
+{
+	close_ledger(table, thread, time);
+	if (thread->selected)
+		open_ledger(table, thread, time, polled);
+}
+
+void thread_table_activate(struct thread_table *table, struct recorded_thread *thread, int64_t time)
+{
+	thread->active_at = time;
+	thread->needs_stat = thread->member->has_run = true;
+	if (!thread->listed && thread->selected) {
+		arrput(table->active, thread);
+		thread->listed = true;
+	}
+}
+
+void thread_table_keep_open(struct thread_table *table, struct recorded_thread *thread)
+{
+	if (thread->keeps_fds || table->spare_fds < KEPT_FDS)
+		return;
+	table->spare_fds -= KEPT_FDS;
+	thread->keeps_fds = true;
+	task_keep_open(&thread->task);
+}
+
+void thread_table_set_covered(struct thread_table *table, struct recorded_thread *thread,
+			      int64_t time)
+{
+	size_t change = (size_t)(!time - !thread->covered_at);
+	table->uncovered += change;
+	thread->member->uncovered += change;
+	thread->covered_at = time;
+}
+
+struct recorded_thread *thread_table_next_in_turn(struct thread_table *table)
+{
+	struct recorded_thread *thread = table->idle_cursor ? table->idle_cursor : table->threads;
+	table->idle_cursor = thread ? thread->hh.next : NULL;
+	return thread;
+}

@@ -1,0 +1,107 @@
+// The threads of a recording, and what is kept for each.
+#pragma once
+
+#include "resolve/base/containers.h"
+#include "sampler/capture/stack_copy.h"
+#include "sampler/record/ledger.h"
+#include "sampler/record/member.h"
+
+// A stack that took a stop. The stop made the thread run, but only to restart the same call.
+struct stopped_wait {
+	const struct stack *stack;
+	uint64_t sp, pc;
+	uint64_t waits; // How often it has blocked, once it is back in the call.
+};
+
+struct recorded_thread {
+	struct task task;
+	struct member *member;
+	struct thread_status status;
+	bool selected; // By --thread. The ledger is open only if so.
+	struct ledger ledger;
+	struct copy_plan plan;
+	bool keeps_fds;
+	bool listed; // In the thread table's list of active threads.
+	int64_t active_at; // When it was last known to have run.
+	bool needs_stat; // Its name or its state may have changed.
+	uint64_t listing; // The last one that it was found in.
+	int64_t system_time; // As of the last update of its status.
+	bool missed_listing;
+	bool seen_running;
+	bool peek_again; // Its wait has only a label so far, or a stack that a later stop may
+			 // finish.
+	uint64_t asleep_slices; // At its last peek, or when perf began to cover it.
+
+	int64_t covered_at; // Since when perf follows it; 0 if it does not.
+	unsigned perf_samples, perf_shortfalls; // Of late.
+	bool perf_falls_short;
+	bool in_exec; // Its registers may be the old program's.
+
+	struct wait wait; // The latest.
+	const struct stack *wait_top; // What goes on top of that wait's stack, or NULL.
+	uint64_t checked_slices; // When its lock's owner was last read.
+	struct stopped_wait stopped_wait;
+	int64_t stop_budget, stop_budget_at;
+	int64_t stopped_at, last_pause,
+		usual_pause; // The usual one is the shorter of the last two.
+	int64_t spared_until, spared_for; // After a stop that may have cut its I/O short.
+	uint64_t waits_before_stop, waits_at_stop;
+	unsigned stops_since_syscall; // Since a stop last found it leaving a system call.
+	struct task_stat stat; // As of a recent stop.
+	UT_hash_handle hh;
+};
+
+struct thread_table {
+	struct books *books;
+	const char *pattern;
+	size_t spare_fds;
+	uint32_t last_number;
+	struct recorded_thread *threads; // A hash map by ID, oldest first.
+	struct recorded_thread **active; // A vector of those to look at in each tick.
+	size_t unvisited; // Of those, by a tick that ran out of time. The next one goes on there.
+	struct recorded_thread *idle_cursor;
+	struct thread_status *ended; // A vector, until it is published.
+	size_t uncovered;
+	int64_t begun_at; // 0 while the recording is being set up.
+	bool any_selected;
+	bool kernel_hidden; // From perf's samples.
+};
+
+struct recorded_thread *thread_table_find(const struct thread_table *table, pid_t tid);
+
+// The new thread's ledger is not open until thread table_rename() finds it selected.
+struct recorded_thread *thread_table_add(struct thread_table *table, struct member *member,
+					 pid_t tid);
+void thread_table_remove(struct thread_table *table, struct recorded_thread *thread, int64_t time);
+void thread_table_release(struct thread_table *table);
+
+// Selects or deselects the thread by its new name. @polled says how a new ledger is to be fed.
+void thread_table_rename(struct thread_table *table, struct recorded_thread *thread,
+			 struct task_name name, int64_t time, bool polled);
+
+// Settle the thread's ledger and start a new one.
+void thread_table_reopen(struct thread_table *table, struct recorded_thread *thread, int64_t time,
+			 bool polled);
+
+// Its status, for a batch.
+struct thread_status thread_table_status(const struct recorded_thread *thread);
+
+// Start every ledger anew, at the start of the recording.
+void thread_table_begin(struct thread_table *table, int64_t time);
+
+// Close every ledger, at the end of the recording.
+void thread_table_settle(struct thread_table *table, int64_t time);
+
+// Keep the thread's files open, if there are descriptors to spare.
+void thread_table_keep_open(struct thread_table *table, struct recorded_thread *thread);
+
+// The thread has run.
+void thread_table_activate(struct thread_table *table, struct recorded_thread *thread,
+			   int64_t time);
+
+// With a @time of 0, perf no longer follows it.
+void thread_table_set_covered(struct thread_table *table, struct recorded_thread *thread,
+			      int64_t time);
+
+// Each thread in turn, or NULL if there is none.
+struct recorded_thread *thread_table_next_in_turn(struct thread_table *table);

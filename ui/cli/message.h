@@ -1,0 +1,16 @@
+// Lines on standard error.
+#pragma once
+
+#include "resolve/base/error.h"
+#include "resolve/image/debugfile.h"
+#include "resolve/namer.h"
+#include "ui/cli/status.h"
+
+void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Print and free @error, and return @status.
+int message_failure(struct error *error, int status);
+
+// As namer_wait(), but tell of downloads meanwhile. A signal from @signal_fd (or -1) ends the wait.
+bool message_await_names(struct namer *namer, const struct debug_search *search, int64_t deadline,
+			 int signal_fd);

@@ -1,0 +1,318 @@
+#include "ui/cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "sampler/target/family.h"
+#include "ui/cli/option_values.h"
+#include "ui/report/profile/formats.h"
+
+#define DEFAULT_RATE 99
+#define MAX_RATE 10000
+#define DEFAULT_MAX_FRAMES 65536
+#define HIGHEST_MAX_FRAMES 10000000
+#define DEFAULT_TIMEOUT (5 * SECOND)
+#define MAX_REPEAT 100000
+#define FIRST_LONG_CODE 256
+
+static bool is_number(const char *text)
+{
+	return !text[strspn(text, "0123456789+-")];
+}
+
+static struct error *add_processes(struct options *options, const char *value)
+{
+	for (const char *start = value;; start++) {
+		size_t length = strcspn(start, ",");
+		arrput(options->processes, xstrndup(start, length));
+		const char *process = arrlast(options->processes);
+		long pid;
+		struct error *error =
+			is_number(process) ? value_parse_count(process, 1, INT_MAX, &pid) : NULL;
+		start += length;
+		if (error || !*start)
+			return error;
+	}
+}
+
+static struct error *add_debug_dir(struct options *options, const char *value)
+{
+	struct stat status;
+	if (stat(value, &status) < 0 || !S_ISDIR(status.st_mode))
+		return error_new(ENOTDIR, "a directory that exists");
+	arrput(options->unwinding.debug_dirs, value);
+	return NULL;
+}
+
+// An error says what the value should have been.
+static struct error *apply(struct options *options, enum option_id id, const char *value)
+{
+	static const char *const samplers[] = { "auto", "perf", "ptrace", NULL };
+	static const char *const walkers[] = { "libdw", "libunwind", NULL };
+	struct error *error = NULL;
+	long count;
+	size_t choice;
+	switch (id) {
+	case OPTION_PID:
+		return add_processes(options, value);
+	case OPTION_CHILDREN:
+		options->sampling.children = true;
+		break;
+	case OPTION_DUMP:
+		options->command = MAX(options->command, COMMAND_DUMP);
+		break;
+	case OPTION_REPEAT:
+		error = value_parse_count(value, 1, MAX_REPEAT, &count);
+		options->repeat = (unsigned)count;
+		break;
+	case OPTION_CORE:
+		options->core_paths.core = value;
+		break;
+	case OPTION_EXE:
+		options->core_paths.program = value;
+		break;
+	case OPTION_SYSROOT:
+		options->core_paths.sysroot = value;
+		break;
+	case OPTION_LOAD:
+		options->command = MAX(options->command, COMMAND_LOAD);
+		options->load_file = value;
+		break;
+	case OPTION_TRACE:
+		options->command = MAX(options->command, COMMAND_TRACE);
+		arrput(options->traced_calls, value);
+		break;
+	case OPTION_FAILED:
+		options->failed_only = true;
+		break;
+	case OPTION_RESOLVE:
+		options->command = MAX(options->command, COMMAND_RESOLVE);
+		options->resolve_file = value;
+		break;
+	case OPTION_RATE:
+		error = value_parse_count(value, 1, MAX_RATE, &count);
+		options->sampling.period = SECOND / MAX(count, 1);
+		break;
+	case OPTION_DURATION:
+		return value_parse_time(value, &options->duration);
+	case OPTION_OUTPUT:
+		options->output = value;
+		break;
+	case OPTION_FORMAT:
+		options->format_chosen = true;
+		return format_by_name(value, &options->format);
+	case OPTION_JSON:
+		options->json = true;
+		break;
+	case OPTION_CPU:
+		options->sampling.cpu_only = true;
+		break;
+	case OPTION_KERNEL:
+		options->sampling.kernel = true;
+		break;
+	case OPTION_THREAD:
+		options->sampling.thread_pattern = value;
+		break;
+	case OPTION_SAMPLER:
+		error = value_parse_choice(value, samplers, &choice);
+		options->sampling.sampler = (enum sampler_choice)choice;
+		break;
+	case OPTION_UNWINDER:
+		error = value_parse_choice(value, walkers, &choice);
+		options->unwinding.walker = (enum walker_kind)choice;
+		break;
+	case OPTION_NO_LINES:
+		options->no_lines = true;
+		break;
+	case OPTION_DEBUG_DIR:
+		return add_debug_dir(options, value);
+	case OPTION_MAX_FRAMES:
+		error = value_parse_count(value, 1, HIGHEST_MAX_FRAMES, &count);
+		options->unwinding.max_frames = (size_t)count;
+		break;
+	case OPTION_TIMEOUT:
+		return value_parse_time(value, &options->timeout);
+	case OPTION_HELP:
+		options->command = COMMAND_HELP;
+		break;
+	case OPTION_VERSION:
+		options->command = COMMAND_VERSION;
+		break;
+	}
+	return error;
+}
+
+static int code_of(size_t id)
+{
+	return option_table[id].letter ? option_table[id].letter : FIRST_LONG_CODE + (int)id;
+}
+
+static struct error *take_option(struct options *options, int code, const char *word,
+				 uint64_t *given)
+{
+	if (code == ':')
+		return error_new(EINVAL, "%s needs a value", word);
+	for (size_t id = 0; id < OPTION_COUNT; id++) {
+		if (code == '?' && optopt == code_of(id))
+			return error_new(EINVAL, "--%s takes no value", option_table[id].name);
+		if (code != code_of(id))
+			continue;
+		*given |= UINT64_C(1) << id;
+		struct error *expected = apply(options, (enum option_id)id, optarg);
+		if (!expected)
+			return NULL;
+		struct error *error = error_new(EINVAL, "--%s takes %s, not '%s'",
+						option_table[id].name, expected->message, optarg);
+		error_destroy(expected);
+		return error;
+	}
+	return optopt ? error_new(EINVAL, "there is no option -%c", optopt)
+		      : error_new(EINVAL, "there is no option %s", word);
+}
+
+static struct error *check_core(const struct options *options, uint64_t given)
+{
+	if (options->processes)
+		return error_new(EINVAL, "give either -p or --core, not both");
+	if (options->operands[0])
+		return error_new(
+			EINVAL,
+			"--core takes one file; if '%s' is its program, put --exe before it",
+			options->operands[0]);
+	static const enum option_id live_only[] = { OPTION_SAMPLER, OPTION_CHILDREN, OPTION_REPEAT,
+						    OPTION_DURATION, OPTION_KERNEL };
+	for (size_t i = 0; i < ARRAY_SIZE(live_only); i++) {
+		if (given >> live_only[i] & 1)
+			return error_new(EINVAL, "--%s does not go with --core",
+					 option_table[live_only[i]].name);
+	}
+	return NULL;
+}
+
+static struct error *check_command(const struct options *options, uint64_t given)
+{
+	static const char *const names[] = {
+		[COMMAND_RECORD] = "a live view or a recording",
+		[COMMAND_DUMP] = "--dump",
+		[COMMAND_CRASH] = "--dump of a program to start",
+		[COMMAND_TRACE] = "--trace",
+		[COMMAND_LOAD] = "--load",
+		[COMMAND_RESOLVE] = "--resolve",
+	};
+	const struct core_paths *paths = &options->core_paths;
+	if (paths->core && options->command == COMMAND_RECORD)
+		return error_new(EINVAL, "--core needs --dump");
+	if (!paths->core && (paths->program || paths->sysroot))
+		return error_new(EINVAL, "--%s needs --dump --core FILE",
+				 paths->program ? "exe" : "sysroot");
+	for (size_t id = 0; id < OPTION_COUNT; id++) {
+		if (given >> id & 1 && !(option_table[id].commands >> options->command & 1))
+			return error_new(EINVAL, "--%s does not go with %s", option_table[id].name,
+					 names[options->command]);
+	}
+	return NULL;
+}
+
+static struct error *check_target(const struct options *options)
+{
+	if (options->processes && options->operands[0])
+		return error_new(EINVAL, "give either -p or a program to start ('%s'), not both",
+				 options->operands[0]);
+	if (!options->processes && !options->operands[0])
+		return error_new(EINVAL, "say what to look at: -p PID, %sor -- PROG",
+				 options->command == COMMAND_DUMP ? "--core FILE, " : "");
+	if (options->command == COMMAND_DUMP && options->duration != NEVER && !options->repeat)
+		return error_new(
+			EINVAL,
+			"-d goes with --dump -p only as the time between the dumps of --repeat");
+	return NULL;
+}
+
+static struct error *check_combination(struct options *options, uint64_t given)
+{
+	if (options->command >= COMMAND_HELP)
+		return NULL;
+	if (options->command == COMMAND_DUMP && options->operands[0] && !options->processes &&
+	    !options->core_paths.core)
+		options->command = COMMAND_CRASH;
+	struct error *error = check_command(options, given);
+	if (error || options->command == COMMAND_RESOLVE)
+		return error;
+	if (options->command == COMMAND_LOAD)
+		return options->operands[0]
+			       ? error_new(EINVAL, "--load takes one file, not '%s' too",
+					   options->operands[0])
+			       : NULL;
+	if (options->core_paths.core)
+		return check_core(options, given);
+	error = check_target(options);
+	if (!error && options->command == COMMAND_RECORD && !options->format)
+		return format_by_extension(options->output, &options->format);
+	return error;
+}
+
+struct error *options_parse(int argc, char **argv, struct options *ret)
+{
+	*ret = (struct options){ .sampling.period = SECOND / DEFAULT_RATE,
+				 .unwinding.max_frames = DEFAULT_MAX_FRAMES,
+				 .duration = NEVER,
+				 .timeout = DEFAULT_TIMEOUT };
+	struct option long_options[OPTION_COUNT + 1] = { 0 };
+	// "+": a program's own options are not ours. ":": tell a missing value from a wrong option.
+	char letters[2 * OPTION_COUNT + 3] = "+:";
+	for (size_t id = 0; id < OPTION_COUNT; id++) {
+		long_options[id] = (struct option){ option_table[id].name, !!option_table[id].value,
+						    NULL, code_of(id) };
+		if (option_table[id].letter)
+			sprintf(strchr(letters, '\0'), "%c%s", option_table[id].letter,
+				option_table[id].value ? ":" : "");
+	}
+	// With --resolve there is no program, so options may follow the addresses.
+	bool resolving = false;
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+		resolving |= strncmp(argv[i], "--resolve", strlen("--resolve")) == 0;
+	uint64_t given = 0;
+	optind = 0;
+	for (int code;
+	     (code = getopt_long(argc, argv, letters + resolving, long_options, NULL)) != -1;) {
+		struct error *error = take_option(ret, code, argv[optind - 1], &given);
+		if (error)
+			return error;
+	}
+	ret->operands = argv + optind;
+	return check_combination(ret, given);
+}
+
+void options_release(struct options *options)
+{
+	vec_each(process, options->processes)
+		free(*process);
+	arrfree(options->processes);
+	arrfree(options->traced_calls);
+	arrfree(options->unwinding.debug_dirs);
+}
+
+struct error *options_find_named(const struct options *options, pid_t **ret)
+{
+	vec_each(process, options->processes) {
+		pid_t id = (pid_t)strtol(*process, NULL, 10);
+		struct error *error =
+			is_number(*process)
+				? NULL
+				: family_find(*process, options->sampling.children, &id);
+		if (error || (error = family_add(ret, id)))
+			return error;
+	}
+	return NULL;
+}
+
+struct error *options_find_processes(const struct options *options, pid_t **ret)
+{
+	struct error *error = options_find_named(options, ret);
+	if (!error && options->sampling.children)
+		family_add_descendants(ret);
+	return error;
+}

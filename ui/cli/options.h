@@ -1,0 +1,40 @@
+// The command line.
+#pragma once
+
+#include "resolve/unwind/unwinder.h"
+#include "sampler/core/finder.h"
+#include "sampler/settings.h"
+#include "ui/cli/option_table.h"
+
+struct options {
+	enum command command;
+	char **processes; // A vector of IDs and names.
+	char **operands; // A program and its arguments, or addresses. Ends with NULL.
+	const char *resolve_file, *load_file;
+	const char **traced_calls; // A vector of the lists that were given.
+	bool failed_only;
+	unsigned repeat; // 0 if it is not given.
+	struct core_paths core_paths;
+
+	struct sampler_settings sampling;
+	struct unwind_settings unwinding;
+	int64_t duration; // NEVER if none is given.
+	int64_t timeout;
+	bool no_lines;
+
+	const char *output;
+	const struct profile_format *format; // Set for every recording.
+	bool format_chosen;
+	bool json;
+};
+
+// Any error is one of usage. Release @ret even then.
+struct error *options_parse(int argc, char **argv, struct options *ret);
+void options_release(struct options *options);
+
+// Fill the empty vector @ret with the processes that -p names, each once and in that order. The
+// caller frees it, even on failure.
+struct error *options_find_named(const struct options *options, pid_t **ret);
+
+// The same, and then with their descendants under --children.
+struct error *options_find_processes(const struct options *options, pid_t **ret);

@@ -1,0 +1,102 @@
+#include "ui/cli/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+
+static struct error *cannot_write(const struct output *output, int code)
+{
+	const char *remedy = code == ENOSPC || code == EDQUOT
+				     ? "free some space, or choose another place with -o"
+			     : code == ENOENT ? "create its directory first"
+			     : code == EPIPE  ? "its reader has gone"
+					      : "choose another place with -o";
+	return error_new(code, "cannot write %s: %s; %s",
+			 output->name ? output->name : "to standard output", strerror(code),
+			 remedy);
+}
+
+static void discard_temporary(struct output *output)
+{
+	if (output->stream && output->stream != stdout)
+		fclose(output->stream);
+	output->stream = NULL;
+	if (output->temporary)
+		unlink(output->temporary);
+	free(TAKE(output->temporary));
+}
+
+struct error *output_begin(struct output *output)
+{
+	if (!output->path)
+		return NULL;
+	const char *name = lbasename(output->path);
+	SCOPED(free_pointer)
+	char *temporary =
+		xasprintf("%.*s.livestack-XXXXXX", (int)(name - output->path), output->path);
+	int fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		return cannot_write(output, errno);
+	fchmod(fd, output->mode);
+	output->temporary = TAKE(temporary);
+	output->stream = fdopen(fd, "w");
+	return output->stream ? NULL : cannot_write(output, errno);
+}
+
+// The mask is 0 for a moment, for all threads.
+static mode_t mode_of_new_file(void)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+struct error *output_prepare(const char *name, struct output *ret)
+{
+	*ret = (struct output){ .stream = stdout };
+	if (!name || strcmp(name, "-") == 0)
+		return NULL;
+	*ret = (struct output){ .name = name };
+	struct stat status;
+	bool exists = stat(name, &status) == 0;
+	if (!exists && (errno != ENOENT || !name[0]))
+		return cannot_write(ret, errno);
+	// /dev/stdout may lead to a regular file, which a shell has opened for us.
+	if (exists && (!S_ISREG(status.st_mode) || strncmp(name, "/dev/std", 8) == 0 ||
+		       strncmp(name, "/dev/fd/", 8) == 0)) {
+		ret->stream = fopen(name, "ae");
+		return ret->stream ? NULL : cannot_write(ret, errno);
+	}
+	if (exists && faccessat(AT_FDCWD, name, W_OK, AT_EACCESS) < 0)
+		return cannot_write(ret, errno);
+	ret->path = lrealpath(name);
+	ret->mode = exists ? status.st_mode & 0777 : mode_of_new_file();
+	struct error *error = output_begin(ret);
+	discard_temporary(ret);
+	return error;
+}
+
+struct error *output_commit(struct output *output)
+{
+	bool written = fflush(output->stream) == 0 && !ferror(output->stream);
+	if (written && output->temporary)
+		written = fclose(TAKE(output->stream)) == 0 &&
+			  rename(output->temporary, output->path) == 0;
+	if (written) {
+		free(TAKE(output->temporary));
+		return NULL;
+	}
+	struct error *error = cannot_write(output, errno);
+	// Now, since a command that leaves a thread behind exits without releasing its output.
+	if (output->temporary)
+		discard_temporary(output);
+	return error;
+}
+
+void output_release(struct output *output)
+{
+	discard_temporary(output);
+	free(TAKE(output->path));
+}

@@ -1,0 +1,16 @@
+// Each runs one command to its end, and returns the exit status.
+#pragma once
+
+#include "sampler/target/launch.h"
+#include "ui/cli/options.h"
+#include "ui/cli/output.h"
+
+int command_dump(const struct options *options, struct output *output);
+int command_load(const struct options *options, struct output *output);
+int command_resolve(const struct options *options, struct output *output);
+int command_record(const struct options *options, const struct inheritance *inheritance,
+		   struct output *output);
+int command_crash(const struct options *options, const struct inheritance *inheritance,
+		  struct output *output);
+int command_trace(const struct options *options, const struct inheritance *inheritance,
+		  struct output *output);

@@ -1,0 +1,253 @@
+#include "ui/commands/following.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/prctl.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "ui/cli/message.h"
+#include "ui/cli/signals.h"
+
+#define CHECK_INTERVAL (25 * MILLISECOND)
+#define EXIT_CHECK_INTERVAL (2 * MILLISECOND)
+#define EXIT_EXPECTED_FOR SECOND
+
+static bool check_output(struct following *following, struct error *error)
+{
+	if (error)
+		following->output_failed = message_failure(error, STATUS_FAILED);
+	return !error;
+}
+
+// A file takes its place at once, so that it can be read as it grows, and outlasts a kill.
+struct output *following_open_output(struct following *following)
+{
+	struct output *destination = following->destination;
+	if (!following->output.stream && !following->output_failed &&
+	    check_output(following, output_begin(destination))) {
+		int fd = fcntl(fileno(destination->stream), F_DUPFD_CLOEXEC, 0);
+		following->output.name = destination->name;
+		following->output.stream = fdopen(fd, "w");
+		check_output(following, following->output.stream
+						? output_commit(destination)
+						: error_new(errno, "cannot write the output: %m"));
+	}
+	return following->output_failed ? NULL : &following->output;
+}
+
+static void *write_findings(void *argument)
+{
+	struct following *following = argument;
+	for (struct finding *finding; (finding = findings_take(following->request.findings));
+	     finding_destroy(finding)) {
+		if (finding->kind == FINDING_NOTICE) {
+			message("%s", finding->notice->message);
+		} else if (following_open_output(following)) {
+			following->write(following, finding, following->output.stream);
+			following->written++;
+			check_output(following, output_commit(&following->output));
+		}
+	}
+	return NULL;
+}
+
+static void let_go(struct following *following)
+{
+	if (!following->follower)
+		return;
+	handles_release(&following->survivors);
+	following->stuck |= !follower_stop(TAKE(following->follower), &following->survivors);
+}
+
+// Threads would wait for us while we are stopped, so we let go of them, and attach again after.
+static void suspend(struct following *following, int signal)
+{
+	bool attached = following->follower;
+	let_go(following);
+	signal_suffer(signal);
+	if (!attached || following->stuck)
+		return;
+	pid_t *pids = handles_list_living(following->survivors);
+	struct error *error = follower_start(&following->request, pids, 0, &following->follower);
+	if (error)
+		message_failure(error, STATUS_FAILED);
+	arrfree(pids);
+}
+
+// Returns whether it ends the following. A launched program decides that, as under a shell.
+static bool take_signal(struct following *following)
+{
+	struct caught_signal caught = signals_take(following->signal_fd);
+	if (caught.number == SIGTSTP || caught.number == SIGTTIN || caught.number == SIGTTOU)
+		suspend(following, caught.number);
+	if (!signal_ends_run(caught.number))
+		return false;
+	if (following->launch.pid && !caught.from_terminal)
+		kill(following->launch.pid, caught.number);
+	return !following->launch.pid;
+}
+
+static void supervise(struct following *following, int64_t deadline)
+{
+	int64_t exit_expected_until = 0;
+	while (following->launch.pid ? !launch_has_ended(&following->launch)
+				     : following->follower != NULL) {
+		int64_t now = clock_now();
+		following->timed_out = now >= deadline;
+		if (following->timed_out)
+			return;
+		// Not the signals' descriptor: the SIGCHLD of every stop would wake us through it.
+		struct pollfd done = { following->follower ? follower_fd(following->follower) : -1,
+				       POLLIN, 0 };
+		int64_t interval = now < exit_expected_until ? EXIT_CHECK_INTERVAL : CHECK_INTERVAL;
+		struct timespec wait = clock_timespec(MIN(interval, deadline - now));
+		ppoll(&done, 1, &wait, NULL);
+		if (done.revents)
+			exit_expected_until = clock_now() + EXIT_EXPECTED_FOR;
+		if (done.revents || following->output_failed)
+			let_go(following);
+		if (take_signal(following))
+			return;
+	}
+}
+
+static int attach(struct following *following)
+{
+	const struct options *options = following->options;
+	pid_t *pids = NULL;
+	struct error *error = options_find_processes(options, &pids);
+	if (!error)
+		error = follower_start(&following->request, pids, arrlenu(options->processes),
+				       &following->follower);
+	arrfree(pids);
+	return error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
+}
+
+static int launch(struct following *following, const struct inheritance *inheritance)
+{
+	struct launch launch;
+	struct error *error =
+		launch_prepare(following->options->operands, inheritance, -1, &launch);
+	if (error)
+		return message_failure(error, STATUS_CANNOT_RUN);
+	following->request.launched = launch.pid;
+	struct follow_request request = following->request;
+	request.before_exec = true;
+	pid_t *pids = NULL;
+	arrput(pids, launch.pid);
+	error = follower_start(&request, pids, 1, &following->follower);
+	arrfree(pids);
+	if (error) {
+		let_go(following);
+		launch_cancel(&launch);
+		return message_failure(error, STATUS_FAILED);
+	}
+	if ((error = launch_release(&launch)))
+		return message_failure(error, status_of_failed_exec(error->code));
+	following->launch = launch;
+	return STATUS_DONE;
+}
+
+static int start_writer(struct following *following)
+{
+	// A trace that stays empty replaces an earlier one too.
+	if (following->request.calls && !following_open_output(following))
+		return STATUS_FAILED;
+	errno = pthread_create(&following->writer, NULL, write_findings, following);
+	following->has_writer = !errno;
+	return following->has_writer
+		       ? STATUS_DONE
+		       : message_failure(
+				 error_new(errno, "cannot start a thread: %m; raise ulimit -u"),
+				 STATUS_FAILED);
+}
+
+// A reader that has stopped reading must not make us deaf to Ctrl-C.
+static void await_writer(struct following *following)
+{
+	findings_close(following->request.findings);
+	while (following->has_writer) {
+		struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + CHECK_INTERVAL);
+		following->has_writer = pthread_timedjoin_np(following->writer, NULL, &until) != 0;
+		int signal = following->has_writer ? signals_take(following->signal_fd).number : 0;
+		if (signal_ends_run(signal) || signal == SIGTSTP)
+			signal_suffer(signal);
+	}
+	uint64_t dropped = findings_count_dropped(following->request.findings);
+	if (dropped)
+		message("%" PRIu64 " %s are missing, since the output was not read; use -o FILE",
+			dropped, following->request.calls ? "calls" : "dumps");
+}
+
+static void finish(struct following *following)
+{
+	// We are about to end the family, so no orphan may slip away.
+	if (following->timed_out && following->launch.pid && following->options->sampling.children)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+	let_go(following);
+	if (following->launch.pid && launch_has_ended(&following->launch)) {
+		following->timed_out = false;
+		// The Ctrl-C that ended the program does not ask us to cut the output short.
+		while (signals_take(following->signal_fd).number)
+			;
+	}
+	await_writer(following);
+}
+
+int following_run(struct following *following, const struct options *options,
+		  const struct call_selection *calls, finding_writer *write,
+		  const struct inheritance *inheritance, struct output *output)
+{
+	*following = (struct following){ .options = options,
+					 .write = write,
+					 .destination = output,
+					 .signal_fd = signals_block() };
+	signals_take_terminal_stops(following->signal_fd);
+	resolver_open(&following->resolver, options);
+	following->request = (struct follow_request){ .catalog = following->resolver.catalog,
+						      .unwinder = following->resolver.unwinder,
+						      .settings = &options->sampling,
+						      .calls = calls,
+						      .timeout = options->timeout,
+						      .findings = findings_create() };
+	int status = options->processes ? attach(following) : launch(following, inheritance);
+	if (status == STATUS_DONE && (status = start_writer(following)) == STATUS_DONE)
+		supervise(following,
+			  options->duration == NEVER ? NEVER : clock_now() + options->duration);
+	finish(following);
+	return following->output_failed ? STATUS_FAILED : status;
+}
+
+static int settle_launch(struct following *following, int status)
+{
+	if (following->timed_out) {
+		handles_add(&following->survivors, following->launch.pid);
+		handles_end(&following->survivors, following->options->sampling.children,
+			    LAUNCH_GRACE);
+		if (launch_has_ended(&following->launch))
+			launch_wait(&following->launch);
+		return status;
+	}
+	supervise(following, NEVER);
+	// Our failure does not hide the program's own.
+	int own = launch_wait(&following->launch);
+	return own ? own : status;
+}
+
+int following_close(struct following *following, int status)
+{
+	if (following->launch.pid)
+		status = settle_launch(following, status);
+	output_release(following->destination);
+	if (following->stuck)
+		resolver_abandon(status);
+	output_release(&following->output);
+	findings_destroy(following->request.findings);
+	handles_release(&following->survivors);
+	close_fd(&following->signal_fd);
+	resolver_close(&following->resolver, status);
+	return status;
+}

@@ -1,0 +1,70 @@
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "ui/cli/message.h"
+#include "ui/commands/commands.h"
+#include "ui/commands/publish.h"
+#include "ui/load/renaming.h"
+#include "ui/load/restore.h"
+
+// Fills the vector @dumps with a vector of snapshots for each.
+static struct error *read_dumps(const char *path, struct strings *pool, struct snapshot ***dumps)
+{
+	struct dump_file file;
+	struct error *error = dump_file_read(path, &file);
+	for (json_t *dump; !error && !(error = dump_file_take(&file, &dump)) && dump;) {
+		arrput(*dumps, NULL);
+		error = restore_dump(dump, &file, pool, &arrlast(*dumps));
+		json_decref(dump);
+	}
+	dump_file_release(&file);
+	return error;
+}
+
+static void rename_dumps(struct snapshot **dumps, struct resolver *resolver)
+{
+	struct renaming renaming = { .resolver = resolver };
+	vec_each(dump, dumps) {
+		vec_each(snapshot, *dump)
+			renaming_request(&renaming, snapshot);
+	}
+	message_await_names(resolver->namer, &resolver->search, NEVER, -1);
+	vec_each(dump, dumps) {
+		vec_each(snapshot, *dump)
+			renaming_apply(&renaming, snapshot);
+	}
+	renaming_report(&renaming);
+	renaming_release(&renaming);
+}
+
+static int write_dumps(struct snapshot **dumps, const struct resolver *resolver,
+		       struct output *output)
+{
+	struct error *error = output_begin(output);
+	if (error)
+		return message_failure(error, STATUS_FAILED);
+	int status = STATUS_DONE;
+	vec_each(dump, dumps) {
+		publish_write(resolver, dump_of(*dump), dump != dumps, output->stream);
+		status = MAX(status, publish_status(dump_of(*dump)));
+	}
+	error = output_commit(output);
+	return error ? message_failure(error, STATUS_FAILED) : status;
+}
+
+int command_load(const struct options *options, struct output *output)
+{
+	struct resolver resolver;
+	resolver_open(&resolver, options);
+	struct snapshot **dumps = NULL;
+	struct error *error =
+		read_dumps(options->load_file, catalog_strings(resolver.catalog), &dumps);
+	if (!error)
+		rename_dumps(dumps, &resolver);
+	int status = error ? message_failure(error, STATUS_FAILED)
+			   : write_dumps(dumps, &resolver, output);
+	vec_each(dump, dumps)
+		restore_release(*dump);
+	arrfree(dumps);
+	resolver_close(&resolver, status);
+	return status;
+}

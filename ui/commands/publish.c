@@ -1,0 +1,63 @@
+#include "ui/commands/publish.h"
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "ui/cli/message.h"
+
+#define LAST_NAMING_TIME (200 * MILLISECOND) // Even if capturing has used up the timeout.
+
+// Returns how long the names may be waited for.
+static int64_t request_names(struct namer *namer, struct dump dump, int64_t deadline)
+{
+	dump_each(snapshot, dump) {
+		vec_each(thread, snapshot->threads) {
+			vec_each(frame, thread->trace.frames)
+				namer_add(namer, frame->site);
+			if (thread->wait.variable)
+				namer_add(namer, thread->wait.variable);
+		}
+	}
+	return MAX(deadline, clock_now() + LAST_NAMING_TIME);
+}
+
+void publish_await_names(struct resolver *resolver, struct dump dump, int64_t deadline)
+{
+	message_await_names(resolver->namer, &resolver->search,
+			    request_names(resolver->namer, dump, deadline), -1);
+}
+
+void publish_await_names_quietly(struct resolver *resolver, struct dump dump, int64_t deadline)
+{
+	namer_wait(resolver->namer, request_names(resolver->namer, dump, deadline));
+}
+
+void publish_write(const struct resolver *resolver, struct dump dump, bool follows, FILE *stream)
+{
+	bool json = resolver->options->json;
+	if (follows && !json)
+		fputc('\n', stream);
+	(json ? dump_write_json : dump_write_text)(stream, dump, resolver->namer);
+}
+
+struct error *publish_alone(const struct resolver *resolver, struct dump dump,
+			    struct output *output)
+{
+	struct error *error = output_begin(output);
+	if (error)
+		return error;
+	publish_write(resolver, dump, false, output->stream);
+	return output_commit(output);
+}
+
+int publish_status(struct dump dump)
+{
+	dump_each(snapshot, dump) {
+		if (!arrlen(snapshot->threads))
+			return STATUS_INCOMPLETE;
+		vec_each(thread, snapshot->threads) {
+			if (!thread_snapshot_complete(thread))
+				return STATUS_INCOMPLETE;
+		}
+	}
+	return STATUS_DONE;
+}

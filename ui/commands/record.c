@@ -1,0 +1,85 @@
+#include <poll.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/scoped.h"
+#include "ui/cli/message.h"
+#include "ui/cli/progress.h"
+#include "ui/commands/commands.h"
+#include "ui/live/live.h"
+#include "ui/report/profile/formats.h"
+#include "ui/report/profile/summary.h"
+
+static void record_to_end(struct session *session, struct progress_line *progress)
+{
+	struct pollfd fds[] = { { .fd = session->signal_fd, .events = POLLIN },
+				{ .fd = recorder_fd(session->recorder), .events = POLLIN } };
+	while (!session_has_ended(session)) {
+		poll(fds, ARRAY_SIZE(fds), 1000);
+		session_collect(session);
+		struct caught_signal caught = signals_take(session->signal_fd);
+		if (caught.number == SIGTSTP) {
+			progress_clear(progress);
+			session_suspend(session);
+		}
+		if (signal_ends_run(caught.number)) {
+			session->ended_by = caught;
+			return;
+		}
+		progress_show(progress, &session->profile.stats);
+	}
+}
+
+static struct error *write_profile(struct session *session, struct output *output)
+{
+	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
+	if (error || (error = output_begin(output)))
+		return error;
+	struct resolver *resolver = &session->resolver;
+	// A download ends by itself if it stalls; a file that does not answer would not.
+	int64_t deadline =
+		clock_now() + (resolver->search.server ? 60 : 4) * session->options->timeout;
+	if (!message_await_names(resolver->namer, &resolver->search, deadline, session->signal_fd))
+		message("some names are missing, since reading debug files was cut short; raise "
+			"--timeout");
+	const struct sampler_settings *sampling = &session->options->sampling;
+	struct profile_report report = { &session->profile, session->pid, sampling->cpu_only,
+					 sampling->period };
+	session->options->format->write(output->stream, &report);
+	return output_commit(output);
+}
+
+static int record_and_write(struct session *session, struct output *output)
+{
+	struct progress_line progress = { .duration = session->options->duration,
+					  .shares_terminal = session->launch.pid };
+	record_to_end(session, &progress);
+	progress_clear(&progress);
+	session_stop(session);
+	struct error *error = write_profile(session, output);
+	int status = error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
+	if (status == STATUS_DONE)
+		summary_print(&session->profile, session->options->sampling.cpu_only,
+			      session->stuck);
+	// Our failure does not hide a launched program's own.
+	int launch_status = session_settle_launch(session);
+	return launch_status ? launch_status : status;
+}
+
+int command_record(const struct options *options, const struct inheritance *inheritance,
+		   struct output *output)
+{
+	if (!options->output && !options->format_chosen && isatty(STDOUT_FILENO))
+		return live_run(options, inheritance);
+	if (options->format->binary && output->stream && isatty(fileno(output->stream))) {
+		message("a %s profile is binary, and would garble the terminal; give -o FILE%s",
+			options->format->name, options->format->extension);
+		return STATUS_USAGE;
+	}
+	struct session session;
+	int status = session_open(&session, options, &options->sampling, inheritance, -1);
+	if (status == STATUS_DONE)
+		status = record_and_write(&session, output);
+	output_release(output);
+	session_close(&session, status);
+	return status;
+}

@@ -1,0 +1,54 @@
+// A recording in progress: its target, its recorder, and the profile so far.
+#pragma once
+
+#include "sampler/profile/profile.h"
+#include "sampler/record/recorder.h"
+#include "sampler/target/launch.h"
+#include "ui/cli/signals.h"
+#include "ui/commands/resolver.h"
+
+struct session {
+	const struct options *options;
+	struct resolver resolver;
+	int signal_fd;
+	pid_t pid; // The first process.
+	// Its pid is 0 unless we started the target and have yet to wait for it.
+	struct launch launch;
+	int launch_status; // Once it has been waited for; else -1.
+	struct recorder *recorder;
+	int64_t deadline; // For its last batch; NEVER without -d.
+	bool stuck; // The recorder's thread cannot be ended.
+	struct profile profile;
+	// Optional: sees each batch before the profile takes it.
+	void (*on_batch)(void *context, const struct batch *batch);
+	void *batch_context;
+	struct caught_signal ended_by;
+};
+
+/**
+ * Attach or launch, and start recording. With an @output_fd other than -1, a launched program
+ * writes there. Returns 0, or else the exit status after a message. Close the session either way.
+ */
+int session_open(struct session *session, const struct options *options,
+		 const struct sampler_settings *sampling, const struct inheritance *inheritance,
+		 int output_fd);
+
+// Add the recorder's batch to the profile. Returns whether there was one.
+bool session_collect(struct session *session);
+
+// Whether the last batch has been collected, or is overdue.
+bool session_has_ended(const struct session *session);
+
+// A vector of the processes that lived at the last batch; the first one if none is known to.
+pid_t *session_list_living(const struct session *session);
+
+// Stop ourselves, as Ctrl-Z asks, at a moment when no thread of the target is held.
+void session_suspend(struct session *session);
+
+// End the recording, and collect the rest.
+void session_stop(struct session *session);
+
+// Wait for a launched program, or end it. Returns its status, or 0 if there is none to pass on.
+int session_settle_launch(struct session *session);
+
+void session_close(struct session *session, int status);

@@ -1,0 +1,103 @@
+#include "ui/live/terminal/keys.h"
+
+#include <curses.h>
+
+#include "ui/live/model.h"
+
+#define DELETE 127
+
+// clang-format off
+const struct binding bindings[] = {
+	{ { '1' }, SHOW_VIEW, VIEW_TOP, "1", "Top: functions by their share of the time" },
+	{ { '2' }, SHOW_VIEW, VIEW_THREADS, "2", "Threads: what each one is doing now" },
+	{ { '3' }, SHOW_VIEW, VIEW_TREE, "3", "Tree: who calls what" },
+	{ { '4' }, SHOW_VIEW, VIEW_FLAME, "4", "Flame: the tree as a flame graph" },
+	{ { '5' }, SHOW_VIEW, VIEW_SOURCE, "5", "Source: the lines of the selected function" },
+	{ { '6' }, SHOW_VIEW, VIEW_OUTPUT, "6", "Output: what a launched program prints" },
+	{ { '\t' }, TURN_VIEW, 1, "Tab Shift-Tab", "the next or the previous view" },
+	{ { KEY_BTAB }, TURN_VIEW, VIEW_COUNT - 1, NULL, NULL },
+	{ { KEY_UP, 'k' }, MOVE_ROWS, -1, "Up Down k j", "select the row above or below" },
+	{ { KEY_DOWN, 'j' }, MOVE_ROWS, 1, NULL, NULL },
+	{ { KEY_PPAGE }, MOVE_PAGES, -1, "PgUp PgDn", "a page up or down" },
+	{ { KEY_NPAGE }, MOVE_PAGES, 1, NULL, NULL },
+	{ { KEY_HOME, 'g' }, MOVE_ROWS, -FAR, "Home End g G", "the first or the last row" },
+	{ { KEY_END, 'G' }, MOVE_ROWS, FAR, NULL, NULL },
+	{ { KEY_LEFT, 'h' }, MOVE_SIDEWAYS, -1, "Left Right h l",
+	  "close or open a row; in Flame and in text, go sideways" },
+	{ { KEY_RIGHT, 'l' }, MOVE_SIDEWAYS, 1, NULL, NULL },
+	{ { '\n', '\r', KEY_ENTER }, OPEN, 0, "Enter",
+	  "open the function, narrow to the thread, or zoom in" },
+	{ { KEY_ESCAPE, KEY_BACKSPACE, DELETE }, BACK, 0, "Esc Backspace",
+	  "go back; then clear the search, the filter, the thread" },
+	{ { 'o' }, SHOW_HOLDER, 0, "o", "go to the owner of the lock that is waited for" },
+	{ { 'v' }, SHOW_NAME, 0, "v", "view the whole name, with its module and file" },
+	{ { '/', KEY_F(3) }, SEARCH, 0, "/ F3", "search" },
+	{ { 'n' }, SEEK, 1, "n N", "the next or the previous match" },
+	{ { 'N' }, SEEK, -1, NULL, NULL },
+	{ { 'f', '\\', KEY_F(4) }, FILTER, 0, "f \\ F4",
+	  "filter: keep the stacks and threads that match" },
+	{ { 'w' }, SWITCH_CLOCK, 0, "w", "wall-clock time or CPU time" },
+	{ { 't' }, SWITCH_WINDOW, 0, "t", "the last 10 seconds or the whole run" },
+	{ { 's', KEY_F(6) }, SORT, 0, "s F6", "sort Top by self or total, Threads by CPU or age" },
+	{ { 'm' }, GROUP, 0, "m", "group Top by function, by line or by module" },
+	{ { 'b' }, SWITCH_DIRECTION, 0, "b", "Tree and Flame top-down or bottom-up" },
+	{ { 'i' }, SWITCH_INTERNALS, 0, "i", "show or hide the internals of the standard libraries" },
+	{ { ' ', 'p' }, PAUSE, 0, "Space p", "pause or resume the display; sampling goes on" },
+	{ { 'r' }, RESET, 0, "r", "reset: forget the time so far" },
+	{ { 'd' }, DUMP, 0, "d", "save a dump of every thread" },
+	{ { 'e' }, EXPORT, 0, "e", "export what is on view" },
+	{ { CONTROL('l') }, REDRAW, 0, "Ctrl-L", "draw the screen anew" },
+	{ { '?', KEY_F(1) }, HELP, 0, "? F1", "show or hide this help" },
+	{ { 'q', KEY_F(10) }, QUIT, 0, "q F10",
+	  "quit; an attached process carries on, a launched one is ended" },
+	{ { 0 }, QUIT, 0, NULL, NULL },
+};
+// clang-format on
+
+#define IN(view) (1U << VIEW_##view)
+#define TIMED (IN(TOP) | IN(TREE) | IN(FLAME) | IN(SOURCE))
+#define EVERYWHERE (~0U)
+
+// A narrow screen has room for the first ones only.
+const struct hint hints[] = {
+	{ QUIT, EVERYWHERE, "quit" },
+	{ HELP, EVERYWHERE, "help" },
+	{ SHOW_HOLDER, EVERYWHERE, "owner" },
+	{ OPEN, IN(TOP) | IN(TREE), "open" },
+	{ OPEN, IN(THREADS), "narrow" },
+	{ OPEN, IN(FLAME), "zoom" },
+	{ OPEN, IN(SOURCE), "follow call" },
+	{ BACK, IN(FLAME) | IN(SOURCE), "back" },
+	{ SWITCH_DIRECTION, IN(TREE) | IN(FLAME), "invert" },
+	{ SEARCH, EVERYWHERE, "search" },
+	{ FILTER, EVERYWHERE, "filter" },
+	{ SWITCH_CLOCK, TIMED, "wall/cpu" },
+	{ DUMP, IN(TOP) | IN(THREADS), "dump" },
+	{ EXPORT, TIMED, "export" },
+	{ PAUSE, EVERYWHERE, "pause" },
+	{ SORT, IN(TOP) | IN(THREADS), "sort" },
+	{ GROUP, IN(TOP), "group" },
+	{ SWITCH_WINDOW, TIMED, "10s/all" },
+	{ SHOW_NAME, TIMED | IN(THREADS), "whole name" },
+	{ RESET, TIMED, "reset" },
+	{ QUIT, 0, NULL },
+};
+
+const struct binding *binding_of_key(int key)
+{
+	for (const struct binding *binding = bindings; key && binding->keys[0]; binding++) {
+		for (size_t i = 0; i < ARRAY_SIZE(binding->keys); i++) {
+			if (binding->keys[i] == key)
+				return binding;
+		}
+	}
+	return NULL;
+}
+
+const struct binding *binding_of_action(enum action action)
+{
+	const struct binding *binding = bindings;
+	while (binding->keys[0] && binding->action != action)
+		binding++;
+	return binding;
+}

@@ -1,0 +1,156 @@
+#include "ui/live/views/header.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "resolve/base/scoped.h"
+#include "ui/live/views/view.h"
+#include "ui/live/waiting.h"
+
+#define RATE_TOLERANCE 0.05
+
+struct head_count {
+	int threads, processes, stopped;
+	double cpu_load;
+};
+
+static struct head_count count_threads(const struct moment *moment)
+{
+	struct head_count count = { 0 };
+	vec_each(thread, moment->threads) {
+		if (!moment_lists(moment, thread))
+			continue;
+		count.threads++;
+		count.processes += thread->status.tid == thread->status.pid;
+		count.stopped += thread->status.state == 'T';
+		count.cpu_load += thread->cpu_load;
+	}
+	return count;
+}
+
+// Returns the room that it leaves.
+static int draw_state(const struct model *model, bool stopped, struct pen pen)
+{
+	const struct recording_stats *stats = &model_tally(model)->moment->stats;
+	int status = model->session->launch_status;
+	stopped |= stats->finished;
+	SCOPED(free_pointer)
+	char *text = model->paused			   ? xstrdup("PAUSED")
+		     : stats->target_exited && status >= 0 ? xasprintf("EXITED %d", status)
+		     : stats->target_exited		   ? xstrdup("EXITED")
+							   : xstrdup(stopped ? "STOPPED" : "LIVE");
+	int start = pen.column = MAX(pen.end - (int)strlen(text), 0);
+	pen_print(pen_in(&pen, model->paused || stopped ? STYLE_WARNING : STYLE_KEY), "%s", text);
+	return MAX(start - 1, 0);
+}
+
+static char *describe_window(const struct model *model)
+{
+	const struct moment *moment = model_tally(model)->moment;
+	enum window window = model->settings.window;
+	int64_t seconds = (moment->lengths[window] + SECOND / 2) / SECOND;
+	const char *word = window == WINDOW_RECENT ? "last"
+			   : moment->was_reset	   ? "since reset"
+						   : "all";
+	if (seconds >= 600)
+		return xasprintf("%s %" PRId64 "m", word, seconds / 60);
+	return xasprintf("%s %" PRId64 "s", word, seconds);
+}
+
+static void draw_title(const struct model *model, struct pen pen)
+{
+	const struct moment *moment = model_tally(model)->moment;
+	struct head_count count = count_threads(moment);
+	pen.end = draw_state(model, count.threads && count.stopped == count.threads, pen);
+	SCOPED(free_pointer) char *window = describe_window(model);
+	SCOPED(free_pointer)
+	char *who = count.processes > 1 ? xasprintf("%d processes", count.processes)
+					: xasprintf("pid %d", model->session->pid);
+	SCOPED(free_pointer)
+	char *facts = xasprintf("  %s  %d thread%s  cpu %.0f%%  ", who, count.threads,
+				count.threads == 1 ? "" : "s", 100 * count.cpu_load);
+	const char *clock = model->settings.cpu_only ? "wall [CPU]" : "[WALL] cpu";
+	const char *name = moment->stats.name.text;
+	int needed = pen_measure(name) + (int)(strlen(facts) + strlen(clock) + 2 + strlen(window));
+	pen_cell(pen_in(&pen, STYLE_KEY), needed + 11 <= pen_room(&pen) ? 11 : 0, "livestack");
+	pen_print(pen_in(&pen, STYLE_STRONG), "%s", name);
+	pen_print(pen_in(&pen, STYLE_PLAIN), "%s", facts);
+	pen_print(pen_in(&pen, STYLE_STRONG), "%s  %s", clock, window);
+}
+
+static void draw_status(const struct model *model, struct pen pen)
+{
+	const struct tally *tally = model_tally(model);
+	const struct recording_stats *stats = &tally->moment->stats;
+	int asked = (int)(SECOND / model->session->options->sampling.period);
+	double rate = tally->moment->rate;
+	if (rate > 0 && fabs(rate - asked) > MAX(asked * RATE_TOLERANCE, 1))
+		pen_print(&pen, "%.0f of ", rate);
+	pen_print(&pen, "%d Hz%s via %s  ", asked, stats->rationed ? " (lowered)" : "",
+		  capture_method_text(stats->methods));
+	struct profile sums = tally_sums(tally);
+	int complete = profile_percent_complete(&sums, false);
+	pen_print(pen_in(&pen, complete < 90 ? STYLE_WARNING : STYLE_FAINT), "%d%% complete  ",
+		  complete);
+	pen_print(pen_in(&pen, stats->lost ? STYLE_WARNING : STYLE_FAINT), "%" PRIu64 " lost  ",
+		  stats->lost);
+	SCOPED(free_pointer)
+	char *pause = xasprintf("pause %" PRId64 " us  ", stats->longest_pause / MICROSECOND);
+	SCOPED(free_pointer) char *cost = xasprintf("own cpu %.1f%%", 100 * model->own_load);
+	bool fits = (int)(strlen(pause) + strlen(cost)) <= pen_room(&pen);
+	pen_print(pen_in(&pen, STYLE_FAINT), "%s%s", pause, cost + (fits ? 0 : strlen("own ")));
+}
+
+static void draw_tabs(const struct model *model, struct pen pen)
+{
+	bool narrow = pen_room(&pen) < 60;
+	for (unsigned i = 0; i < VIEW_COUNT; i++) {
+		if (i == model->view) {
+			pen_print(pen_in(&pen, STYLE_INVERSE), "[%u %s]", i + 1, views[i]->name);
+		} else {
+			pen_print(pen_in(&pen, STYLE_KEY), " %u", i + 1);
+			pen_print(pen_in(&pen, STYLE_PLAIN), narrow ? " " : " %s ", views[i]->name);
+		}
+	}
+	if (model->settings.internals)
+		pen_print(pen_in(&pen, STYLE_FAINT), " +internals");
+	if (model->activity)
+		pen_print(pen_in(&pen, STYLE_FAINT), " %s", model->activity);
+}
+
+static void draw_narrowing(const struct model *model, struct pen pen)
+{
+	const struct scope *scope = &model->settings.scope;
+	const struct thread_status *member = &scope->member;
+	const char *name = member->name.text;
+	const char *filter = model->settings.filter.text;
+	pen_print(&pen, " Only");
+	if (scope->kind == SCOPE_PROCESS)
+		pen_print(&pen, " process %d %s", member->pid, member->process_name.text);
+	else if (scope->kind == SCOPE_POOL)
+		pen_print(&pen, " the pool %.*s*", (int)pool_stem_length(name), name);
+	else if (scope->kind == SCOPE_THREAD)
+		pen_print(&pen, " thread %d %s", member->tid, name);
+	const struct tally *tally = model_tally(model);
+	if (filter[0])
+		pen_print(&pen, "%s what matches '%s'", scope->kind == SCOPE_ALL ? "" : ",",
+			  filter);
+	if (filter[0] && tally->unfiltered && view_is_ready(model))
+		pen_print(&pen, ": %.1f%% of the time",
+			  100 * (double)tally->total / (double)tally->unfiltered);
+	pen_print(pen_in(&pen, STYLE_FAINT), "  (Esc widens)");
+}
+
+void header_draw(const struct model *model, struct area *area)
+{
+	draw_title(model, pen_at(area_take_top(area, 1), 0, STYLE_PLAIN));
+	draw_status(model, pen_at(area_take_top(area, 1), 0, STYLE_FAINT));
+	draw_tabs(model, pen_at(area_take_top(area, 1), 0, STYLE_PLAIN));
+	SCOPED(free_pointer) char *deadlock = waiting_describe_deadlock(model_tally(model)->moment);
+	if (deadlock) {
+		struct pen pen = pen_at(area_take_top(area, 1), 0, STYLE_ALARM);
+		pen_cell(&pen, pen_room(&pen), deadlock);
+	}
+	if (model->settings.scope.kind != SCOPE_ALL || model->settings.filter.text[0])
+		draw_narrowing(model, pen_at(area_take_top(area, 1), 0, STYLE_WARNING));
+}

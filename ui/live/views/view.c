@@ -1,0 +1,70 @@
+#include "ui/live/views/view.h"
+
+#define SIDEWAYS_STEP 16
+#define MAX_SIDEWAYS 4096
+
+const struct view *const views[VIEW_COUNT] = { &view_top,   &view_threads, &view_tree,
+					       &view_flame, &view_source,  &view_output };
+
+struct query view_query(const struct model *model)
+{
+	struct query query = model->settings;
+	views[model->view]->ask(model, &query);
+	return query;
+}
+
+bool view_is_ready(const struct model *model)
+{
+	struct query query = view_query(model);
+	return query_equal(&query, &model_tally(model)->query);
+}
+
+void view_show(struct model *model, enum view_id view)
+{
+	const struct subject *subject = &model->subject;
+	if (view == VIEW_SOURCE && model->view != VIEW_SOURCE) {
+		model->before_source = model->view;
+		source_shelf_clear(&model->shelf);
+		const struct term *term = subject->term;
+		if (term && term->kind == BY_MODULE)
+			term = subject->line;
+		if (term) {
+			vec_clear(model->sources);
+			arrput(model->sources, ((struct visit){ .term = term->as[BY_FUNCTION],
+								.line = subject->line }));
+		}
+	}
+	model->view = view;
+	model->sideways = 0;
+}
+
+bool view_move(struct selection *selection, enum action action, int amount)
+{
+	if (action == MOVE_ROWS)
+		selection->rows = amount;
+	if (action == MOVE_PAGES)
+		selection->pages = amount;
+	return action == MOVE_ROWS || action == MOVE_PAGES;
+}
+
+bool view_scroll(struct model *model, enum action action, int amount)
+{
+	if (action == MOVE_SIDEWAYS)
+		model->sideways =
+			MIN(MAX(model->sideways + amount * SIDEWAYS_STEP, 0), MAX_SIDEWAYS);
+	return action == MOVE_SIDEWAYS;
+}
+
+void view_draw_empty(const struct model *model, struct area area)
+{
+	const struct query *query = &model->settings;
+	const struct moment *moment = model_tally(model)->moment;
+	struct pen pen = pen_at(area, 0, STYLE_FAINT);
+	pen_print(&pen, "  %s",
+		  query->filter.text[0] ? "Nothing matches the filter. Press Esc to clear it."
+		  : query->cpu_only	? "No CPU time yet. Press w for wall-clock time."
+		  : query->scope.kind != SCOPE_ALL
+			  ? "No time here. Press t for the other span, or Esc for all threads."
+		  : moment->stats.finished ? "There are no samples."
+					   : "No samples yet.");
+}

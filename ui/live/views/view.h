@@ -1,0 +1,35 @@
+// A view fills the rows between the header and the footer.
+#pragma once
+
+#include "ui/live/model.h"
+#include "ui/live/terminal/keys.h"
+
+struct view {
+	const char *name;
+	// Add what must be counted to the user's settings.
+	void (*ask)(const struct model *model, struct query *query);
+	// These two are called only while the tally answers that query.
+	void (*draw)(struct model *model, struct area area);
+	// Returns whether the action means something here.
+	bool (*act)(struct model *model, enum action action, int amount);
+};
+
+extern const struct view view_top, view_threads, view_tree, view_flame, view_source, view_output;
+extern const struct view *const views[VIEW_COUNT];
+
+struct query view_query(const struct model *model);
+
+// Whether the tally is the one that the current view asks for.
+bool view_is_ready(const struct model *model);
+
+// Going to Source opens the subject there.
+void view_show(struct model *model, enum view_id view);
+
+// Pass a move on to @selection. Returns whether the action was one.
+bool view_move(struct selection *selection, enum action action, int amount);
+
+// The same for scrolling text sideways.
+bool view_scroll(struct model *model, enum action action, int amount);
+
+// Say why there are no rows.
+void view_draw_empty(const struct model *model, struct area area);

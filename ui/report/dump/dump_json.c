@@ -1,0 +1,118 @@
+// Format version 1. Keys may be added, but none may change its meaning.
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "ui/report/dump/dump.h"
+#include "ui/report/dump/frame.h"
+#include "ui/report/dump/wait_json.h"
+#include "ui/report/json.h"
+
+static void put_crash(json_t *object, const struct crash *crash)
+{
+	json_put_text(object, "signal", crash->signal);
+	json_put_text(object, "signal_code", crash->code);
+	json_put_text(object, "cause", crash->cause);
+	if (crash->has_address)
+		json_put_address(object, "fault_address", crash->address);
+	if (crash->sender)
+		json_put_number(object, "sender", crash->sender);
+}
+
+static json_t *thread_json(const struct snapshot *snapshot, const struct thread_snapshot *thread)
+{
+	json_t *object = json_object();
+	json_put_number(object, "tid", thread->tid);
+	json_put_text(object, "name", thread->name.text);
+	json_put_text(object, "state", thread_snapshot_state(thread));
+	put_crash(object, &thread->crash);
+	if (snapshot->from_core)
+		json_put_text(object, "capture", "core");
+	else if (thread->method)
+		json_put_text(object, "capture", capture_method_text(thread->method));
+	SCOPED(free_pointer) char *end = thread_snapshot_end(thread);
+	json_put_text(object, "end", end);
+	if (thread->wait.syscall)
+		json_object_set_new(object, "wait", wait_to_json(&thread->wait));
+	json_put_text(object, "movement", movement_text(thread->progress.movement));
+	if (thread->progress.dumps)
+		json_put_number(object, "dumps", thread->progress.dumps);
+	json_t *frames = json_array();
+	vec_each(frame, thread->kernel_frames)
+		frame_append_kernel_json(frames, frame);
+	vec_each(frame, thread->trace.frames)
+		frame_append_json(frames, frame);
+	json_object_set_new(object, "frames", frames);
+	return object;
+}
+
+static json_t *module_json(const struct dump_module *entry)
+{
+	const struct module *module = entry->module;
+	json_t *object = json_object();
+	json_put_text(object, "path", module->path);
+	json_put_text(object, "build_id", build_id_format(&entry->build_id).hex);
+	json_put_address(object, "bias", module->bias);
+	if (entry->link_base)
+		json_put_address(object, "link_base", entry->link_base);
+	json_put_text(object, "names", entry->detail);
+	json_put_text(object, "note", entry->note);
+	return object;
+}
+
+static void put_deadlocks(json_t *object, const struct deadlock *deadlocks)
+{
+	if (!arrlen(deadlocks))
+		return;
+	json_t *cycles = json_array();
+	json_t *counts = json_array();
+	vec_each(deadlock, deadlocks) {
+		json_t *tids = json_array();
+		vec_each(tid, deadlock->tids)
+			json_array_append_new(tids, json_integer(*tid));
+		json_array_append_new(cycles, tids);
+		json_array_append_new(counts, json_integer((json_int_t)deadlock->behind));
+	}
+	json_object_set_new(object, "deadlocks", cycles);
+	json_object_set_new(object, "behind_deadlocks", counts);
+}
+
+static json_t *process_json(const struct snapshot *snapshot, struct namer *namer)
+{
+	json_t *object = json_object();
+	json_put_number(object, "pid", snapshot->pid);
+	json_put_text(object, "name", snapshot->name.text);
+	json_put_text(object, "arch", snapshot->arch->name);
+	json_put_text(object, "reason", snapshot->reason);
+	json_put_text(object, "note", snapshot->note);
+	json_put_number(object, "longest_pause_us", snapshot->longest_pause / MICROSECOND);
+	json_t *threads = json_array();
+	vec_each(thread, snapshot->threads)
+		json_array_append_new(threads, thread_json(snapshot, thread));
+	json_object_set_new(object, "threads", threads);
+	put_deadlocks(object, snapshot->deadlocks);
+	json_t *list = json_array();
+	struct dump_module *modules = dump_list_modules(snapshot, namer);
+	vec_each(entry, modules)
+		json_array_append_new(list, module_json(entry));
+	dump_free_modules(modules);
+	json_object_set_new(object, "modules", list);
+	return object;
+}
+
+void dump_write_json(FILE *stream, struct dump dump, struct namer *namer)
+{
+	int64_t longest_pause = 0;
+	json_t *processes = json_array();
+	dump_each(snapshot, dump) {
+		longest_pause = MAX(longest_pause, snapshot->longest_pause);
+		json_array_append_new(processes, process_json(snapshot, namer));
+	}
+	json_t *object = json_object();
+	json_put_text(object, "format", DUMP_FORMAT);
+	json_put_number(object, "version", DUMP_VERSION);
+	json_put_text(object, "time", dump_format_time(dump.snapshots).text);
+	json_put_text(object, "system", dump.snapshots->system);
+	json_put_number(object, "longest_pause_us", longest_pause / MICROSECOND);
+	json_object_set_new(object, "processes", processes);
+	json_write_line(stream, object);
+}

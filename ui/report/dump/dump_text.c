@@ -1,0 +1,186 @@
+#include <inttypes.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "ui/report/dump/dump.h"
+#include "ui/report/dump/dump_stack.h"
+#include "ui/report/dump/dump_waits.h"
+#include "ui/report/text.h"
+
+static const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void write_line(FILE *stream, const char *start, const char *text)
+{
+	fputs(start, stream);
+	text_print(stream, text);
+	fputc('\n', stream);
+}
+
+static void write_title(FILE *stream, struct dump dump)
+{
+	const struct snapshot *first = dump.snapshots;
+	fprintf(stream, "livestack " LIVESTACK_VERSION " dump  %s  ", dump_format_time(first).text);
+	// A core does not say which kernel it is from.
+	const char *origin = first->from_core ? "core file" : first->system;
+	if (origin) {
+		text_print(stream, origin);
+		fputc(' ', stream);
+	}
+	fputs(first->arch->name, stream);
+	if (dump.count > 1)
+		fprintf(stream, "  %zu processes", dump.count);
+	fputc('\n', stream);
+}
+
+static void write_movements(FILE *stream, const struct snapshot *snapshot)
+{
+	size_t counts[MOVEMENTS] = { 0 };
+	vec_each(thread, snapshot->threads)
+		counts[thread->progress.movement]++;
+	if (counts[MOVEMENT_UNKNOWN] < arrlenu(snapshot->threads))
+		fprintf(stream, "threads so far: %zu never moved, %zu ran in place, %zu moved on\n",
+			counts[MOVEMENT_NONE], counts[MOVEMENT_IN_PLACE], counts[MOVEMENT_ONWARD]);
+}
+
+static void write_header(FILE *stream, const struct snapshot *snapshot, const struct arch *usual)
+{
+	size_t count = arrlenu(snapshot->threads);
+	size_t complete = 0;
+	vec_each(thread, snapshot->threads)
+		complete += thread_snapshot_complete(thread);
+	fprintf(stream, "process %d ", snapshot->pid);
+	text_print(stream, snapshot->name.text);
+	if (snapshot->arch != usual)
+		fprintf(stream, "  %s", snapshot->arch->name);
+	fprintf(stream, "  %zu thread%s  %zu stack%s complete", count, plural(count), complete,
+		plural(complete));
+	if (!snapshot->from_core)
+		fprintf(stream, "  longest pause %" PRId64 " us",
+			snapshot->longest_pause / MICROSECOND);
+	fputc('\n', stream);
+	if (snapshot->reason)
+		write_line(stream, "reason: ", snapshot->reason);
+	if (snapshot->note)
+		write_line(stream, "note: ", snapshot->note);
+	write_movements(stream, snapshot);
+}
+
+static void write_heading(FILE *stream, const struct thread_group *group)
+{
+	const struct thread_snapshot *thread = group->threads[0];
+	size_t count = arrlenu(group->threads);
+	if (count == 1)
+		fprintf(stream, "\nThread %d", thread->tid);
+	else
+		fprintf(stream, "\n%zu threads", count);
+	thread_group_write_names(stream, group);
+	fprintf(stream, ": %s", thread_snapshot_state(thread));
+	if (thread->crash.signal) {
+		fputs(" with ", stream);
+		text_print(stream, thread->crash.signal);
+	}
+	if (thread->wait.syscall) {
+		fputs(" in ", stream);
+		text_print(stream, thread->wait.syscall);
+	}
+	dump_write_common_wait(stream, group);
+	fputc('\n', stream);
+	if (count > 1)
+		dump_write_members(stream, group);
+	if (group->waiters == 1)
+		fputs("  1 thread waits for a lock that it holds\n", stream);
+	else if (group->waiters)
+		fprintf(stream, "  %zu threads wait for locks that it holds\n", group->waiters);
+}
+
+static void write_progress(FILE *stream, const struct progress *progress)
+{
+	if (progress->movement == MOVEMENT_NONE)
+		fprintf(stream, "  never moved: has not run in %u dumps\n", progress->dumps);
+	else if (progress->movement == MOVEMENT_IN_PLACE)
+		fprintf(stream, "  has run, but had the same callers in %u dumps\n",
+			progress->dumps);
+}
+
+static void write_cause(FILE *stream, const struct crash *crash, pid_t pid)
+{
+	if (!crash->cause && !crash->has_address)
+		return;
+	fputs("  cause: ", stream);
+	text_print(stream, crash->cause ? crash->cause : "a fault");
+	if (crash->code) {
+		fputs(" (", stream);
+		text_print(stream, crash->code);
+		fputc(')', stream);
+	}
+	if (crash->has_address)
+		fprintf(stream, ", fault address 0x%" PRIx64, crash->address);
+	if (crash->sender == pid)
+		fputs(" by the process itself", stream);
+	else if (crash->sender)
+		fprintf(stream, " by process %d", crash->sender);
+	fputc('\n', stream);
+}
+
+static void write_modules(FILE *stream, const struct snapshot *snapshot, struct namer *namer)
+{
+	struct dump_module *modules = dump_list_modules(snapshot, namer);
+	int bias_width = 0;
+	int id_width = 1;
+	int name_width = 0;
+	vec_each(entry, modules) {
+		const struct module *module = entry->module;
+		name_width = MAX(name_width, text_length(lbasename(module->path)));
+		bias_width = MAX(bias_width, snprintf(NULL, 0, "%" PRIx64, module->bias));
+		id_width = MAX(id_width, 2 * entry->build_id.size);
+	}
+	if (modules)
+		fputs("\nModules\n", stream);
+	vec_each(entry, modules) {
+		const struct module *module = entry->module;
+		struct build_id_text id = { "-" };
+		if (entry->build_id.size)
+			id = build_id_format(&entry->build_id);
+		fputs("  ", stream);
+		text_print_padded(stream, lbasename(module->path), name_width);
+		fprintf(stream, "  %-*s  bias 0x%-*" PRIx64 "  %-8s", id_width, id.hex, bias_width,
+			module->bias, entry->detail);
+		write_line(stream, "  ", module->path);
+		if (entry->note)
+			write_line(stream, "    ", entry->note);
+	}
+	dump_free_modules(modules);
+}
+
+static void write_threads(FILE *stream, const struct snapshot *snapshot)
+{
+	struct thread_group *groups = thread_groups_list(snapshot);
+	vec_each(group, groups) {
+		write_heading(stream, group);
+		write_cause(stream, &group->threads[0]->crash, snapshot->pid);
+		write_progress(stream, &group->threads[0]->progress);
+		dump_write_stack(stream, group->threads[0]);
+	}
+	thread_groups_free(groups);
+}
+
+void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
+{
+	write_title(stream, dump);
+	bool several = dump.count > 1;
+	if (!several)
+		write_header(stream, dump.snapshots, dump.snapshots->arch);
+	dump_each(snapshot, dump)
+		dump_write_deadlocks(stream, snapshot, several);
+	dump_each(snapshot, dump) {
+		if (several) {
+			fputc('\n', stream);
+			write_header(stream, snapshot, dump.snapshots->arch);
+		}
+		write_threads(stream, snapshot);
+		write_modules(stream, snapshot, namer);
+	}
+}

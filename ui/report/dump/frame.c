@@ -1,0 +1,227 @@
+#include "ui/report/dump/frame.h"
+
+#include <inttypes.h>
+
+#include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "ui/report/json.h"
+#include "ui/report/text.h"
+
+#define MAX_NAME_COLUMN 56 // One long name should not push all the others apart.
+#define MAX_SOURCE_COLUMN 28
+#define INLINED "(inlined)"
+#define KERNEL "(kernel)"
+
+// A frame's names, which the namer may be replacing meanwhile.
+struct named_frame {
+	const struct frame *frame;
+	const struct naming *naming; // NULL if the namer has not got to it.
+	uint64_t address; // The pc less the bias.
+	size_t inlined;
+};
+
+static struct named_frame look_up(const struct frame *frame)
+{
+	const struct naming *naming = frame->via == VIA_UNKNOWN ? NULL : frame->site->naming;
+	return (struct named_frame){ frame, naming,
+				     frame->pc.v - (frame->module ? frame->module->bias : 0),
+				     naming ? naming->count - 1 : 0 };
+}
+
+static struct source_frame level_of(const struct named_frame *named, size_t level)
+{
+	struct source_frame source =
+		named->naming ? named->naming->frames[level] : (struct source_frame){ 0 };
+	if (level == named->inlined)
+		source.function = named->naming ? named->naming->symbol : NULL;
+	return source;
+}
+
+static char *name_text(const struct named_frame *named, size_t level)
+{
+	const char *name = level_of(named, level).function;
+	if (!name || level < named->inlined)
+		return xstrdup(name ? name : "??");
+	struct link_range range = named->naming->range;
+	return xasprintf("%s+0x%" PRIx64 "/0x%" PRIx64, name, named->address - range.start.v,
+			 range.end.v - range.start.v);
+}
+
+static char *source_text(const struct named_frame *named, size_t level)
+{
+	struct source_frame source = level_of(named, level);
+	if (!source.file)
+		return xstrdup("");
+	return source.line ? xasprintf("%s:%u", lbasename(source.file), source.line)
+			   : xstrdup(lbasename(source.file));
+}
+
+static void widen(int *column, int width, int limit)
+{
+	if (width <= limit)
+		*column = MAX(*column, width);
+}
+
+void frame_columns_fit(struct frame_columns *columns, const struct frame *frame, size_t index)
+{
+	struct named_frame named = look_up(frame);
+	columns->index = MAX(columns->index, snprintf(NULL, 0, "#%zu", index));
+	columns->pc = MAX(columns->pc, snprintf(NULL, 0, "0x%" PRIx64, frame->pc.v));
+	for (size_t level = 0; level <= named.inlined; level++) {
+		SCOPED(free_pointer) char *name = name_text(&named, level);
+		SCOPED(free_pointer) char *source = source_text(&named, level);
+		widen(&columns->name, text_length(name), MAX_NAME_COLUMN);
+		widen(&columns->source, text_length(source), MAX_SOURCE_COLUMN);
+	}
+	if (named.inlined)
+		columns->pc = MAX(columns->pc, (int)strlen(INLINED));
+}
+
+static void write_module(FILE *stream, const struct named_frame *named)
+{
+	const struct frame *frame = named->frame;
+	if (frame->via == VIA_UNKNOWN) {
+		fputs("(the link register was not captured)", stream);
+		return;
+	}
+	if (!frame->module) {
+		text_print(stream, frame->site->module);
+	} else {
+		const char *name = lbasename(frame->module->path);
+		SCOPED(free_pointer)
+		char *text = xasprintf("[%s+0x%" PRIx64 "]", name, named->address);
+		text_print(stream, text);
+	}
+	if (frame->via > VIA_CFI)
+		fprintf(stream, " (via %s)", frame_via_text(frame->via));
+}
+
+static void write_levels(FILE *stream, const struct frame *frame, const char *label,
+			 const struct frame_columns *columns)
+{
+	struct named_frame named = look_up(frame);
+	char pc[20];
+	snprintf(pc, sizeof(pc), "0x%" PRIx64, frame->pc.v);
+	for (size_t level = 0; level <= named.inlined; level++) {
+		bool inlined = level < named.inlined;
+		SCOPED(free_pointer) char *name = name_text(&named, level);
+		SCOPED(free_pointer) char *source = source_text(&named, level);
+		if (label)
+			fprintf(stream, "  %-*s ", columns->index, inlined ? "" : label);
+		fprintf(stream, "%-*s ", columns->pc, inlined ? INLINED : pc);
+		text_print_padded(stream, name, inlined && !source[0] ? 0 : columns->name);
+		if (source[0] || (!inlined && columns->source))
+			fputs("  ", stream);
+		text_print_padded(stream, source, inlined ? 0 : columns->source);
+		if (!inlined) {
+			fputs("  ", stream);
+			write_module(stream, &named);
+		}
+		fputc('\n', stream);
+	}
+}
+
+void frame_write_text(FILE *stream, const struct frame *frame, size_t index,
+		      const struct frame_columns *columns)
+{
+	char label[24];
+	snprintf(label, sizeof(label), "#%zu", index);
+	write_levels(stream, frame, label, columns);
+}
+
+void frame_write_resolved_text(FILE *stream, const struct frame *frame)
+{
+	struct frame_columns columns = { 0 };
+	frame_columns_fit(&columns, frame, 0);
+	write_levels(stream, frame, NULL, &columns);
+}
+
+static json_t *level_json(const struct named_frame *named, size_t level)
+{
+	const struct frame *frame = named->frame;
+	struct source_frame source = level_of(named, level);
+	bool inlined = level < named->inlined;
+	json_t *object = json_object();
+	if (frame->via != VIA_UNKNOWN)
+		json_put_address(object, "pc", frame->pc.v);
+	if (frame->module) {
+		json_put_text(object, "module", frame->module->path);
+		json_put_address(object, "address", named->address);
+	} else if (frame->via != VIA_UNKNOWN) {
+		json_put_text(object, "region", frame->site->module);
+	}
+	json_put_text(object, "function", source.function);
+	if (source.function && !inlined) {
+		struct link_range range = named->naming->range;
+		json_put_number(object, "offset", (int64_t)(named->address - range.start.v));
+		json_put_number(object, "size", (int64_t)(range.end.v - range.start.v));
+	}
+	json_put_text(object, "file", source.file);
+	if (source.line)
+		json_put_number(object, "line", source.line);
+	json_object_set_new(object, "inlined", json_boolean(inlined));
+	if (frame->exact)
+		json_object_set_new(object, "exact", json_true());
+	json_put_text(object, "via", frame_via_text(frame->via));
+	return object;
+}
+
+void frame_append_json(json_t *frames, const struct frame *frame)
+{
+	struct named_frame named = look_up(frame);
+	for (size_t level = 0; level <= named.inlined; level++)
+		json_array_append_new(frames, level_json(&named, level));
+}
+
+static char *kernel_name_text(const struct kernel_frame *frame)
+{
+	return frame->function ? xasprintf("%s+0x%" PRIx64 "/0x%" PRIx64, frame->function,
+					   frame->offset, frame->size)
+			       : xstrdup("??");
+}
+
+void frame_columns_fit_kernel(struct frame_columns *columns, const struct kernel_frame *frame)
+{
+	SCOPED(free_pointer) char *name = kernel_name_text(frame);
+	widen(&columns->name, text_length(name), MAX_NAME_COLUMN);
+	columns->pc = MAX(columns->pc, (int)strlen(KERNEL));
+}
+
+void frame_write_kernel_text(FILE *stream, const struct kernel_frame *frame,
+			     const struct frame_columns *columns)
+{
+	SCOPED(free_pointer) char *name = kernel_name_text(frame);
+	fprintf(stream, "  %-*s %-*s ", columns->index, "", columns->pc, KERNEL);
+	text_print_padded(stream, name, columns->name);
+	fprintf(stream, "%*s  ", columns->source ? columns->source + 2 : 0, "");
+	text_print(stream, frame->module);
+	fputc('\n', stream);
+}
+
+void frame_append_kernel_json(json_t *frames, const struct kernel_frame *frame)
+{
+	json_t *object = json_pack("{sb}", "kernel", true);
+	json_put_text(object, "module", frame->module);
+	json_put_text(object, "function", frame->function);
+	if (frame->function) {
+		json_put_number(object, "offset", (int64_t)frame->offset);
+		json_put_number(object, "size", (int64_t)frame->size);
+	}
+	json_object_set_new(object, "inlined", json_false());
+	json_put_text(object, "via", "kernel");
+	json_array_append_new(frames, object);
+}
+
+void frame_write_resolved_json(FILE *stream, const struct frame *frame)
+{
+	json_t *frames = json_array();
+	frame_append_json(frames, frame);
+	for (size_t i = 0; i < json_array_size(frames); i++) {
+		json_object_del(json_array_get(frames, i), "pc");
+		json_object_del(json_array_get(frames, i), "via");
+	}
+	json_t *object = json_object();
+	json_put_address(object, "address", frame->pc.v);
+	json_object_set_new(object, "frames", frames);
+	json_write_line(stream, object);
+}

@@ -1,0 +1,171 @@
+#include "ui/report/dump/thread_groups.h"
+
+#include <ctype.h>
+
+#include "resolve/base/containers.h"
+#include "ui/report/text.h"
+
+#define NAMES_SHOWN 3
+#define LINE_WIDTH 90
+
+static int compare_kernel_frames(const struct kernel_frame *a, const struct kernel_frame *b)
+{
+	int order = COMPARE(arrlenu(a), arrlenu(b));
+	for (size_t i = 0; !order && i < arrlenu(a); i++) {
+		order = COMPARE((uintptr_t)a[i].function, (uintptr_t)b[i].function);
+		order = order ? order : COMPARE(a[i].offset, b[i].offset);
+	}
+	return order;
+}
+
+static int compare_stacks(const struct thread_snapshot *a, const struct thread_snapshot *b)
+{
+	size_t depth = arrlenu(a->trace.frames);
+	int order = COMPARE(!a->crash.signal, !b->crash.signal);
+	order = order ? order : COMPARE(a->state, b->state);
+	order = order ? order : COMPARE((uintptr_t)a->wait.syscall, (uintptr_t)b->wait.syscall);
+	order = order ? order : COMPARE(a->progress.movement, b->progress.movement);
+	order = order ? order : COMPARE(a->progress.dumps, b->progress.dumps);
+	order = order ? order : compare_kernel_frames(a->kernel_frames, b->kernel_frames);
+	order = order ? order : COMPARE((uintptr_t)a->obstacle, (uintptr_t)b->obstacle);
+	order = order ? order : COMPARE(a->trace.end, b->trace.end);
+	order = order ? order : COMPARE(depth, arrlenu(b->trace.frames));
+	for (size_t i = 0; !order && i < depth; i++)
+		order = COMPARE(a->trace.frames[i].pc.v, b->trace.frames[i].pc.v);
+	return order;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct thread_snapshot *a = *(const struct thread_snapshot *const *)left;
+	const struct thread_snapshot *b = *(const struct thread_snapshot *const *)right;
+	int order = compare_stacks(a, b);
+	return order ? order : COMPARE(a->tid, b->tid);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct thread_group *a = left;
+	const struct thread_group *b = right;
+	int order = COMPARE(!a->threads[0]->crash.signal, !b->threads[0]->crash.signal);
+	order = order ? order : COMPARE(b->deadlocked, a->deadlocked);
+	order = order ? order : COMPARE(b->waiters, a->waiters);
+	order = order ? order : COMPARE(a->threads[0]->state != 'R', b->threads[0]->state != 'R');
+	order = order ? order : COMPARE(arrlenu(a->threads), arrlenu(b->threads));
+	return order ? order : COMPARE(a->threads[0]->tid, b->threads[0]->tid);
+}
+
+// An array with an empty group for each thread, which says what it is to blame for.
+static struct thread_group *find_culprits(const struct snapshot *snapshot)
+{
+	const struct thread_snapshot *threads = snapshot->threads;
+	struct thread_group *culprits = XCNEWVEC(struct thread_group, arrlenu(threads));
+	vec_each(thread, threads) {
+		const struct wait *wait = &thread->wait;
+		const struct thread_snapshot *owner =
+			wait->owner_state == OWNER_THREAD && wait->kind != WAIT_JOIN
+				? snapshot_find_thread(snapshot, wait->owner)
+				: NULL;
+		if (owner && owner != thread)
+			culprits[owner - threads].waiters++;
+	}
+	vec_each(deadlock, snapshot->deadlocks) {
+		vec_each(tid, deadlock->tids) {
+			const struct thread_snapshot *member = snapshot_find_thread(snapshot, *tid);
+			if (member)
+				culprits[member - threads].deadlocked = true;
+		}
+	}
+	return culprits;
+}
+
+struct thread_group *thread_groups_list(const struct snapshot *snapshot)
+{
+	struct thread_group *culprits = find_culprits(snapshot);
+	struct thread_group *groups = NULL;
+	const struct thread_snapshot **others = NULL;
+	vec_each(thread, snapshot->threads) {
+		struct thread_group *own = &culprits[thread - snapshot->threads];
+		if (own->deadlocked || own->waiters) {
+			arrput(own->threads, thread);
+			arrput(groups, *own);
+		} else {
+			arrput(others, thread);
+		}
+	}
+	free(culprits);
+	vec_sort(others, compare_threads);
+	vec_each(thread, others) {
+		if (thread == others || compare_stacks(thread[-1], *thread) != 0)
+			arrput(groups, (struct thread_group){ 0 });
+		arrput(arrlast(groups).threads, *thread);
+	}
+	arrfree(others);
+	vec_sort(groups, compare_groups);
+	return groups;
+}
+
+void thread_groups_free(struct thread_group *groups)
+{
+	vec_each(group, groups)
+		arrfree(group->threads);
+	arrfree(groups);
+}
+
+// The start that all names share, without cutting a number or a character in two.
+static size_t common_prefix(const struct thread_group *group)
+{
+	const char *first = group->threads[0]->name.text;
+	size_t length = strlen(first);
+	vec_each(thread, group->threads) {
+		while (strncmp((*thread)->name.text, first, length) != 0)
+			length--;
+	}
+	while (length && (isalnum((unsigned char)first[length - 1]) || first[length - 1] & 0x80) &&
+	       !(isalpha((unsigned char)first[length - 1]) &&
+		 isdigit((unsigned char)first[length])))
+		length--;
+	return length;
+}
+
+void thread_group_write_names(FILE *stream, const struct thread_group *group)
+{
+	const char *distinct[NAMES_SHOWN + 1];
+	size_t count = 0;
+	vec_each(thread, group->threads) {
+		if (!(*thread)->name.text[0])
+			return;
+		size_t i = 0;
+		while (i < count && strcmp(distinct[i], (*thread)->name.text) != 0)
+			i++;
+		if (i == count && count < ARRAY_SIZE(distinct))
+			distinct[count++] = (*thread)->name.text;
+	}
+	struct task_name prefix = group->threads[0]->name;
+	size_t length = count > 1 ? common_prefix(group) : strlen(prefix.text);
+	prefix.text[length] = '\0';
+	fputc(' ', stream);
+	text_print(stream, prefix.text);
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		fputc(i ? ',' : '{', stream);
+		text_print(stream, i < NAMES_SHOWN ? distinct[i] + length : "...");
+	}
+	if (count > 1)
+		fputc('}', stream);
+}
+
+void thread_group_write_ids(FILE *stream, const struct thread_group *group)
+{
+	int column = 0;
+	for (size_t first = 0, last; first < arrlenu(group->threads); first = last + 1) {
+		for (last = first; last + 1 < arrlenu(group->threads) &&
+				   group->threads[last + 1]->tid == group->threads[last]->tid + 1;)
+			last++;
+		if (first)
+			fputs(column > LINE_WIDTH ? ",\n    " : ", ", stream);
+		column = (column > LINE_WIDTH ? 0 : column) + 2 +
+			 fprintf(stream, "%d", group->threads[first]->tid);
+		if (last > first)
+			column += fprintf(stream, "-%d", group->threads[last]->tid);
+	}
+}

@@ -1,0 +1,54 @@
+#include "ui/report/profile/formats.h"
+
+#include <errno.h>
+
+#include "ui/cli/option_values.h"
+
+const struct profile_format profile_formats[] = {
+	{ "text", ".txt", "a report for reading", profile_write_text, false },
+	{ "folded", ".folded", "a line for each stack", profile_write_folded, false },
+	{ "flamegraph", ".html", "a page for any browser", profile_write_flamegraph, false },
+	{ "speedscope", ".speedscope.json", "for speedscope, thread by thread",
+	  profile_write_speedscope, false },
+	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof, true },
+	{ 0 },
+};
+
+// Text under one of these names would only confuse whatever opens the file.
+static const char *const foreign_extensions[] = { ".htm", ".svg", ".json", ".gz", ".pb", ".pprof" };
+
+struct error *format_by_name(const char *name, const struct profile_format **ret)
+{
+	const char *names[ARRAY_SIZE(profile_formats)];
+	for (size_t i = 0; i < ARRAY_SIZE(profile_formats); i++)
+		names[i] = profile_formats[i].name;
+	size_t index;
+	struct error *error = value_parse_choice(name, names, &index);
+	if (!error)
+		*ret = &profile_formats[index];
+	return error;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+	return text && strlen(text) >= strlen(end) &&
+	       strcasecmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+struct error *format_by_extension(const char *path, const struct profile_format **ret)
+{
+	for (*ret = profile_formats; (*ret)->name; ++*ret) {
+		if (ends_with(path, (*ret)->extension))
+			return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_extensions); i++) {
+		if (ends_with(path, foreign_extensions[i]))
+			return error_new(
+				EINVAL,
+				"no profile format goes with %s; use .txt, .folded, .html, "
+				".speedscope.json or .pb.gz, or give --format",
+				foreign_extensions[i]);
+	}
+	*ret = &profile_formats[0];
+	return NULL;
+}

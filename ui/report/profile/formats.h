@@ -1,0 +1,36 @@
+// The formats that a profile can be written in.
+#pragma once
+
+#include <stdio.h>
+
+#include "sampler/profile/profile.h"
+
+struct profile_report {
+	const struct profile *profile;
+	pid_t pid; // The first process.
+	bool cpu_only; // Otherwise, formats that can hold both kinds of time do.
+	int64_t period; // Between samples.
+};
+
+struct profile_format {
+	const char *name;
+	const char *extension;
+	const char *description;
+	void (*write)(FILE *stream, const struct profile_report *report);
+	bool binary;
+};
+
+// Text comes first. The list ends with a format that has no name.
+extern const struct profile_format profile_formats[];
+
+// The error lists the names that there are.
+struct error *format_by_name(const char *name, const struct profile_format **ret);
+
+// Text, unless the extension of @path, which may be NULL, says otherwise.
+struct error *format_by_extension(const char *path, const struct profile_format **ret);
+
+void profile_write_text(FILE *stream, const struct profile_report *report);
+void profile_write_folded(FILE *stream, const struct profile_report *report);
+void profile_write_flamegraph(FILE *stream, const struct profile_report *report);
+void profile_write_speedscope(FILE *stream, const struct profile_report *report);
+void profile_write_pprof(FILE *stream, const struct profile_report *report);

@@ -1,0 +1,43 @@
+#include "ui/report/profile/summary.h"
+
+#include <inttypes.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/scoped.h"
+#include "ui/cli/message.h"
+
+#define NOTABLE_PERCENT 3
+
+const char *summary_approximation(const struct profile *profile, bool cpu_only)
+{
+	int64_t stackless = weight_of(profile->by_kind[STACK_LABEL], cpu_only);
+	if (stackless > weight_of(profile->total, cpu_only) / 100 * NOTABLE_PERCENT)
+		return "some time has no stack, and is shown under names in [brackets]";
+	return cpu_only ? NULL : profile->stats.approximate;
+}
+
+static char *remark(const char *label, const char *reason)
+{
+	return reason ? xasprintf(", %s (%s)", label, reason) : xstrdup("");
+}
+
+void summary_print(const struct profile *profile, bool cpu_only, bool stuck)
+{
+	const struct recording_stats *stats = &profile->stats;
+	if (stats->warning)
+		message("%s", stats->warning);
+	if (stuck)
+		message("the recording ends after %.1f s: from then on, the kernel did not answer "
+			"for this process",
+			(double)stats->elapsed / (double)SECOND);
+	SCOPED(free_pointer)
+	char *rationed = remark("rate lowered", stats->rationed ? "stops are rationed" : NULL);
+	SCOPED(free_pointer)
+	char *approximate = remark("approximate", summary_approximation(profile, cpu_only));
+	SCOPED(free_pointer) char *biased = remark("biased", stats->biased);
+	message("%" PRIu64 " samples, %" PRIu64
+		" lost, %d%% complete, via %s, longest pause %" PRId64 " us%s%s%s",
+		stats->samples, stats->lost, profile_percent_complete(profile, cpu_only),
+		capture_method_text(stats->methods), stats->longest_pause / MICROSECOND, rationed,
+		approximate, biased);
+}

@@ -1,0 +1,10 @@
+// The line that closes a recording, on standard error.
+#pragma once
+
+#include "sampler/profile/profile.h"
+
+// Why the shares are only approximate, or NULL.
+const char *summary_approximation(const struct profile *profile, bool cpu_only);
+
+// Any warning comes first. @stuck: the recorder never finished.
+void summary_print(const struct profile *profile, bool cpu_only, bool stuck);

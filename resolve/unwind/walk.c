@@ -96,8 +96,8 @@ static bool add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via)
 				    .offset = -pushed },
 	};
 	walk->rules = (struct site_rules){ .rule = &walk->derived };
-	struct site *site = catalog_loose_site(walk->request->catalog, "[not code]", NULL,
-					       (struct link_range){ 0 });
+	struct site *site = catalog_loose_site(walk->request->catalog, SITE_GENERATED, "[not code]",
+					       NULL, (struct link_range){ 0 });
 	arrput(walk->trace->frames, ((struct frame){ { pc }, site, NULL, via, true }));
 	return true;
 }

@@ -4,7 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
-#include "sampler/record/members.h"
+#include "sampler/record/process_table.h"
 #include "sampler/target/refusal.h"
 #include "sampler/target/unwinding.h"
 
@@ -12,15 +12,15 @@
 #define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
 #define LATE_COVER_SHARE 4 // One part in this many descriptors is kept for threads that wake later.
 
-static void request_resync(struct recording *recording, struct member *member)
+static void request_resync(struct recording *recording, struct recorded_process *process)
 {
-	member->resync_due = recording->resync_due = true;
+	process->resync_due = recording->resync_due = true;
 }
 
 static void resync_all(struct recording *recording)
 {
-	hash_each(member, recording->members)
-		request_resync(recording, member);
+	hash_each(process, recording->processes)
+		request_resync(recording, process);
 }
 
 static bool cover(struct recording *recording, struct recorded_thread *thread, size_t reserve)
@@ -74,8 +74,8 @@ bool events_cover_late(struct recording *recording, struct recorded_thread *thre
 {
 	if (!recording->perf || thread->covered_at || !cover(recording, thread, 0))
 		return false;
-	if (!thread->member->uncovered)
-		request_resync(recording, thread->member);
+	if (!thread->process->uncovered)
+		request_resync(recording, thread->process);
 	return true;
 }
 
@@ -85,13 +85,13 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 	const struct trace *trace = &recording->trace;
 	if (trace->end == END_STACK_MISSING) {
 		thread->perf_shortfalls++;
-		copy_plan_extend(&thread->plan, thread->member->process, capture, trace->missing);
+		copy_plan_extend(&thread->plan, thread->process->target, capture, trace->missing);
 	}
 	if (++thread->perf_samples == SHORTFALL_WINDOW)
 		thread->perf_samples = thread->perf_shortfalls = 0;
 	if (thread->perf_shortfalls < SHORTFALL_WINDOW / 8 ||
-	    recording->settings.sampler != SAMPLER_AUTO || thread->member->stops_resume_at ||
-	    thread->member->peek_refused)
+	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops_resume_at ||
+	    thread->process->peek_refused)
 		return;
 	thread->perf_falls_short = true;
 	thread_table_reopen(&recording->table, thread, capture->time, true);
@@ -113,12 +113,12 @@ static void on_sample(struct recording *recording, struct recorded_thread *threa
 	thread->in_exec &= record->in_kernel;
 	if (thread->perf_falls_short)
 		return;
-	const struct stack *stack = recording->books.kernel;
+	const struct stack *stack = recording->accounting.kernel;
 	if (record->capture.arch && !thread->in_exec) {
-		struct member *member = thread->member;
-		bool reported = !member->uncovered && !member->resync_due &&
-				record->time > member->maps_trusted_from;
-		process_unwind(member->process, &record->capture,
+		struct recorded_process *process = thread->process;
+		bool reported = !process->uncovered && !process->resync_due &&
+				record->time > process->maps_trusted_from;
+		process_unwind(process->target, &record->capture,
 			       reported ? MAPS_REPORTED : MAPS_POLLED, &recording->trace);
 		if (recording->trace.end == END_MAPS_CHANGED)
 			return;
@@ -131,23 +131,24 @@ static void on_sample(struct recording *recording, struct recorded_thread *threa
 	recording->stats.samples++;
 	recording->stats.methods |= CAPTURE_PERF;
 	ledger_sample(&thread->ledger, record->time, stack);
-	if (thread->ledger.polled)
+	if (thread->ledger.is_polled)
 		thread_table_activate(&recording->table, thread, record->time);
-	if (stack != recording->books.kernel)
+	if (stack != recording->accounting.kernel)
 		watch_for_shortfall(recording, thread, &record->capture);
 }
 
 static void on_switch(struct recording *recording, struct recorded_thread *thread, int64_t time,
 		      enum phase phase)
 {
-	ledger_switch(&thread->ledger, time, phase);
+	if (!thread->ledger.is_polled)
+		switch_ledger_switch(&thread->ledger.switched, time, phase);
 	if (phase != PHASE_BLOCKED)
 		return;
 	recording->waits_seen_at = time;
 	thread_table_activate(&recording->table, thread, time);
 }
 
-static void on_fork(struct recording *recording, struct member *member,
+static void on_fork(struct recording *recording, struct recorded_process *process,
 		    const struct perf_record *record)
 {
 	struct thread_table *table = &recording->table;
@@ -157,38 +158,39 @@ static void on_fork(struct recording *recording, struct member *member,
 	if (!parent || !parent->covered_at || parent->covered_at > record->time ||
 	    (thread && thread->covered_at))
 		return;
-	if (!member && (!recording->settings.children || record->pid != record->tid ||
-			!(member = members_add_child(recording, parent->member, record->pid))))
+	if (!process &&
+	    (!recording->settings.children || record->pid != record->tid ||
+	     !(process = process_table_add_child(recording, parent->process, record->pid))))
 		return;
-	recording->resync_due |= member->resync_due;
+	recording->resync_due |= process->resync_due;
 	if (!thread)
-		thread = thread_table_add(table, member, record->tid);
-	thread->listing = member->listing;
+		thread = thread_table_add(table, process, record->tid);
+	thread->listing = process->listing;
 	thread_table_set_covered(table, thread, record->time);
 	thread_table_reopen(table, thread, record->time, recording_polls(recording, thread));
 	thread_table_rename(table, thread, parent->status.name, record->time,
 			    recording_polls(recording, thread));
-	if (!thread->ledger.polled)
-		thread->ledger.phase = PHASE_PREEMPTED;
+	if (!thread->ledger.is_polled)
+		thread->ledger.account.phase = PHASE_PREEMPTED;
 }
 
-static void on_exec(struct recording *recording, struct member *member,
+static void on_exec(struct recording *recording, struct recorded_process *process,
 		    struct recorded_thread *leader, const struct perf_record *record)
 {
 	struct thread_table *table = &recording->table;
-	process_note_exec(member->process);
+	process_note_exec(process->target);
 	// perf has sampled the program from here on, however late our thread has started.
 	if (recording->awaits_exec && table->begun_at > record->time)
 		thread_table_begin(table, record->time);
 	recording->awaits_exec = false;
 	// Whichever thread called it now has the leader's ID, and is the only one.
 	hash_each(thread, table->threads) {
-		if (thread->member == member && thread != leader && thread->covered_at &&
+		if (thread->process == process && thread != leader && thread->covered_at &&
 		    thread->covered_at < record->time)
 			thread_table_remove(table, thread, record->time);
 	}
 	if (!leader) {
-		leader = thread_table_add(table, member, record->tid);
+		leader = thread_table_add(table, process, record->tid);
 		thread_table_set_covered(table, leader, record->time);
 	}
 	thread_table_rename(table, leader, record->name, record->time,
@@ -197,10 +199,10 @@ static void on_exec(struct recording *recording, struct member *member,
 	leader->in_exec = true;
 }
 
-static void on_map(struct process *process, struct recorded_thread *thread, struct mapping *mapping)
+static void on_map(struct process *target, struct recorded_thread *thread, struct mapping *mapping)
 {
-	mapping->path = strings_add(catalog_strings(process->catalog), mapping->path);
-	space_map(process->space, mapping);
+	mapping->path = strings_add(catalog_strings(target->catalog), mapping->path);
+	space_map(target->space, mapping);
 	// An exec maps the vDSO last.
 	if (thread && strcmp(mapping->path, "[vdso]") == 0)
 		thread->in_exec = false;
@@ -209,8 +211,8 @@ static void on_map(struct process *process, struct recorded_thread *thread, stru
 static bool has_slept_throughout(const struct recorded_thread *thread)
 {
 	const struct ledger *ledger = &thread->ledger;
-	bool was_asleep =
-		ledger->wait_known || ledger->peeked_stack || ledger->phase == PHASE_UNKNOWN;
+	bool was_asleep = ledger->switched.wait_known || ledger->switched.peeked_stack ||
+			  ledger->account.phase == PHASE_UNKNOWN;
 	struct schedstat stat;
 	return was_asleep && task_read_schedstat(&thread->task, &stat) &&
 	       stat.slices == thread->asleep_slices;
@@ -222,9 +224,9 @@ static void on_lost(struct recording *recording, const struct perf_record *recor
 	recording->stats.lost += record->lost;
 	resync_all(recording);
 	hash_each(thread, recording->table.threads) {
-		if (!thread->selected || thread->ledger.polled || has_slept_throughout(thread))
+		if (!thread->selected || thread->ledger.is_polled || has_slept_throughout(thread))
 			continue;
-		ledger_lose(&thread->ledger, record->time);
+		switch_ledger_lose(&thread->ledger.switched, record->time);
 		thread_table_activate(&recording->table, thread, record->time);
 	}
 }
@@ -233,14 +235,14 @@ static void on_record(void *context, struct perf_record *record)
 {
 	struct recording *recording = context;
 	struct recorded_thread *thread = thread_table_find(&recording->table, record->tid);
-	struct member *member = thread && thread->member->pid == record->pid
-					? thread->member
-					: members_find(recording, record->pid);
+	struct recorded_process *process = thread && thread->process->pid == record->pid
+						   ? thread->process
+						   : process_table_find(recording, record->pid);
 	// Old kernels let child processes inherit the events whether or not we ask.
-	if (!member && record->kind != RECORD_LOST && record->kind != RECORD_FORK)
+	if (!process && record->kind != RECORD_LOST && record->kind != RECORD_FORK)
 		return;
 	// An ID that has passed to another process ends the thread that had it.
-	if (thread && thread->member != member && record->kind != RECORD_LOST)
+	if (thread && thread->process != process && record->kind != RECORD_LOST)
 		thread_table_remove(&recording->table, TAKE(thread), record->time);
 	bool wanted = thread && thread->selected;
 	switch (record->kind) {
@@ -259,7 +261,7 @@ static void on_record(void *context, struct perf_record *record)
 								     : PHASE_BLOCKED);
 		break;
 	case RECORD_MAP:
-		on_map(member->process, thread, &record->mapping);
+		on_map(process->target, thread, &record->mapping);
 		break;
 	case RECORD_RENAME:
 		if (thread)
@@ -267,10 +269,10 @@ static void on_record(void *context, struct perf_record *record)
 					    recording_polls(recording, thread));
 		break;
 	case RECORD_EXEC:
-		on_exec(recording, member, thread, record);
+		on_exec(recording, process, thread, record);
 		break;
 	case RECORD_FORK:
-		on_fork(recording, member, record);
+		on_fork(recording, process, record);
 		break;
 	case RECORD_EXIT:
 		if (thread && thread->covered_at)
@@ -292,14 +294,14 @@ void events_drain(struct recording *recording, int64_t horizon)
 	if (!recording->resync_due)
 		return;
 	// Mappings, forks and exits may have been lost too.
-	hash_each(member, recording->members) {
-		if (!member->resync_due)
+	hash_each(process, recording->processes) {
+		if (!process->resync_due)
 			continue;
-		process_refresh(member->process);
-		member->maps_trusted_from = clock_now();
-		member->next_listing = 0;
-		member->thread_ended = true;
-		member->resync_due = false;
+		process_refresh(process->target);
+		process->maps_trusted_from = clock_now();
+		process->next_listing = 0;
+		process->thread_ended = true;
+		process->resync_due = false;
 	}
 	recording->resync_due = false;
 }

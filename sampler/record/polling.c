@@ -20,7 +20,7 @@
 static const struct stack *label_call(struct recording *recording, const char *name)
 {
 	if (!name)
-		return recording->books.wait_unsampled;
+		return recording->accounting.wait_unsampled;
 	return stacks_label(
 		&recording->stacks,
 		strings_format(catalog_strings(recording->stacks.catalog), "[in %s]", name));
@@ -55,7 +55,7 @@ static const struct stack *stack_of_peek(struct recording *recording,
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)
 {
 	const struct peek *peek = &recording->peek;
-	const struct arch *arch = thread->member->process->arch;
+	const struct arch *arch = thread->process->target->arch;
 	const char *call = arch ? arch_syscall_name(arch, peek->call.number) : NULL;
 	thread->status.wait = (struct wait){ .syscall = call };
 	if (thread->status.state == 'R')
@@ -70,7 +70,7 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 		thread->status.stack = stack;
 		thread->asleep_slices = peek->slices;
 		ledger_peek(&thread->ledger, peek->capture.time, stack);
-	} else if (thread->ledger.polled && !stopping) {
+	} else if (thread->ledger.is_polled && !stopping) {
 		// Dropping torn peeks would shortchange the shortest waits.
 		ledger_peek(&thread->ledger, 0, label_call(recording, call));
 	}
@@ -78,7 +78,7 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 
 static void on_running(struct recording *recording, struct recorded_thread *thread)
 {
-	if (!thread->ledger.polled)
+	if (!thread->ledger.is_polled)
 		return;
 	thread->status.state = 'R';
 	thread->status.wait = (struct wait){ 0 };
@@ -92,13 +92,13 @@ static void on_running(struct recording *recording, struct recorded_thread *thre
 		stopping_request(recording, thread, &(struct task_syscall){ .running = true });
 }
 
-static void on_refusal(struct recording *recording, struct member *member, int code)
+static void on_refusal(struct recording *recording, struct recorded_process *process, int code)
 {
 	// An exiting thread's files belong to root; only a refusal of the whole process lasts.
-	if (process_refresh_if_cheap(member->process) && !process_is_readable(member->process) &&
-	    !process_has_exited(member->process)) {
-		member->peek_refused = recording->peek_refused = true;
-		recording_warn(recording, refusal_access(member->pid, code));
+	if (process_refresh_if_cheap(process->target) && !process_is_readable(process->target) &&
+	    !process_has_exited(process->target)) {
+		process->peek_refused = recording->peek_refused = true;
+		recording_warn(recording, refusal_access(process->pid, code));
 	}
 }
 
@@ -112,57 +112,58 @@ static void close_borrowed(struct task **task)
 static bool look_at(struct recording *recording, struct recorded_thread *thread)
 {
 	struct ledger *ledger = &thread->ledger;
-	bool peeks_wanted = !recording->settings.cpu_only && !thread->member->peek_refused;
-	if (!ledger->polled && !(peeks_wanted && ledger_wants_peek(ledger)))
+	bool peeks_wanted = !recording->settings.cpu_only && !thread->process->peek_refused;
+	if (!ledger->is_polled && !(peeks_wanted && switch_ledger_wants_peek(&ledger->switched)))
 		return true;
-	if (ledger->polled || thread->active_at)
+	if (ledger->is_polled || thread->active_at)
 		thread_table_keep_open(&recording->table, thread);
 	// A peek is sure to follow, and reads schedstat again.
 	SCOPED(close_borrowed)
-	struct task *borrowed = ledger->polled || thread->keeps_fds ? NULL : &thread->task;
+	struct task *borrowed = ledger->is_polled || thread->keeps_fds ? NULL : &thread->task;
 	if (borrowed)
 		task_keep_open(borrowed);
 	struct schedstat stat;
 	if (!task_read_schedstat(&thread->task, &stat))
 		return !task_is_gone(errno);
-	if (ledger->polled) {
+	if (ledger->is_polled) {
 		// Counters that go back are those of a new thread with the old one's ID.
-		uint64_t slices = ledger->polled_stat.slices;
+		uint64_t slices = ledger->polled.stat.slices;
 		if (stat.slices < slices)
 			return false;
 		int64_t now = clock_now();
 		recording->missed_waits |= stat.slices > slices + 4;
-		if (ledger_poll(ledger, now, &stat) && !thread->peek_again)
+		if (polled_ledger_poll(&ledger->polled, now, &stat) && !thread->peek_again)
 			return true;
 		if (stat.slices != slices || thread->status.state == 'R')
 			thread_table_activate(&recording->table, thread, now);
 	}
-	if (thread->member->peek_refused)
+	if (thread->process->peek_refused)
 		return true;
-	enum peek_result result = peek_take(&recording->peek, thread->member->process,
+	enum peek_result result = peek_take(&recording->peek, thread->process->target,
 					    &thread->task, &stat, &thread->plan);
 	if (result == PEEK_RUNNING)
 		on_running(recording, thread);
 	else if (result == PEEK_REFUSED)
-		on_refusal(recording, thread->member, errno);
+		on_refusal(recording, thread->process, errno);
 	else if (result != PEEK_GONE && peeks_wanted)
 		on_blocked(recording, thread, result == PEEK_CAPTURED);
 	else if (result != PEEK_GONE)
-		ledger_peek(ledger, 0, recording->books.wait_unsampled);
+		ledger_peek(ledger, 0, recording->accounting.wait_unsampled);
 	else if (!task_read_stat(&thread->task, &thread->stat) || task_is_dead(&thread->stat))
 		return false;
 	else
-		ledger_peek(ledger, clock_now(), recording->books.kernel);
+		ledger_peek(ledger, clock_now(), recording->accounting.kernel);
 	return true;
 }
 
 static bool stays_active(const struct recording *recording, const struct recorded_thread *thread,
 			 int64_t now)
 {
-	if (!thread->ledger.polled)
-		return ledger_wants_peek(&thread->ledger) && !recording->settings.cpu_only &&
-		       !thread->member->peek_refused;
-	return thread->ledger.phase != PHASE_BLOCKED || now - thread->active_at < ACTIVE_FOR;
+	if (!thread->ledger.is_polled)
+		return switch_ledger_wants_peek(&thread->ledger.switched) &&
+		       !recording->settings.cpu_only && !thread->process->peek_refused;
+	return thread->ledger.account.phase != PHASE_BLOCKED ||
+	       now - thread->active_at < ACTIVE_FOR;
 }
 
 // Returns whether the thread is still on the thread table.
@@ -171,7 +172,7 @@ static bool visit(struct recording *recording, struct recorded_thread *thread)
 	// The exit of a covered thread comes as a record, with its exact time.
 	if (look_at(recording, thread) || thread->covered_at)
 		return true;
-	thread->member->thread_ended = true;
+	thread->process->thread_ended = true;
 	thread_table_remove(&recording->table, thread, clock_now());
 	return false;
 }
@@ -193,13 +194,13 @@ void polling_tick(struct recording *recording, int64_t interval)
 			arrdelswap(table->active, i);
 		}
 	}
-	recording->books.peeks_behind = *left;
+	recording->accounting.peeks_behind = *left;
 	size_t turns = MIN((size_t)MAX(MIN(interval, SECOND) / IDLE_POLL_COST, MIN_IDLE_POLLS),
 			   HASH_COUNT(table->threads));
 	for (struct recorded_thread *thread;
 	     turns-- && (thread = thread_table_next_in_turn(table));) {
-		if (thread->selected && !thread->listed && thread->ledger.polled &&
-		    thread->ledger.until < now)
+		if (thread->selected && !thread->listed && thread->ledger.is_polled &&
+		    thread->ledger.account.until < now)
 			visit(recording, thread);
 	}
 }
@@ -211,8 +212,8 @@ static void show_state(struct recorded_thread *thread, char state)
 	status->state = state;
 	if (state == 'R')
 		status->wait = (struct wait){ 0 };
-	const struct stack *stack =
-		state == 'R' ? thread->ledger.running_stack : thread->ledger.wait_stack;
+	const struct stack *stack = state == 'R' ? thread->ledger.account.running_stack
+						 : thread->ledger.account.wait_stack;
 	if (status->wait.syscall || !stack || stack->kind == STACK_LABEL)
 		return;
 	status->stack = stack;
@@ -228,8 +229,8 @@ void polling_update_status(struct recording *recording, int64_t now)
 	recording->status_round++;
 	hash_each(thread, table->threads) {
 		// Another thread can rename an idle one, and a signal can stop it.
-		bool asleep =
-			thread->selected && !thread->ledger.polled && thread->ledger.wait_known;
+		bool asleep = thread->selected && !thread->ledger.is_polled &&
+			      thread->ledger.switched.wait_known;
 		size_t stride = count / (asleep ? SLEEPERS_PER_BATCH : STATS_PER_BATCH) + 1;
 		bool due = thread->needs_stat || (index++ + recording->status_round) % stride == 0;
 		struct task_stat stat;
@@ -238,11 +239,13 @@ void polling_update_status(struct recording *recording, int64_t now)
 			continue;
 		if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat)) {
 			// The record of its exit may have been lost.
-			if (process_has_exited(thread->member->process))
-				thread->member->exited_by = clock_now();
+			if (process_has_exited(thread->process->target))
+				thread->process->exited_by = clock_now();
 			continue;
 		}
-		thread->ledger.out_of_kernel = stat.system_time == thread->system_time;
+		if (!thread->ledger.is_polled)
+			thread->ledger.switched.out_of_kernel =
+				stat.system_time == thread->system_time;
 		thread->system_time = stat.system_time;
 		show_state(thread, stat.state);
 		if (!thread->covered_at || strcmp(stat.name.text, thread->status.name.text) != 0)

@@ -5,11 +5,11 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "sampler/capture/punctual.h"
+#include "sampler/record/batching.h"
+#include "sampler/record/discovery.h"
 #include "sampler/record/events.h"
-#include "sampler/record/harvest.h"
-#include "sampler/record/listing.h"
-#include "sampler/record/members.h"
 #include "sampler/record/polling.h"
+#include "sampler/record/process_table.h"
 #include "sampler/record/setup.h"
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
@@ -53,7 +53,7 @@ struct error *recorder_create(const struct record_request *request, struct recor
 
 static void publish(struct recorder *recorder, int64_t now, bool last)
 {
-	struct batch batch = harvest(&recorder->recording, now, last);
+	struct batch batch = batching_collect(&recorder->recording, now, last);
 	batch.stats.elapsed = now - recorder->recording.table.begun_at;
 	pthread_mutex_lock(&recorder->lock);
 	// The one before may not have been taken.
@@ -104,13 +104,13 @@ static bool wait_until(struct recorder *recorder, int64_t time, struct pollfd **
 static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 {
 	struct recording *recording = &recorder->recording;
-	listing_tick(recording, now);
+	discovery_tick(recording, now);
 	polling_tick(recording, interval);
 	pthread_mutex_lock(&recorder->holding);
 	stopping_run(recording);
 	pthread_mutex_unlock(&recorder->holding);
-	members_drop_exited(recording, now);
-	recording->stats.target_exited = !recording->members;
+	process_table_drop_exited(recording, now);
+	recording->stats.target_exited = !recording->processes;
 }
 
 static void between_batches(struct recorder *recorder, int64_t now, int64_t interval)
@@ -121,10 +121,10 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	publish(recorder, now, false);
 	events_check_switch_rate(recording, interval);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
-	hash_each(member, recording->members) {
-		if (member->uncovered && member->has_run &&
-		    now - member->process->maps_read_at > SECOND)
-			member->has_run = !process_refresh_if_cheap(member->process);
+	hash_each(process, recording->processes) {
+		if (process->uncovered && process->has_run &&
+		    now - process->target->maps_read_at > SECOND)
+			process->has_run = !process_refresh_if_cheap(process->target);
 	}
 }
 

@@ -20,16 +20,16 @@ struct recording {
 	struct unwinder *unwinder;
 	struct sampler_settings settings;
 	struct stacks stacks;
-	struct books books;
+	struct accounting accounting;
 	struct thread_table table;
 	struct recording_stats stats;
 	struct trace trace;
 	int64_t waits_seen_at; // When a thread last blocked, as far as switch records show.
 
-	struct member *members; // A hash map by ID, oldest first.
-	size_t member_limit;
+	struct recorded_process *processes; // A hash map by ID, oldest first.
+	size_t process_limit;
 	pid_t first_pid;
-	struct member *next_to_list;
+	struct recorded_process *next_to_list;
 	struct descendants descendants;
 	int64_t next_search;
 
@@ -45,10 +45,10 @@ struct recording {
 	size_t perf_fd_limit;
 	size_t perf_fds; // How many more descriptors it may take.
 	uint64_t switches; // Since the last batch.
-	bool resync_due; // For some member.
+	bool resync_due; // For some process.
 
 	struct peek peek;
-	bool peek_refused; // By some member.
+	bool peek_refused; // By some process.
 	struct tracer *tracer;
 	const char *stop_refusal; // Why a stop was refused. If that lasts, it becomes the warning.
 	struct stop_tally tally;

@@ -3,17 +3,17 @@
 #include <sys/resource.h>
 
 #include "resolve/base/clock.h"
+#include "sampler/record/discovery.h"
 #include "sampler/record/events.h"
-#include "sampler/record/listing.h"
-#include "sampler/record/members.h"
+#include "sampler/record/process_table.h"
 #include "sampler/target/refusal.h"
 
 #define MAX_FDS 16384
 
-static void open_books(struct recording *recording)
+static void open_accounting(struct recording *recording)
 {
 	struct stacks *stacks = &recording->stacks;
-	recording->books = (struct books){
+	recording->accounting = (struct accounting){
 		.period = recording->settings.period,
 		.cpu_only = recording->settings.cpu_only,
 		.kernel = stacks_label(stacks, "[kernel]"),
@@ -28,8 +28,8 @@ static void open_books(struct recording *recording)
 	getrlimit(RLIMIT_NOFILE, &files);
 	size_t fds = MIN(files.rlim_cur, MAX_FDS);
 	recording->perf_fd_limit = fds / 2;
-	recording->member_limit = MAX(fds / 16, 1);
-	recording->table = (struct thread_table){ .books = &recording->books,
+	recording->process_limit = MAX(fds / 16, 1);
+	recording->table = (struct thread_table){ .accounting = &recording->accounting,
 						  .pattern = recording->settings.thread_pattern,
 						  .spare_fds = fds / 4 };
 }
@@ -44,10 +44,10 @@ static struct error *choose_captures(struct recording *recording, bool before_ex
 		return error;
 	if (error)
 		recording->perf_refusal = recording_keep_message(recording, error);
-	hash_each(member, recording->members) {
-		if (!member->peek_refused)
+	hash_each(process, recording->processes) {
+		if (!process->peek_refused)
 			continue;
-		error = refusal_access(member->pid, member->process->proc.mem_refusal);
+		error = refusal_access(process->pid, process->target->proc.mem_refusal);
 		if (!recording->perf)
 			return error;
 		recording->peek_refused = true;
@@ -60,12 +60,12 @@ static struct error *attach_all(struct recording *recording, const pid_t *pids)
 {
 	recording->first_pid = pids[0];
 	vec_each(pid, pids) {
-		struct error *error = members_attach(recording, *pid);
+		struct error *error = process_table_attach(recording, *pid);
 		if (error)
 			return error;
-		listing_update(recording, members_find(recording, *pid), clock_now());
+		discovery_update(recording, process_table_find(recording, *pid), clock_now());
 	}
-	listing_tick(recording, clock_now());
+	discovery_tick(recording, clock_now());
 	return NULL;
 }
 
@@ -75,7 +75,7 @@ struct error *recording_open(struct recording *recording, const struct record_re
 	recording->unwinder = request->unwinder;
 	recording->settings = *request->settings;
 	recording->tracer = tracer_create();
-	open_books(recording);
+	open_accounting(recording);
 	if (recording->settings.with_waits)
 		recording->wait_reader = wait_reader_create(request->catalog);
 	if (recording->settings.kernel)
@@ -92,10 +92,10 @@ void recording_release(struct recording *recording)
 	peek_release(&recording->peek);
 	trace_release(&recording->trace);
 	stacks_release(&recording->stacks);
-	members_release(recording);
+	process_table_release(recording);
 	wait_reader_destroy(recording->wait_reader);
 	descendants_release(&recording->descendants);
 	kernel_symbols_release(&recording->kernel_symbols);
 	arrfree(recording->kernel_frames);
-	arrfree(recording->books.charges);
+	arrfree(recording->accounting.charges);
 }

@@ -68,8 +68,8 @@ bool stopping_request(struct recording *recording, struct recorded_thread *threa
 {
 	int64_t now = clock_now();
 	unsigned allowed = allowed_stops(recording, call);
-	if (now < thread->member->stops_resume_at ||
-	    !stop_allows(allowed, thread->member->process->arch, &thread->task, call) ||
+	if (now < thread->process->stops_resume_at ||
+	    !stop_allows(allowed, thread->process->target->arch, &thread->task, call) ||
 	    !within_ration(recording, thread, now))
 		return false;
 	bool join = call->running && thread->stops_since_syscall < JOIN_FOR_STOPS;
@@ -80,11 +80,11 @@ bool stopping_request(struct recording *recording, struct recorded_thread *threa
 	}
 	if (!call->running)
 		thread->waits_before_stop = task_count_waits(&thread->task);
-	arrput(thread->member->stops, ((struct stop){ .task = &thread->task,
-						      .plan = &thread->plan,
-						      .allowed = allowed,
-						      .join_cpu = join ? thread->stat.cpu : -1,
-						      .owner = thread }));
+	arrput(thread->process->stops, ((struct stop){ .task = &thread->task,
+						       .plan = &thread->plan,
+						       .allowed = allowed,
+						       .join_cpu = join ? thread->stat.cpu : -1,
+						       .owner = thread }));
 	return true;
 }
 
@@ -97,8 +97,8 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	bool waited = waits != thread->waits_at_stop + 1;
 	thread->waits_at_stop = waits;
 	if (task_read_schedstat(&thread->task, &stat))
-		ledger_poll(&thread->ledger, clock_now(), &stat);
-	ledger_stop(&thread->ledger, stack, stop->pause, waited);
+		polled_ledger_poll(&thread->ledger.polled, clock_now(), &stat);
+	polled_ledger_stop(&thread->ledger.polled, stack, stop->pause, waited);
 	thread->stops_since_syscall =
 		stop->left_syscall >= 0 || waited ? 0 : thread->stops_since_syscall + 1;
 	recording->tally.stops++;
@@ -129,17 +129,17 @@ static void spare_if_harmed(struct recorded_thread *thread, const struct stop *s
 static void use_capture(struct recording *recording, struct recorded_thread *thread,
 			const struct stop *stop)
 {
-	struct process *process = thread->member->process;
+	struct process *target = thread->process->target;
 	struct trace *trace = &recording->trace;
 	recording->stats.methods |= CAPTURE_PTRACE;
-	process_unwind(process, &stop->capture, MAPS_POLLED, trace);
+	process_unwind(target, &stop->capture, MAPS_POLLED, trace);
 	// If the next capture will do better, that one takes the time.
 	if (trace->end == END_MAPS_CHANGED)
 		return;
 	if (trace->end == END_STACK_MISSING &&
-	    (copy_plan_extend(&thread->plan, process, &stop->capture, trace->missing) ||
-	     (process_refresh_if_cheap(process) &&
-	      copy_plan_extend(&thread->plan, process, &stop->capture, trace->missing))))
+	    (copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing) ||
+	     (process_refresh_if_cheap(target) &&
+	      copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing))))
 		return;
 	const struct stack *stack = thread->status.stack =
 		stacks_add(&recording->stacks, stop->call.running ? NULL : thread->wait_top, trace);
@@ -153,23 +153,23 @@ static void back_off(struct recording *recording, struct recorded_thread *thread
 		     const struct stop *stop)
 {
 	// A thread that is exiting refuses too, and so does one that another livestack holds.
-	struct member *member = thread->member;
+	struct recorded_process *process = thread->process;
 	struct task_stat stat;
 	if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat))
 		return;
-	bool lasting =
-		++member->refusals >= MAX_REFUSALS &&
-		(!member->last_stop_at || clock_now() - member->last_stop_at >= 2 * STOP_PATIENCE);
+	bool lasting = ++process->refusals >= MAX_REFUSALS &&
+		       (!process->last_stop_at ||
+			clock_now() - process->last_stop_at >= 2 * STOP_PATIENCE);
 	if (!recording->stop_refusal || (lasting && !recording->stats.warning))
 		recording->stop_refusal =
-			recording_keep_message(recording, refusal_access(member->pid, stop->code));
+			recording_keep_message(recording, refusal_access(process->pid, stop->code));
 	if (!lasting)
 		return;
 	if (!recording->stats.warning)
 		recording->stats.warning = recording->stop_refusal;
-	member->stops_resume_at = clock_now() + MIN(member->refusals * REFUSAL_DELAY, SECOND);
+	process->stops_resume_at = clock_now() + MIN(process->refusals * REFUSAL_DELAY, SECOND);
 	hash_each(other, recording->table.threads) {
-		if (!other->perf_falls_short || other->member != member)
+		if (!other->perf_falls_short || other->process != process)
 			continue;
 		other->perf_falls_short = false;
 		thread_table_reopen(&recording->table, other, clock_now(),
@@ -178,13 +178,13 @@ static void back_off(struct recording *recording, struct recorded_thread *thread
 }
 
 // If all that came before were refusals, they were only another tracer's short visit.
-static void forget_refusals(struct recording *recording, struct member *member)
+static void forget_refusals(struct recording *recording, struct recorded_process *process)
 {
-	if (!member->last_stop_at && member->refusals &&
+	if (!process->last_stop_at && process->refusals &&
 	    recording->stats.warning == recording->stop_refusal)
 		recording->stats.warning = NULL;
-	member->refusals = 0;
-	member->last_stop_at = clock_now();
+	process->refusals = 0;
+	process->last_stop_at = clock_now();
 }
 
 static void pay_for(struct recorded_thread *thread, const struct stop *stop)
@@ -199,15 +199,15 @@ static void pay_for(struct recorded_thread *thread, const struct stop *stop)
 	thread->last_pause = pause;
 }
 
-static void make_stops(struct recording *recording, struct member *member)
+static void make_stops(struct recording *recording, struct recorded_process *process)
 {
-	tracer_run(recording->tracer, member->process, member->stops, clock_now() + STOP_PATIENCE);
-	vec_each(stop, member->stops) {
+	tracer_run(recording->tracer, process->target, process->stops, clock_now() + STOP_PATIENCE);
+	vec_each(stop, process->stops) {
 		struct recorded_thread *thread = stop->owner;
 		pay_for(thread, stop);
 		recording->stats.longest_pause = MAX(recording->stats.longest_pause, stop->pause);
 		if (stop->result == STOP_CAPTURED) {
-			forget_refusals(recording, member);
+			forget_refusals(recording, process);
 			if (recording->settings.sampler == SAMPLER_AUTO)
 				spare_if_harmed(thread, stop);
 			use_capture(recording, thread, stop);
@@ -216,13 +216,13 @@ static void make_stops(struct recording *recording, struct member *member)
 		}
 		arrfree(stop->buffer);
 	}
-	vec_clear(member->stops);
+	vec_clear(process->stops);
 }
 
 void stopping_run(struct recording *recording)
 {
-	hash_each(member, recording->members)
-		make_stops(recording, member);
+	hash_each(process, recording->processes)
+		make_stops(recording, process);
 }
 
 bool stopping_is_biased(const struct stop_tally *tally)

@@ -10,18 +10,18 @@ struct recorded_thread *thread_table_find(const struct thread_table *table, pid_
 	return thread;
 }
 
-struct recorded_thread *thread_table_add(struct thread_table *table, struct member *member,
-					 pid_t tid)
+struct recorded_thread *thread_table_add(struct thread_table *table,
+					 struct recorded_process *process, pid_t tid)
 {
 	struct recorded_thread *thread = XCNEW(struct recorded_thread);
-	thread->task = task_at(member->process->proc.tasks_fd, tid);
-	thread->member = member;
+	thread->task = task_at(process->target->proc.tasks_fd, tid);
+	thread->process = process;
 	thread->status = (struct thread_status){
-		.thread = ++table->last_number, .pid = member->pid, .tid = tid, .state = 'R'
+		.thread = ++table->last_number, .pid = process->pid, .tid = tid, .state = 'R'
 	};
 	HASH_ADD_INT(table->threads, task.tid, thread);
-	member->threads++;
-	member->uncovered++;
+	process->threads++;
+	process->uncovered++;
 	table->uncovered++;
 	return thread;
 }
@@ -32,13 +32,12 @@ static void close_ledger(const struct thread_table *table, struct recorded_threa
 	struct schedstat stat;
 	if (!thread->selected || !table->begun_at)
 		return;
-	if (thread->ledger.polled)
-		ledger_poll(&thread->ledger, time,
-			    task_read_schedstat(&thread->task, &stat)
-				    ? &stat
-				    : &thread->ledger.polled_stat);
-	ledger_advance(&thread->ledger, time);
-	ledger_close(&thread->ledger);
+	if (thread->ledger.is_polled)
+		polled_ledger_poll(&thread->ledger.polled, time,
+				   task_read_schedstat(&thread->task, &stat)
+					   ? &stat
+					   : &thread->ledger.polled.stat);
+	ledger_close(&thread->ledger, time);
 }
 
 static void open_ledger(struct thread_table *table, struct recorded_thread *thread, int64_t time,
@@ -47,9 +46,9 @@ static void open_ledger(struct thread_table *table, struct recorded_thread *thre
 	struct schedstat stat = { 0 };
 	if (polled && table->begun_at)
 		task_read_schedstat(&thread->task, &stat);
-	ledger_open(&thread->ledger, table->books, thread->status.thread, time,
+	ledger_open(&thread->ledger, table->accounting, thread->status.thread, time,
 		    polled ? &stat : NULL);
-	thread->ledger.kernel_hidden =
+	thread->ledger.account.kernel_hidden =
 		table->kernel_hidden && thread->covered_at && !thread->perf_falls_short;
 	if (!thread->listed)
 		arrput(table->active, thread);
@@ -78,8 +77,8 @@ void thread_table_remove(struct thread_table *table, struct recorded_thread *thr
 	if (thread->keeps_fds)
 		table->spare_fds += KEPT_FDS;
 	table->uncovered -= !thread->covered_at;
-	thread->member->uncovered -= !thread->covered_at;
-	thread->member->threads--;
+	thread->process->uncovered -= !thread->covered_at;
+	thread->process->threads--;
 	task_close(&thread->task);
 	HASH_DEL(table->threads, thread);
 	free(thread);
@@ -101,18 +100,18 @@ void thread_table_release(struct thread_table *table)
 struct thread_status thread_table_status(const struct recorded_thread *thread)
 {
 	struct thread_status status = thread->status;
-	status.process_name = thread->member->process->name;
+	status.process_name = thread->process->target->name;
 	return status;
 }
 
 void thread_table_begin(struct thread_table *table, int64_t time)
 {
 	table->begun_at = time;
-	vec_clear(table->books->charges);
-	table->books->blocked_total = 0;
+	vec_clear(table->accounting->charges);
+	table->accounting->blocked_total = 0;
 	hash_each(thread, table->threads) {
 		if (thread->selected)
-			open_ledger(table, thread, time, thread->ledger.polled);
+			open_ledger(table, thread, time, thread->ledger.is_polled);
 	}
 }
 
@@ -133,8 +132,8 @@ void thread_table_rename(struct thread_table *table, struct recorded_thread *thr
 		unlist(table, thread);
 	}
 	thread->status.name = name;
-	if (thread->task.tid == thread->member->pid)
-		thread->member->process->name = name;
+	if (thread->task.tid == thread->process->pid)
+		thread->process->target->name = name;
 	thread->selected = selected;
 	table->any_selected |= selected;
 }
@@ -150,7 +149,7 @@ void thread_table_reopen(struct thread_table *table, struct recorded_thread *thr
 void thread_table_activate(struct thread_table *table, struct recorded_thread *thread, int64_t time)
 {
 	thread->active_at = time;
-	thread->needs_stat = thread->member->has_run = true;
+	thread->needs_stat = thread->process->has_run = true;
 	if (!thread->listed && thread->selected) {
 		arrput(table->active, thread);
 		thread->listed = true;
@@ -171,7 +170,7 @@ void thread_table_set_covered(struct thread_table *table, struct recorded_thread
 {
 	size_t change = (size_t)(!time - !thread->covered_at);
 	table->uncovered += change;
-	thread->member->uncovered += change;
+	thread->process->uncovered += change;
 	thread->covered_at = time;
 }
 

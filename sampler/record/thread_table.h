@@ -4,7 +4,7 @@
 #include "resolve/base/containers.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/record/ledger.h"
-#include "sampler/record/member.h"
+#include "sampler/record/recorded_process.h"
 
 // A stack that took a stop. The stop made the thread run, but only to restart the same call.
 struct stopped_wait {
@@ -15,7 +15,7 @@ struct stopped_wait {
 
 struct recorded_thread {
 	struct task task;
-	struct member *member;
+	struct recorded_process *process;
 	struct thread_status status;
 	bool selected; // By --thread. The ledger is open only if so.
 	struct ledger ledger;
@@ -52,7 +52,7 @@ struct recorded_thread {
 };
 
 struct thread_table {
-	struct books *books;
+	struct accounting *accounting;
 	const char *pattern;
 	size_t spare_fds;
 	uint32_t last_number;
@@ -69,9 +69,9 @@ struct thread_table {
 
 struct recorded_thread *thread_table_find(const struct thread_table *table, pid_t tid);
 
-// The new thread's ledger is not open until thread table_rename() finds it selected.
-struct recorded_thread *thread_table_add(struct thread_table *table, struct member *member,
-					 pid_t tid);
+// The new thread's ledger is not open until thread_table_rename() finds it selected.
+struct recorded_thread *thread_table_add(struct thread_table *table,
+					 struct recorded_process *process, pid_t tid);
 void thread_table_remove(struct thread_table *table, struct recorded_thread *thread, int64_t time);
 void thread_table_release(struct thread_table *table);
 

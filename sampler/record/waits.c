@@ -8,7 +8,7 @@
 
 static struct wait describe(struct recording *recording, const struct recorded_thread *thread)
 {
-	return wait_describe(recording->wait_reader, thread->member->process, &thread->task,
+	return wait_describe(recording->wait_reader, thread->process->target, &thread->task,
 			     &recording->peek.call, &recording->trace);
 }
 
@@ -47,7 +47,7 @@ static pid_t look_again(struct recording *recording, struct recorded_thread *thr
 {
 	struct schedstat stat;
 	if (!task_read_schedstat(&thread->task, &stat) ||
-	    peek_take(&recording->peek, thread->member->process, &thread->task, &stat,
+	    peek_take(&recording->peek, thread->process->target, &thread->task, &stat,
 		      &thread->plan) != PEEK_CAPTURED ||
 	    !peek_unwind(&recording->peek, &thread->plan, &recording->trace))
 		return 0;

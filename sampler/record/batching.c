@@ -1,4 +1,4 @@
-#include "sampler/record/harvest.h"
+#include "sampler/record/batching.h"
 
 #include "resolve/base/scoped.h"
 #include "sampler/record/stopping.h"
@@ -23,18 +23,18 @@ static struct recording_stats take_stats(struct recording *recording)
 	judge(recording);
 	struct recording_stats stats = recording->stats;
 	if (!recording->settings.cpu_only)
-		stats.samples +=
-			(uint64_t)(recording->books.blocked_total / recording->settings.period);
-	hash_each(member, recording->members) {
-		if (member->pid == recording->first_pid)
-			stats.name = member->process->name;
+		stats.samples += (uint64_t)(recording->accounting.blocked_total /
+					    recording->settings.period);
+	hash_each(process, recording->processes) {
+		if (process->pid == recording->first_pid)
+			stats.name = process->target->name;
 		if (!stats.warning)
-			stats.warning = member->process->jitfile.problem;
+			stats.warning = process->target->jitfile.problem;
 	}
 	return stats;
 }
 
-struct batch harvest(struct recording *recording, int64_t now, bool last)
+struct batch batching_collect(struct recording *recording, int64_t now, bool last)
 {
 	struct thread_table *table = &recording->table;
 	if (last)
@@ -43,16 +43,15 @@ struct batch harvest(struct recording *recording, int64_t now, bool last)
 	hash_each(thread, table->threads) {
 		if (!thread->selected)
 			continue;
-		if (!last) {
-			ledger_advance(&thread->ledger, now);
-			ledger_flush(&thread->ledger);
-		}
+		if (!last)
+			ledger_flush(&thread->ledger, now);
 		arrput(threads, thread_table_status(thread));
 	}
 	vec_each(status, table->ended)
 		arrput(threads, *status);
 	vec_clear(table->ended);
-	struct batch batch = { TAKE(recording->books.charges), threads, take_stats(recording) };
+	struct batch batch = { TAKE(recording->accounting.charges), threads,
+			       take_stats(recording) };
 	batch.stats.finished = last;
 	return batch;
 }

@@ -4,4 +4,4 @@
 #include "sampler/record/recording.h"
 
 // All that has been charged since the last call. The caller frees the vectors.
-struct batch harvest(struct recording *recording, int64_t now, bool last);
+struct batch batching_collect(struct recording *recording, int64_t now, bool last);

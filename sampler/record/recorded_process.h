@@ -4,9 +4,9 @@
 #include "resolve/base/containers.h"
 #include "sampler/capture/stop.h"
 
-struct member {
+struct recorded_process {
 	pid_t pid;
-	struct process *process;
+	struct process *target;
 	size_t threads, uncovered; // On the thread table.
 	int64_t exited_by; // When it was seen to have exited; else 0.
 

@@ -1,0 +1,46 @@
+// What both kinds of ledger keep for a thread: time that has passed, and has no stack yet.
+#pragma once
+
+#include "sampler/record/batch.h"
+
+#define JITTER_PERIODS 2 // How late a sample may be.
+
+// Shared by all accounts of a recording.
+struct accounting {
+	int64_t period;
+	bool cpu_only;
+	bool peeks_behind; // There are threads whose turn to be looked at has not come yet.
+	struct charge *charges; // A vector.
+	int64_t blocked_total; // Charged to the stacks of waits.
+	const struct stack *kernel, *ready, *lost, *cpu_unsampled, *wait_unsampled; // Labels.
+};
+
+enum phase {
+	PHASE_UNKNOWN,
+	PHASE_RUNNING,
+	PHASE_PREEMPTED,
+	PHASE_BLOCKED
+};
+
+struct account {
+	struct accounting *accounting;
+	uint32_t thread;
+	bool kernel_hidden; // Its samples miss time in the kernel.
+	int64_t until; // All time up to here is charged or owed.
+	enum phase phase;
+	int64_t cpu_owed, ready_owed, wait_owed; // On a CPU, waiting for one, and blocked.
+	const struct stack *running_stack, *wait_stack; // The latest of each.
+};
+
+// Give @stack some time on a CPU, and some @other time.
+void account_charge(struct account *account, const struct stack *stack, int64_t cpu, int64_t other);
+void account_charge_wait(struct account *account, const struct stack *stack, int64_t time);
+
+// How much may be owed while a sample is awaited. More than this is time that we cannot see.
+int64_t account_patience(const struct account *account);
+
+// Charge the CPU time that no sample has come for to a label.
+void account_flush_cpu(struct account *account);
+
+// Remove what is owed beyond @keep, and return it.
+int64_t owed_take(int64_t *owed, int64_t keep);

@@ -278,10 +278,11 @@ def test_it_says_what_to_install(lab):
     open_view(lab, "-p", target.pid).expect("^stage is stripped: build it with -g")
 
 
-def test_it_names_the_debug_package(lab):
+def test_it_suggests_the_debug_package_of_a_system_file(lab):
     target = lab.start("/bin/cat", ready=False)
     wait_for(lambda: "S" in target.states().values(), "cat to read")
-    open_view(lab, "-p", target.pid).expect("^cat is stripped: install coreutils-dbgsym")
+    open_view(lab, "-p", target.pid).expect(
+        "^cat is stripped: install its debug package, or set DEBUGINFOD_URLS")
 
 
 def test_resizing(lab):

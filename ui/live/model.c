@@ -3,7 +3,6 @@
 #include <stdarg.h>
 
 #include "resolve/base/scoped.h"
-#include "ui/live/advice.h"
 #include "ui/live/waiting.h"
 
 void model_open(struct model *model, struct session *session)
@@ -11,7 +10,6 @@ void model_open(struct model *model, struct session *session)
 	model->session = session;
 	model->search.text = model->sought.text;
 	model->settings.cpu_only = session->options->sampling.cpu_only;
-	model->advisor = advisor_create();
 	session->on_batch = history_add;
 	session->batch_context = &model->history;
 	counter_open(&model->counter, moment_take(&session->profile, &model->history),
@@ -44,8 +42,7 @@ void model_refresh(struct model *model)
 bool model_close(struct model *model)
 {
 	model->session->on_batch = NULL;
-	if (!background_job_settle(&model->shelf.job, 100 * MILLISECOND) ||
-	    !advisor_destroy(model->advisor))
+	if (!background_job_settle(&model->shelf.job, 100 * MILLISECOND))
 		return false;
 	source_shelf_clear(&model->shelf);
 	counter_close(&model->counter);

@@ -58,7 +58,6 @@ struct model {
 	struct glossary glossary; // The main thread's own.
 	struct source_shelf shelf;
 	struct saving saving;
-	struct advisor *advisor;
 
 	double own_load;
 	char *activity; // What the namer is busy with, or NULL.

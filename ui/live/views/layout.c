@@ -44,7 +44,7 @@ static void draw_notes(struct model *model, struct area *area)
 	SCOPED(free_pointer)
 	char *advice =
 		nameless && model->view != VIEW_SOURCE
-			? advisor_advise(model->advisor, model->session->resolver.namer, nameless)
+			? advice_for_module(model->session->resolver.namer, nameless)
 			: NULL;
 	draw_note(area, STYLE_WARNING, advice);
 }

@@ -101,7 +101,7 @@ static void explain_no_lines(struct model *model, const struct term *function, s
 	char *advice =
 		model->session->options->no_lines
 			? xstrdup("--no-lines was given")
-			: advisor_advise(model->advisor, model->session->resolver.namer, function);
+			: advice_for_module(model->session->resolver.namer, function);
 	draw_remark(area, STYLE_WARNING,
 		    xasprintf("No source lines are known for this.%s%s", advice ? " " : "",
 			      advice ? advice : ""));

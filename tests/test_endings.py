@@ -69,7 +69,8 @@ def test_a_closed_terminal(lab, maze):
     assert_free(maze.wait_until_busy())
 
 
-@pytest.mark.parametrize("arguments", [["--dump"], ["-d", 0.1, "-o", "-"]])
+@pytest.mark.parametrize("arguments", [["--dump"], ["--dump", "--repeat=2"],
+                                       ["-d", 0.1, "-o", "-"]])
 def test_a_closed_pipe(lab, arguments):
     target = lab.start(lab.build("parked.c"), 2, 3, "busy")
     reader, writer = os.pipe()
@@ -77,7 +78,7 @@ def test_a_closed_pipe(lab, arguments):
     result = subprocess.run(lab.command("-p", target.pid, "--sampler=ptrace", *arguments),
                             stdout=writer, stderr=subprocess.PIPE, timeout=PATIENCE)
     os.close(writer)
-    assert result.returncode == -signal.SIGPIPE or b"its reader has gone" in result.stderr
+    assert result.returncode in (-signal.SIGPIPE, 2) and not result.stderr
     assert_free(target.wait_until_busy())
 
 

@@ -59,9 +59,27 @@ def test_it_gets_each_signal_once_and_decides(lab, stubborn, how, number):
     assert livestack.process.wait(PATIENCE) == 9
 
 
+@pytest.mark.parametrize("command", [["-o", "out.folded"], ["--dump"], ["--trace", "mkdir"]])
+def test_ctrl_c_ends_a_script_that_loops(lab, command):
+    master, slave = pty.openpty()
+    program = ["sh", "-c", "echo ready; exec sleep 1000"]
+    with open(master, "wb", buffering=0) as keyboard:
+        script = lab.start("setsid", "--ctty", "bash", "-c", 'while :; do "$@"; done', "-",
+                           *lab.command(*command, "--", *program), stdin=slave)
+        os.close(slave)
+        keyboard.write(b"\x03")
+        assert script.read_line() == ""
+        assert script.process.wait(PATIENCE) == -signal.SIGINT
+
+
+@pytest.mark.parametrize("ending, status", [("kill -INT $$", -signal.SIGINT), ("exit 130", 130)])
+def test_only_a_death_by_sigint_is_repeated(lab, ending, status):
+    assert lab.run("--dump", "--", "sh", "-c", ending).returncode == status
+
+
 @needs_root
 @pytest.mark.parametrize("sampler", ["auto", "ptrace"])
-def test_a_set_uid_program_keeps_its_powers_and_its_status(lab, sampler):
+def test_a_set_uid_program_keeps_its_privileges_and_its_status(lab, sampler):
     result = lab.run("-o", "out.folded", "--sampler", sampler, "--", set_uid_heir(lab), user=True,
                      env={**os.environ, "LINGER": "1"})
     assert (result.returncode, result.stdout.splitlines()[-1]) == (5, "user 1")

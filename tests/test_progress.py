@@ -1,6 +1,7 @@
 """What a recording shows on a terminal."""
 
 import re
+import signal
 
 import pytest
 from support.exports import Recording, pprof_top
@@ -43,7 +44,7 @@ def test_a_launched_programs_output_is_never_erased(lab):
     recording = Recording(lab, "-o", "x", "--", "sh", "-c", "printf prompt >&2; exec sleep 1000")
     recording.expect("prompt")
     recording.expect(r"livestack: recording: [\d.]+ s, .*\r\n")
-    assert recording.interrupt() == 130
+    assert recording.interrupt() == -signal.SIGINT
     assert not re.search("\x1b|\r(?!\n)", recording.text)
 
 

@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 
 from support.lab import wait_for
-from support.terminal import assert_left_cleanly, open_view
+from support.terminal import Terminal, assert_left_cleanly, open_view
 
 
 def test_a_program_may_print_much_as_it_ends(lab):
@@ -41,3 +42,13 @@ def test_a_dump_has_the_processes_that_started_during_a_pause(lab):
     wait_for(lambda: re.search(r"^process \d+ parked ", dump(), re.M), "a dump with the child")
     terminal.press("C-c")
     assert_left_cleanly(terminal, status=130)
+
+
+def test_ctrl_c_in_the_view_ends_a_script_that_loops(lab):
+    command = shlex.join(["bash", "-c", 'while :; do "$@"; done', "-",
+                          *lab.command("--", "sleep", 1000)])
+    terminal = Terminal(lab.directory, f'trap : INT; {command}; echo "status $?"; read -r line')
+    lab.targets.append(terminal)
+    terminal.expect("LIVE")
+    terminal.press("C-c")
+    terminal.expect("^status 130$")

@@ -205,7 +205,7 @@ def test_output_that_nobody_reads_does_not_hold_the_target(lab):
     assert b"done\n" in iter(livestack.process.stderr.readline, b"")
     livestack.process.stdout.close()
     stderr = livestack.process.stderr.read().decode()
-    assert re.search(r"\d+ calls are missing", stderr) and "its reader has gone" in stderr
+    assert re.search(r"\d+ calls are missing", stderr) and "cannot write" not in stderr
     assert livestack.process.wait(PATIENCE) == 2
 
 

@@ -65,5 +65,5 @@ int main(int argc, char **argv)
 	}
 	output_release(&output);
 	options_release(&options);
-	return status;
+	return status_conclude(status);
 }

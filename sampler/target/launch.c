@@ -6,9 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
-#include "sampler/target/sigchld.h"
 
 void inheritance_save(struct inheritance *ret)
 {
@@ -105,24 +103,5 @@ int launch_wait(const struct launch *launch)
 		poll(NULL, 0, 1);
 	int status = 0;
 	TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
-static bool end_with(const struct launch *launch, int signal)
-{
-	kill(launch->pid, signal);
-	kill(launch->pid, SIGCONT);
-	for (int64_t deadline = clock_now() + LAUNCH_GRACE; clock_now() < deadline;) {
-		if (waitpid(launch->pid, NULL, WNOHANG) != 0)
-			return true;
-		sigchld_await(deadline);
-	}
-	return false;
-}
-
-void launch_end(const struct launch *launch)
-{
-	// One that is stuck in the kernel, or has changed its user, may outlast both.
-	if (!end_with(launch, SIGTERM))
-		end_with(launch, SIGKILL);
+	return status;
 }

@@ -7,8 +7,6 @@
 
 #include "resolve/base/error.h"
 
-#define LAUNCH_GRACE (2 * SECOND) // Between SIGTERM and SIGKILL.
-
 // What livestack changes for itself, and a launched program gets as livestack got it.
 struct inheritance {
 	sigset_t mask;
@@ -35,11 +33,8 @@ struct error *launch_release(struct launch *launch);
 // For a launch that will never be released.
 void launch_cancel(struct launch *launch);
 
-// The status that a shell would report, once the program has ended.
+// Reap the program once it has ended. Returns the status as waitpid() gives it.
 int launch_wait(const struct launch *launch);
 
 // Whether launch_wait() would return at once.
 bool launch_has_ended(const struct launch *launch);
-
-// Send SIGTERM, and SIGKILL if that has not ended it soon. SIGCHLD must be blocked.
-void launch_end(const struct launch *launch);

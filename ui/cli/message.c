@@ -23,7 +23,8 @@ void message(const char *format, ...)
 
 int message_failure(struct error *error, int status)
 {
-	message("%s", error->message);
+	if (error->code != EPIPE)
+		message("%s", error->message);
 	error_destroy(error);
 	return status;
 }

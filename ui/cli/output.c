@@ -11,7 +11,6 @@ static struct error *cannot_write(const struct output *output, int code)
 	const char *remedy = code == ENOSPC || code == EDQUOT
 				     ? "free some space, or choose another place with -o"
 			     : code == ENOENT ? "create its directory first"
-			     : code == EPIPE  ? "its reader has gone"
 					      : "choose another place with -o";
 	return error_new(code, "cannot write %s: %s; %s",
 			 output->name ? output->name : "to standard output", strerror(code),

@@ -85,6 +85,11 @@ bool signal_ends_run(int number)
 	return false;
 }
 
+bool signal_suspends(int number)
+{
+	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
 void signal_suffer(int number)
 {
 	sigset_t set;

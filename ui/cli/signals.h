@@ -18,6 +18,7 @@ void signals_take_terminal_stops(int fd);
 
 struct caught_signal signals_take(int fd);
 bool signal_ends_run(int number);
+bool signal_suspends(int number);
 
 // Let @number have its usual effect on us, such as a stop, and block it again afterwards.
 void signal_suffer(int number);

@@ -1,7 +1,7 @@
 // Exit statuses. Scripts depend on them.
 #pragma once
 
-#include <errno.h>
+#include <signal.h>
 
 enum exit_status {
 	STATUS_DONE = 0,
@@ -11,10 +11,14 @@ enum exit_status {
 	STATUS_TIMED_OUT = 124,
 	STATUS_CANNOT_RUN = 126,
 	STATUS_NOT_FOUND = 127,
+	// Death by SIGINT. A shell ends a script at Ctrl-C only if its command died of that.
+	STATUS_INTERRUPTED = -SIGINT,
 };
 
-// As a shell has it, for an exec that failed with the errno @code.
-static inline int status_of_failed_exec(int code)
+static inline int status_in_shell(int status)
 {
-	return code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	return status < 0 ? 128 - status : status;
 }
+
+// The last step before an exit: flush, then die of SIGINT or return the code to exit with.
+int status_conclude(int status);

@@ -40,7 +40,7 @@ static struct error *write_hang(struct following *following, struct snapshot *sn
 static pid_t *list_family(const struct following *following)
 {
 	pid_t *pids = NULL;
-	arrput(pids, following->launch.pid);
+	arrput(pids, following->program.launch.pid);
 	pid_t *living = handles_list_living(following->survivors);
 	vec_each(pid, living)
 		error_destroy(family_add(&pids, *pid));

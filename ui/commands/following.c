@@ -9,7 +9,6 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
-#include "ui/cli/signals.h"
 
 #define CHECK_INTERVAL (25 * MILLISECOND)
 #define EXIT_CHECK_INTERVAL (2 * MILLISECOND)
@@ -81,20 +80,17 @@ static void suspend(struct following *following, int signal)
 static bool take_signal(struct following *following)
 {
 	struct caught_signal caught = signals_take(following->signal_fd);
-	if (caught.number == SIGTSTP || caught.number == SIGTTIN || caught.number == SIGTTOU)
+	if (signal_suspends(caught.number))
 		suspend(following, caught.number);
-	if (!signal_ends_run(caught.number))
-		return false;
-	if (following->launch.pid && !caught.from_terminal)
-		kill(following->launch.pid, caught.number);
-	return !following->launch.pid;
+	program_forward_signal(&following->program, caught);
+	return signal_ends_run(caught.number) && !following->program.launch.pid;
 }
 
 static void supervise(struct following *following, int64_t deadline)
 {
 	int64_t exit_expected_until = 0;
-	while (following->launch.pid ? !launch_has_ended(&following->launch)
-				     : following->follower != NULL) {
+	while (following->program.launch.pid ? program_is_running(&following->program)
+					     : following->follower != NULL) {
 		int64_t now = clock_now();
 		following->timed_out = now >= deadline;
 		if (following->timed_out)
@@ -126,29 +122,19 @@ static int attach(struct following *following)
 	return error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 }
 
-static int launch(struct following *following, const struct inheritance *inheritance)
+static struct error *attach_to_program(void *context, pid_t pid)
 {
-	struct launch launch;
-	struct error *error =
-		launch_prepare(following->options->operands, inheritance, -1, &launch);
-	if (error)
-		return message_failure(error, STATUS_CANNOT_RUN);
-	following->request.launched = launch.pid;
+	struct following *following = context;
+	following->request.launched = pid;
 	struct follow_request request = following->request;
 	request.before_exec = true;
 	pid_t *pids = NULL;
-	arrput(pids, launch.pid);
-	error = follower_start(&request, pids, 1, &following->follower);
+	arrput(pids, pid);
+	struct error *error = follower_start(&request, pids, 1, &following->follower);
 	arrfree(pids);
-	if (error) {
+	if (error)
 		let_go(following);
-		launch_cancel(&launch);
-		return message_failure(error, STATUS_FAILED);
-	}
-	if ((error = launch_release(&launch)))
-		return message_failure(error, status_of_failed_exec(error->code));
-	following->launch = launch;
-	return STATUS_DONE;
+	return error;
 }
 
 static int start_writer(struct following *following)
@@ -184,11 +170,12 @@ static void await_writer(struct following *following)
 
 static void finish(struct following *following)
 {
+	bool launched = following->program.launch.pid;
 	// We are about to end the family, so no orphan may slip away.
-	if (following->timed_out && following->launch.pid && following->options->sampling.children)
+	if (following->timed_out && launched && following->options->sampling.children)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 	let_go(following);
-	if (following->launch.pid && launch_has_ended(&following->launch)) {
+	if (launched && !program_is_running(&following->program)) {
 		following->timed_out = false;
 		// The Ctrl-C that ended the program does not ask us to cut the output short.
 		while (signals_take(following->signal_fd).number)
@@ -213,7 +200,10 @@ int following_run(struct following *following, const struct options *options,
 						      .calls = calls,
 						      .timeout = options->timeout,
 						      .findings = findings_create() };
-	int status = options->processes ? attach(following) : launch(following, inheritance);
+	int status = options->processes
+			     ? attach(following)
+			     : program_start(&following->program, options->operands, inheritance,
+					     -1, attach_to_program, following);
 	if (status == STATUS_DONE && (status = start_writer(following)) == STATUS_DONE)
 		supervise(following,
 			  options->duration == NEVER ? NEVER : clock_now() + options->duration);
@@ -221,26 +211,13 @@ int following_run(struct following *following, const struct options *options,
 	return following->output_failed ? STATUS_FAILED : status;
 }
 
-static int settle_launch(struct following *following, int status)
-{
-	if (following->timed_out) {
-		handles_add(&following->survivors, following->launch.pid);
-		handles_end(&following->survivors, following->options->sampling.children,
-			    LAUNCH_GRACE);
-		if (launch_has_ended(&following->launch))
-			launch_wait(&following->launch);
-		return status;
-	}
-	supervise(following, NEVER);
-	// Our failure does not hide the program's own.
-	int own = launch_wait(&following->launch);
-	return own ? own : status;
-}
-
 int following_close(struct following *following, int status)
 {
-	if (following->launch.pid)
-		status = settle_launch(following, status);
+	if (following->timed_out)
+		program_end(&following->program, &following->survivors,
+			    following->options->sampling.children);
+	program_wait(&following->program, following->signal_fd);
+	status = program_status(&following->program, status);
 	output_release(following->destination);
 	if (following->stuck)
 		resolver_abandon(status);

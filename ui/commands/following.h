@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sampler/follow/follower.h"
-#include "sampler/target/launch.h"
 #include "ui/cli/output.h"
+#include "ui/commands/program.h"
 #include "ui/commands/resolver.h"
 
 struct following;
@@ -19,7 +19,7 @@ struct following {
 	struct follow_request request;
 	struct follower *follower;
 	struct handle *survivors; // A vector, once we have let go.
-	struct launch launch; // Its pid is 0 unless we started a program.
+	struct program program;
 	int signal_fd;
 	bool timed_out; // -d has ended the following.
 	bool stuck; // A thread cannot be ended.

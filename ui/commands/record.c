@@ -51,7 +51,7 @@ static struct error *write_profile(struct session *session, struct output *outpu
 static int record_and_write(struct session *session, struct output *output)
 {
 	struct progress_line progress = { .duration = session->options->duration,
-					  .shares_terminal = session->launch.pid };
+					  .shares_terminal = session->program.launch.pid };
 	record_to_end(session, &progress);
 	progress_clear(&progress);
 	session_stop(session);
@@ -60,9 +60,8 @@ static int record_and_write(struct session *session, struct output *output)
 	if (status == STATUS_DONE)
 		summary_print(&session->profile, session->options->sampling.cpu_only,
 			      session->stuck);
-	// Our failure does not hide a launched program's own.
-	int launch_status = session_settle_launch(session);
-	return launch_status ? launch_status : status;
+	session_finish_program(session);
+	return program_status(&session->program, status);
 }
 
 int command_record(const struct options *options, const struct inheritance *inheritance,

@@ -68,7 +68,8 @@ static struct error *resolve_input(struct resolution *resolution)
 		if (error)
 			return error;
 		print_pending(resolution);
-		fflush(resolution->stream);
+		if (fflush(resolution->stream) != 0)
+			break;
 	}
 	return NULL;
 }

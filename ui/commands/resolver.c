@@ -5,6 +5,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/remote.h"
+#include "ui/cli/status.h"
 
 static void open_until(struct resolver *resolver, const struct options *options,
 		       int64_t download_deadline)
@@ -59,11 +60,10 @@ _Noreturn void resolver_exit(struct resolver *resolver, int status)
 {
 	if (!namer_wait(resolver->namer, 0))
 		resolver_abandon(status);
-	exit(status);
+	exit(status_conclude(status));
 }
 
 _Noreturn void resolver_abandon(int status)
 {
-	fflush(NULL);
-	_exit(status);
+	_exit(status_conclude(status));
 }

@@ -1,13 +1,10 @@
 #include "ui/commands/session.h"
 
-#include <poll.h>
 #include <stdatomic.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
-
-#define EXIT_CHECK_MILLISECONDS 10
 
 // The recorder that must let go before we are suspended. It is NULL while we hold its lock.
 static struct recorder *_Atomic running_recorder;
@@ -26,48 +23,35 @@ static void suspend(int number)
 }
 
 // Takes the vector @pids.
-static struct error *prepare_recorder(struct session *session,
-				      const struct sampler_settings *sampling, pid_t *pids)
+static struct error *prepare_recorder(struct session *session, pid_t *pids, bool before_exec)
 {
 	struct record_request request = { .pids = pids,
 					  .catalog = session->resolver.catalog,
 					  .unwinder = session->resolver.unwinder,
-					  .settings = sampling,
-					  .before_exec = session->launch.pid };
+					  .settings = session->sampling,
+					  .before_exec = before_exec };
 	session->pid = pids[0];
 	struct error *error = recorder_create(&request, &session->recorder);
 	arrfree(pids);
 	return error;
 }
 
-static int attach(struct session *session, const struct sampler_settings *sampling)
+static int attach(struct session *session)
 {
 	pid_t *pids = NULL;
 	struct error *error = options_find_named(session->options, &pids);
 	if (error)
 		arrfree(pids);
 	else
-		error = prepare_recorder(session, sampling, pids);
+		error = prepare_recorder(session, pids, false);
 	return error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 }
 
-static int launch(struct session *session, const struct sampler_settings *sampling,
-		  const struct inheritance *inheritance, int output_fd)
+static struct error *attach_to_program(void *session, pid_t pid)
 {
-	struct error *error = launch_prepare(session->options->operands, inheritance, output_fd,
-					     &session->launch);
-	if (error)
-		return message_failure(error, STATUS_CANNOT_RUN);
 	pid_t *pids = NULL;
-	arrput(pids, session->launch.pid);
-	error = prepare_recorder(session, sampling, pids);
-	if (error)
-		launch_cancel(&session->launch);
-	else if (!(error = launch_release(&session->launch)))
-		return STATUS_DONE;
-	session->launch.pid = 0;
-	return message_failure(error, session->recorder ? status_of_failed_exec(error->code)
-							: STATUS_FAILED);
+	arrput(pids, pid);
+	return prepare_recorder(session, pids, true);
 }
 
 int session_open(struct session *session, const struct options *options,
@@ -75,11 +59,13 @@ int session_open(struct session *session, const struct options *options,
 		 int output_fd)
 {
 	*session = (struct session){ .options = options,
-				     .signal_fd = signals_block(),
-				     .launch_status = -1 };
+				     .sampling = sampling,
+				     .signal_fd = signals_block() };
 	resolver_open(&session->resolver, options);
-	int status = options->processes ? attach(session, sampling)
-					: launch(session, sampling, inheritance, output_fd);
+	int status = options->processes
+			     ? attach(session)
+			     : program_start(&session->program, options->operands, inheritance,
+					     output_fd, attach_to_program, session);
 	if (status != STATUS_DONE)
 		return status;
 	struct error *error = recorder_start(session->recorder, options->duration);
@@ -99,10 +85,8 @@ bool session_collect(struct session *session)
 	if (session->on_batch)
 		session->on_batch(session->batch_context, &batch);
 	profile_add(&session->profile, &batch, session->resolver.namer);
-	if (batch.stats.finished && batch.stats.target_exited && session->launch.pid) {
-		session->launch_status = launch_wait(&session->launch);
-		session->launch.pid = 0;
-	}
+	if (batch.stats.finished && batch.stats.target_exited)
+		program_wait(&session->program, -1);
 	return true;
 }
 
@@ -139,37 +123,20 @@ void session_stop(struct session *session)
 	session_collect(session);
 }
 
-// The program may take its time, or a second Ctrl-C. Its status is ours all the same.
-static int await_program(struct session *session)
+void session_finish_program(struct session *session)
 {
-	for (struct caught_signal caught = session->ended_by; !launch_has_ended(&session->launch);
-	     caught = signals_take(session->signal_fd)) {
-		if (signal_ends_run(caught.number) && !caught.from_terminal)
-			kill(session->launch.pid, caught.number);
-		if (caught.number == SIGTSTP)
-			suspend(SIGTSTP);
-		poll(&(struct pollfd){ .fd = session->signal_fd, .events = POLLIN }, 1,
-		     EXIT_CHECK_MILLISECONDS);
-	}
-	return launch_wait(&session->launch);
-}
-
-int session_settle_launch(struct session *session)
-{
-	if (session->launch.pid) {
-		// After a signal the program decides, as under a shell. After -d or q, we do.
-		if (session->ended_by.number || launch_has_ended(&session->launch))
-			session->launch_status = await_program(session);
-		else
-			launch_end(&session->launch);
-		session->launch.pid = 0;
-	}
-	return MAX(session->launch_status, 0);
+	struct program *program = &session->program;
+	program_forward_signal(program, session->ended_by);
+	if (session->ended_by.number || !program_is_running(program))
+		program_wait(program, session->signal_fd);
+	struct handle *handles = NULL;
+	program_end(program, &handles, false);
+	handles_release(&handles);
 }
 
 void session_close(struct session *session, int status)
 {
-	session_settle_launch(session);
+	session_finish_program(session);
 	if (session->stuck)
 		resolver_abandon(status);
 	profile_release(&session->profile);

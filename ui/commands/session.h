@@ -3,8 +3,7 @@
 
 #include "sampler/profile/profile.h"
 #include "sampler/record/recorder.h"
-#include "sampler/target/launch.h"
-#include "ui/cli/signals.h"
+#include "ui/commands/program.h"
 #include "ui/commands/resolver.h"
 
 struct session {
@@ -12,9 +11,8 @@ struct session {
 	struct resolver resolver;
 	int signal_fd;
 	pid_t pid; // The first process.
-	// Its pid is 0 unless we started the target and have yet to wait for it.
-	struct launch launch;
-	int launch_status; // Once it has been waited for; else -1.
+	struct program program;
+	const struct sampler_settings *sampling;
 	struct recorder *recorder;
 	int64_t deadline; // For its last batch; NEVER without -d.
 	bool stuck; // The recorder's thread cannot be ended.
@@ -48,7 +46,7 @@ void session_suspend(struct session *session);
 // End the recording, and collect the rest.
 void session_stop(struct session *session);
 
-// Wait for a launched program, or end it. Returns its status, or 0 if there is none to pass on.
-int session_settle_launch(struct session *session);
+// After a signal, wait for a launched program, as a shell does. After -d or q, end it.
+void session_finish_program(struct session *session);
 
 void session_close(struct session *session, int status);

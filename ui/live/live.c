@@ -183,9 +183,9 @@ static bool finish_saving(struct live *live)
 	return !saving->job.running;
 }
 
-static void settle_launch(void *session)
+static void finish_program(void *session)
 {
-	session_settle_launch(session);
+	session_finish_program(session);
 }
 
 // The program may print as it ends, and would wait for good once its terminal is full.
@@ -193,15 +193,15 @@ static int read_until_settled(struct live *live)
 {
 	struct transcript *transcript = &live->model.transcript;
 	struct background_job job = { 0 };
-	if (live->session.launch.pid)
-		background_job_start(&job, settle_launch, &live->session);
+	if (live->session.program.launch.pid)
+		background_job_start(&job, finish_program, &live->session);
 	while (!background_job_settle(&job, 0)) {
 		struct pollfd fds[] = { { .fd = background_job_fd(&job), .events = POLLIN },
 					{ .fd = transcript->read_fd, .events = POLLIN } };
 		poll(fds, ARRAY_SIZE(fds), -1);
 		transcript_read(transcript);
 	}
-	return session_settle_launch(&live->session);
+	return program_status(&live->session.program, STATUS_DONE);
 }
 
 static int show(struct live *live)

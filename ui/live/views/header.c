@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "resolve/base/scoped.h"
+#include "ui/cli/status.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
 
@@ -32,13 +33,14 @@ static struct head_count count_threads(const struct moment *moment)
 static int draw_state(const struct model *model, bool stopped, struct pen pen)
 {
 	const struct recording_stats *stats = &model_tally(model)->moment->stats;
-	int status = model->session->launch_status;
+	const struct program *program = &model->session->program;
 	stopped |= stats->finished;
 	SCOPED(free_pointer)
-	char *text = model->paused			   ? xstrdup("PAUSED")
-		     : stats->target_exited && status >= 0 ? xasprintf("EXITED %d", status)
-		     : stats->target_exited		   ? xstrdup("EXITED")
-							   : xstrdup(stopped ? "STOPPED" : "LIVE");
+	char *text = model->paused ? xstrdup("PAUSED")
+		     : stats->target_exited && program->exited
+			     ? xasprintf("EXITED %d", status_in_shell(program->status))
+		     : stats->target_exited ? xstrdup("EXITED")
+					    : xstrdup(stopped ? "STOPPED" : "LIVE");
 	int start = pen.column = MAX(pen.end - (int)strlen(text), 0);
 	pen_print(pen_in(&pen, model->paused || stopped ? STYLE_WARNING : STYLE_KEY), "%s", text);
 	return MAX(start - 1, 0);

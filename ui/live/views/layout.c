@@ -42,10 +42,9 @@ static void draw_notes(struct model *model, struct area *area)
 	draw_caveat(model, area);
 	const struct term *nameless = model_tally(model)->nameless;
 	SCOPED(free_pointer)
-	char *advice =
-		nameless && model->view != VIEW_SOURCE
-			? advice_for_module(model->session->resolver.namer, nameless)
-			: NULL;
+	char *advice = nameless && model->view != VIEW_SOURCE
+			       ? advice_for_module(model->session->resolver.namer, nameless)
+			       : NULL;
 	draw_note(area, STYLE_WARNING, advice);
 }
 

@@ -98,10 +98,9 @@ static char *describe_attempts(const struct source_file *file)
 
 static void explain_no_lines(struct model *model, const struct term *function, struct area *area)
 {
-	char *advice =
-		model->session->options->no_lines
-			? xstrdup("--no-lines was given")
-			: advice_for_module(model->session->resolver.namer, function);
+	char *advice = model->session->options->no_lines
+			       ? xstrdup("--no-lines was given")
+			       : advice_for_module(model->session->resolver.namer, function);
 	draw_remark(area, STYLE_WARNING,
 		    xasprintf("No source lines are known for this.%s%s", advice ? " " : "",
 			      advice ? advice : ""));

@@ -1,0 +1,79 @@
+#include "ui/commands/program.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "resolve/base/clock.h"
+#include "ui/cli/message.h"
+
+#define EXIT_CHECK_MILLISECONDS 10
+#define GRACE (2 * SECOND) // Between SIGTERM and SIGKILL.
+
+int program_start(struct program *program, char *const *argv, const struct inheritance *inheritance,
+		  int output_fd, program_attacher *attach, void *context)
+{
+	struct launch launch;
+	struct error *error = launch_prepare(argv, inheritance, output_fd, &launch);
+	if (error)
+		return message_failure(error, STATUS_CANNOT_RUN);
+	if ((error = attach(context, launch.pid))) {
+		launch_cancel(&launch);
+		return message_failure(error, STATUS_FAILED);
+	}
+	if ((error = launch_release(&launch)))
+		return message_failure(error, error->code == ENOENT ? STATUS_NOT_FOUND
+								    : STATUS_CANNOT_RUN);
+	program->launch = launch;
+	return STATUS_DONE;
+}
+
+bool program_is_running(const struct program *program)
+{
+	return program->launch.pid && !launch_has_ended(&program->launch);
+}
+
+void program_forward_signal(const struct program *program, struct caught_signal caught)
+{
+	if (program->launch.pid && signal_ends_run(caught.number) && !caught.from_terminal)
+		kill(program->launch.pid, caught.number);
+}
+
+void program_wait(struct program *program, int signal_fd)
+{
+	if (!program->launch.pid)
+		return;
+	while (program_is_running(program)) {
+		poll(&(struct pollfd){ .fd = signal_fd, .events = POLLIN }, 1,
+		     EXIT_CHECK_MILLISECONDS);
+		struct caught_signal caught = signals_take(signal_fd);
+		program_forward_signal(program, caught);
+		if (signal_suspends(caught.number))
+			signal_suffer(caught.number);
+	}
+	int status = launch_wait(&program->launch);
+	program->launch.pid = 0;
+	program->exited = true;
+	program->status = !WIFSIGNALED(status)	       ? WEXITSTATUS(status)
+			  : WTERMSIG(status) == SIGINT ? STATUS_INTERRUPTED
+						       : 128 + WTERMSIG(status);
+}
+
+void program_end(struct program *program, struct handle **others, bool with_descendants)
+{
+	pid_t pid = program->launch.pid;
+	if (!pid)
+		return;
+	handles_add(others, pid);
+	handles_end(others, with_descendants, GRACE);
+	// It may be stuck in the kernel, or hidden in /proc since it has changed its user.
+	if (program_is_running(program))
+		kill(pid, SIGKILL);
+	else
+		launch_wait(&program->launch);
+	program->launch.pid = 0;
+}
+
+int program_status(const struct program *program, int own)
+{
+	return program->status ? program->status : own;
+}

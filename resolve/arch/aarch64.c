@@ -48,6 +48,13 @@ static long no_stopped_syscall(const struct arch *arch, const uint8_t *regset)
 	return -1;
 }
 
+static uint64_t aarch64_jump_target(const struct arch *arch, struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
+	uint64_t word = code.start.v % 4 ? 0 : cursor_uint(&cursor, 4);
+	return word >> 26 == 5 ? code.start.v + 4 * (uint64_t)sign_extend(word, 26) : 0;
+}
+
 const struct arch arch_aarch64 = {
 	.name = "aarch64",
 	.elf_machine = EM_AARCH64,
@@ -62,11 +69,13 @@ const struct arch arch_aarch64 = {
 	.regset = { .words = 34, .pc = PC_SLOT, .slots = in_order, .count = 32 },
 	.perf = { .mask = REG_SPAN(0, PC_SLOT), .regs = in_order, .pc = PC_SLOT },
 	.syscalls = &syscalls_aarch64,
+	.syscall_instruction = { 4, 0xd4000001, 8, .rewound = true }, // svc #0
 	.syscall_arguments = { 0, 1, 2, 3, 4, 5 },
 	.chain = &frame_record,
 	.trampolines = &trampoline,
 	.trampoline_count = 1,
 	.ends_in_call = aarch64_ends_in_call,
+	.jump_target = aarch64_jump_target,
 	.read_frame = aarch64_read_frame,
 	.find_cfa = aarch64_find_cfa,
 	.read_stub = aarch64_read_stub,

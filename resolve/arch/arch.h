@@ -50,6 +50,14 @@ struct regset_layout {
 	unsigned pc;
 	const uint8_t *slots; // The word of each register, REG_NONE where there is none.
 	unsigned count;
+	unsigned first_argument; // Where the kernel keeps a copy of a system call's; else 0.
+};
+
+struct syscall_instruction {
+	uint8_t size;
+	uint32_t code; // In the target's byte order.
+	uint8_t number; // The register that holds it.
+	bool rewound; // A stopped thread's pc is back at it, and the number is kept nowhere else.
 };
 
 struct perf_layout {
@@ -70,6 +78,8 @@ struct arch {
 	bool big_endian;
 	bool signs_return_addresses;
 	bool has_descriptors; // A function's symbol points into .opd, not at its code.
+	bool mmap_takes_pointer; // To its arguments.
+	uint8_t local_entry_offset; // What calls within a module skip of a function.
 	bool stubs_among_code; // Call stubs are not in a PLT section.
 
 	uint8_t sp, fp;
@@ -82,6 +92,7 @@ struct arch {
 	struct regset_layout regset;
 	struct perf_layout perf;
 	const struct syscall_table *syscalls;
+	struct syscall_instruction syscall_instruction;
 	// Their registers. On PowerPC and aarch64 the call's result replaces the first.
 	uint8_t syscall_arguments[SYSCALL_ARGUMENTS];
 
@@ -92,6 +103,8 @@ struct arch {
 
 	// Whether the CALL_BYTES at @before end in a call.
 	bool (*ends_in_call)(const struct arch *arch, const uint8_t *before);
+	// Where @code jumps to, if it starts with a direct jump; else 0.
+	uint64_t (*jump_target)(const struct arch *arch, struct code code);
 	// Describe a frame that has no CFI.
 	bool (*read_frame)(const struct arch *arch, const struct frame_query *query,
 			   struct frame_layout *ret);

@@ -16,6 +16,7 @@ enum {
 // Slots of struct pt_regs.
 enum {
 	SLOT_PC = 32,
+	SLOT_ORIG_GPR3 = 34,
 	SLOT_LR = 36,
 	SLOT_CONDITION = 38,
 	SLOT_TRAP = 40
@@ -101,13 +102,26 @@ static const struct trampoline trampolines_32[] = {
 static const struct trampoline trampoline_64 = TRAMPOLINE(rt_sigreturn_big, IN_RT_SIGFRAME_64);
 static const struct trampoline trampoline_64le = TRAMPOLINE(rt_sigreturn_little, IN_RT_SIGFRAME_64);
 
+static uint64_t ppc_jump_target(const struct arch *arch, struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
+	uint64_t word = code.start.v % 4 ? 0 : cursor_uint(&cursor, 4);
+	return word >> 26 == 18 && word % 4 == 0 ? code.start.v + (uint64_t)sign_extend(word, 26)
+						 : 0;
+}
+
 static const uint8_t slots[] = { EACH_OF_32(ITSELF), SLOT_LR };
 static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 
 #define PPC_COMMON                                                                                 \
 	.sp = SP, .fp = FP, .pc = REG_NONE, .lr = REG_PPC_LR, .dwarf_lr = DWARF_LR,                \
 	.preserved = REG_SPAN(14, 31),                                                             \
-	.regset = { .words = 48, .pc = SLOT_PC, .slots = slots, .count = ARRAY_SIZE(slots) },      \
+	.regset = { .words = 48,                                                                   \
+		    .pc = SLOT_PC,                                                                 \
+		    .slots = slots,                                                                \
+		    .count = ARRAY_SIZE(slots),                                                    \
+		    .first_argument = SLOT_ORIG_GPR3 },                                            \
+	.syscall_instruction = { 4, 0x44000002, 0 }, .jump_target = ppc_jump_target,               \
 	.perf = { .mask = REG_SPAN(0, SLOT_PC) | REG_BIT(SLOT_LR),                                 \
 		  .regs = perf_regs,                                                               \
 		  .pc = SLOT_PC },                                                                 \
@@ -144,5 +158,6 @@ const struct arch arch_ppc64 = {
 const struct arch arch_ppc64le = {
 	PPC64_COMMON,
 	.name = "ppc64le",
+	.local_entry_offset = 8,
 	.trampolines = &trampoline_64le,
 };

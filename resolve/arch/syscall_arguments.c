@@ -3,6 +3,7 @@
 #include <linux/net.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/strings.h"
 
 // From section 2 of the manual. A 32-bit ABI splits a file offset in two, so that ends a list.
 static const struct {
@@ -119,20 +120,10 @@ static const struct {
 	{ "x.", "clone" },
 };
 
-static bool lists(const char *names, const char *name)
-{
-	size_t length = strlen(name);
-	for (const char *at = names; (at = strstr(at, name)); at++) {
-		if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	}
-	return false;
-}
-
 const char *syscall_argument_kinds(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++) {
-		if (lists(signatures[i].names, name))
+		if (string_has_word(signatures[i].names, name))
 			return signatures[i].kinds;
 	}
 	return ".";

@@ -98,6 +98,15 @@ static uint64_t i386_find_stub_base(struct bytes plt, uint64_t got_plt)
 	return (uint32_t)(got_plt + 4 - offset);
 }
 
+static uint64_t x86_jump_target(const struct arch *arch, struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
+	uint64_t opcode = cursor_uint(&cursor, 1);
+	bool near = opcode == 0xe9 || (opcode == 0x0f && cursor_uint(&cursor, 1) >> 4 == 8);
+	int64_t distance = cursor_int(&cursor, near ? 4 : 1);
+	return near || opcode == 0xeb ? code.start.v + cursor.offset + (uint64_t)distance : 0;
+}
+
 static int64_t signed_slot(const struct arch *arch, const uint8_t *regset, unsigned slot)
 {
 	return sign_extend(arch_regset_get(arch, regset, slot), 8 * arch->word_size);
@@ -168,8 +177,8 @@ static const uint8_t i386_perf[] = { EAX,      EBX,	 ECX,	   EDX,	     ESI,     
 				     REG_NONE, REG_NONE, REG_NONE, REG_NONE, REG_NONE };
 
 #define X86_HOOKS                                                                                  \
-	.lr = REG_NONE, .ends_in_call = x86_ends_in_call, .read_frame = x86_read_frame,            \
-	.find_cfa = x86_find_cfa, .read_stub = x86_read_stub,                                      \
+	.lr = REG_NONE, .jump_target = x86_jump_target, .ends_in_call = x86_ends_in_call,          \
+	.read_frame = x86_read_frame, .find_cfa = x86_find_cfa, .read_stub = x86_read_stub,        \
 	.stopped_syscall = x86_stopped_syscall, .undo_eintr = x86_undo_eintr,                      \
 	.end_syscall = x86_end_syscall
 
@@ -188,6 +197,7 @@ const struct arch arch_x86_64 = {
 		    .count = ARRAY_SIZE(x86_64_slots) },
 	.perf = { .mask = PERF_MASK, .regs = x86_64_perf, .pc = 8 },
 	.syscalls = &syscalls_x86_64,
+	.syscall_instruction = { 2, 0x050f, RAX }, // syscall
 	.syscall_arguments = { RDI, RSI, RDX, R10, R8, R9 },
 	.chain = &x86_64_chain,
 	.trampolines = &x86_64_trampoline,
@@ -206,6 +216,8 @@ const struct arch arch_i386 = {
 	.regset = { .words = 17, .pc = 12, .slots = i386_slots, .count = ARRAY_SIZE(i386_slots) },
 	.perf = { .mask = PERF_MASK, .regs = i386_perf, .pc = 8 },
 	.syscalls = &syscalls_i386,
+	.syscall_instruction = { 2, 0x80cd, EAX }, // int $0x80
+	.mmap_takes_pointer = true,
 	.syscall_arguments = { EBX, ECX, EDX, ESI, EDI, EBP },
 	.chain = &i386_chain,
 	.find_stub_base = i386_find_stub_base,

@@ -23,6 +23,12 @@ static inline int64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+// The CPU time of the calling thread.
+static inline int64_t clock_thread_cpu(void)
+{
+	return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
 // Negative times become zero, so that a deadline that has passed means "do not wait".
 static inline struct timespec clock_timespec(int64_t time)
 {

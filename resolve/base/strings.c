@@ -41,6 +41,16 @@ void strings_release(struct strings *pool)
 	hash_release(pool->table, free);
 }
 
+bool string_has_word(const char *words, const char *word)
+{
+	size_t length = strlen(word);
+	for (const char *at = words; length && (at = strstr(at, word)); at++) {
+		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	}
+	return false;
+}
+
 const char *string_skip_byte_order_mark(const char *text)
 {
 	static const char mark[] = "\xef\xbb\xbf";

@@ -21,5 +21,8 @@ static inline bool string_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+// Whether @word is one of the @words, which spaces separate.
+bool string_has_word(const char *words, const char *word);
+
 // Editors put one at the start of a UTF-8 file.
 const char *string_skip_byte_order_mark(const char *text);

@@ -74,7 +74,7 @@ bool peek_unwind(struct peek *peek, struct copy_plan *plan, struct trace *ret)
 		return false;
 	}
 	// The stack is still as it was, so the maps of now are the right ones for it.
-	if (ret->end == END_NOT_CODE && process->maps_read_at < peek->capture.time)
+	if (ret->end == END_NOT_CODE && process->maps_read.ran_at < peek->capture.time)
 		process_refresh(process);
 	int64_t taken_at = peek->capture.time;
 	peek->capture.time = clock_now();

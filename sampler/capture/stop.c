@@ -124,8 +124,8 @@ static void collect(struct round *round, size_t keep, int64_t deadline)
 	}
 }
 
-bool stop_allows(unsigned allowed, const struct arch *arch, const struct task *task,
-		 const struct task_syscall *call)
+static bool stop_allows(unsigned allowed, const struct arch *arch, const struct task *task,
+			const struct task_syscall *call)
 {
 	if (call->running)
 		return allowed & ALLOW_RUNNING;

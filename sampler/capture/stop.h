@@ -1,8 +1,8 @@
 // Captures threads with ptrace: seize, interrupt, copy, detach.
 #pragma once
 
+#include "sampler/capture/choice.h"
 #include "sampler/capture/stack_copy.h"
-#include "sampler/wait/restart.h"
 
 enum stop_result {
 	STOP_PENDING,
@@ -13,15 +13,10 @@ enum stop_result {
 	STOP_TIMED_OUT,
 };
 
-// The states in which a thread may be stopped, besides those with one of the given effects.
-#define ALLOW_RUNNING (1U << 8)
-#define ALLOW(effect) (1U << (effect))
-#define ALLOW_ANYTHING (~0U)
-
 struct stop {
 	const struct task *task;
 	const struct copy_plan *plan;
-	unsigned allowed;
+	unsigned allowed; // From capture_allowed_stops().
 	int join_cpu; // Interrupt it from this CPU, which is its own; -1 for from anywhere.
 	void *owner; // For the caller.
 
@@ -35,9 +30,6 @@ struct stop {
 	int64_t pause; // From the interrupt to the detach, less the time that it was slow to stop.
 	struct schedstat before;
 };
-
-bool stop_allows(unsigned allowed, const struct arch *arch, const struct task *task,
-		 const struct task_syscall *call);
 
 /**
  * Carry out @stops on the calling thread, which has SIGCHLD blocked, as all threads must.

@@ -9,7 +9,6 @@
 #define OWNER "CORE"
 #define ID_BYTES 16 // pid, ppid, pgrp and sid.
 #define ARGUMENT_BYTES 80
-#define PPC_ORIG_GPR3 34 // A slot of struct pt_regs.
 #define MAX_FILES (1 << 20)
 
 static void read_thread(struct core_notes *notes, const struct arch *arch, struct cursor *cursor)
@@ -26,8 +25,8 @@ static void read_thread(struct core_notes *notes, const struct arch *arch, struc
 		return;
 	arch_decode_regset(arch, regset, &thread.regs);
 	thread.syscall = arch->stopped_syscall(arch, regset);
-	if (arch->elf_machine == EM_PPC || arch->elf_machine == EM_PPC64)
-		thread.first_argument = arch_regset_get(arch, regset, PPC_ORIG_GPR3);
+	if (arch->regset.first_argument)
+		thread.first_argument = arch_regset_get(arch, regset, arch->regset.first_argument);
 	arrput(notes->threads, thread);
 }
 

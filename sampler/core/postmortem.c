@@ -171,7 +171,7 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 		.from_core = true,
 	};
 	add_threads(postmortem);
-	postmortem->snapshot.deadlocks = snapshot_find_cycles(&postmortem->snapshot);
+	postmortem->snapshot.deadlocks = snapshot_find_deadlocks(&postmortem->snapshot, NULL);
 	add_absent_files(postmortem);
 	if (!postmortem->snapshot.threads)
 		return error_new(ESRCH,

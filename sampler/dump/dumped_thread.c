@@ -82,20 +82,15 @@ void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread 
 	pthread_mutex_unlock(gathering->lock);
 }
 
-unsigned gathering_allowed_stops(const struct gathering *gathering)
+enum capture_method dumped_thread_choose(const struct gathering *gathering,
+					 const struct dumped_thread *dumped,
+					 const struct task_syscall *call, bool needs_stop)
 {
-	enum sampler_choice sampler = gathering->settings->sampler;
-	return sampler == SAMPLER_PTRACE ? ALLOW_ANYTHING
-	       : sampler == SAMPLER_AUTO ? ALLOW_RUNNING | ALLOW(EFFECT_NONE)
-					 : 0;
-}
-
-bool dumped_thread_may_stop(const struct gathering *gathering, const struct dumped_thread *dumped,
-			    const struct task_syscall *call)
-{
-	return dumped->stops < MAX_STOPS && (call->running || dumped->stat.state != 'D') &&
-	       stop_allows(gathering_allowed_stops(gathering), gathering->process->arch,
-			   &dumped->task, call);
+	struct capture_facts facts = { gathering->settings->sampler, FOR_DUMP,
+				       .uninterruptible = dumped->stat.state == 'D',
+				       .needs_stop = needs_stop,
+				       .stop_failed = dumped->stops >= MAX_STOPS };
+	return capture_choose_for(facts, gathering->process->arch, &dumped->task, call);
 }
 
 // A woken thread reads as running while it is still inside its call, where a stop would be felt.
@@ -117,18 +112,16 @@ static bool delay_stop(struct gathering *gathering, struct dumped_thread *dumped
 
 void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_thread *dumped)
 {
-	if (gathering->settings->sampler != SAMPLER_PTRACE && !gathering->perf_refusal &&
-	    !dumped->shot_failed)
+	enum capture_method method =
+		dumped_thread_choose(gathering, dumped, &(struct task_syscall){ .running = true },
+				     gathering->perf_refusal || dumped->shot_failed);
+	if (method == CAPTURE_PERF)
 		dumped->next = NEXT_SHOT;
-	else if (dumped_thread_may_stop(gathering, dumped,
-					&(struct task_syscall){ .running = true }))
+	else if (method == CAPTURE_PTRACE)
 		dumped->next = !dumped->thread->method && delay_stop(gathering, dumped) ? NEXT_PEEK
 											: NEXT_STOP;
 	else if (dumped->stop_timed_out)
-		dumped_thread_give_up(
-			gathering, dumped,
-			"it did not stop in time, being busy in the kernel or without a CPU; raise "
-			"--timeout");
+		dumped_thread_give_up(gathering, dumped, STOP_TIMED_OUT_TEXT);
 	else if (gathering->settings->sampler != SAMPLER_PERF)
 		dumped_thread_give_up(gathering, dumped, "it changed too fast to be captured");
 	else if (gathering->perf_refusal)

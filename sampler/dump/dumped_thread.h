@@ -60,10 +60,9 @@ void dumped_thread_lose(struct gathering *gathering, struct dumped_thread *dumpe
 void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread *dumped,
 			      enum capture_method method, const struct task_syscall *call);
 
-unsigned gathering_allowed_stops(const struct gathering *gathering);
-
-// A thread in uninterruptible sleep would not stop.
-bool dumped_thread_may_stop(const struct gathering *gathering, const struct dumped_thread *dumped,
-			    const struct task_syscall *call);
+// What capture_choose() makes of the thread in @call.
+enum capture_method dumped_thread_choose(const struct gathering *gathering,
+					 const struct dumped_thread *dumped,
+					 const struct task_syscall *call, bool needs_stop);
 
 void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_thread *dumped);

@@ -23,7 +23,8 @@ static void finish_peek(struct gathering *gathering, struct dumped_thread *dumpe
 		return;
 	bool improvable = trace_lacks_registers(&gathering->trace);
 	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PEEK, &peek->call);
-	if (improvable && dumped_thread_may_stop(gathering, dumped, &peek->call))
+	if (improvable &&
+	    dumped_thread_choose(gathering, dumped, &peek->call, true) == CAPTURE_PTRACE)
 		dumped->next = NEXT_STOP;
 	else if (improvable)
 		dumped_thread_give_up(gathering, dumped,
@@ -60,9 +61,9 @@ static void try_peek(struct gathering *gathering, struct dumped_thread *dumped)
 	switch (result) {
 	case PEEK_CAPTURED:
 		note_blocked(gathering, dumped);
-		if (gathering->settings->sampler == SAMPLER_PTRACE && !dumped->stops &&
-		    !dumped->refusals &&
-		    dumped_thread_may_stop(gathering, dumped, &gathering->peek.call))
+		if (!dumped->stops && !dumped->refusals &&
+		    dumped_thread_choose(gathering, dumped, &gathering->peek.call, false) ==
+			    CAPTURE_PTRACE)
 			dumped->next = NEXT_STOP;
 		else
 			finish_peek(gathering, dumped);

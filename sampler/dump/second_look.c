@@ -56,111 +56,61 @@ void gathering_await_rest(struct gathering *gathering)
 	}
 }
 
-struct suspect {
-	struct dumped_thread *dumped;
-	struct deadlock *cycle;
-	uint64_t slices;
-	bool cleared;
-};
-
-static struct suspect *list_suspects(struct gathering *gathering, struct deadlock *cycles)
+static struct dumped_thread *dumped_of(struct gathering *gathering,
+				       const struct thread_snapshot *thread)
 {
-	struct suspect *suspects = NULL;
-	vec_each(cycle, cycles) {
-		vec_each(tid, cycle->tids) {
-			ptrdiff_t index = snapshot_find_thread(gathering->snapshot, *tid) -
-					  gathering->snapshot->threads;
-			arrput(suspects, ((struct suspect){ .dumped = &gathering->threads[index],
-							    .cycle = cycle }));
-		}
-	}
-	return suspects;
+	return &gathering->threads[thread - gathering->snapshot->threads];
 }
 
-static void forget_owner(struct gathering *gathering, struct dumped_thread *dumped)
+static void forget_owner(struct gathering *gathering, struct thread_snapshot *thread)
 {
 	pthread_mutex_lock(gathering->lock);
-	wait_forget_owner(&dumped->thread->wait);
+	wait_forget_owner(&thread->wait);
 	pthread_mutex_unlock(gathering->lock);
 }
 
+static bool probe_place(void *gathering, void *thread, uint64_t *slices)
+{
+	bool in_place = await_place(gathering, dumped_of(gathering, thread), slices);
+	if (!in_place)
+		forget_owner(gathering, thread);
+	return in_place;
+}
+
 // A lock may have changed hands between a thread's capture and the reading of its owner.
-static void check_owner(struct gathering *gathering, struct suspect *suspect)
+static bool probe_owner(void *context, void *waiter)
 {
-	struct dumped_thread *dumped = suspect->dumped;
-	const struct wait *wait = &dumped->thread->wait;
+	struct gathering *gathering = context;
+	struct thread_snapshot *thread = waiter;
+	struct dumped_thread *dumped = dumped_of(gathering, thread);
 	struct wait now = wait_describe(gathering->waits, gathering->process, &dumped->task,
-					&dumped->call, &dumped->thread->trace);
-	suspect->cleared |= now.kind != wait->kind || now.owner != wait->owner;
-	if (suspect->cleared)
-		forget_owner(gathering, dumped);
-}
-
-static bool has_rested(const struct suspect *suspect)
-{
-	uint64_t slices;
-	bool running;
-	return is_in_place(suspect->dumped, &slices, &running) && slices == suspect->slices;
-}
-
-// Returns whether any cycle is left.
-static bool drop_cleared(struct suspect *suspects)
-{
-	vec_each(suspect, suspects) {
-		if (suspect->cleared)
-			arrfree(suspect->cycle->tids);
-	}
-	vec_each(suspect, suspects) {
-		if (suspect->cycle->tids)
-			return true;
-	}
-	return false;
-}
-
-// Every owner is read after all first looks and before all second ones, so all held at once.
-static void examine(struct gathering *gathering, struct suspect *suspects)
-{
-	vec_each(suspect, suspects)
-		suspect->cleared = !await_place(gathering, suspect->dumped, &suspect->slices);
-	vec_each(suspect, suspects)
-		check_owner(gathering, suspect);
-	if (!drop_cleared(suspects))
-		return;
-	struct timespec pause =
-		clock_timespec(MIN(CONFIRMATION_TIME, (gathering->deadline - clock_now()) / 2));
-	nanosleep(&pause, NULL);
-	vec_each(suspect, suspects)
-		suspect->cleared |= !has_rested(suspect);
-	drop_cleared(suspects);
+					&dumped->call, &thread->trace);
+	bool same = now.kind == thread->wait.kind && now.owner == thread->wait.owner;
+	if (!same)
+		forget_owner(gathering, thread);
+	return same;
 }
 
 // A thread that has got its lock since its capture would seem to wait for itself.
-static void check_self_owners(struct gathering *gathering)
+static void check_self_owner(struct gathering *gathering, struct thread_snapshot *thread)
 {
-	vec_each(dumped, gathering->threads) {
-		const struct wait *wait = &dumped->thread->wait;
-		if (wait->owner_state != OWNER_THREAD || wait->owner != dumped->task.tid)
-			continue;
-		struct suspect suspect = { .dumped = dumped };
-		suspect.cleared = !await_place(gathering, dumped, &suspect.slices);
-		check_owner(gathering, &suspect);
-		if (!has_rested(&suspect))
-			forget_owner(gathering, dumped);
-	}
+	uint64_t before;
+	uint64_t after;
+	if (thread->wait.owner_state == OWNER_THREAD && thread->wait.owner == thread->tid &&
+	    probe_place(gathering, thread, &before) && probe_owner(gathering, thread) &&
+	    probe_place(gathering, thread, &after) && before != after)
+		forget_owner(gathering, thread);
 }
 
 void gathering_confirm_deadlocks(struct gathering *gathering)
 {
-	check_self_owners(gathering);
-	struct deadlock *cycles = snapshot_find_cycles(gathering->snapshot);
-	struct suspect *suspects = list_suspects(gathering, cycles);
-	examine(gathering, suspects);
-	arrfree(suspects);
+	vec_each(thread, gathering->snapshot->threads)
+		check_self_owner(gathering, thread);
+	struct waiter_probe probe = { probe_place, probe_owner, gathering,
+				      MIN(CONFIRMATION_TIME,
+					  (gathering->deadline - clock_now()) / 2) };
+	struct deadlock *deadlocks = snapshot_find_deadlocks(gathering->snapshot, &probe);
 	pthread_mutex_lock(gathering->lock);
-	vec_each(cycle, cycles) {
-		if (cycle->tids)
-			arrput(gathering->snapshot->deadlocks, *cycle);
-	}
+	gathering->snapshot->deadlocks = deadlocks;
 	pthread_mutex_unlock(gathering->lock);
-	arrfree(cycles);
 }

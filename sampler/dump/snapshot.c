@@ -33,38 +33,15 @@ const struct thread_snapshot *snapshot_find_thread(const struct snapshot *snapsh
 	return found;
 }
 
-// The kernel's cycle runs back through those who wait for @tid. Follow it while there is one way.
-static pid_t last_in_line(const struct snapshot *snapshot, pid_t tid)
+struct deadlock *snapshot_find_deadlocks(const struct snapshot *snapshot,
+					 const struct waiter_probe *probe)
 {
-	for (size_t left = arrlenu(snapshot->threads); left--;) {
-		pid_t next = 0;
-		vec_each(thread, snapshot->threads) {
-			if (!thread->wait.inherits_priority || wait_blocker(&thread->wait) != tid)
-				continue;
-			if (next)
-				return tid;
-			next = thread->tid;
-		}
-		if (!next)
-			return tid;
-		tid = next;
-	}
-	return tid;
-}
-
-struct deadlock *snapshot_find_cycles(const struct snapshot *snapshot)
-{
-	struct wait_edge *edges = NULL;
-	vec_each(thread, snapshot->threads) {
-		pid_t blocker = thread->wait.kind == WAIT_REFUSED_MUTEX
-					? last_in_line(snapshot, thread->tid)
-					: wait_blocker(&thread->wait);
-		if (blocker)
-			arrput(edges, ((struct wait_edge){ thread->tid, blocker }));
-	}
-	struct deadlock *cycles = deadlocks_find(edges);
-	arrfree(edges);
-	return cycles;
+	struct waiter *waiters = NULL;
+	vec_each(thread, snapshot->threads)
+		arrput(waiters, ((struct waiter){ thread->tid, &thread->wait, thread }));
+	struct deadlock *deadlocks = deadlocks_find(waiters, probe);
+	arrfree(waiters);
+	return deadlocks;
 }
 
 bool thread_snapshot_complete(const struct thread_snapshot *thread)

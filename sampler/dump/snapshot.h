@@ -11,6 +11,9 @@
 #include "sampler/wait/deadlock.h"
 #include "sampler/wait/wait.h"
 
+#define STOP_TIMED_OUT_TEXT                                                                        \
+	"it did not stop in time, being busy in the kernel or without a CPU; raise --timeout"
+
 struct thread_snapshot {
 	pid_t tid;
 	struct task_name name;
@@ -54,8 +57,9 @@ struct snapshot snapshot_begin(const struct process *process);
 // NULL if there is none.
 const struct thread_snapshot *snapshot_find_thread(const struct snapshot *snapshot, pid_t tid);
 
-// A vector. They are deadlocks if all threads were held at once, as in a core.
-struct deadlock *snapshot_find_cycles(const struct snapshot *snapshot);
+// As deadlocks_find(). The probe's threads are those of @snapshot.
+struct deadlock *snapshot_find_deadlocks(const struct snapshot *snapshot,
+					 const struct waiter_probe *probe);
 
 bool thread_snapshot_complete(const struct thread_snapshot *thread);
 

@@ -65,7 +65,8 @@ void gathering_make_stops(struct gathering *gathering, struct tracer *tracer)
 		dumped->plan.bytes = MAX(dumped->plan.bytes, FIRST_STOP_BYTES);
 		arrput(stops, ((struct stop){ .task = &dumped->task,
 					      .plan = &dumped->plan,
-					      .allowed = gathering_allowed_stops(gathering),
+					      .allowed = capture_allowed_stops(
+						      gathering->settings->sampler, FOR_DUMP),
 					      .join_cpu = join ? dumped->stat.cpu : -1,
 					      .owner = dumped }));
 	}

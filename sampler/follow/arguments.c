@@ -69,8 +69,7 @@ static char *read_text(struct process *process, const struct task *task,
 void arguments_read(struct process *process, const struct task *task, const char *kinds,
 		    const uint64_t *values, struct call *call)
 {
-	// On i386, this mmap takes a pointer to its arguments.
-	if (call->arch == &arch_i386 && strcmp(call->name, "mmap") == 0)
+	if (call->arch->mmap_takes_pointer && strcmp(call->name, "mmap") == 0)
 		kinds = "x";
 	call->argument_count = (unsigned)strlen(kinds);
 	for (unsigned i = call->argument_count; i--;) {

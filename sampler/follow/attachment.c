@@ -16,45 +16,46 @@
 // How long a thread may be in uninterruptible sleep, as for a page, before we do without it.
 #define DISK_PATIENCE (100 * MILLISECOND)
 
-struct followed *attachment_find_process(const struct attachment *attachment, pid_t pid)
+struct followed_process *attachment_find_process(const struct attachment *attachment, pid_t pid)
 {
-	struct followed *followed;
+	struct followed_process *followed;
 	HASH_FIND_INT(attachment->processes, &pid, followed);
 	return followed;
 }
 
-struct tracee *attachment_find(const struct attachment *attachment, pid_t tid)
+struct followed_thread *attachment_find(const struct attachment *attachment, pid_t tid)
 {
-	struct tracee *tracee;
+	struct followed_thread *tracee;
 	HASH_FIND_INT(attachment->tracees, &tid, tracee);
 	return tracee;
 }
 
-static struct tracee *add(struct attachment *attachment, pid_t pid, pid_t tid)
+static struct followed_thread *add(struct attachment *attachment, pid_t pid, pid_t tid)
 {
-	struct followed *followed = attachment_find_process(attachment, pid);
+	struct followed_process *followed = attachment_find_process(attachment, pid);
 	if (!followed) {
-		followed = XCNEW(struct followed);
-		*followed = (struct followed){ .pid = pid, .tasks_fd = procfs_open_tasks(pid) };
+		followed = XCNEW(struct followed_process);
+		*followed =
+			(struct followed_process){ .pid = pid, .tasks_fd = procfs_open_tasks(pid) };
 		HASH_ADD_INT(attachment->processes, pid, followed);
 	}
 	followed->thread_count++;
-	struct tracee *tracee = XCNEW(struct tracee);
-	*tracee = (struct tracee){ .tid = tid, .owner = followed, .stop_expected = true };
+	struct followed_thread *tracee = XCNEW(struct followed_thread);
+	*tracee = (struct followed_thread){ .tid = tid, .owner = followed, .stop_expected = true };
 	HASH_ADD_INT(attachment->tracees, tid, tracee);
 	return tracee;
 }
 
-struct tracee *attachment_adopt(struct attachment *attachment, pid_t tid)
+struct followed_thread *attachment_adopt(struct attachment *attachment, pid_t tid)
 {
-	struct tracee *tracee = attachment_find(attachment, tid);
+	struct followed_thread *tracee = attachment_find(attachment, tid);
 	pid_t pid = tracee ? 0 : procfs_process_of(tid);
 	return pid ? add(attachment, pid, tid) : tracee;
 }
 
-void attachment_forget(struct attachment *attachment, struct tracee *tracee)
+void attachment_forget(struct attachment *attachment, struct followed_thread *tracee)
 {
-	struct followed *followed = tracee->owner;
+	struct followed_process *followed = tracee->owner;
 	HASH_DEL(attachment->tracees, tracee);
 	finding_destroy(tracee->call.finding);
 	finding_destroy(tracee->interrupted_call.finding);
@@ -83,7 +84,7 @@ static uintptr_t options_for(const struct follow_request *request)
 }
 
 // Not before: an exec would wait for a thread in its exit stop, and our next seize for the exec.
-void attachment_note_first_stop(const struct attachment *attachment, struct tracee *tracee)
+void attachment_note_first_stop(const struct attachment *attachment, struct followed_thread *tracee)
 {
 	tracee->just_seized = false;
 	if (!attachment->request->calls)
@@ -102,7 +103,7 @@ static int seize_thread(struct attachment *attachment, pid_t pid, const struct t
 	int code = errno;
 	// This also succeeds for a new thread that the kernel has attached for us.
 	if (ptrace_call(PTRACE_INTERRUPT, task->tid, 0, 0) == 0) {
-		struct tracee *tracee = add(attachment, pid, task->tid);
+		struct followed_thread *tracee = add(attachment, pid, task->tid);
 		tracee->just_seized = tracee->repair_due = true;
 		return 0;
 	}
@@ -208,7 +209,8 @@ void attachment_await_stop(const struct attachment *attachment, struct task task
 		sigchld_await(MIN(deadline, clock_now() + STATE_CHECK_INTERVAL));
 }
 
-struct process *followed_open(const struct attachment *attachment, struct followed *followed)
+struct process *followed_open(const struct attachment *attachment,
+			      struct followed_process *followed)
 {
 	const struct follow_request *request = attachment->request;
 	if (!followed->process && !followed->refusal)
@@ -217,7 +219,7 @@ struct process *followed_open(const struct attachment *attachment, struct follow
 	return followed->process;
 }
 
-void followed_close(struct followed *followed)
+void followed_close(struct followed_process *followed)
 {
 	process_destroy(TAKE(followed->process));
 	error_destroy(TAKE(followed->refusal));

@@ -9,13 +9,13 @@
 
 #define WATCH_FOREVER UINT32_MAX
 
-struct followed {
+struct followed_process {
 	pid_t pid;
 	int tasks_fd;
 	unsigned thread_count;
 	struct process *process; // NULL until it is needed, and again after an exec.
 	struct error *refusal; // Why it cannot be opened.
-	uint32_t calls_to_watch; // See courtesy.h.
+	uint32_t calls_to_watch; // See detach_policy.h.
 	bool before_exec; // It is still a copy of livestack.
 	bool leaving; // Each thread is detached at its next stop.
 	UT_hash_handle hh;
@@ -47,9 +47,9 @@ struct fault {
 	bool unseen; // Only the number of the signal is known.
 };
 
-struct tracee {
+struct followed_thread {
 	pid_t tid;
-	struct followed *owner;
+	struct followed_process *owner;
 	bool stop_expected; // It is new, or it will stop as it enters a call.
 	bool just_seized, in_call, in_sigreturn;
 	bool repair_due; // An interrupt of ours is on its way, and may have caused an EINTR.
@@ -61,8 +61,8 @@ struct tracee {
 
 struct attachment {
 	const struct follow_request *request;
-	struct followed *processes;
-	struct tracee *tracees;
+	struct followed_process *processes;
+	struct followed_thread *tracees;
 	pid_t *turns; // A vector of threads to ask before any other.
 	size_t events_since_turns;
 	pid_t *parting; // A vector of threads that have been interrupted in order to be let go.
@@ -73,15 +73,16 @@ struct attachment {
 
 // Seize every thread of @pid, and interrupt it.
 struct error *attachment_seize(struct attachment *attachment, pid_t pid);
-void attachment_note_first_stop(const struct attachment *attachment, struct tracee *tracee);
+void attachment_note_first_stop(const struct attachment *attachment,
+				struct followed_thread *tracee);
 void attachment_release(struct attachment *attachment);
 
-struct followed *attachment_find_process(const struct attachment *attachment, pid_t pid);
-struct tracee *attachment_find(const struct attachment *attachment, pid_t tid);
+struct followed_process *attachment_find_process(const struct attachment *attachment, pid_t pid);
+struct followed_thread *attachment_find(const struct attachment *attachment, pid_t tid);
 
 // The same, but it adds a thread that the kernel has attached for us. NULL if that has gone.
-struct tracee *attachment_adopt(struct attachment *attachment, pid_t tid);
-void attachment_forget(struct attachment *attachment, struct tracee *tracee);
+struct followed_thread *attachment_adopt(struct attachment *attachment, pid_t tid);
+void attachment_forget(struct attachment *attachment, struct followed_thread *tracee);
 
 // These do not wait, and an event stays until its thread is resumed or reaped.
 bool attachment_next_event(struct attachment *attachment, struct event *ret);
@@ -94,10 +95,11 @@ bool attachment_is_stopped(pid_t tid);
 void attachment_await_stop(const struct attachment *attachment, struct task task, int64_t since);
 
 // NULL, with @followed->refusal set, if it cannot be read.
-struct process *followed_open(const struct attachment *attachment, struct followed *followed);
-void followed_close(struct followed *followed);
+struct process *followed_open(const struct attachment *attachment,
+			      struct followed_process *followed);
+void followed_close(struct followed_process *followed);
 
-static inline struct task tracee_task(const struct tracee *tracee)
+static inline struct task followed_thread_task(const struct followed_thread *tracee)
 {
 	return task_at(tracee->owner->tasks_fd, tracee->tid);
 }

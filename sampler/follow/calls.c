@@ -23,7 +23,7 @@ static void copy_modules(struct call *call)
 	arrfree(originals);
 }
 
-static void take_stack(const struct attachment *attachment, struct tracee *tracee,
+static void take_stack(const struct attachment *attachment, struct followed_thread *tracee,
 		       struct call *call)
 {
 	if (call->thread.method || call->thread.obstacle)
@@ -60,8 +60,8 @@ static void report_outcome(const struct attachment *attachment, struct open_call
 }
 
 static const struct selected_call *select_call(const struct attachment *attachment,
-					       struct tracee *tracee, const struct call_stop *stop,
-					       uint64_t *values)
+					       struct followed_thread *tracee,
+					       const struct call_stop *stop, uint64_t *values)
 {
 	const struct call_selection *selection = attachment->request->calls;
 	const struct selected_call *inner =
@@ -77,14 +77,14 @@ static const struct selected_call *select_call(const struct attachment *attachme
 		       : NULL;
 }
 
-static void begin(const struct attachment *attachment, struct tracee *tracee,
+static void begin(const struct attachment *attachment, struct followed_thread *tracee,
 		  const struct call_stop *stop)
 {
 	const struct follow_request *request = attachment->request;
 	struct call_origin decoded = stop->origin;
 	const struct selected_call *selected =
 		select_call(attachment, tracee, stop, decoded.arguments);
-	struct task task = tracee_task(tracee);
+	struct task task = followed_thread_task(tracee);
 	struct task_stat stat;
 	if (!selected || !task_read_stat(&task, &stat) ||
 	    !task_matches(request->settings->thread_pattern, tracee->tid, stat.name.text))
@@ -106,7 +106,7 @@ static void begin(const struct attachment *attachment, struct tracee *tracee,
 		take_stack(attachment, tracee, call);
 }
 
-static void enter(const struct attachment *attachment, struct tracee *tracee,
+static void enter(const struct attachment *attachment, struct followed_thread *tracee,
 		  const struct call_stop *stop)
 {
 	struct open_call *interrupted = &tracee->interrupted_call;
@@ -130,7 +130,7 @@ static void enter(const struct attachment *attachment, struct tracee *tracee,
 }
 
 // The kernel has decided whether to restart the call that the handler interrupted.
-static void leave_handler(const struct attachment *attachment, struct tracee *tracee,
+static void leave_handler(const struct attachment *attachment, struct followed_thread *tracee,
 			  const struct call_stop *stop)
 {
 	struct open_call *interrupted = &tracee->interrupted_call;
@@ -143,7 +143,7 @@ static void leave_handler(const struct attachment *attachment, struct tracee *tr
 		report_outcome(attachment, interrupted, EINTR, -1);
 }
 
-static void leave(const struct attachment *attachment, struct tracee *tracee,
+static void leave(const struct attachment *attachment, struct followed_thread *tracee,
 		  const struct call_stop *stop)
 {
 	struct call *call = &tracee->call.finding->call;
@@ -159,7 +159,7 @@ static void leave(const struct attachment *attachment, struct tracee *tracee,
 	tracee->call.finding = NULL;
 }
 
-void calls_note_stop(const struct attachment *attachment, struct tracee *tracee,
+void calls_note_stop(const struct attachment *attachment, struct followed_thread *tracee,
 		     const struct call_stop *stop)
 {
 	if (stop->entry)
@@ -170,7 +170,8 @@ void calls_note_stop(const struct attachment *attachment, struct tracee *tracee,
 		leave(attachment, tracee, stop);
 }
 
-void calls_note_repair(const struct attachment *attachment, struct tracee *tracee, int error)
+void calls_note_repair(const struct attachment *attachment, struct followed_thread *tracee,
+		       int error)
 {
 	struct open_call *interrupted = &tracee->interrupted_call;
 	if (!interrupted->finding || interrupted->finding->call.error != EINTR)
@@ -181,7 +182,7 @@ void calls_note_repair(const struct attachment *attachment, struct tracee *trace
 		report_outcome(attachment, interrupted, error, 0);
 }
 
-void calls_give_up(const struct attachment *attachment, struct tracee *tracee)
+void calls_give_up(const struct attachment *attachment, struct followed_thread *tracee)
 {
 	report(attachment, &tracee->interrupted_call);
 	report(attachment, &tracee->call);

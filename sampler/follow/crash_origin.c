@@ -45,7 +45,7 @@ static const struct fault *find_origin(const struct attachment *attachment,
 				       const struct thread_snapshot *thread, pid_t tid,
 				       const struct fault *fatal)
 {
-	const struct tracee *tracee = attachment_find(attachment, thread->tid);
+	const struct followed_thread *tracee = attachment_find(attachment, thread->tid);
 	const struct fault *earlier = tracee ? &tracee->handled_fault : NULL;
 	if (!earlier || !earlier->info.si_signo || fatal->unseen)
 		return NULL;

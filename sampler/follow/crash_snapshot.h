@@ -4,8 +4,8 @@
 #include "sampler/follow/attachment.h"
 
 // @crashed has stopped already. False if the process cannot be read, or that thread has gone.
-bool crash_snapshot_take(struct attachment *attachment, struct followed *followed, pid_t crashed,
-			 struct snapshot *ret);
+bool crash_snapshot_take(struct attachment *attachment, struct followed_process *followed,
+			 pid_t crashed, struct snapshot *ret);
 
 // Drop the threads that --thread does not ask for, but never a crashed one.
 void crash_snapshot_keep_matching(struct snapshot *snapshot, const char *pattern);

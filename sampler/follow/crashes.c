@@ -14,9 +14,9 @@
 #define DEATH_PATIENCE SECOND
 
 // The kernel has already restored the default action for a fault that was blocked or ignored.
-static bool is_fatal(const struct tracee *tracee, const siginfo_t *info)
+static bool is_fatal(const struct followed_thread *tracee, const siginfo_t *info)
 {
-	struct task task = tracee_task(tracee);
+	struct task task = followed_thread_task(tracee);
 	SCOPED(free_pointer) char *status = task_read_file(&task, "status");
 	unsigned bit = (unsigned)info->si_signo - 1;
 	if (!status || procfs_status_bit(status, "SigCgt", bit) ||
@@ -40,7 +40,7 @@ static bool read_position(pid_t tid, struct fault *fault)
 	return true;
 }
 
-static void report(struct attachment *attachment, struct followed *followed, pid_t tid,
+static void report(struct attachment *attachment, struct followed_process *followed, pid_t tid,
 		   const struct fault *fault)
 {
 	struct findings *findings = attachment->request->findings;
@@ -63,7 +63,7 @@ static void report(struct attachment *attachment, struct followed *followed, pid
 							: "it was killed meanwhile"));
 }
 
-bool crashes_note_signal(struct attachment *attachment, struct tracee *tracee, int signal)
+bool crashes_note_signal(struct attachment *attachment, struct followed_thread *tracee, int signal)
 {
 	struct fault fault = { 0 };
 	if (!crash_dumps_core(signal) || tracee->owner->leaving ||
@@ -80,7 +80,7 @@ bool crashes_note_signal(struct attachment *attachment, struct tracee *tracee, i
 	return false;
 }
 
-static pid_t find_core_dumper(const struct followed *followed)
+static pid_t find_core_dumper(const struct followed_process *followed)
 {
 	pid_t *tids = procfs_list(followed->tasks_fd, ".");
 	pid_t dumper = 0;
@@ -93,7 +93,7 @@ static pid_t find_core_dumper(const struct followed *followed)
 	return dumper;
 }
 
-void crashes_note_exit(struct attachment *attachment, struct tracee *tracee)
+void crashes_note_exit(struct attachment *attachment, struct followed_thread *tracee)
 {
 	unsigned long message = 0;
 	ptrace_call(PTRACE_GETEVENTMSG, tracee->tid, 0, (uintptr_t)&message);

@@ -27,7 +27,7 @@ static bool would_lose_powers(const char *path)
 	       getxattr(path, "security.capability", NULL, 0) > 0;
 }
 
-static void leave(struct attachment *attachment, struct followed *followed, pid_t caller)
+static void leave(struct attachment *attachment, struct followed_process *followed, pid_t caller)
 {
 	followed->leaving = true;
 	hash_each(tracee, attachment->tracees) {
@@ -37,7 +37,8 @@ static void leave(struct attachment *attachment, struct followed *followed, pid_
 	}
 }
 
-static void give_way_to_exec(struct attachment *attachment, struct tracee *tracee, uint64_t address)
+static void give_way_to_exec(struct attachment *attachment, struct followed_thread *tracee,
+			     uint64_t address)
 {
 	struct process *process =
 		procfs_is_capable(CAP_SYS_PTRACE) ? NULL : followed_open(attachment, tracee->owner);
@@ -57,8 +58,9 @@ static void give_way_to_exec(struct attachment *attachment, struct tracee *trace
 }
 
 // The process that the call is about to have traced by another, or NULL.
-static struct followed *find_wanted(const struct attachment *attachment, struct tracee *tracee,
-				    const struct call_stop *stop)
+static struct followed_process *find_wanted(const struct attachment *attachment,
+					    struct followed_thread *tracee,
+					    const struct call_stop *stop)
 {
 	const uint64_t *arguments = stop->origin.arguments;
 	// LeakSanitizer's helper, which then attaches to every thread.
@@ -68,23 +70,23 @@ static struct followed *find_wanted(const struct attachment *attachment, struct 
 		return NULL;
 	if (arguments[0] == PTRACE_TRACEME)
 		return tracee->owner;
-	const struct tracee *other = attachment_find(attachment, (pid_t)arguments[1]);
+	const struct followed_thread *other = attachment_find(attachment, (pid_t)arguments[1]);
 	return other && (arguments[0] == PTRACE_ATTACH || arguments[0] == PTRACE_SEIZE)
 		       ? other->owner
 		       : NULL;
 }
 
-void detach_policy_note_call(struct attachment *attachment, struct tracee *tracee,
+void detach_policy_note_call(struct attachment *attachment, struct followed_thread *tracee,
 			     const struct call_stop *stop)
 {
-	struct followed *followed = tracee->owner;
+	struct followed_process *followed = tracee->owner;
 	if (followed->calls_to_watch && followed->calls_to_watch != WATCH_FOREVER)
 		followed->calls_to_watch--;
 	if (followed->leaving)
 		return;
 	if (call_stop_enters(stop, "execve"))
 		give_way_to_exec(attachment, tracee, stop->origin.arguments[0]);
-	struct followed *wanted = find_wanted(attachment, tracee, stop);
+	struct followed_process *wanted = find_wanted(attachment, tracee, stop);
 	if (!wanted || wanted->leaving)
 		return;
 	// LeakSanitizer runs as a program ends, when there is no crash left to miss.
@@ -110,19 +112,20 @@ static bool has_leak_sanitizer(const char *program)
 	return found;
 }
 
-static char *path_of_program(const struct followed *followed)
+static char *path_of_program(const struct followed_process *followed)
 {
 	return xasprintf("/proc/%d/exe", followed->pid);
 }
 
-void detach_policy_note_program(const struct attachment *attachment, struct followed *followed)
+void detach_policy_note_program(const struct attachment *attachment,
+				struct followed_process *followed)
 {
 	SCOPED(free_pointer) char *program = path_of_program(followed);
 	bool watch = !attachment->request->calls && has_leak_sanitizer(program);
 	followed->calls_to_watch = watch ? WATCH_FOREVER : 0;
 }
 
-void detach_policy_note_exec(const struct attachment *attachment, struct followed *followed)
+void detach_policy_note_exec(const struct attachment *attachment, struct followed_process *followed)
 {
 	detach_policy_note_program(attachment, followed);
 	SCOPED(free_pointer) char *program = path_of_program(followed);

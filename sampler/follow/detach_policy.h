@@ -13,11 +13,13 @@
 #define CALLS_AFTER_FORK 100
 
 // At the entry to a call. It may mark a process as leaving, and its threads as parting.
-void detach_policy_note_call(struct attachment *attachment, struct tracee *tracee,
+void detach_policy_note_call(struct attachment *attachment, struct followed_thread *tracee,
 			     const struct call_stop *stop);
 
 // On attaching to a program that already runs.
-void detach_policy_note_program(const struct attachment *attachment, struct followed *followed);
+void detach_policy_note_program(const struct attachment *attachment,
+				struct followed_process *followed);
 
 // The same for one whose exec we have seen, and which may have lost powers by that.
-void detach_policy_note_exec(const struct attachment *attachment, struct followed *followed);
+void detach_policy_note_exec(const struct attachment *attachment,
+			     struct followed_process *followed);

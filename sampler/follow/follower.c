@@ -40,7 +40,7 @@ static struct error *seize(struct follower *follower, struct attachment *attachm
 	follower->seizing = pid;
 	if (error || (error = attachment_seize(attachment, pid)))
 		return error;
-	struct followed *followed = attachment_find_process(attachment, pid);
+	struct followed_process *followed = attachment_find_process(attachment, pid);
 	followed->before_exec = pid == request->launched && request->before_exec;
 	if (followed->before_exec)
 		followed->calls_to_watch = WATCH_FOREVER;

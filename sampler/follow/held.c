@@ -44,7 +44,7 @@ bool held_unwind(struct process *process, pid_t tid, bool faulted, struct trace 
 	if (ret->end == END_COMPLETE || ret->end == END_FRAME_LIMIT)
 		return true;
 	// The stack is still as it was, so the maps of now are the right ones for it.
-	if (process->maps_read_at < start && ret->end != END_NO_RULE)
+	if (process->maps_read.ran_at < start && ret->end != END_NO_RULE)
 		process_refresh(process);
 	capture.time = clock_now();
 	process_unwind(process, &capture, MAPS_POLLED, ret);

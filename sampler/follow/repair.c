@@ -3,74 +3,43 @@
 #include "resolve/base/clock.h"
 #include "sampler/capture/ptrace.h"
 #include "sampler/follow/held.h"
+#include "sampler/wait/restart.h"
 
 // How long a timeout that we cannot read, such as a socket's, may be put off.
 #define BLIND_PATIENCE SECOND
 
-enum timeout_form {
-	IN_MILLISECONDS,
-	IN_TIMESPEC,
-	IN_TIMESPEC64,
-};
-
-static const struct timed_call {
-	const char *name;
-	unsigned argument;
-	enum timeout_form form;
-	int error; // When it times out.
-} timed_calls[] = {
-	{ "epoll_wait", 3, IN_MILLISECONDS, 0 },
-	{ "epoll_pwait", 3, IN_MILLISECONDS, 0 },
-	{ "epoll_pwait2", 3, IN_TIMESPEC64, 0 },
-	{ "io_getevents", 4, IN_TIMESPEC, 0 },
-	{ "rt_sigtimedwait", 2, IN_TIMESPEC, EAGAIN },
-	{ "rt_sigtimedwait_time64", 2, IN_TIMESPEC64, EAGAIN },
-	{ "semtimedop", 3, IN_TIMESPEC, EAGAIN },
-	{ "semtimedop_time64", 3, IN_TIMESPEC64, EAGAIN },
-};
-
-static const struct timed_call *find_timed_call(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(timed_calls); i++) {
-		if (strcmp(timed_calls[i].name, name) == 0)
-			return &timed_calls[i];
-	}
-	return NULL;
-}
-
 // NEVER if it has none.
-static int64_t read_timeout(const struct attachment *attachment, struct tracee *tracee,
-			    const struct regset *regset, const struct timed_call *call)
+static int64_t read_timeout(const struct attachment *attachment, struct followed_thread *tracee,
+			    const struct regset *regset, struct call_timeout timeout)
 {
 	const struct arch *arch = regset->arch;
 	struct regs regs;
 	arch_decode_regset(arch, regset->bytes, &regs);
-	uint64_t value = regs.value[arch->syscall_arguments[call->argument]];
-	if (call->form == IN_MILLISECONDS)
-		return (int32_t)value < 0 ? NEVER : (int32_t)value * MILLISECOND;
-	struct process *process = value ? followed_open(attachment, tracee->owner) : NULL;
+	uint64_t value = regs.value[arch->syscall_arguments[timeout.argument]];
+	if (timeout_is_endless(timeout, value))
+		return NEVER;
+	if (timeout.form == TIMEOUT_MILLISECONDS)
+		return (int32_t)value * MILLISECOND;
+	struct process *process = followed_open(attachment, tracee->owner);
+	unsigned size = timeout.form == TIMEOUT_TIMESPEC ? arch->word_size : 8;
 	uint64_t time[2];
-	if (!process ||
-	    !held_read_numbers(process, value, call->form == IN_TIMESPEC ? arch->word_size : 8, 2,
-			       time) ||
-	    time[0] > INT32_MAX)
+	if (!process || !held_read_numbers(process, value, size, 2, time) || time[0] > INT32_MAX)
 		return NEVER;
 	return (int64_t)time[0] * SECOND + (uint32_t)time[1];
 }
 
 // What a wait that was first restarted @waited ago should give now.
-static int choose_outcome(const struct attachment *attachment, struct tracee *tracee,
+static int choose_outcome(const struct attachment *attachment, struct followed_thread *tracee,
 			  const struct regset *regset, int64_t waited)
 {
-	const char *name = arch_syscall_name(regset->arch, tracee->restarted.number);
-	const struct timed_call *call = find_timed_call(name);
-	if (call)
-		return waited >= read_timeout(attachment, tracee, regset, call) ? call->error
-										: ERESTARTNOHAND;
-	return waited > BLIND_PATIENCE && strcmp(name, "semop") != 0 ? EINTR : ERESTARTNOHAND;
+	struct call_timeout timeout = restart_timeout(regset->arch, tracee->restarted.number);
+	if (timeout.form == TIMEOUT_HIDDEN)
+		return waited > BLIND_PATIENCE ? EINTR : ERESTARTNOHAND;
+	return waited >= read_timeout(attachment, tracee, regset, timeout) ? timeout.error
+									   : ERESTARTNOHAND;
 }
 
-bool repair_wait(const struct attachment *attachment, struct tracee *tracee, int *error)
+bool repair_wait(const struct attachment *attachment, struct followed_thread *tracee, int *error)
 {
 	struct regset regset;
 	// If a handler runs, the kernel turns the restart back into EINTR.
@@ -95,7 +64,7 @@ bool repair_wait(const struct attachment *attachment, struct tracee *tracee, int
 }
 
 // A connect that times out says EINPROGRESS, but EALREADY if it has been made a second time.
-static void hide_second_connect(const struct tracee *tracee, struct call_stop *stop)
+static void hide_second_connect(const struct followed_thread *tracee, struct call_stop *stop)
 {
 	struct regset regset;
 	if (!regset_read(tracee->tid, &regset))
@@ -105,7 +74,7 @@ static void hide_second_connect(const struct tracee *tracee, struct call_stop *s
 	regset_write(tracee->tid, &regset);
 }
 
-void repair_note_call(struct tracee *tracee, struct call_stop *stop)
+void repair_note_call(struct followed_thread *tracee, struct call_stop *stop)
 {
 	struct restarted_wait *wait = &tracee->restarted;
 	if (wait->since && stop->error == EALREADY)

@@ -10,8 +10,8 @@
 #include "sampler/follow/call_stop.h"
 
 // At a signal or an interrupt. Returns whether the call's outcome was changed to @error, or 0.
-bool repair_wait(const struct attachment *attachment, struct tracee *tracee, int *error);
+bool repair_wait(const struct attachment *attachment, struct followed_thread *tracee, int *error);
 
 // At the exit from an interrupted call, it asks for the stop at which that can be repaired.
 // It may also change the error, in the thread and in @stop.
-void repair_note_call(struct tracee *tracee, struct call_stop *stop);
+void repair_note_call(struct followed_thread *tracee, struct call_stop *stop);

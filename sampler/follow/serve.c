@@ -13,13 +13,14 @@
 
 #define LAST_STOP_PATIENCE (50 * MILLISECOND)
 
-static void drop(struct attachment *attachment, struct tracee *tracee)
+static void drop(struct attachment *attachment, struct followed_thread *tracee)
 {
 	calls_give_up(attachment, tracee);
 	attachment_forget(attachment, tracee);
 }
 
-static void resume(struct attachment *attachment, struct tracee *tracee, const struct event *event)
+static void resume(struct attachment *attachment, struct followed_thread *tracee,
+		   const struct event *event)
 {
 	uintptr_t signal = (uintptr_t)event->signal;
 	if (tracee->owner->leaving && !tracee->repair_due) {
@@ -46,9 +47,9 @@ static pid_t read_other_thread(pid_t tid)
 }
 
 // A new thread or process may stop before its parent has told of it, or after.
-static struct tracee *greet(struct attachment *attachment, pid_t tid)
+static struct followed_thread *greet(struct attachment *attachment, pid_t tid)
 {
-	struct tracee *tracee = attachment_find(attachment, tid);
+	struct followed_thread *tracee = attachment_find(attachment, tid);
 	if (tracee)
 		return tracee;
 	size_t known = HASH_COUNT(attachment->processes);
@@ -62,7 +63,7 @@ static struct tracee *greet(struct attachment *attachment, pid_t tid)
 	return tracee;
 }
 
-static void note_clone(struct attachment *attachment, const struct tracee *parent)
+static void note_clone(struct attachment *attachment, const struct followed_thread *parent)
 {
 	pid_t child = read_other_thread(parent->tid);
 	struct event event;
@@ -71,20 +72,21 @@ static void note_clone(struct attachment *attachment, const struct tracee *paren
 }
 
 // Whichever thread called exec now has the leader's ID, and all the others are dead.
-static void note_exec(struct attachment *attachment, struct tracee *leader)
+static void note_exec(struct attachment *attachment, struct followed_thread *leader)
 {
-	struct followed *followed = leader->owner;
+	struct followed_process *followed = leader->owner;
 	// ptrace refuses a thread whose ID has changed, until this stop has been collected.
 	waitid(P_PID, (id_t)leader->tid, &(siginfo_t){ 0 },
 	       WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
-	struct tracee *caller = attachment_find(attachment, read_other_thread(leader->tid));
+	struct followed_thread *caller =
+		attachment_find(attachment, read_other_thread(leader->tid));
 	if (caller && caller != leader) {
 		calls_give_up(attachment, leader);
 		leader->call.finding = TAKE(caller->call.finding);
 		leader->in_call = true;
 		leader->in_sigreturn = false;
 	}
-	for (struct tracee *other = attachment->tracees, *next; followed->thread_count > 1;
+	for (struct followed_thread *other = attachment->tracees, *next; followed->thread_count > 1;
 	     other = next) {
 		next = other->hh.next;
 		if (other->owner == followed && other != leader)
@@ -97,7 +99,7 @@ static void note_exec(struct attachment *attachment, struct tracee *leader)
 	detach_policy_note_exec(attachment, followed);
 }
 
-static void note_old_kernel(struct attachment *attachment, struct followed *followed)
+static void note_old_kernel(struct attachment *attachment, struct followed_process *followed)
 {
 	if (attachment->request->calls && !attachment->calls_unreadable)
 		findings_put_notice(attachment->request->findings,
@@ -107,7 +109,7 @@ static void note_old_kernel(struct attachment *attachment, struct followed *foll
 	followed->leaving |= attachment->request->calls != NULL;
 }
 
-static void note_call(struct attachment *attachment, struct tracee *tracee)
+static void note_call(struct attachment *attachment, struct followed_thread *tracee)
 {
 	struct call_stop stop;
 	if (!call_stop_read(tracee->tid, &stop)) {
@@ -125,7 +127,7 @@ static void note_call(struct attachment *attachment, struct tracee *tracee)
 		detach_policy_note_call(attachment, tracee, &stop);
 }
 
-static void note_wakening(struct attachment *attachment, struct tracee *tracee)
+static void note_wakening(struct attachment *attachment, struct followed_thread *tracee)
 {
 	int error;
 	tracee->in_call = false;
@@ -133,7 +135,7 @@ static void note_wakening(struct attachment *attachment, struct tracee *tracee)
 		calls_note_repair(attachment, tracee, error);
 }
 
-static void note_stop(struct attachment *attachment, struct tracee *tracee,
+static void note_stop(struct attachment *attachment, struct followed_thread *tracee,
 		      const struct event *event)
 {
 	tracee->repair_due = false;
@@ -169,7 +171,7 @@ static void note_stop(struct attachment *attachment, struct tracee *tracee,
 // Returns false at the end of the launched program, whose status is not ours to take.
 static bool note_end(struct attachment *attachment, pid_t tid)
 {
-	struct tracee *tracee = attachment_find(attachment, tid);
+	struct followed_thread *tracee = attachment_find(attachment, tid);
 	if (tracee)
 		drop(attachment, tracee);
 	if (tid == attachment->request->launched)
@@ -183,10 +185,11 @@ static void serve_parting(struct attachment *attachment)
 {
 	int64_t since = clock_now();
 	while (arrlen(attachment->parting)) {
-		struct tracee *tracee = attachment_find(attachment, arrpop(attachment->parting));
+		struct followed_thread *tracee =
+			attachment_find(attachment, arrpop(attachment->parting));
 		if (!tracee)
 			continue;
-		attachment_await_stop(attachment, tracee_task(tracee), since);
+		attachment_await_stop(attachment, followed_thread_task(tracee), since);
 		struct event event;
 		if (!attachment_event_of(tracee->tid, &event) || event.kind == EVENT_GONE ||
 		    event.kind == EVENT_EXEC)
@@ -203,7 +206,7 @@ static bool serve(struct attachment *attachment, const struct event *event)
 {
 	if (event->kind == EVENT_GONE)
 		return note_end(attachment, event->tid);
-	struct tracee *tracee = greet(attachment, event->tid);
+	struct followed_thread *tracee = greet(attachment, event->tid);
 	if (!tracee) {
 		ptrace_call(PTRACE_DETACH, event->tid, 0, (uintptr_t)event->signal);
 		return true;

@@ -6,14 +6,8 @@
 #include "sampler/record/events.h"
 #include "sampler/record/process_table.h"
 
-#define COST_FACTOR 50 // Listing takes one part in this many of our time.
+#define LISTING_PACE ((struct pace){ .share = 50, .max_gap = SECOND })
 #define PROCESSES_PER_TICK 16
-
-static int64_t next_turn(int64_t cpu_before)
-{
-	int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
-	return clock_now() + MIN(COST_FACTOR * cost, SECOND);
-}
 
 // Returns whether there is a live thread of that ID.
 static bool admit(struct thread_table *table, struct recorded_process *process, pid_t tid,
@@ -52,11 +46,11 @@ static void remove_unlisted(struct thread_table *table, const struct recorded_pr
 
 void discovery_update(struct recording *recording, struct recorded_process *process, int64_t now)
 {
-	if (now < process->next_listing ||
+	if (!pacer_is_due(&process->listings, now) ||
 	    (!process->thread_ended &&
 	     process_count_threads(process->target) == process->threads + process->dead_listed))
 		return;
-	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	int64_t cpu_before = clock_thread_cpu();
 	process->listing++;
 	process->thread_ended = false;
 	process->dead_listed = 0;
@@ -68,18 +62,18 @@ void discovery_update(struct recording *recording, struct recorded_process *proc
 			!admit(&recording->table, process, *tid, now) && *tid == process->pid;
 	arrfree(tids);
 	remove_unlisted(&recording->table, process, now);
-	process->next_listing = next_turn(cpu_before);
+	pacer_charge(&process->listings, LISTING_PACE, clock_thread_cpu() - cpu_before);
 }
 
 static void list_children(struct recording *recording, int64_t now)
 {
-	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	int64_t cpu_before = clock_thread_cpu();
 	pid_t *pids = NULL;
 	hash_each(process, recording->processes)
 		arrput(pids, process->pid);
 	size_t known = arrlenu(pids);
 	descendants_add(&recording->descendants, &pids);
-	recording->next_search = next_turn(cpu_before);
+	pacer_charge(&recording->searches, LISTING_PACE, clock_thread_cpu() - cpu_before);
 	if (arrlenu(pids) > known)
 		events_drain(recording, clock_now());
 	for (size_t i = known; i < arrlenu(pids); i++) {
@@ -101,7 +95,7 @@ static void list_children(struct recording *recording, int64_t now)
 
 void discovery_tick(struct recording *recording, int64_t now)
 {
-	if (recording->settings.children && now >= recording->next_search)
+	if (recording->settings.children && pacer_is_due(&recording->searches, now))
 		list_children(recording, now);
 	for (size_t turns = MIN(HASH_COUNT(recording->processes), PROCESSES_PER_TICK); turns--;) {
 		struct recorded_process *process =

@@ -299,7 +299,7 @@ void events_drain(struct recording *recording, int64_t horizon)
 			continue;
 		process_refresh(process->target);
 		process->maps_trusted_from = clock_now();
-		process->next_listing = 0;
+		process->listings.due_at = 0;
 		process->thread_ended = true;
 		process->resync_due = false;
 	}

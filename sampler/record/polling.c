@@ -37,8 +37,7 @@ static const struct stack *stack_of_peek(struct recording *recording,
 		return stopped->stack;
 	thread->wait = thread->status.wait;
 	thread->wait_top = NULL;
-	*stopping = recording->settings.sampler == SAMPLER_PTRACE &&
-		    stopping_request(recording, thread, &peek->call);
+	*stopping = stopping_request(recording, thread, &peek->call, false);
 	bool unwound = (!*stopping || recording->wait_reader) &&
 		       peek_unwind(peek, &thread->plan, &recording->trace) &&
 		       recording->trace.end != END_MAPS_CHANGED;
@@ -46,7 +45,7 @@ static const struct stack *stack_of_peek(struct recording *recording,
 	if (*stopping || !unwound)
 		return NULL;
 	*stopping = trace_lacks_registers(&recording->trace) &&
-		    stopping_request(recording, thread, &peek->call);
+		    stopping_request(recording, thread, &peek->call, true);
 	recording->stats.methods |= CAPTURE_PEEK;
 	return *stopping ? NULL
 			 : stacks_add(&recording->stacks, thread->wait_top, &recording->trace);
@@ -89,7 +88,8 @@ static void on_running(struct recording *recording, struct recorded_thread *thre
 	    (!known_uncovered || events_cover_late(recording, thread)))
 		return;
 	if (!thread->covered_at || thread->perf_falls_short)
-		stopping_request(recording, thread, &(struct task_syscall){ .running = true });
+		stopping_request(recording, thread, &(struct task_syscall){ .running = true },
+				 true);
 }
 
 static void on_refusal(struct recording *recording, struct recorded_process *process, int code)

@@ -21,7 +21,7 @@ struct recorded_process {
 	int64_t last_stop_at;
 
 	uint64_t listing;
-	int64_t next_listing;
+	struct pacer listings;
 	bool thread_ended; // Since the last listing.
 	size_t dead_listed; // A leader that has exited stays in /proc.
 	UT_hash_handle hh;

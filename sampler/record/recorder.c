@@ -123,7 +123,7 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	// No check of a stack shows a library that has been loaded where anonymous code was.
 	hash_each(process, recording->processes) {
 		if (process->uncovered && process->has_run &&
-		    now - process->target->maps_read_at > SECOND)
+		    now - process->target->maps_read.ran_at > SECOND)
 			process->has_run = !process_refresh_if_cheap(process->target);
 	}
 }

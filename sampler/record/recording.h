@@ -31,10 +31,10 @@ struct recording {
 	pid_t first_pid;
 	struct recorded_process *next_to_list;
 	struct descendants descendants;
-	int64_t next_search;
+	struct pacer searches;
 
 	struct wait_reader *wait_reader; // NULL unless waits are asked for.
-	int64_t next_wait_check;
+	struct pacer wait_checks;
 	struct kernel_symbols kernel_symbols;
 	struct kernel_frame *kernel_frames; // A vector, for one sample at a time.
 

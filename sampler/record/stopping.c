@@ -20,18 +20,6 @@
 #define BIAS_PERCENT 6
 #define MIN_BIASED_STOPS 5
 
-static unsigned allowed_stops(const struct recording *recording, const struct task_syscall *call)
-{
-	if (recording->settings.sampler == SAMPLER_PERF)
-		return 0;
-	if (call->running)
-		return ALLOW_RUNNING;
-	// A timeout that every sample restarted would never fire.
-	if (recording->settings.sampler == SAMPLER_PTRACE)
-		return ALLOW(EFFECT_NONE) | ALLOW(EFFECT_REPAIRED) | ALLOW(EFFECT_VISIBLE);
-	return ALLOW(EFFECT_NONE);
-}
-
 static bool within_ration(struct recording *recording, struct recorded_thread *thread, int64_t now)
 {
 	int64_t time_per_pause = recording->settings.sampler == SAMPLER_AUTO
@@ -64,12 +52,18 @@ static bool update_stat(struct recording *recording, struct recorded_thread *thr
 }
 
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,
-		      const struct task_syscall *call)
+		      const struct task_syscall *call, bool needs_stop)
 {
 	int64_t now = clock_now();
-	unsigned allowed = allowed_stops(recording, call);
-	if (now < thread->process->stops_resume_at ||
-	    !stop_allows(allowed, thread->process->target->arch, &thread->task, call) ||
+	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING,
+				       .needs_stop = needs_stop,
+				       .stop_failed = now < thread->process->stops_resume_at };
+	// A thread that has changed its state by the time of the stop is looked at anew.
+	unsigned allowed = call->running ? ALLOW_RUNNING
+					 : capture_allowed_stops(facts.sampler, facts.purpose) &
+						   ~ALLOW_RUNNING;
+	if (capture_choose_for(facts, thread->process->target->arch, &thread->task, call) !=
+		    CAPTURE_PTRACE ||
 	    !within_ration(recording, thread, now))
 		return false;
 	bool join = call->running && thread->stops_since_syscall < JOIN_FOR_STOPS;

@@ -3,9 +3,10 @@
 
 #include "sampler/record/recording.h"
 
-// Queue a stop of a thread that is in @call, if that is allowed and within its ration.
+// Queue a stop of a thread that is in @call, if capture_choose() wants one and it is within its
+// ration.
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,
-		      const struct task_syscall *call);
+		      const struct task_syscall *call, bool needs_stop);
 
 // Make the queued stops, and charge their stacks.
 void stopping_run(struct recording *recording);

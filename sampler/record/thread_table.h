@@ -39,7 +39,6 @@ struct recorded_thread {
 
 	struct wait wait; // The latest.
 	const struct stack *wait_top; // What goes on top of that wait's stack, or NULL.
-	uint64_t checked_slices; // When its lock's owner was last read.
 	struct stopped_wait stopped_wait;
 	int64_t stop_budget, stop_budget_at;
 	int64_t stopped_at, last_pause,

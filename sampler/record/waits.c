@@ -3,8 +3,7 @@
 #include "resolve/base/clock.h"
 #include "sampler/wait/deadlock.h"
 
-#define CHECK_INTERVAL (500 * MILLISECOND)
-#define COST_FACTOR 100 // Checks take one part in this many of our time.
+#define CHECK_PACE ((struct pace){ .share = 100, .min_gap = 500 * MILLISECOND })
 
 static struct wait describe(struct recording *recording, const struct recorded_thread *thread)
 {
@@ -39,73 +38,68 @@ static bool may_have_owner(const struct recorded_thread *thread)
 {
 	const struct wait *wait = &thread->status.wait;
 	return thread->selected && (wait->owner_state == OWNER_THREAD || wait->kind == WAIT_MUTEX ||
-				    wait->kind == WAIT_RWLOCK);
+				    wait->kind == WAIT_RWLOCK || wait->kind == WAIT_REFUSED_MUTEX);
 }
 
-// The thread that it waits for as of now, or 0.
-static pid_t look_again(struct recording *recording, struct recorded_thread *thread)
+// Read the owner of the thread's lock anew. False if the thread has left that wait.
+static bool look_again(struct recording *recording, struct recorded_thread *thread)
 {
 	struct schedstat stat;
 	if (!task_read_schedstat(&thread->task, &stat) ||
 	    peek_take(&recording->peek, thread->process->target, &thread->task, &stat,
 		      &thread->plan) != PEEK_CAPTURED ||
 	    !peek_unwind(&recording->peek, &thread->plan, &recording->trace))
-		return 0;
+		return false;
 	struct wait wait = describe(recording, thread);
-	if (!peek_is_current(&recording->peek))
-		return 0;
 	// In another wait, the thread's stack is out of date too, and both come with its next peek.
-	if (wait.address == thread->status.wait.address)
-		thread->status.wait = thread->wait = wait;
-	thread->checked_slices = stat.slices;
-	return wait_blocker(&wait);
+	if (!peek_is_current(&recording->peek) || wait.address != thread->status.wait.address)
+		return false;
+	thread->status.wait = thread->wait = wait;
+	return true;
 }
 
-// The owners are read once more while none of the threads runs, so all edges hold at one moment.
-static bool is_confirmed(struct recording *recording, const pid_t *cycle)
+static bool probe_place(void *recording, void *waiter, uint64_t *slices)
 {
-	size_t count = arrlenu(cycle);
-	for (size_t i = 0; i < count; i++) {
-		struct recorded_thread *thread = thread_table_find(&recording->table, cycle[i]);
-		uint64_t slices = thread->checked_slices;
-		if (look_again(recording, thread) != cycle[(i + 1) % count] ||
-		    thread->checked_slices != slices)
-			return false;
-	}
-	vec_each(tid, cycle) {
-		const struct recorded_thread *thread = thread_table_find(&recording->table, *tid);
-		struct schedstat now;
-		if (!task_read_schedstat(&thread->task, &now) ||
-		    now.slices != thread->checked_slices)
-			return false;
-	}
-	return true;
+	(void)recording;
+	const struct recorded_thread *thread = waiter;
+	struct schedstat stat = { 0 };
+	struct task_syscall call;
+	bool read = task_read_schedstat(&thread->task, &stat) &&
+		    task_read_syscall(&thread->task, &call);
+	*slices = stat.slices;
+	return read && !call.running;
+}
+
+static bool probe_owner(void *recording, void *waiter)
+{
+	struct recorded_thread *thread = waiter;
+	struct wait before = thread->wait;
+	return look_again(recording, thread) && thread->wait.kind == before.kind &&
+	       wait_blocker(&thread->wait) == wait_blocker(&before);
 }
 
 void waits_check(struct recording *recording, int64_t now)
 {
-	if (!recording->wait_reader || now < recording->next_wait_check)
+	if (!recording->wait_reader || !pacer_is_due(&recording->wait_checks, now))
 		return;
-	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	struct wait_edge *edges = NULL;
+	int64_t cpu_before = clock_thread_cpu();
+	struct waiter *waiters = NULL;
 	hash_each(thread, recording->table.threads) {
 		thread->status.deadlocked = false;
-		pid_t blocker = may_have_owner(thread) ? look_again(recording, thread) : 0;
-		if (blocker)
-			arrput(edges, ((struct wait_edge){ thread->task.tid, blocker }));
+		if (may_have_owner(thread) && look_again(recording, thread))
+			arrput(waiters,
+			       ((struct waiter){ thread->task.tid, &thread->wait, thread }));
 	}
-	struct deadlock *cycles = deadlocks_find(edges);
+	struct deadlock *deadlocks = deadlocks_find(
+		waiters, &(struct waiter_probe){ probe_place, probe_owner, recording, 0 });
 	recording->stats.deadlocked = recording->stats.behind_deadlock = 0;
-	vec_each(cycle, cycles) {
-		if (!is_confirmed(recording, cycle->tids))
-			continue;
-		vec_each(tid, cycle->tids)
+	vec_each(deadlock, deadlocks) {
+		vec_each(tid, deadlock->tids)
 			thread_table_find(&recording->table, *tid)->status.deadlocked = true;
-		recording->stats.deadlocked += arrlenu(cycle->tids);
-		recording->stats.behind_deadlock += cycle->behind;
+		recording->stats.deadlocked += arrlenu(deadlock->tids);
+		recording->stats.behind_deadlock += deadlock->behind;
 	}
-	deadlocks_free(cycles);
-	arrfree(edges);
-	int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
-	recording->next_wait_check = now + MAX(COST_FACTOR * cost, CHECK_INTERVAL);
+	deadlocks_free(deadlocks);
+	arrfree(waiters);
+	pacer_charge(&recording->wait_checks, CHECK_PACE, clock_thread_cpu() - cpu_before);
 }

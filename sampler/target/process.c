@@ -11,7 +11,7 @@
 #include "sampler/target/procfs.h"
 #include "sampler/target/refusal.h"
 
-#define REFRESH_COST_FACTOR 20
+#define REFRESH_PACE ((struct pace){ .share = 20 })
 #define CONNECT_ATTEMPTS 20
 
 static bool bind_mapping(void *context, const struct mapping *mapping, struct module *ret)
@@ -91,16 +91,15 @@ static struct error *identify_program(struct process *process)
 static bool read_maps(struct process *process, int64_t since)
 {
 	int64_t start = clock_now();
-	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	int64_t cpu_before = clock_thread_cpu();
 	SCOPED(free_pointer) char *text = procfs_read_all(process->proc.dir_fd, "maps");
 	if (!text || !*text)
 		return false;
 	struct mapping *mappings = maps_parse(text, catalog_strings(process->catalog));
 	space_replace_maps(process->space, mappings, since);
 	arrfree(mappings);
-	process->maps_read_at = clock_now();
 	process->maps_opened_at = start;
-	process->maps_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+	pacer_charge(&process->maps_read, REFRESH_PACE, clock_thread_cpu() - cpu_before);
 	return true;
 }
 
@@ -216,7 +215,7 @@ struct process *process_open_child(const struct process *parent, pid_t pid)
 		struct mapping copy = *at;
 		copy.module = NULL;
 		copy.bound = false;
-		copy.reported_at = copy.reported_at ? copy.reported_at : parent->maps_read_at;
+		copy.reported_at = copy.reported_at ? copy.reported_at : parent->maps_read.ran_at;
 		space_map(child->space, &copy);
 	}
 	return child;
@@ -273,7 +272,7 @@ void process_refresh(struct process *process)
 
 bool process_refresh_if_cheap(struct process *process)
 {
-	if (clock_now() - process->maps_read_at < REFRESH_COST_FACTOR * process->maps_cost)
+	if (!pacer_is_due(&process->maps_read, clock_now()))
 		return false;
 	process_refresh(process);
 	return true;

@@ -1,6 +1,7 @@
 // A live process: its address space, kept up to date.
 #pragma once
 
+#include "resolve/base/pacer.h"
 #include "resolve/unwind/unwinder.h"
 #include "sampler/target/jitfile.h"
 #include "sampler/target/task.h"
@@ -14,10 +15,8 @@ struct process {
 	struct space *space;
 	struct jitfile jitfile;
 	int64_t forked_by; // When we first saw it, if it had not called exec by then; else 0.
-	int64_t maps_read_at;
-	int64_t maps_opened_at; // When that reading began.
-	int64_t maps_cost; // In CPU time, or one preemption would put off the next reading for
-			   // long.
+	struct pacer maps_read;
+	int64_t maps_opened_at; // When the last reading began.
 };
 
 // @pid may be any of its threads. The catalog and the unwinder must outlive the result.

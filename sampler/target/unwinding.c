@@ -65,7 +65,7 @@ void process_unwind(struct process *process, const struct capture *capture, enum
 		if (changed)
 			process_refresh(process);
 		else if ((ret->end == END_NOT_CODE || ret->end == END_NO_RULE) &&
-			 process->maps_read_at < capture->time)
+			 process->maps_read.ran_at < capture->time)
 			changed = process_refresh_if_cheap(process);
 	}
 	if (process->jitfile.checked_at < capture->time && has_loose_code(ret))

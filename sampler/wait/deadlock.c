@@ -1,10 +1,13 @@
 #include "sampler/wait/deadlock.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
 struct node {
 	uint64_t tid;
 	pid_t blocker;
+	void *thread;
+	uint64_t slices;
 	const struct node *reached_from; // The start of the walk that first came here.
 	size_t deadlock; // The one that it leads to, counted from 1; or 0.
 };
@@ -48,16 +51,84 @@ static void walk(struct node *nodes, struct node *start, struct deadlock **deadl
 	}
 }
 
-struct deadlock *deadlocks_find(const struct wait_edge *edges)
+// The kernel refuses a lock that would close a cycle, which runs back through those who wait for
+// @tid. Follow it while there is only one way.
+static pid_t last_in_line(const struct waiter *waiters, pid_t tid)
+{
+	for (size_t left = arrlenu(waiters); left--;) {
+		pid_t next = 0;
+		vec_each(waiter, waiters) {
+			if (!waiter->wait->inherits_priority || wait_blocker(waiter->wait) != tid)
+				continue;
+			if (next)
+				return tid;
+			next = waiter->tid;
+		}
+		if (!next)
+			return tid;
+		tid = next;
+	}
+	return tid;
+}
+
+enum proof_step {
+	FIRST_LOOK,
+	READ_OWNER,
+	SECOND_LOOK
+};
+
+static bool passes(const struct waiter_probe *probe, struct node *node, enum proof_step step)
+{
+	uint64_t before = node->slices;
+	if (step == READ_OWNER)
+		return probe->has_same_owner(probe->context, node->thread);
+	return probe->is_in_place(probe->context, node->thread, &node->slices) &&
+	       (step == FIRST_LOOK || node->slices == before);
+}
+
+// Drop each cycle in which a thread fails @step.
+static void check_cycles(struct deadlock **cycles, struct node *nodes,
+			 const struct waiter_probe *probe, enum proof_step step)
+{
+	for (size_t i = arrlenu(*cycles); i--;) {
+		bool passed = true;
+		vec_each(tid, (*cycles)[i].tids)
+			passed &= passes(probe, vec_floor(nodes, (uint64_t)*tid), step);
+		if (!passed) {
+			arrfree((*cycles)[i].tids);
+			arrdel(*cycles, i);
+		}
+	}
+}
+
+// Every owner is read after all first looks and before all second ones, so all held at once.
+static void prove(struct deadlock **cycles, struct node *nodes, const struct waiter_probe *probe)
+{
+	check_cycles(cycles, nodes, probe, FIRST_LOOK);
+	check_cycles(cycles, nodes, probe, READ_OWNER);
+	struct timespec pause = clock_timespec(probe->pause);
+	if (arrlen(*cycles) && probe->pause > 0)
+		nanosleep(&pause, NULL);
+	check_cycles(cycles, nodes, probe, SECOND_LOOK);
+}
+
+struct deadlock *deadlocks_find(const struct waiter *waiters, const struct waiter_probe *probe)
 {
 	struct node *nodes = NULL;
-	vec_each(edge, edges)
-		arrput(nodes,
-		       ((struct node){ .tid = (uint64_t)edge->waiter, .blocker = edge->blocker }));
+	vec_each(waiter, waiters) {
+		pid_t blocker = waiter->wait->kind == WAIT_REFUSED_MUTEX
+					? last_in_line(waiters, waiter->tid)
+					: wait_blocker(waiter->wait);
+		if (blocker)
+			arrput(nodes, ((struct node){ (uint64_t)waiter->tid, blocker,
+						      .thread = waiter->thread }));
+	}
 	vec_sort(nodes, compare_leading_key);
 	struct deadlock *deadlocks = NULL;
 	vec_each(node, nodes)
 		walk(nodes, node, &deadlocks);
+	if (probe)
+		prove(&deadlocks, nodes, probe);
 	arrfree(nodes);
 	return deadlocks;
 }

@@ -3,8 +3,13 @@
 
 #include <sys/types.h>
 
-struct wait_edge {
-	pid_t waiter, blocker; // See wait_blocker().
+#include "sampler/wait/wait_data.h"
+
+// A blocked thread.
+struct waiter {
+	pid_t tid;
+	const struct wait *wait;
+	void *thread; // For the caller.
 };
 
 struct deadlock {
@@ -12,9 +17,19 @@ struct deadlock {
 	size_t behind; // How many other threads wait for these, at first hand or not.
 };
 
+// How to look at a waiter's thread again.
+struct waiter_probe {
+	// Whether it is blocked where it was seen. If so, it has been given a CPU @slices times.
+	bool (*is_in_place)(void *context, void *thread, uint64_t *slices);
+	// Read the lock's owner again. Returns whether that is the same.
+	bool (*has_same_owner)(void *context, void *thread);
+	void *context;
+	int64_t pause; // For which no thread of a cycle may run.
+};
+
 /**
- * A vector of the cycles in the vector @edges, in which no waiter comes twice. They are deadlocks
- * only if all edges held at one moment.
+ * A vector of the deadlocks among the vector @waiters. With a @probe, only those that it proves.
+ * Without, the caller vouches that all the waits held at one moment, as in a core.
  */
-struct deadlock *deadlocks_find(const struct wait_edge *edges);
+struct deadlock *deadlocks_find(const struct waiter *waiters, const struct waiter_probe *probe);
 void deadlocks_free(struct deadlock *deadlocks);

@@ -57,14 +57,14 @@ static pid_t find_holder(const char *table, pid_t waiter, uint64_t inode)
 // Reading the table holds up every file lock on the machine for a moment.
 static const char *read_table(struct wait_reader *reader)
 {
-	struct allowance *allowance = &reader->file_locks_allowance;
+	struct pacer *pacer = &reader->file_locks_pacer;
 	int64_t start = clock_now();
-	if (reader->file_locks && start - allowance->used_at < TABLE_LIFE)
+	if (reader->file_locks && start - pacer->ran_at < TABLE_LIFE)
 		return reader->file_locks;
 	free(TAKE(reader->file_locks));
-	if (allowance_is_left(allowance)) {
+	if (pacer_is_due(pacer, clock_now())) {
 		reader->file_locks = procfs_read_all(AT_FDCWD, "/proc/locks");
-		allowance_charge(allowance, start);
+		pacer_charge(pacer, PACE_OF_TABLES, clock_now() - start);
 	}
 	return reader->file_locks;
 }

@@ -7,7 +7,6 @@
 
 #define MAX_DEPTH 6 // From the system call to the function that the program called.
 #define MAX_FUNCTION_BYTES 8192
-#define LOCAL_ENTRY_OFFSET 8 // On ppc64le, calls within a module skip two instructions.
 
 struct libc_function {
 	struct link_range range;
@@ -108,35 +107,19 @@ static bool scan_symbols(const struct image *image, Elf *elf, Elf_Scn *section,
 	return is_glibc;
 }
 
-// Where the bytes at @at would jump to, if they are a direct jump; else 0.
-static uint64_t jump_target(const struct image *image, uint64_t at)
-{
-	const struct arch *arch = image->arch;
-	struct cursor code =
-		cursor_at(image_bytes_at(image, (struct link_addr){ at }), 0, arch->big_endian);
-	if (arch->elf_machine == EM_X86_64 || arch->elf_machine == EM_386) {
-		uint64_t opcode = cursor_uint(&code, 1);
-		bool near = opcode == 0xe9 || (opcode == 0x0f && cursor_uint(&code, 1) >> 4 == 8);
-		int64_t distance = cursor_int(&code, near ? 4 : 1);
-		return near || opcode == 0xeb ? at + code.offset + (uint64_t)distance : 0;
-	}
-	uint64_t word = at % 4 ? 0 : cursor_uint(&code, 4);
-	if (arch->elf_machine == EM_AARCH64)
-		return word >> 26 == 5 ? at + 4 * (uint64_t)sign_extend(word, 26) : 0;
-	return word >> 26 == 18 && word % 4 == 0 ? at + (uint64_t)sign_extend(word, 26) : 0;
-}
-
 // A function that ends in a jump to another is not on the stack, and the other is not exported.
 static void add_with_tail_calls(struct libc *libc, const struct link_range *fdes,
 				struct link_range range, enum libc_role role)
 {
 	arrput(libc->functions, ((struct libc_function){ range, role }));
-	uint64_t slack = libc->image->arch == &arch_ppc64le ? LOCAL_ENTRY_OFFSET : 0;
+	const struct arch *arch = libc->image->arch;
 	uint64_t end = MIN(range.end.v, range.start.v + MAX_FUNCTION_BYTES);
 	for (uint64_t at = range.start.v; at < end; at++) {
-		struct link_addr target = { jump_target(libc->image, at) };
+		struct code code = { image_bytes_at(libc->image, (struct link_addr){ at }),
+				     { at } };
+		struct link_addr target = { arch->jump_target(arch, code) };
 		const struct link_range *callee = target.v ? fdes_find(fdes, target) : NULL;
-		if (callee && target.v - callee->start.v <= slack)
+		if (callee && target.v - callee->start.v <= arch->local_entry_offset)
 			arrput(libc->functions, ((struct libc_function){ *callee, role }));
 	}
 }

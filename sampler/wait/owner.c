@@ -83,14 +83,14 @@ static bool translate(struct owners *owners, const struct process *process, int 
 		owner->outer = owner->key.inner;
 	if (!depth || owner_inner_id(proc_fd, owner->outer, depth) == owner->key.inner)
 		return true;
-	if (!allowance_is_left(&owners->searches))
+	if (!pacer_is_due(&owners->searches, clock_now()))
 		return false;
 	int64_t start = clock_now();
 	owner->outer = 0;
 	learn_threads(owners, process->proc.pid, process->proc.tasks_fd, depth);
 	if (!owner->outer)
 		learn_namespace(owners, process, proc_fd, depth);
-	allowance_charge(&owners->searches, start);
+	pacer_charge(&owners->searches, PACE_OF_TABLES, clock_now() - start);
 	return true;
 }
 

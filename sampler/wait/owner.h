@@ -1,14 +1,14 @@
 // Finds the thread whose ID a lock holds. That ID counts in the target's PID namespace.
 #pragma once
 
+#include "resolve/base/pacer.h"
 #include "sampler/target/process.h"
-#include "sampler/wait/allowance.h"
 #include "sampler/wait/wait_data.h"
 
 // Zero-initialise it.
 struct owners {
 	struct known_owner *known; // A hash map.
-	struct allowance searches;
+	struct pacer searches;
 };
 
 // Turn the owner of @wait into an ID of ours, or into 0, and set its state.

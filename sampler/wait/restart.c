@@ -1,11 +1,11 @@
 #include "sampler/wait/restart.h"
 
+#include <errno.h>
 #include <sys/socket.h>
 
 #include "resolve/base/containers.h"
 #include "resolve/base/strings.h"
 
-#define NO_ARGUMENT (-1)
 #define LARGE_TRANSFER (64 << 10) // More than a pipe holds.
 
 enum call_class {
@@ -15,80 +15,56 @@ enum call_class {
 	CALL_INTERRUPTED,
 };
 
-struct known_call {
-	const char *name;
-	enum call_class class;
-	int8_t milliseconds; // The argument with a timeout that is endless if negative.
-	int8_t timespec; // The argument with a timeout that is endless if NULL.
-};
-
-#define CALL(name, class)                                                                          \
-	{                                                                                          \
-		name, class, NO_ARGUMENT, NO_ARGUMENT                                              \
-	}
-
 // From signal(7), and measured. Never add close: its descriptor is gone even after EINTR.
-static const struct known_call known_calls[] = {
-	CALL("futex", CALL_RESTARTS),
-	CALL("futex_time64", CALL_RESTARTS),
-	CALL("nanosleep", CALL_RESTARTS),
-	CALL("clock_nanosleep", CALL_RESTARTS),
-	CALL("clock_nanosleep_time64", CALL_RESTARTS),
-	CALL("poll", CALL_RESTARTS),
-	CALL("ppoll", CALL_RESTARTS),
-	CALL("ppoll_time64", CALL_RESTARTS),
-	CALL("select", CALL_RESTARTS),
-	CALL("_newselect", CALL_RESTARTS),
-	CALL("pselect6", CALL_RESTARTS),
-	CALL("pselect6_time64", CALL_RESTARTS),
-	CALL("pause", CALL_RESTARTS),
-	CALL("rt_sigsuspend", CALL_RESTARTS),
-	CALL("wait4", CALL_RESTARTS),
-	CALL("waitid", CALL_RESTARTS),
-	CALL("waitpid", CALL_RESTARTS),
-	CALL("flock", CALL_RESTARTS),
-	CALL("restart_syscall", CALL_RESTARTS),
-	CALL("read", CALL_READS),
-	CALL("readv", CALL_READS),
-	CALL("write", CALL_WRITES),
-	CALL("writev", CALL_WRITES),
-	{ "epoll_wait", CALL_INTERRUPTED, 3, NO_ARGUMENT },
-	{ "epoll_pwait", CALL_INTERRUPTED, 3, NO_ARGUMENT },
-	{ "epoll_pwait2", CALL_INTERRUPTED, NO_ARGUMENT, 3 },
-	{ "rt_sigtimedwait", CALL_INTERRUPTED, NO_ARGUMENT, 2 },
-	{ "rt_sigtimedwait_time64", CALL_INTERRUPTED, NO_ARGUMENT, 2 },
-	{ "semtimedop", CALL_INTERRUPTED, NO_ARGUMENT, 3 },
-	{ "semtimedop_time64", CALL_INTERRUPTED, NO_ARGUMENT, 3 },
-	{ "io_getevents", CALL_INTERRUPTED, NO_ARGUMENT, 4 },
-	{ "io_pgetevents", CALL_INTERRUPTED, NO_ARGUMENT, 4 },
-	{ "io_pgetevents_time64", CALL_INTERRUPTED, NO_ARGUMENT, 4 },
-	CALL("semop", CALL_INTERRUPTED),
-	CALL("io_uring_enter", CALL_INTERRUPTED),
-	CALL("accept", CALL_INTERRUPTED),
-	CALL("accept4", CALL_INTERRUPTED),
-	CALL("connect", CALL_INTERRUPTED),
-	CALL("recv", CALL_INTERRUPTED),
-	CALL("recvfrom", CALL_INTERRUPTED),
-	CALL("recvmsg", CALL_INTERRUPTED),
-	CALL("send", CALL_INTERRUPTED),
-	CALL("sendto", CALL_INTERRUPTED),
-	CALL("sendmsg", CALL_INTERRUPTED),
-	CALL("sendmmsg", CALL_INTERRUPTED),
-	CALL("recvmmsg", CALL_INTERRUPTED),
-	CALL("recvmmsg_time64", CALL_INTERRUPTED),
-	// On i386 and PowerPC, the socket and System V calls can go through these.
-	CALL("socketcall", CALL_INTERRUPTED),
-	CALL("ipc", CALL_INTERRUPTED),
+static const struct known_call {
+	enum call_class class;
+	struct call_timeout timeout;
+	const char *names;
+} known_calls[] = {
+	{ CALL_RESTARTS,
+	  .names = "futex futex_time64 nanosleep clock_nanosleep clock_nanosleep_time64 poll ppoll "
+		   "ppoll_time64 select _newselect pselect6 pselect6_time64 pause rt_sigsuspend "
+		   "wait4 "
+		   "waitid waitpid flock restart_syscall" },
+	{ CALL_READS, .names = "read readv" },
+	{ CALL_WRITES, .names = "write writev" },
+	{ CALL_INTERRUPTED, { TIMEOUT_MILLISECONDS, 3, 0 }, "epoll_wait epoll_pwait" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 3, 0 }, "epoll_pwait2" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC, 4, 0 }, "io_getevents io_pgetevents" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 4, 0 }, "io_pgetevents_time64" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC, 2, EAGAIN }, "rt_sigtimedwait" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 2, EAGAIN }, "rt_sigtimedwait_time64" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC, 3, EAGAIN }, "semtimedop" },
+	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 3, EAGAIN }, "semtimedop_time64" },
+	{ CALL_INTERRUPTED, { TIMEOUT_NEVER, 0, 0 }, "semop" },
+	// On i386 and PowerPC, the socket and System V calls can go through the last two.
+	{ CALL_INTERRUPTED,
+	  .names =
+		  "io_uring_enter accept accept4 connect recv recvfrom recvmsg send sendto sendmsg "
+		  "sendmmsg recvmmsg recvmmsg_time64 socketcall ipc" },
 };
 
 static const struct known_call *find_call(const struct arch *arch, long number)
 {
 	const char *name = arch_syscall_name(arch, number);
 	for (size_t i = 0; name && i < ARRAY_SIZE(known_calls); i++) {
-		if (strcmp(known_calls[i].name, name) == 0)
+		if (string_has_word(known_calls[i].names, name))
 			return &known_calls[i];
 	}
 	return NULL;
+}
+
+struct call_timeout restart_timeout(const struct arch *arch, long number)
+{
+	const struct known_call *known = find_call(arch, number);
+	return known ? known->timeout : (struct call_timeout){ 0 };
+}
+
+bool timeout_is_endless(struct call_timeout timeout, uint64_t value)
+{
+	if (timeout.form == TIMEOUT_HIDDEN || timeout.form == TIMEOUT_NEVER)
+		return timeout.form == TIMEOUT_NEVER;
+	return timeout.form == TIMEOUT_MILLISECONDS ? (int32_t)value < 0 : !value;
 }
 
 static enum stop_effect transfer_effect(const struct task *task, int fd, enum call_class class)
@@ -115,9 +91,7 @@ static enum stop_effect effect_with_repair(const struct arch *arch, const struct
 		return EFFECT_NONE;
 	if (known->class != CALL_INTERRUPTED)
 		return transfer_effect(task, (int)call->arguments[0], known->class);
-	bool endless =
-		(known->milliseconds >= 0 && (int32_t)call->arguments[known->milliseconds] < 0) ||
-		(known->timespec >= 0 && !call->arguments[known->timespec]);
+	bool endless = timeout_is_endless(known->timeout, call->arguments[known->timeout.argument]);
 	return endless ? EFFECT_REPAIRED : EFFECT_TIMEOUT_RESTARTS;
 }
 
@@ -142,9 +116,10 @@ bool restart_may_have_shortened(const struct arch *arch, const struct task *task
 	if (!known)
 		return false;
 	const uint8_t *arguments = arch->syscall_arguments;
-	if (strcmp(known->name, "recv") == 0 || strcmp(known->name, "recvfrom") == 0)
+	const char *name = arch_syscall_name(arch, number);
+	if (string_has_word("recv recvfrom", name))
 		return regs->value[arguments[3]] & MSG_WAITALL;
-	bool sends = strcmp(known->name, "send") == 0 || strcmp(known->name, "sendto") == 0;
+	bool sends = string_has_word("send sendto", name);
 	if (regs->value[arguments[2]] <= LARGE_TRANSFER ||
 	    !(sends || known->class == CALL_READS || known->class == CALL_WRITES))
 		return false;

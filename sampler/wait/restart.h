@@ -11,6 +11,26 @@ enum stop_effect {
 	EFFECT_VISIBLE, // It may return early or short, or nothing is known of it.
 };
 
+enum timeout_form {
+	TIMEOUT_HIDDEN, // Any that there is cannot be read, such as a socket's.
+	TIMEOUT_NEVER,
+	TIMEOUT_MILLISECONDS, // Endless if negative.
+	TIMEOUT_TIMESPEC, // Endless if NULL.
+	TIMEOUT_TIMESPEC64,
+};
+
+struct call_timeout {
+	enum timeout_form form;
+	unsigned argument;
+	int error; // What the call gives when it times out.
+};
+
+// Of a call that a stop makes fail with EINTR.
+struct call_timeout restart_timeout(const struct arch *arch, long number);
+
+// Whether that timeout is endless when its argument has this @value.
+bool timeout_is_endless(struct call_timeout timeout, uint64_t value);
+
 enum stop_effect restart_effect(const struct arch *arch, const struct task *task,
 				const struct task_syscall *call);
 

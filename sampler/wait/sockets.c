@@ -114,7 +114,7 @@ static struct known_socket *find_afresh(struct sockets *sockets, const struct ta
 		arrput(sockets->known, (struct known_socket){ .inode = inode });
 		vec_sort(sockets->known, compare_leading_key);
 	}
-	allowance_charge(&sockets->readings, start);
+	pacer_charge(&sockets->readings, PACE_OF_TABLES, clock_now() - start);
 	return find(sockets, inode);
 }
 
@@ -177,8 +177,8 @@ bool sockets_describe(struct sockets *sockets, const struct task *task, uint64_t
 		      struct socket_text *ret)
 {
 	struct known_socket *socket = find(sockets, inode);
-	if ((!socket || clock_now() - sockets->readings.used_at > TABLE_LIFE) &&
-	    allowance_is_left(&sockets->readings))
+	if ((!socket || clock_now() - sockets->readings.ran_at > TABLE_LIFE) &&
+	    pacer_is_due(&sockets->readings, clock_now()))
 		socket = find_afresh(sockets, task, inode);
 	if (!socket || !socket->table)
 		return false;

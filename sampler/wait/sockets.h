@@ -1,13 +1,13 @@
 // A socket's protocol and addresses, from the tables of its network namespace.
 #pragma once
 
+#include "resolve/base/pacer.h"
 #include "sampler/target/task.h"
-#include "sampler/wait/allowance.h"
 
 // Zero-initialise it.
 struct sockets {
 	struct known_socket *known; // A sorted vector.
-	struct allowance readings;
+	struct pacer readings;
 };
 
 struct socket_text {

@@ -127,35 +127,34 @@ static void describe_ipc(struct wait_query *query)
 		describe_msgrcv(query);
 }
 
-// Each name has a space on both sides.
 static const struct describer {
 	void (*describe)(struct wait_query *query);
 	const char *calls;
 } describers[] = {
-	{ describe_futex, " futex futex_time64 " },
-	{ describe_clock_nanosleep, " clock_nanosleep clock_nanosleep_time64 " },
-	{ describe_nanosleep, " nanosleep " },
-	{ describe_poll, " poll ppoll ppoll_time64 " },
-	{ describe_select, " select _newselect pselect6 pselect6_time64 " },
+	{ describe_futex, "futex futex_time64" },
+	{ describe_clock_nanosleep, "clock_nanosleep clock_nanosleep_time64" },
+	{ describe_nanosleep, "nanosleep" },
+	{ describe_poll, "poll ppoll ppoll_time64" },
+	{ describe_select, "select _newselect pselect6 pselect6_time64" },
 	{ describe_read,
-	  " read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 accept accept4"
+	  "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 accept accept4"
 	  " connect recv recvfrom recvmsg recvmmsg recvmmsg_time64 send sendto sendmsg sendmmsg"
 	  " epoll_wait epoll_pwait epoll_pwait2 io_uring_enter ioctl fsync fdatasync syncfs"
 	  " sync_file_range sync_file_range2 fallocate ftruncate ftruncate64 fstat fstat64 fstatfs"
 	  " getdents getdents64 vmsplice mq_timedsend mq_timedsend_time64 mq_timedreceive"
-	  " mq_timedreceive_time64 " },
-	{ describe_socketcall, " socketcall " },
-	{ describe_open, " open creat stat stat64 lstat lstat64 statfs statfs64 access readlink"
-			 " chdir mkdir rmdir unlink rename truncate execve " },
-	{ describe_openat, " openat openat2 newfstatat fstatat64 statx faccessat faccessat2"
-			   " readlinkat mkdirat unlinkat renameat renameat2 " },
-	{ describe_flock, " flock " },
-	{ describe_fcntl, " fcntl fcntl64 " },
-	{ describe_waitpid, " wait4 waitpid " },
-	{ describe_waitid, " waitid " },
-	{ describe_semop, " semop semtimedop semtimedop_time64 " },
-	{ describe_msgrcv, " msgrcv msgsnd " },
-	{ describe_ipc, " ipc " },
+	  " mq_timedreceive_time64" },
+	{ describe_socketcall, "socketcall" },
+	{ describe_open, "open creat stat stat64 lstat lstat64 statfs statfs64 access readlink"
+			 " chdir mkdir rmdir unlink rename truncate execve" },
+	{ describe_openat, "openat openat2 newfstatat fstatat64 statx faccessat faccessat2"
+			   " readlinkat mkdirat unlinkat renameat renameat2" },
+	{ describe_flock, "flock" },
+	{ describe_fcntl, "fcntl fcntl64" },
+	{ describe_waitpid, "wait4 waitpid" },
+	{ describe_waitid, "waitid" },
+	{ describe_semop, "semop semtimedop semtimedop_time64" },
+	{ describe_msgrcv, "msgrcv msgsnd" },
+	{ describe_ipc, "ipc" },
 };
 
 // After a stop, a call with a timeout goes on under another number, but with the same arguments.
@@ -176,10 +175,8 @@ static void describe_restart(struct wait_query *query)
 
 static void dispatch(struct wait_query *query)
 {
-	char word[48];
-	snprintf(word, sizeof(word), " %s ", query->call);
 	for (size_t i = 0; i < ARRAY_SIZE(describers); i++) {
-		if (strstr(describers[i].calls, word)) {
+		if (string_has_word(describers[i].calls, query->call)) {
 			describers[i].describe(query);
 			return;
 		}

@@ -1,7 +1,7 @@
 // What the parts that describe a wait have in common.
 #pragma once
 
-#include "sampler/wait/allowance.h"
+#include "resolve/base/pacer.h"
 #include "sampler/wait/libc.h"
 #include "sampler/wait/owner.h"
 #include "sampler/wait/sockets.h"
@@ -15,7 +15,7 @@ struct wait_reader {
 	struct owners owners;
 	struct sockets sockets;
 	char *file_locks; // The text of /proc/locks.
-	struct allowance file_locks_allowance;
+	struct pacer file_locks_pacer;
 };
 
 // One call that is being described.

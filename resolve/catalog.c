@@ -8,7 +8,7 @@
 struct site_key {
 	const void *owner; // The image, or the name of a loose site's module.
 	const char *symbol;
-	uint64_t address;
+	struct link_range range;
 };
 
 struct site_entry {
@@ -132,7 +132,7 @@ static struct site *intern_site(struct catalog *catalog, const struct site_key *
 	if (!entry) {
 		entry = XCNEW(struct site_entry);
 		entry->key = *key;
-		entry->site.address.v = key->address;
+		entry->site.address = key->range.start;
 		entry->site.id = HASH_COUNT(catalog->sites);
 		HASH_ADD(hh, catalog->sites, key, sizeof(*key), entry);
 	}
@@ -143,9 +143,9 @@ static struct site *image_site(struct catalog *catalog, const struct image *imag
 			       struct link_addr address, bool is_variable)
 {
 	static const char variable_mark[] = "";
-	struct site *site =
-		intern_site(catalog, &(struct site_key){ image, is_variable ? variable_mark : NULL,
-							 address.v });
+	struct site *site = intern_site(
+		catalog, &(struct site_key){
+				 image, is_variable ? variable_mark : NULL, { address, address } });
 	if (!site->module) {
 		site->image = image;
 		site->module = image->name;
@@ -172,15 +172,16 @@ struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, co
 	struct strings *pool = &catalog->strings;
 	module = strings_add(pool, module);
 	symbol = symbol ? strings_add(pool, symbol) : NULL;
-	struct site *site =
-		intern_site(catalog, &(struct site_key){ module, symbol, range.start.v });
+	struct site *site = intern_site(catalog, &(struct site_key){ module, symbol, range });
 	if (!site->module) {
 		site->module = module;
 		site->kind = kind;
 		struct source_frame frame = { .function = symbol };
 		if (!symbol)
-			frame.function =
-				strings_format(pool, "%s+0x%" PRIx64, module, range.start.v);
+			frame.function = kind == SITE_KERNEL
+						 ? "[unknown kernel code]"
+						 : strings_format(pool, "%s+0x%" PRIx64, module,
+								  range.start.v);
 		site->naming = naming_new(symbol, range, &frame, 1);
 	}
 	return site;

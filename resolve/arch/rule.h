@@ -57,6 +57,7 @@ enum frame_via {
 	VIA_CODE, // By reading the callee's instructions.
 	VIA_FRAME_POINTER,
 	VIA_UNKNOWN, // The frame is there, but its address was in a register that we lack.
+	VIA_KERNEL, // The kernel unwound it.
 };
 
 struct rule {

@@ -205,6 +205,9 @@ void libunwind_walk(struct libunwind *walker, const struct walk_request *request
 			ret->end = END_NO_RULE;
 			return;
 		}
+		unw_word_t cfa;
+		if (OPTIONAL(unw_get_reg)(&cursor, UNW_REG_SP, &cfa) == 0)
+			arrlast(ret->frames).cfa = cfa;
 		added = walk_add_frame(request, ret, pc, rule && rule->signal_frame,
 				       rule && rule->via == VIA_CFI ? VIA_CFI : VIA_FRAME_POINTER,
 				       &rules);

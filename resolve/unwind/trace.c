@@ -24,9 +24,32 @@ const char *frame_via_text(enum frame_via via)
 	static const char *const texts[] = {
 		[VIA_REGISTERS] = "registers", [VIA_CFI] = "cfi",
 		[VIA_CODE] = "code",	       [VIA_FRAME_POINTER] = "frame-pointer",
-		[VIA_UNKNOWN] = "unknown",
+		[VIA_UNKNOWN] = "unknown",     [VIA_KERNEL] = "kernel",
 	};
 	return texts[via];
+}
+
+size_t trace_kernel_depth(const struct trace *trace)
+{
+	size_t depth = 0;
+	while (depth < arrlenu(trace->frames) && trace->frames[depth].site->kind == SITE_KERNEL)
+		depth++;
+	return depth;
+}
+
+size_t trace_user_depth(const struct trace *trace)
+{
+	return arrlenu(trace->frames) - trace_kernel_depth(trace);
+}
+
+void trace_prepend(struct trace *trace, const struct frame *frames)
+{
+	if (!arrlen(frames))
+		return;
+	size_t depth = arrlenu(trace->frames);
+	(void)arraddnptr(trace->frames, arrlenu(frames));
+	memmove(trace->frames + arrlen(frames), trace->frames, depth * sizeof(*frames));
+	memcpy(trace->frames, frames, arrlenu(frames) * sizeof(*frames));
 }
 
 void trace_release(struct trace *trace)

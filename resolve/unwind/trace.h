@@ -17,17 +17,20 @@ enum trace_end {
 	END_CALLER_MISSING, // The frames may go on past it.
 };
 
+// Its site says what kind it is. It occupies the stack from its callee's CFA up to its own; the
+// innermost frame has everything below its CFA.
 struct frame {
-	struct live_addr pc;
+	struct live_addr pc; // In the kernel, only the offset in the function.
 	struct site *site;
 	struct module *module; // NULL for code that has no file.
 	enum frame_via via;
 	bool exact; // @pc is where the thread was, not a return address.
+	uint64_t cfa; // The caller's stack pointer before the call; 0 if it is not known.
 };
 
 // Zero-initialise it. Using it again reuses its memory.
 struct trace {
-	struct frame *frames; // A vector, innermost first.
+	struct frame *frames; // A vector, innermost first, so those in the kernel lead.
 	enum trace_end end;
 	uint64_t missing; // With END_STACK_MISSING, the address that was needed.
 };
@@ -37,6 +40,13 @@ static inline bool trace_lacks_registers(const struct trace *trace)
 {
 	return trace->end == END_REGISTER_MISSING || trace->end == END_CALLER_MISSING;
 }
+
+// How many of the frames are in the kernel, and how many are not.
+size_t trace_kernel_depth(const struct trace *trace);
+size_t trace_user_depth(const struct trace *trace);
+
+// Put copies of @frames, a vector, before the innermost frame.
+void trace_prepend(struct trace *trace, const struct frame *frames);
 
 // "complete", or the reason.
 const char *trace_end_text(enum trace_end end);

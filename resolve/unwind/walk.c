@@ -77,7 +77,7 @@ bool walk_add_frame(const struct walk_request *request, struct trace *trace, uin
 		return fail(trace, END_MAPS_CHANGED);
 	if (arrlenu(trace->frames) >= request->max_frames)
 		return fail(trace, END_FRAME_LIMIT);
-	arrput(trace->frames, ((struct frame){ { pc }, at->site, at->module, via, exact }));
+	arrput(trace->frames, ((struct frame){ { pc }, at->site, at->module, via, exact, 0 }));
 	return true;
 }
 
@@ -98,7 +98,7 @@ static bool add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via)
 	walk->rules = (struct site_rules){ .rule = &walk->derived };
 	struct site *site = catalog_loose_site(walk->request->catalog, SITE_GENERATED, "[not code]",
 					       NULL, (struct link_range){ 0 });
-	arrput(walk->trace->frames, ((struct frame){ { pc }, site, NULL, via, true }));
+	arrput(walk->trace->frames, ((struct frame){ { pc }, site, NULL, via, true, 0 }));
 	return true;
 }
 
@@ -207,6 +207,7 @@ static void commit(struct walk *walk, const struct step *step)
 {
 	const struct rule *rule = step->rule;
 	struct regs *regs = &walk->regs;
+	walk->trace->frames[arrlen(walk->trace->frames) - 2].cfa = rule->loses_sp ? 0 : step->cfa;
 	regs->pc = step->pc;
 	// Without CFI there is no telling which registers the callee changed.
 	// Otherwise, CFI names a register across a call only if the callee keeps it: PowerPC's
@@ -233,9 +234,9 @@ static bool add_unknown_caller(struct walk *walk, struct step *step)
 		return fail(trace, END_FRAME_LIMIT);
 	recover_saved(walk, step);
 	step->pc = 0;
-	commit(walk, step);
 	struct site *site = catalog_label(walk->request->catalog, "[unknown caller]");
 	arrput(trace->frames, ((struct frame){ .site = site, .via = VIA_UNKNOWN }));
+	commit(walk, step);
 	walk->rules = (struct site_rules){ 0 };
 	walk->caller_missing = true;
 	return true;

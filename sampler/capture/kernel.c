@@ -9,8 +9,6 @@
 #include "sampler/capture/perf_record.h"
 #include "sampler/target/procfs.h"
 
-#define KERNEL_MODULE "[kernel"
-
 struct kernel_symbol {
 	uint64_t address;
 	const char *name; // NULL if it is no function; it still ends the one before.
@@ -106,20 +104,20 @@ void kernel_symbols_release(struct kernel_symbols *symbols)
 	arrfree(symbols->sorted);
 }
 
-static struct kernel_frame make_frame(struct strings *pool, const char *function,
-				      const char *module)
+// @function is NULL if it is not known.
+static struct frame make_frame(struct catalog *catalog, const char *function, const char *module,
+			       uint64_t offset, uint64_t size)
 {
+	SCOPED(free_pointer) char *name = *module ? xasprintf("[kernel:%s]", module) : NULL;
 	// On big-endian ppc64, the plain name is the descriptor's and the code's has a dot.
-	return (struct kernel_frame){
-		.function = function ? strings_add(pool, function + (*function == '.')) : NULL,
-		.module = *module ? strings_format(pool, KERNEL_MODULE ":%s]", module)
-				  : KERNEL_MODULE "]",
-	};
+	struct site *site = catalog_loose_site(catalog, SITE_KERNEL, name ? name : "[kernel]",
+					       function ? function + (*function == '.') : NULL,
+					       (struct link_range){ .end = { size } });
+	return (struct frame){ .pc = { offset }, .site = site, .via = VIA_KERNEL };
 }
 
 // Each line is "[<0>] name+0x2b/0x40 [module]", or has a bare number in place of the name.
-void kernel_frames_of_blocked(const struct task *task, struct strings *pool,
-			      struct kernel_frame **ret)
+void kernel_frames_of_blocked(const struct task *task, struct catalog *catalog, struct frame **ret)
 {
 	vec_clear(*ret);
 	SCOPED(free_pointer) char *text = task_read_file(task, "stack");
@@ -127,12 +125,9 @@ void kernel_frames_of_blocked(const struct task *task, struct strings *pool,
 	     (line = strsep(&rest, "\n")) && strsep(&line, " ") && line;) {
 		const char *module = split_module(line);
 		const char *function = strsep(&line, "+");
-		struct kernel_frame frame = make_frame(pool, line ? function : NULL, module);
-		if (line) {
-			frame.offset = strtoull(line, &line, 16);
-			frame.size = strtoull(line + (*line == '/'), NULL, 16);
-		}
-		arrput(*ret, frame);
+		uint64_t offset = line ? strtoull(line, &line, 16) : 0;
+		uint64_t size = line ? strtoull(line + (*line == '/'), NULL, 16) : 0;
+		arrput(*ret, make_frame(catalog, line ? function : NULL, module, offset, size));
 	}
 }
 
@@ -148,7 +143,7 @@ static const struct kernel_symbol *find_function(const struct kernel_symbols *sy
 }
 
 void kernel_frames_of_sample(struct kernel_symbols *symbols, struct bytes callchain,
-			     struct strings *pool, struct kernel_frame **ret)
+			     struct catalog *catalog, struct frame **ret)
 {
 	vec_clear(*ret);
 	if (callchain.size)
@@ -166,24 +161,9 @@ void kernel_frames_of_sample(struct kernel_symbols *symbols, struct bytes callch
 		if (depth == 1 && symbol == leaf)
 			continue;
 		leaf = symbol;
-		struct kernel_frame frame = make_frame(pool, symbol ? symbol->name : NULL,
-						       symbol ? symbol->module : "");
-		if (symbol) {
-			frame.offset = address - symbol->address;
-			frame.size = symbol[1].address - symbol->address;
-		}
-		arrput(*ret, frame);
+		arrput(*ret, symbol ? make_frame(catalog, symbol->name, symbol->module,
+						 address - symbol->address,
+						 symbol[1].address - symbol->address)
+				    : make_frame(catalog, NULL, "", 0, 0));
 	}
-}
-
-struct site *kernel_frame_site(const struct kernel_frame *frame, struct catalog *catalog)
-{
-	return catalog_loose_site(catalog, SITE_KERNEL, frame->module,
-				  frame->function ? frame->function : "[unknown kernel code]",
-				  (struct link_range){ 0 });
-}
-
-bool site_is_kernel(const struct site *site)
-{
-	return site->kind == SITE_KERNEL;
 }

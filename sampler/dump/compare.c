@@ -5,12 +5,16 @@
 // The innermost address of a thread that spins is never the same twice.
 static bool has_same_callers(const struct trace *a, const struct trace *b)
 {
-	size_t depth = arrlenu(a->frames);
-	for (size_t i = depth > 1; depth == arrlenu(b->frames) && i < depth; i++) {
-		if (a->frames[i].pc.v != b->frames[i].pc.v)
+	size_t depth = trace_user_depth(a);
+	if (depth != trace_user_depth(b))
+		return false;
+	size_t top_a = trace_kernel_depth(a);
+	size_t top_b = trace_kernel_depth(b);
+	for (size_t i = depth > 1; i < depth; i++) {
+		if (a->frames[top_a + i].pc.v != b->frames[top_b + i].pc.v)
 			return false;
 	}
-	return depth == arrlenu(b->frames);
+	return true;
 }
 
 static enum movement movement_between(const struct thread_snapshot *before,
@@ -22,7 +26,7 @@ static enum movement movement_between(const struct thread_snapshot *before,
 	if (!elsewhere && now->progress.first_slices &&
 	    now->progress.first_slices == before->progress.last_slices)
 		return MOVEMENT_NONE;
-	if (!arrlen(now->trace.frames) || !arrlen(before->trace.frames))
+	if (!trace_user_depth(&now->trace) || !trace_user_depth(&before->trace))
 		return MOVEMENT_UNKNOWN;
 	return has_same_callers(&before->trace, &now->trace) ? MOVEMENT_IN_PLACE : MOVEMENT_ONWARD;
 }

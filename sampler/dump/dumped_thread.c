@@ -62,7 +62,8 @@ void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread 
 	struct thread_snapshot *thread = dumped->thread;
 	struct trace *trace = &gathering->trace;
 	dumped_thread_give_up(gathering, dumped, NULL);
-	if (trace->end != END_COMPLETE && arrlen(trace->frames) < arrlen(thread->trace.frames))
+	if (trace->end != END_COMPLETE &&
+	    trace_user_depth(trace) < trace_user_depth(&thread->trace))
 		return;
 	bool blocked = call && !call->running;
 	dumped->call = blocked ? *call : (struct task_syscall){ .running = true };
@@ -76,9 +77,7 @@ void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread 
 	thread->state = (char)(!blocked			   ? 'R'
 			       : dumped->stat.state == 'R' ? 'S'
 							   : dumped->stat.state);
-	vec_clear(thread->kernel_frames);
-	vec_each(frame, dumped->kernel_frames)
-		arrput(thread->kernel_frames, *frame);
+	trace_prepend(&thread->trace, dumped->kernel_frames);
 	pthread_mutex_unlock(gathering->lock);
 }
 

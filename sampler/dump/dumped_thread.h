@@ -25,7 +25,7 @@ struct dumped_thread {
 	struct task task;
 	struct task_stat stat;
 	struct task_syscall call; // That goes with the thread's trace.
-	struct kernel_frame *kernel_frames; // A vector, from the last peek or sample.
+	struct frame *kernel_frames; // A vector, from the last peek or sample.
 	struct copy_plan plan;
 	enum next_step next;
 	bool shot_failed, stop_timed_out;

@@ -37,8 +37,7 @@ static void finish_peek(struct gathering *gathering, struct dumped_thread *dumpe
 static void note_blocked(struct gathering *gathering, struct dumped_thread *dumped)
 {
 	if (gathering->settings->kernel) {
-		kernel_frames_of_blocked(&dumped->task,
-					 catalog_strings(gathering->process->catalog),
+		kernel_frames_of_blocked(&dumped->task, gathering->process->catalog,
 					 &dumped->kernel_frames);
 		if (!peek_is_current(&gathering->peek))
 			vec_clear(dumped->kernel_frames);

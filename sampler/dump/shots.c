@@ -23,8 +23,7 @@ static void finish_shot(struct gathering *gathering, struct dumped_thread *dumpe
 	bool short_copy = end == END_STACK_MISSING || trace_lacks_registers(&gathering->trace);
 	if (gathering->settings->kernel)
 		kernel_frames_of_sample(gathering->kernel_symbols, record->callchain,
-					catalog_strings(gathering->process->catalog),
-					&dumped->kernel_frames);
+					gathering->process->catalog, &dumped->kernel_frames);
 	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PERF, NULL);
 	dumped->shot_failed = short_copy;
 	if (short_copy)

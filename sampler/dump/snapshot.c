@@ -48,7 +48,7 @@ bool thread_snapshot_complete(const struct thread_snapshot *thread)
 {
 	// A leader that has exited before its threads has no stack to miss.
 	return thread->state == 'Z' ||
-	       (arrlen(thread->trace.frames) && thread->trace.end == END_COMPLETE);
+	       (trace_user_depth(&thread->trace) && thread->trace.end == END_COMPLETE);
 }
 
 const char *thread_snapshot_state(const struct thread_snapshot *thread)
@@ -63,17 +63,15 @@ char *thread_snapshot_end(const struct thread_snapshot *thread)
 	const char *end = trace_end_text(thread->trace.end);
 	if (!thread->obstacle)
 		return xstrdup(end);
-	bool walked = thread->method || arrlen(thread->trace.frames);
+	bool walked = thread->method || trace_user_depth(&thread->trace);
 	return walked && !thread->obstacle_alone ? xasprintf("%s; %s", end, thread->obstacle)
 						 : xstrdup(thread->obstacle);
 }
 
 void snapshot_release(struct snapshot *snapshot)
 {
-	vec_each(thread, snapshot->threads) {
+	vec_each(thread, snapshot->threads)
 		trace_release(&thread->trace);
-		arrfree(thread->kernel_frames);
-	}
 	deadlocks_free(snapshot->deadlocks);
 	snapshot->deadlocks = NULL;
 	arrfree(snapshot->threads);

@@ -22,7 +22,6 @@ struct thread_snapshot {
 	struct progress progress;
 	struct crash crash;
 	enum capture_method method; // None in a core.
-	struct kernel_frame *kernel_frames; // A vector. They come before those of the trace.
 	struct trace trace;
 	const char *obstacle; // Why there is no stack, or no better one; else NULL.
 	bool obstacle_alone; // It is the whole reason, as a saved dump gave it.

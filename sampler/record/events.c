@@ -101,8 +101,7 @@ static const struct stack *top_of_sample(struct recording *recording, struct byt
 {
 	if (!callchain.size)
 		return NULL;
-	kernel_frames_of_sample(&recording->kernel_symbols, callchain,
-				catalog_strings(recording->stacks.catalog),
+	kernel_frames_of_sample(&recording->kernel_symbols, callchain, recording->stacks.catalog,
 				&recording->kernel_frames);
 	return stacks_add_top(&recording->stacks, recording->kernel_frames, NULL);
 }

@@ -36,7 +36,7 @@ struct recording {
 	struct wait_reader *wait_reader; // NULL unless waits are asked for.
 	struct pacer wait_checks;
 	struct kernel_symbols kernel_symbols;
-	struct kernel_frame *kernel_frames; // A vector, for one sample at a time.
+	struct frame *kernel_frames; // A vector, for one sample at a time.
 
 	struct perf_stream *perf; // NULL if it is refused or not wanted.
 	const char *perf_refusal;

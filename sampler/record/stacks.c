@@ -68,7 +68,7 @@ const struct stack *stacks_label(struct stacks *stacks, const char *label)
 	return intern(stacks, SIZE_MAX);
 }
 
-const struct stack *stacks_add_top(struct stacks *stacks, const struct kernel_frame *frames,
+const struct stack *stacks_add_top(struct stacks *stacks, const struct frame *frames,
 				   const struct wait *wait)
 {
 	if (!arrlen(frames) && !wait)
@@ -78,7 +78,7 @@ const struct stack *stacks_add_top(struct stacks *stacks, const struct kernel_fr
 		top->wait =
 			intern_in(stacks, &stacks->waits, wait, sizeof(*wait), STACKS_MAX_BYTES);
 	for (size_t i = 0; i < top->depth; i++)
-		top->sites[i] = kernel_frame_site(&frames[i], stacks->catalog);
+		top->sites[i] = frames[i].site;
 	return intern(stacks, STACKS_MAX_BYTES);
 }
 

@@ -30,7 +30,7 @@ struct stacks {
 };
 
 // What goes on top of a thread's own frames: a vector of @frames, and a @wait. NULL for neither.
-const struct stack *stacks_add_top(struct stacks *stacks, const struct kernel_frame *frames,
+const struct stack *stacks_add_top(struct stacks *stacks, const struct frame *frames,
 				   const struct wait *wait);
 
 // Past STACKS_MAX_BYTES, a new stack is merged: only its leaf is kept, under "[merged]".

@@ -18,7 +18,7 @@ void waits_note(struct recording *recording, struct recorded_thread *thread, boo
 		return;
 	struct wait wait = described ? describe(recording, thread) : thread->wait;
 	if (recording->settings.kernel)
-		kernel_frames_of_blocked(&thread->task, catalog_strings(recording->stacks.catalog),
+		kernel_frames_of_blocked(&thread->task, recording->stacks.catalog,
 					 &recording->kernel_frames);
 	if (!peek_is_current(&recording->peek))
 		return;

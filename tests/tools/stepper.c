@@ -21,6 +21,11 @@
 #define LONGEST_INSTRUCTION 15
 #define MAX_STEPS 100000
 
+struct call {
+	uint64_t return_address;
+	uint64_t sp; // Before the call; 0 if it was not seen.
+};
+
 struct stepper {
 	pid_t pid;
 	struct process *process;
@@ -28,7 +33,7 @@ struct stepper {
 	struct capture capture;
 	uint8_t *buffer;
 	struct trace trace;
-	uint64_t *shadow; // Return addresses, outermost first.
+	struct call *shadow; // Return addresses, outermost first.
 };
 
 static void wait_for_stop(pid_t pid)
@@ -91,10 +96,10 @@ static void follow_calls(struct stepper *stepper, const struct regs *before)
 	else if (sp == before->value[arch->sp] - arch->word_size)
 		stack_read(&(struct stack_reader){ .capture = &stepper->capture }, sp,
 			   arch->word_size, &link);
-	if (now->pc == arrlast(stepper->shadow))
+	if (now->pc == arrlast(stepper->shadow).return_address)
 		(void)arrpop(stepper->shadow);
 	else if (link - before->pc - 1 < LONGEST_INSTRUCTION && link != now->pc)
-		arrput(stepper->shadow, link);
+		arrput(stepper->shadow, ((struct call){ link, before->value[arch->sp] }));
 }
 
 static bool agrees(const struct stepper *stepper)
@@ -104,7 +109,11 @@ static bool agrees(const struct stepper *stepper)
 	if (stepper->trace.end != END_COMPLETE || arrlenu(frames) != depth + 1)
 		return false;
 	for (size_t i = 0; i < depth; i++) {
-		if (frames[depth - i].pc.v != stepper->shadow[i])
+		if (frames[depth - i].pc.v != stepper->shadow[i].return_address)
+			return false;
+		uint64_t cfa = frames[depth - i - 1].cfa;
+		bool excused = !cfa && frames[depth - i].via == VIA_FRAME_POINTER;
+		if (stepper->shadow[i].sp && cfa != stepper->shadow[i].sp && !excused)
 			return false;
 	}
 	return true;
@@ -130,7 +139,7 @@ static int run_course(struct stepper *stepper)
 	if (strcmp(name_of(stepper, 1), "main") != 0)
 		errx(1, "course() is not called from main()");
 	for (size_t i = arrlenu(stepper->trace.frames); i > 1; i--)
-		arrput(stepper->shadow, stepper->trace.frames[i - 1].pc.v);
+		arrput(stepper->shadow, ((struct call){ stepper->trace.frames[i - 1].pc.v, 0 }));
 	int steps = 0;
 	int wrong = 0;
 	const char *current = "";

@@ -118,17 +118,26 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 			       const struct source_frame *levels, size_t count)
 {
 	struct frame frame = { .via = field_choice(field_member(saved, "via"), via_word,
-						   VIA_UNKNOWN + 1),
+						   VIA_KERNEL + 1),
 			       .exact = field_flag(field_member(saved, "exact")),
 			       .site = XCNEW(struct site) };
-	if (frame.via != VIA_UNKNOWN) {
+	const char *region = field_text(field_member(saved, "region"));
+	const char *symbol = field_text(field_member(saved, "function"));
+	if (field_flag(field_member(saved, "kernel"))) {
+		frame.site->kind = SITE_KERNEL;
+		frame.via = VIA_KERNEL;
+		frame.pc.v = read_size(saved, "offset");
+		region = field_text(field_member(saved, "module"));
+		region = region ? region : "[kernel]";
+	} else if (frame.via == VIA_UNKNOWN) {
+		frame.site->kind = SITE_LABEL;
+	} else {
 		frame.pc.v = field_address(field_required(saved, "pc"));
 		frame.module = read_module(saved, frame.pc.v, snapshot);
+		frame.site->kind = frame.module ? SITE_NATIVE : SITE_GENERATED;
 	}
 	uint64_t address = frame.pc.v - (frame.module ? frame.module->bias : 0);
 	uint64_t start = address - read_size(saved, "offset");
-	const char *symbol = field_text(field_member(saved, "function"));
-	const char *region = field_text(field_member(saved, "region"));
 	frame.site->module = region ? region : symbol ? "[jit]" : "[anon]";
 	frame.site->address.v = address - !frame.exact;
 	frame.site->naming = naming_new(
@@ -137,24 +146,11 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 	return frame;
 }
 
-static struct kernel_frame read_kernel_frame(const struct field *saved)
-{
-	const char *module = field_text(field_member(saved, "module"));
-	return (struct kernel_frame){ .function = field_text(field_member(saved, "function")),
-				      .module = module ? module : "[kernel]",
-				      .offset = read_size(saved, "offset"),
-				      .size = read_size(saved, "size") };
-}
-
 void frames_read(struct field frames, struct snapshot *snapshot, struct thread_snapshot *thread)
 {
 	struct source_frame levels[MAX_INLINE_DEPTH];
 	size_t count = 0;
 	field_each(saved, &frames) {
-		if (field_flag(field_member(&saved, "kernel"))) {
-			arrput(thread->kernel_frames, read_kernel_frame(&saved));
-			continue;
-		}
 		levels[count++] = read_source(&saved);
 		struct field inlined = field_member(&saved, "inlined");
 		if (!field_flag(inlined)) {

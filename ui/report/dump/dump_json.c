@@ -37,8 +37,6 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 	if (thread->progress.dumps)
 		json_put_number(object, "dumps", thread->progress.dumps);
 	json_t *frames = json_array();
-	vec_each(frame, thread->kernel_frames)
-		frame_append_kernel_json(frames, frame);
 	vec_each(frame, thread->trace.frames)
 		frame_append_json(frames, frame);
 	json_object_set_new(object, "frames", frames);

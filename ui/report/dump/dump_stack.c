@@ -13,9 +13,8 @@ struct recursion {
 	size_t folded; // How many frames repeat the first round. 0 if there are too few.
 };
 
-static struct recursion recursion_at(const struct frame *frames, size_t first)
+static struct recursion recursion_at(const struct frame *frames, size_t count, size_t first)
 {
-	size_t count = arrlenu(frames);
 	for (size_t period = 1; period <= MAX_PERIOD; period++) {
 		size_t end = first + period;
 		while (end < count && frames[end].pc.v == frames[end - period].pc.v)
@@ -27,11 +26,11 @@ static struct recursion recursion_at(const struct frame *frames, size_t first)
 	return (struct recursion){ 1, 0 };
 }
 
-static void write_frames(FILE *stream, const struct frame *frames,
+static void write_frames(FILE *stream, const struct frame *frames, size_t count,
 			 const struct frame_columns *columns)
 {
-	for (size_t i = 0; i < arrlenu(frames);) {
-		struct recursion recursion = recursion_at(frames, i);
+	for (size_t i = 0; i < count;) {
+		struct recursion recursion = recursion_at(frames, count, i);
 		size_t first = i;
 		for (; i < first + recursion.period; i++)
 			frame_write_text(stream, &frames[i], i, columns);
@@ -50,13 +49,14 @@ void dump_write_stack(FILE *stream, const struct thread_snapshot *thread)
 {
 	const struct frame *frames = thread->trace.frames;
 	struct frame_columns columns = { .index = 3 };
+	// Frames in the kernel have no numbers, so that --kernel does not change the others'.
+	size_t top = trace_kernel_depth(&thread->trace);
 	for (size_t i = 0; i < arrlenu(frames); i++)
-		frame_columns_fit(&columns, &frames[i], i);
-	vec_each(frame, thread->kernel_frames)
-		frame_columns_fit_kernel(&columns, frame);
-	vec_each(frame, thread->kernel_frames)
-		frame_write_kernel_text(stream, frame, &columns);
-	write_frames(stream, frames, &columns);
+		frame_columns_fit(&columns, &frames[i], MAX(i, top) - top);
+	for (size_t i = 0; i < top; i++)
+		frame_write_text(stream, &frames[i], 0, &columns);
+	if (frames)
+		write_frames(stream, frames + top, arrlenu(frames) - top, &columns);
 	if (thread_snapshot_complete(thread))
 		return;
 	SCOPED(free_pointer) char *end = thread_snapshot_end(thread);

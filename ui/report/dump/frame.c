@@ -10,7 +10,6 @@
 #define MAX_NAME_COLUMN 56 // One long name should not push all the others apart.
 #define MAX_SOURCE_COLUMN 28
 #define INLINED "(inlined)"
-#define KERNEL "(kernel)"
 
 // A frame's names, which the namer may be replacing meanwhile.
 struct named_frame {
@@ -56,6 +55,18 @@ static char *source_text(const struct named_frame *named, size_t level)
 			   : xstrdup(lbasename(source.file));
 }
 
+struct pc_text {
+	char text[20];
+};
+
+static struct pc_text pc_text(const struct frame *frame)
+{
+	struct pc_text pc = { "(kernel)" };
+	if (frame->site->kind != SITE_KERNEL)
+		snprintf(pc.text, sizeof(pc.text), "0x%" PRIx64, frame->pc.v);
+	return pc;
+}
+
 static void widen(int *column, int width, int limit)
 {
 	if (width <= limit)
@@ -66,7 +77,7 @@ void frame_columns_fit(struct frame_columns *columns, const struct frame *frame,
 {
 	struct named_frame named = look_up(frame);
 	columns->index = MAX(columns->index, snprintf(NULL, 0, "#%zu", index));
-	columns->pc = MAX(columns->pc, snprintf(NULL, 0, "0x%" PRIx64, frame->pc.v));
+	columns->pc = MAX(columns->pc, (int)strlen(pc_text(frame).text));
 	for (size_t level = 0; level <= named.inlined; level++) {
 		SCOPED(free_pointer) char *name = name_text(&named, level);
 		SCOPED(free_pointer) char *source = source_text(&named, level);
@@ -92,7 +103,7 @@ static void write_module(FILE *stream, const struct named_frame *named)
 		char *text = xasprintf("[%s+0x%" PRIx64 "]", name, named->address);
 		text_print(stream, text);
 	}
-	if (frame->via > VIA_CFI)
+	if (frame->via > VIA_CFI && frame->via != VIA_KERNEL)
 		fprintf(stream, " (via %s)", frame_via_text(frame->via));
 }
 
@@ -100,15 +111,13 @@ static void write_levels(FILE *stream, const struct frame *frame, const char *la
 			 const struct frame_columns *columns)
 {
 	struct named_frame named = look_up(frame);
-	char pc[20];
-	snprintf(pc, sizeof(pc), "0x%" PRIx64, frame->pc.v);
 	for (size_t level = 0; level <= named.inlined; level++) {
 		bool inlined = level < named.inlined;
 		SCOPED(free_pointer) char *name = name_text(&named, level);
 		SCOPED(free_pointer) char *source = source_text(&named, level);
 		if (label)
 			fprintf(stream, "  %-*s ", columns->index, inlined ? "" : label);
-		fprintf(stream, "%-*s ", columns->pc, inlined ? INLINED : pc);
+		fprintf(stream, "%-*s ", columns->pc, inlined ? INLINED : pc_text(frame).text);
 		text_print_padded(stream, name, inlined && !source[0] ? 0 : columns->name);
 		if (source[0] || (!inlined && columns->source))
 			fputs("  ", stream);
@@ -126,7 +135,7 @@ void frame_write_text(FILE *stream, const struct frame *frame, size_t index,
 {
 	char label[24];
 	snprintf(label, sizeof(label), "#%zu", index);
-	write_levels(stream, frame, label, columns);
+	write_levels(stream, frame, frame->site->kind == SITE_KERNEL ? "" : label, columns);
 }
 
 void frame_write_resolved_text(FILE *stream, const struct frame *frame)
@@ -142,12 +151,15 @@ static json_t *level_json(const struct named_frame *named, size_t level)
 	struct source_frame source = level_of(named, level);
 	bool inlined = level < named->inlined;
 	json_t *object = json_object();
-	if (frame->via != VIA_UNKNOWN)
+	if (frame->site->kind == SITE_KERNEL) {
+		json_object_set_new(object, "kernel", json_true());
+		json_put_text(object, "module", frame->site->module);
+	} else if (frame->module) {
 		json_put_address(object, "pc", frame->pc.v);
-	if (frame->module) {
 		json_put_text(object, "module", frame->module->path);
 		json_put_address(object, "address", named->address);
-	} else if (frame->via != VIA_UNKNOWN) {
+	} else if (frame->site->kind != SITE_LABEL) {
+		json_put_address(object, "pc", frame->pc.v);
 		json_put_text(object, "region", frame->site->module);
 	}
 	json_put_text(object, "function", source.function);
@@ -171,45 +183,6 @@ void frame_append_json(json_t *frames, const struct frame *frame)
 	struct named_frame named = look_up(frame);
 	for (size_t level = 0; level <= named.inlined; level++)
 		json_array_append_new(frames, level_json(&named, level));
-}
-
-static char *kernel_name_text(const struct kernel_frame *frame)
-{
-	return frame->function ? xasprintf("%s+0x%" PRIx64 "/0x%" PRIx64, frame->function,
-					   frame->offset, frame->size)
-			       : xstrdup("??");
-}
-
-void frame_columns_fit_kernel(struct frame_columns *columns, const struct kernel_frame *frame)
-{
-	SCOPED(free_pointer) char *name = kernel_name_text(frame);
-	widen(&columns->name, text_length(name), MAX_NAME_COLUMN);
-	columns->pc = MAX(columns->pc, (int)strlen(KERNEL));
-}
-
-void frame_write_kernel_text(FILE *stream, const struct kernel_frame *frame,
-			     const struct frame_columns *columns)
-{
-	SCOPED(free_pointer) char *name = kernel_name_text(frame);
-	fprintf(stream, "  %-*s %-*s ", columns->index, "", columns->pc, KERNEL);
-	text_print_padded(stream, name, columns->name);
-	fprintf(stream, "%*s  ", columns->source ? columns->source + 2 : 0, "");
-	text_print(stream, frame->module);
-	fputc('\n', stream);
-}
-
-void frame_append_kernel_json(json_t *frames, const struct kernel_frame *frame)
-{
-	json_t *object = json_pack("{sb}", "kernel", true);
-	json_put_text(object, "module", frame->module);
-	json_put_text(object, "function", frame->function);
-	if (frame->function) {
-		json_put_number(object, "offset", (int64_t)frame->offset);
-		json_put_number(object, "size", (int64_t)frame->size);
-	}
-	json_object_set_new(object, "inlined", json_false());
-	json_put_text(object, "via", "kernel");
-	json_array_append_new(frames, object);
 }
 
 void frame_write_resolved_json(FILE *stream, const struct frame *frame)

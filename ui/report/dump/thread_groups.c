@@ -8,14 +8,14 @@
 #define NAMES_SHOWN 3
 #define LINE_WIDTH 90
 
-static int compare_kernel_frames(const struct kernel_frame *a, const struct kernel_frame *b)
+static int compare_frames(const struct frame *a, const struct frame *b)
 {
-	int order = COMPARE(arrlenu(a), arrlenu(b));
-	for (size_t i = 0; !order && i < arrlenu(a); i++) {
-		order = COMPARE((uintptr_t)a[i].function, (uintptr_t)b[i].function);
-		order = order ? order : COMPARE(a[i].offset, b[i].offset);
-	}
-	return order;
+	int order = COMPARE(a->pc.v, b->pc.v);
+	order = order ? order : COMPARE(a->site->kind == SITE_KERNEL, b->site->kind == SITE_KERNEL);
+	if (order || a->site->kind != SITE_KERNEL)
+		return order;
+	// There the pc is only an offset. Names are interned.
+	return COMPARE((uintptr_t)a->site->naming->symbol, (uintptr_t)b->site->naming->symbol);
 }
 
 static int compare_stacks(const struct thread_snapshot *a, const struct thread_snapshot *b)
@@ -26,12 +26,11 @@ static int compare_stacks(const struct thread_snapshot *a, const struct thread_s
 	order = order ? order : COMPARE((uintptr_t)a->wait.syscall, (uintptr_t)b->wait.syscall);
 	order = order ? order : COMPARE(a->progress.movement, b->progress.movement);
 	order = order ? order : COMPARE(a->progress.dumps, b->progress.dumps);
-	order = order ? order : compare_kernel_frames(a->kernel_frames, b->kernel_frames);
 	order = order ? order : COMPARE((uintptr_t)a->obstacle, (uintptr_t)b->obstacle);
 	order = order ? order : COMPARE(a->trace.end, b->trace.end);
 	order = order ? order : COMPARE(depth, arrlenu(b->trace.frames));
 	for (size_t i = 0; !order && i < depth; i++)
-		order = COMPARE(a->trace.frames[i].pc.v, b->trace.frames[i].pc.v);
+		order = compare_frames(&a->trace.frames[i], &b->trace.frames[i]);
 	return order;
 }
 

@@ -72,11 +72,11 @@ static const struct path_frame *frame_of(struct collector *collector,
 	bool same = naming && level < naming->count &&
 		    strcmp(naming->frames[level].function, function->key.name) == 0;
 	const char *module = collector->style == PATHS_IN_FULL ? function->key.module
-			     : site_is_kernel(site)	       ? "[kernel]"
+			     : site->kind == SITE_KERNEL       ? "[kernel]"
 							       : "";
 	struct path_frame *frame = intern(collector, function->key.name, module,
 					  same ? naming->frames[level].file : NULL);
-	frame->is_kernel = site_is_kernel(site);
+	frame->is_kernel = site->kind == SITE_KERNEL;
 	collector->by_function[function->index] = frame;
 	return frame;
 }

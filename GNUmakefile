@@ -5,6 +5,8 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 # Debian's own, since that is the one for which `make deps` installs pytest.
 PYTHON ?= /usr/bin/python3
+# CCACHE=ccache caches the objects of every build, whichever compiler it uses.
+CCACHE ?=
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -36,7 +38,7 @@ $(BUILD)/livestack: $(OBJECTS)
 
 $(BUILD)/obj/%.o: %.c GNUmakefile | $(BUILD)/headers-found
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CCACHE) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # Without frame pointers and sanitizers, like the programs that people run.
 $(BUILD)/examples/%: examples/%.c | $(AFTER_DEPS)

@@ -5,7 +5,6 @@ PACKAGES_check-install = $(PACKAGES_check-packages) debootstrap git
 PACKAGES_check-elfutils = $(PACKAGES_check) liblzma-dev libbz2-dev libzstd-dev
 
 MINIMAL_ROOT := $(BUILD)/minimal-root.tar
-PYTEST = LIVESTACK_BUILD=$(BUILD) $(PYTHON) -m pytest
 
 .PHONY: check-packages check-install check-elfutils
 
@@ -13,7 +12,7 @@ check-packages: all static deb
 	$(PYTEST) tests/packaging/test_static.py tests/packaging/test_deb.py $(TESTS)
 
 check-install: all static $(MINIMAL_ROOT)
-	$(PYTEST) tests/packaging/test_static.py tests/packaging/test_clean_system.py $(TESTS)
+	$(PYTEST) tests/packaging/test_static.py tests/packaging/test_clean_system.py -n 0 $(TESTS)
 
 # debootstrap mounts /proc and more, which must not outlast it.
 $(MINIMAL_ROOT): | $(AFTER_DEPS)

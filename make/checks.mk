@@ -3,6 +3,9 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 SANITIZED_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# Most tests spend much of their time waiting.
+WORKERS ?= $(shell expr $$(nproc) + 2)
+PYTEST = LIVESTACK_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(WORKERS)
 COVERAGE_FLAGS := -O1 -g --coverage -fprofile-update=atomic
 
 .PHONY: check check-sanitized test-programs
@@ -18,10 +21,11 @@ $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY_OBJECTS)
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 
 check: test-programs
-	LIVESTACK_BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
+	$(PYTEST) -m '$(MARKERS)' $(TESTS)
 
 check-sanitized: | $(AFTER_DEPS)
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_FLAGS)' check
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZED_FLAGS)' \
+		MARKERS='not accuracy and not browser' check
 
 -include $(patsubst $(BUILD)/%,$(BUILD)/obj/%.d,$(UNIT_TESTS) $(TEST_TOOLS))
 

@@ -10,9 +10,9 @@ HEADERS = elfutils/libdwfl.h:libdw-dev gelf.h:libelf-dev elfutils/debuginfod.h:l
 PACKAGES_build = gcc libc6-dev $(foreach pair,$(HEADERS),$(lastword $(subst :, ,$(pair))))
 # @GCC@ stands for the version of gcc, once that is installed.
 # The other files here set PACKAGES_<goal> for their goals, or add to these.
-PACKAGES_check = libcmocka-dev python3-pytest tmux elfutils debuginfod gdb strace libc6-dbg \
-	redis-server redis-tools nodejs g++ clang libclang-rt-dev llvm lld mold dwz xz-utils \
-	libc6-dev-i386 lib32gcc-@GCC@-dev musl-tools \
+PACKAGES_check = libcmocka-dev python3-pytest python3-pytest-xdist tmux elfutils debuginfod gdb \
+	strace libc6-dbg redis-server redis-tools nodejs g++ clang libclang-rt-dev llvm lld mold dwz \
+	xz-utils libc6-dev-i386 lib32gcc-@GCC@-dev musl-tools \
 	nginx procps rustc golang-go default-jdk-headless
 PACKAGES_check-sanitized = $(PACKAGES_check)
 PACKAGES_lint = libcmocka-dev clang clang-format clang-tidy shellcheck flake8 mypy g++

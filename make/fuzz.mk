@@ -6,6 +6,8 @@ PACKAGES_check += libfuse3-dev
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 10
+# Of the mutations. With 0, each run takes another.
+FUZZ_SEED ?= 0
 FUZZ_RUNS := $(FUZZERS:%=fuzz-%)
 
 .PHONY: fuzz $(FUZZ_RUNS)
@@ -23,8 +25,9 @@ $(FUZZERS:%=$(BUILD)/%.fuzzer): $(BUILD)/%.fuzzer: $(BUILD)/obj/tests/fuzz/%.o $
 
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/%.fuzzer
 	@mkdir -p $(BUILD)/corpus/$*
-	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(BUILD)/$*- \
-		$(BUILD)/corpus/$* 2>$(BUILD)/$*.log || { tail -n 50 $(BUILD)/$*.log; exit 1; }
+	@$< -max_total_time=$(FUZZ_SECONDS) -seed=$(FUZZ_SEED) -timeout=10 \
+		-artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* 2>$(BUILD)/$*.log || \
+		{ tail -n 50 $(BUILD)/$*.log; exit 1; }
 	@echo "$*: $$(grep DONE $(BUILD)/$*.log)"
 
 -include $(FUZZERS:%=$(BUILD)/obj/tests/fuzz/%.d)

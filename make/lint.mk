@@ -22,7 +22,7 @@ lint-scripts: | $(AFTER_DEPS)
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(TYPED_PYTHON)
 
 lint-warnings: | $(AFTER_DEPS)
-	$(MAKE) -s BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all
+	$(MAKE) -s BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -g -Werror' all
 	$(MAKE) -s BUILD=$(BUILD)/strict-clang CC=clang CFLAGS='-O0 -Werror' all
 
 lint-tidy: $(TIDY_STAMPS)

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import signal
 import tempfile
@@ -6,7 +7,12 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support")
-from support.lab import Lab, Workbench  # noqa: E402
+from support.fuse import Fuse  # noqa: E402
+from support.lab import Binaries, Lab  # noqa: E402
+from support.retries import Retry  # noqa: E402
+
+# What the workers of a run share: the targets that they have built, and the lock of timed tests.
+SHARED = "LIVESTACK_TEST_DIR"
 
 # No test may reach a server that it has not set up itself.
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -17,15 +23,51 @@ for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         signal.signal(number, signal.SIG_DFL)
 
 
+def pytest_configure(config):
+    if SHARED not in os.environ:
+        directory = tempfile.TemporaryDirectory(prefix="livestack-tests-")
+        config.add_cleanup(directory.cleanup)
+        os.chmod(directory.name, 0o755)
+        os.environ[SHARED] = directory.name
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
+    # Timed tests come last, so that no worker waits for its turn while others have work.
+    items.sort(key=lambda item: bool(item.get_closest_marker("timed")))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    with open(Path(os.environ[SHARED]) / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("timed") else fcntl.LOCK_SH)
+        yield
+        fcntl.flock(lock, fcntl.LOCK_UN)  # A fork that outlives the test would keep it.
+
+
+def pytest_terminal_summary(terminalreporter):
+    for warning in terminalreporter.stats.get("warnings", []):
+        if reason := Retry.reason_in(warning.message):
+            terminalreporter.write_line(f"RETRIED {warning.nodeid}: {reason}")
+
+
 @pytest.fixture(scope="session")
-def workbench():
-    with tempfile.TemporaryDirectory(prefix="livestack-tests-") as directory:
-        yield Workbench(Path(directory))
+def binaries():
+    with tempfile.TemporaryDirectory(dir=os.environ[SHARED]) as directory:
+        yield Binaries(Path(directory), Path(os.environ[SHARED]))
 
 
 @pytest.fixture
-def lab(workbench):
-    with tempfile.TemporaryDirectory(dir=workbench.directory) as directory:
-        lab = Lab(workbench, Path(directory))
+def lab(binaries):
+    with tempfile.TemporaryDirectory(dir=binaries.directory) as directory:
+        lab = Lab(binaries, Path(directory))
         yield lab
         lab.close()
+
+
+@pytest.fixture
+def fuse(lab):
+    return Fuse(lab)

@@ -5,6 +5,7 @@ import os
 import pytest
 from support.lab import take_precedence
 
+pytestmark = [pytest.mark.accuracy, pytest.mark.timed]
 SECONDS = 4
 ROOT = {}
 USER = {"user": True}

@@ -130,6 +130,8 @@ def test_the_main_thread_has_exited(lab, deny, user):
     assert profile.time("rest")
 
 
+@pytest.mark.threaded
+@pytest.mark.timed
 @with_and_without_perf
 def test_thousands_of_threads_a_second(lab, deny):
     target = awkward(lab, "churn")
@@ -143,7 +145,8 @@ def test_thousands_of_threads_a_second(lab, deny):
 
 
 @on_x86_64
-@pytest.mark.parametrize("mode", ["exec-main", "exec-thread"])
+@pytest.mark.parametrize("mode", ["exec-main",
+                                  pytest.param("exec-thread", marks=pytest.mark.threaded)])
 @SAMPLERS
 def test_execs_in_mid_capture(lab, mode, sampler):
     narrow = lab.build("awkward.c", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu",

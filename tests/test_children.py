@@ -129,6 +129,8 @@ def test_a_child_that_was_found_between_vfork_and_exec(lab):
     assert recording.result().time("__libc_start_call_main", "main", "after")
 
 
+@pytest.mark.threaded
+@pytest.mark.timed
 @WITH_PERF
 def test_hundreds_of_children_share_the_time_evenly(lab, user):
     programs = [lab.build("brood.c", "-no-pie", f"-DBRIEF_WORK={name}", name=name)

@@ -1,5 +1,6 @@
 """The man page and the completions, held to the table of options through --help."""
 
+import os
 import re
 import shutil
 from contextlib import closing
@@ -63,7 +64,7 @@ class Shell:
             "function fish_prompt; echo -n 'ready> '; end")
         self.terminal = Terminal(lab.directory, f"""
             exec env -i HOME={home} TERM=screen LC_ALL=C.UTF-8 \
-                PATH={lab.workbench.directory}:/usr/bin:/bin {name}""", 200, 90)
+                PATH={lab.livestack.parent}:/usr/bin:/bin {name}""", 200, 90)
         self.terminal.expect("^ready>")
 
     def complete(self, line):
@@ -109,7 +110,8 @@ def test_values_are_completed(lab, shell):
     shell.expect_line("--sysroot the-", "--sysroot the-root/")
     shell.expect_line("--format=fl", "--format=flamegraph")
     shell.expect_line("--trace close,opena", "--trace close,openat")
-    lab.start(lab.build("parked.c", name="zebra-server"), 1, 1)
-    shell.expect_line("-p 1,zebra-s", "-p 1,zebra-server")
+    name = f"z{os.getpid()}-server"
+    lab.start(lab.build("parked.c", name=name), 1, 1)
+    shell.expect_line(f"-p 1,{name.removesuffix('erver')}", f"-p 1,{name}")
     shell.expect_line("--cpu -- livesta", "--cpu -- livestack")
     shell.expect_line("-- livestack --unw", "-- livestack --unwinder")

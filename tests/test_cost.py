@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.lab import functions, needs_root, wait_for
+from support.lab import become_ordinary_user, functions, needs_root, wait_for
 from support.recordings import stolen_time
 from support.safety import Recording, await_stops, dawdling, status_field, with_and_without_perf
 from support.terminal import Terminal
@@ -21,6 +21,7 @@ def time_accounted_for(pid):
     return (running + ready) / 1e9 + stolen_time()
 
 
+@pytest.mark.timed
 def test_stops_take_a_twentieth_of_a_threads_time(lab):
     target = lab.start(lab.build("parked.c"), 0, 0, "busy")
     recording = Recording(lab, "-p", target.pid, "-F", 999, deny="perf", env=dawdling(lab, "hold"))
@@ -57,9 +58,7 @@ def test_memory_levels_off_and_the_rest_is_shown_as_merged(lab):
 def become_a_user_with_the_usual_limits():
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
     resource.setrlimit(resource.RLIMIT_MEMLOCK, (64 << 10, 64 << 10))
-    # Not nobody, whose allowance of locked memory for perf any other process may be using.
-    if os.geteuid() == 0:
-        os.setuid(60000 + os.getppid() % 5000)
+    become_ordinary_user()
 
 
 def test_ten_thousand_threads_under_the_usual_limits(lab):
@@ -90,6 +89,7 @@ def test_a_full_disk_spares_the_earlier_file(lab, arguments):
     assert "disk/out: No space left on device; free some space" in result.stderr
 
 
+@pytest.mark.timed
 @with_and_without_perf
 def test_a_thread_that_wakes_after_a_long_sleep_is_caught_and_timed(lab, deny):
     target = lab.start(lab.build("sleeper.c"), 300).wait_until_blocked()

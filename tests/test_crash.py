@@ -14,6 +14,7 @@ from support.chain import tool
 from support.cores import SCHEMA
 from support.following import WITHOUT_TAIL_CALLS, parse_lines
 from support.lab import BUILD, I386, PATIENCE, TARGETS, Dump, functions, needs_root, wait_for
+from support.retries import note_retry
 from support.safety import on_x86_64
 
 
@@ -115,6 +116,7 @@ def test_runtimes_that_handle_faults(lab, runtime):
     assert (result.returncode, result.stdout, dumps) == (0, "survived 100\n", [])
 
 
+@pytest.mark.threaded
 def test_crashes_of_children(lab):
     script = ["sh", "-c", '"$0" fault; echo $?; "$0" handler-aborts; echo $?; exit 4',
               build(lab, "doomed")]
@@ -148,12 +150,13 @@ def test_a_hang_is_dumped_and_ended(lab):
 
 
 def dump_hang_once(lab, arguments, is_wanted):
-    """-d may run out before the program has got far enough; then it gets twice as long."""
-    for duration in 0.2, 0.4, 1, 2, 4, 8, 16:
+    """-d may run out before the program has got far enough; then it gets longer."""
+    for duration in 0.2, 1, 4, 16:
         result, [dump] = watch(lab, "-d", duration, *arguments)
         assert result.returncode == 124
         if is_wanted(dump["processes"]):
             return dump["processes"]
+        note_retry(f"the program had not got far enough after {duration} s")
     pytest.fail(f"no dump showed what was wanted: {dump}")
 
 

@@ -153,6 +153,7 @@ def test_debuginfod(lab, installed):
     chain.check_dump(lab.dump(target, "--timeout", 30, env=with_server(lab, port)))
 
 
+@pytest.mark.timed
 def test_silent_debuginfod_costs_only_its_own_names(lab, installed):
     program, library = installed
     tool("strip", library)

@@ -3,8 +3,8 @@
 import os
 import resource
 import signal
-from pathlib import Path
 
+from support.family import child_of
 from support.lab import needs_root
 from support.safety import Recording
 
@@ -28,7 +28,7 @@ def test_a_fork_that_was_under_way_during_a_search(lab):
                           prefix=["unshare", "--pid", "--kill-child", "--mount-proc"], deny="perf")
     parent = lab.targets[-1]
     assert parent.read_line() == "ready"
-    recording.pid = int(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text())
+    recording.pid = child_of(parent.pid)
     recording.await_ticks(50)
     parent.tell()
     recording.await_process(int(parent.read_line()))

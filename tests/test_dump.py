@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import poses
-from support.lab import PATIENCE, addresses, functions, line_of
+from support.lab import PATIENCE, addresses, functions, group_name, line_of
 
 
 @pytest.fixture
@@ -86,13 +86,11 @@ def test_cxx_names_are_demangled(lab):
 def test_identical_stacks_are_grouped_and_running_ones_come_first(lab):
     target = lab.start(lab.build("parked.c"), 40, 20, "busy").wait_until_blocked(but=1)
     text = lab.run("--dump", "--no-lines", "-p", target.wait_until_busy().pid).stdout
-    parked = sorted(set(target.states()) - {target.pid})
-    # These are 1, 2 and 3, unless the IDs have wrapped around.
-    lowest = ",".join(Path(f"/proc/{tid}/comm").read_text().strip().removeprefix("parked-")
-                      for tid in parked[:3])
+    parked = {tid: Path(f"/proc/{tid}/comm").read_text().strip()
+              for tid in set(target.states()) - {target.pid}}
     assert re.findall(r"^(?:Thread|\d+ threads) .*", text, re.M) == [
         f"Thread {target.pid} parked: running",
-        f"40 threads parked-{{{lowest},...}}: sleeping in pause"]
+        f"40 threads {group_name(parked, 'parked-')}: sleeping in pause"]
     assert text.count(" descend+0x") == 20
     listed = set()
     for first, last in re.findall(r"(\d+)(?:-(\d+))?", re.search(r"  threads ([^#]*)", text)[1]):
@@ -133,6 +131,7 @@ def test_thread_takes_a_glob_or_an_id(lab):
     assert [thread["tid"] for thread in lab.dump(target, "--thread", tid).threads] == [tid]
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize("user", [False, True], ids=["root", "user"])
 @pytest.mark.parametrize("sampler, deny, capture", [
     ("auto", None, "perf"), ("auto", "perf", "ptrace"), ("auto", "ptrace", "perf"),

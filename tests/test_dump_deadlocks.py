@@ -8,7 +8,7 @@ import pytest
 from support import waits
 from support.chain import tool
 from support.cores import (FOREIGN, NATIVE, SCHEMA, allow_cores, collect, dump_core, on)
-from support.lab import I386, PATIENCE, Dump, wait_for
+from support.lab import I386, PATIENCE, Dump, group_name, wait_for
 
 UNHURRIED = "--no-lines", "--timeout=60"
 
@@ -65,11 +65,9 @@ def test_the_cause_is_on_the_first_screen_of_200_threads(lab):
         f"{a} {names[a]} waits for mutex {wanted[names[a]]}, held by {b} {names[b]}",
         f"{b} {names[b]} waits for mutex {wanted[names[b]]}, held by {a} {names[a]}"]]
     assert re.search(r"go_forwards\+.* locks.c:\d+", "\n".join(lines[:24]))
-    idle = sorted(thread["tid"] for thread in dump.threads
-                  if thread["wait"].get("kind") == "condition")
-    lowest = ",".join(names[tid].removeprefix("worker-") for tid in idle[:3])  # IDs wrap around.
-    assert (f"157 threads worker-{{{lowest},...}}: sleeping in futex, condition variable work_ready"
-            in lines)
+    idle = group_name({thread["tid"]: thread["name"] for thread in dump.threads
+                       if thread["wait"].get("kind") == "condition"}, "worker-")
+    assert f"157 threads {idle}: sleeping in futex, condition variable work_ready" in lines
 
 
 class Series:

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.lab import wait_for
+from support.retries import retry_until
 from support.terminal import Terminal
 
 THREAD = b"\x1b[2J\xff\n) Z (\xc2\x9b"
@@ -32,7 +32,7 @@ def test_in_text(lab, hostile, arguments):
         text = (result.stdout + result.stderr).decode()
         assert not UNSAFE.search(text)
         return re.search(r"f\\x1b\]2.*owned\\x07\\xfe.*\\x0a\\xe2\\x80\\xae", text)
-    wait_for(shows_the_name, "the target to get a CPU while it is sampled")
+    retry_until(shows_the_name, "a sample of the target")
 
 
 def test_in_json(lab, hostile):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 from support import poses
-from support.lab import needs_root, wait_for
+from support.lab import needs_root
 from support.recordings import undisturbed
+from support.retries import retry_until
 
 ZEROES = ["dd", "if=/dev/zero", "of=/dev/null", "bs=4M"]
 
@@ -41,6 +42,7 @@ def test_a_blocked_thread_in_a_dump(lab, sampler):
     assert not kernel_frames(lab.dump(target).thread())
 
 
+@pytest.mark.timed
 @needs_root
 def test_a_running_thread_in_a_dump(lab):
     target = lab.start(*ZEROES, ready=False).wait_until_busy()
@@ -51,7 +53,7 @@ def test_a_running_thread_in_a_dump(lab):
     # From the entry point up to vfs_read, a blocked read makes the same calls.
     reader = lab.start(lab.build("poses.c"), "read").wait_until_blocked()
     expected = kernel_stack(reader.pid)[-3:]
-    frames = wait_for(frames_in_read, "a sample inside the read")[-3:]
+    frames = retry_until(frames_in_read, "a sample inside the read")[-3:]
     assert [(frame["function"], frame["offset"], frame["size"]) for frame in frames] == expected
 
 
@@ -64,6 +66,7 @@ def test_a_blocked_thread_in_a_recording(lab, sampler):
                      "-p", target.pid, "-d", 0.1, "--no-lines", "--sampler", sampler)
 
 
+@pytest.mark.timed
 @needs_root
 def test_a_running_thread_in_a_recording(lab):
     profile = undisturbed(lambda: lab.record("--kernel", "--cpu", "-F", 999, "--no-lines", "--",

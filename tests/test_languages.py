@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import chain
 from support.chain import tool
+from support.family import child_of
 from support.lab import BUILD, TARGETS, functions, holds_run, needs_root, wait_for
 
 GO = [("main.spin", "chain.go", "In spin.", False),
@@ -98,7 +99,7 @@ def test_jit_map_in_the_target_s_namespaces(lab):
     outside = lab.start("unshare", "-mp", "--kill-child", "sh", "-ec",
                         "mount -t tmpfs none /tmp; exec ./jit", ready=False)
     address = int(outside.read_line(), 16)
-    outside.pid = int(Path(f"/proc/{outside.pid}/task/{outside.pid}/children").read_text())
+    outside.pid = child_of(outside.pid)
     Path(f"/proc/{outside.pid}/root/tmp/perf-1.map").write_text(f"{address:x} 8 inside\n")
     dump = lab.dump(outside.wait_until_blocked())
     assert holds_run(functions(dump.thread()), ["block", "inside", "main"])

@@ -45,6 +45,7 @@ def stubborn(lab):
         yield livestack, keyboard
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize("how, number", [("key", signal.SIGINT), ("kill", signal.SIGTERM),
                                          ("hang up", signal.SIGHUP)])
 def test_it_gets_each_signal_once_and_decides(lab, stubborn, how, number):

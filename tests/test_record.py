@@ -29,6 +29,8 @@ def assert_phase(profile, *run):
     assert 150_000 < profile.time(*run) < 250_000, profile.stacks
 
 
+@pytest.mark.threaded
+@pytest.mark.timed
 @WAYS
 def test_follows_threads(lab, way):
     profile = changes(lab, way, "threads")
@@ -36,6 +38,8 @@ def test_follows_threads(lab, way):
     assert_phase(profile, "main", "after")
 
 
+@pytest.mark.threaded
+@pytest.mark.timed
 @WAYS
 def test_follows_dlopen_and_dlclose(lab, way):
     profile = changes(lab, way, "library", lab.build("burner.c", "-shared", "-fPIC"))
@@ -43,6 +47,7 @@ def test_follows_dlopen_and_dlclose(lab, way):
     assert_phase(profile, "main", "after")
 
 
+@pytest.mark.timed
 @WAYS
 def test_follows_exec(lab, way):
     # Both are at the same addresses, and only the names tell them apart.
@@ -63,6 +68,7 @@ def test_the_first_wait_after_an_exec_has_its_stack(lab):
     assert recording.await_ticks(8).finish().time("wait_in_read")
 
 
+@pytest.mark.timed
 @needs_root
 @pytest.mark.parametrize("offset", [-10, 100])
 def test_in_a_time_namespace(lab, offset):
@@ -73,6 +79,7 @@ def test_in_a_time_namespace(lab, offset):
     assert_phase(profile, "main", "after")
 
 
+@pytest.mark.timed
 @WAYS
 def test_the_closing_line_names_the_captures(lab, way):
     target = lab.start(lab.examples / "shop", user=way.get("user", False))
@@ -95,6 +102,7 @@ def test_libunwind_records_too(lab):
     assert profile.time(*poses.folded("signal")) == profile.attributed > 0
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("rate, option", [(99, []), (999, ["-F", 999])])
 def test_rate(lab, rate, option):
     target = lab.start(lab.build("poses.c"), "leaf").wait_until_busy()

@@ -6,10 +6,9 @@ import subprocess
 
 import pytest
 
-from support.lab import PATIENCE, needs_root
+from support.lab import PATIENCE, become_ordinary_user, needs_root
 from support.safety import Recording
 
-UNUSED_UIDS = range(30000, 60000)  # A container may have no higher ones.
 WITHOUT_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # It needs ptrace.
 COMMANDS = pytest.mark.parametrize("command", [["--dump"], ["-d", 0.2, "-o", "-"]],
                                    ids=["dump", "record"])
@@ -71,20 +70,14 @@ def test_a_recording_too_short_to_give_up_on_its_stops_still_names_the_cause(lab
 
 @needs_root
 def test_the_limit_on_locked_memory(lab):
-    def become_a_new_user():
-        user = UNUSED_UIDS[os.getppid() % len(UNUSED_UIDS)]
-        os.setgroups([])
-        os.setgid(user)
-        os.setuid(user)
-
     def lock_nothing():
-        become_a_new_user()
+        become_ordinary_user()
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
 
     # The allowance for perf is the user's, so another recording can use it up.
-    target = busy(lab, preexec_fn=become_a_new_user)
+    target = busy(lab, preexec_fn=become_ordinary_user)
     Recording(lab, "-p", target.pid, "-F", 999, "--sampler=perf",
-              preexec_fn=become_a_new_user).await_ticks(1)
+              preexec_fn=become_ordinary_user).await_ticks(1)
     options = {"preexec_fn": lock_nothing}
     for command in ["--dump"], ["-d", 0.1]:
         result = lab.run("-p", target.pid, "--sampler=perf", *command, **options)

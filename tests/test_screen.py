@@ -38,6 +38,7 @@ def with_slow_stops(lab):
                     dawdling(lab, "hold").items() - os.environ.items())
 
 
+@pytest.mark.threaded
 def test_top_and_the_header(lab, parked):
     terminal = open_view(lab, "-p", parked.pid)
     terminal.expect(rf"\Alivestack  parked  pid {parked.pid}  4 threads  cpu \d+%  \[WALL\].*LIVE$")
@@ -62,6 +63,7 @@ def test_an_idle_process_loses_nothing_and_is_never_paused(lab):
     terminal.expect(r"  7 threads  cpu 0% .*\n99 Hz via peek  100% complete  0 lost  pause 0 us ")
 
 
+@pytest.mark.timed
 def test_the_header_has_the_real_rate(lab, parked):
     terminal = open_view(lab, "-p", parked.pid, "--sampler=ptrace", "-F", 999, "--thread",
                          parked.pid, environment=with_slow_stops(lab))
@@ -191,6 +193,7 @@ def export(terminal, steps, name):
     terminal.type(name + "\n")
 
 
+@pytest.mark.threaded
 def test_export_holds_what_is_on_view_and_overwrites_nothing(lab):
     terminal, _ = open_stage(lab)
     for steps, name in enumerate(["a.txt", "a.folded", "a.html", "a.json", "a.pb.gz"]):
@@ -346,6 +349,7 @@ def test_a_launched_program_is_ended_and_its_output_shown_afterwards(lab):
     assert not Path(f"/proc/{match[1]}").exists()
 
 
+@pytest.mark.threaded
 def test_the_profile_outlasts_the_program(lab):
     os.mkfifo(lab.directory / "gate")
     terminal = open_view(lab, "--", "sh", "-c", "cat gate; exit 3")

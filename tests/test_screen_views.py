@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from support.chain import tool
 from support.lab import TARGETS, line_of, wait_for
 from support.terminal import assert_left_cleanly, open_stage, open_view, saved_dump
@@ -16,6 +17,7 @@ def id_of(target, name):
     return task.name
 
 
+@pytest.mark.threaded
 def test_top_names_the_call_that_the_program_made(lab):
     terminal, _ = open_stage(lab)
     terminal.expect(rf"^  {SEVENTH} +{SEVENTH} pthread_mutex_lock +libc\.so\.6 +ledger_lock$")
@@ -24,6 +26,7 @@ def test_top_names_the_call_that_the_program_made(lab):
     terminal.expect(r"\+internals(?s:.*)^> \d+\.\d% +\d+\.\d% futex_wait ")
 
 
+@pytest.mark.threaded
 def test_top_hides_the_inside_of_the_standard_library(lab):
     target = lab.start(lab.build("guarded.cc", cc="g++")).wait_until_blocked()
     terminal = open_view(lab, "-p", target.pid, columns=120, rows=40)
@@ -33,6 +36,7 @@ def test_top_hides_the_inside_of_the_standard_library(lab):
     terminal.expect(r"^  std::mutex::lock\(\) ")
 
 
+@pytest.mark.threaded
 def test_top_hides_the_inside_of_rusts_library(lab):
     tool("/usr/bin/rustc", "-g", "-O", "-Cprefer-dynamic", TARGETS / "locks.rs", cwd=lab.directory)
     target = lab.start(lab.directory / "locks").wait_until_blocked()
@@ -133,6 +137,7 @@ def test_threads_sit_under_their_process(lab):
     assert re.findall(r"^process (\d+)", dump, re.M) == [str(stage.pid), str(parked.pid)]
 
 
+@pytest.mark.threaded
 def test_a_deadlock_raises_a_banner_in_every_view(lab):
     target = lab.start(lab.examples / "deadlock").wait_until_blocked()
     terminal = open_view(lab, "-p", target.pid)
@@ -178,6 +183,7 @@ def test_tree(lab):
                     r".* ▾ ↻ first_act .*\n.* act ")
 
 
+@pytest.mark.threaded
 def test_flame(lab):
     terminal, _ = open_stage(lab, columns=140)
     terminal.press("4")

@@ -59,6 +59,7 @@ def test_text_has_the_path_the_error_and_the_backtrace(lab):
     assert re.search(r"process \d+ caller  thread \d+ opener\n", result.stdout)
 
 
+@pytest.mark.threaded
 @ABIS
 @pytest.mark.parametrize("failed", [[], ["--failed"]], ids=["all", "failed"])
 def test_calls_in_every_thread(lab, cc, failed):

@@ -30,6 +30,7 @@ def hear_once_resumed(witness):
     return hear(witness)
 
 
+@pytest.mark.timed
 @with_and_without_perf
 def test_blocked_calls_are_not_disturbed(lab, deny):
     witness = start_witness(lab, *TEMPTING)
@@ -52,6 +53,7 @@ def test_the_witness_notices_a_debugger(lab):
         <= set(found)
 
 
+@pytest.mark.timed
 @ABIS
 def test_timeouts_fire_on_time_under_forced_stops(lab, abi):
     witness = start_witness(lab, *abi)
@@ -69,6 +71,7 @@ def test_eintr_is_put_right_in_every_call(lab, abi):
     assert set(found) - {("uring_submit", "short")} == {(c, "short") for c in CUT_SHORT_BY_A_STOP}
 
 
+@pytest.mark.timed
 @with_and_without_perf
 def test_a_thread_that_runs_into_a_call_gets_no_eintr(lab, deny):
     witness = lab.start(lab.build("witness.c"), "racing")
@@ -88,6 +91,7 @@ def test_perf_never_shortens_a_transfer(lab):
     assert not harm(hear(witness))
 
 
+@pytest.mark.timed
 def test_stops_rarely_shorten_a_transfer(lab):
     witness = lab.start(lab.build("witness.c"), "flowing")
     profile = lab.record("-p", witness.pid, "-F", 999, "-d", 0.8, deny="perf")

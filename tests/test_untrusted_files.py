@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import chain
 from support.chain import LIBRARY, tool
-from support.lab import NOBODY, functions, holds_run, needs_root
+from support.lab import ORDINARY_USER, functions, holds_run, needs_root
 
 IN_OPEN = 0x20
 
@@ -121,7 +121,7 @@ def test_borrowed_build_id_does_not_show_a_private_file(lab):
 @needs_root
 @pytest.mark.parametrize("bait", ["jit"], indirect=True)
 def test_jit_map_of_another_user_is_ignored(lab, bait):
-    os.chown(bait.path, NOBODY - 1, NOBODY)
+    os.chown(bait.path, ORDINARY_USER - 1, ORDINARY_USER)
     dump = lab.dump(bait.target)
     assert not bait.is_shown(dump)
     assert "another user owns" in bait.note(dump)
@@ -141,73 +141,58 @@ def test_huge_debug_file_is_not_checksummed(lab):
     assert "larger than 2 GiB" in dump.module(LIBRARY)["note"]
 
 
-class Fuse:
-    """Shows `files` at `mounted`, in a mount namespace that ends with the test."""
-
-    def __init__(self, lab):
-        self.lab = lab
-        self.files = lab.directory / "files"
-        self.mounted = lab.directory / "mounted"
-        self.files.mkdir()
-        self.mounted.mkdir()
-        self.server = lab.start("unshare", "-m", lab.build("stallfs.c", "-lfuse3"), self.files,
-                                self.mounted)
-
-    def start(self, program):
-        return chain.start(self.lab, "nsenter", "-m", "-t", self.server.pid, program)
-
-    def dump_stalled(self, target, deny=None):
-        """Running to the end shows that livestack was reaped, and that its pipes were closed."""
-        (self.files / "stall").touch()
-        started = time.monotonic()
-        try:
-            dump = self.lab.dump(target, "--timeout", 2, deny=deny)
-            assert time.monotonic() - started < 2 + 1  # A second for a loaded machine.
-            return dump
-        finally:
-            self.server.end()
+def start_inside(lab, fuse, program):
+    return chain.start(lab, *fuse.inside, program)
 
 
-@pytest.fixture
-def fuse(lab):
-    if os.geteuid() != 0 or not os.path.exists("/dev/fuse"):
-        pytest.skip("needs root and /dev/fuse")
-    return Fuse(lab)
+def dump_stalled(lab, fuse, target, deny=None):
+    """Running to the end shows that livestack was reaped, and that its pipes were closed."""
+    fuse.stall()
+    started = time.monotonic()
+    try:
+        dump = lab.dump(target, "--timeout", 2, deny=deny)
+        assert time.monotonic() - started < 2 + 1  # A second for a loaded machine.
+        return dump
+    finally:
+        fuse.server.end()
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_filesystem_that_answers(lab, fuse, build_id):
     _, library = chain.install(lab, fuse.files, chain.library(lab, f"-Wl,--build-id={build_id}"))
     chain.split_off(library, fuse.files / "linked")
-    chain.check_dump(lab.dump(fuse.start(fuse.mounted / "chain")))
+    chain.check_dump(lab.dump(start_inside(lab, fuse, fuse.mounted / "chain")))
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("deny", [None, "statx"])
 def test_mapped_files_on_a_filesystem_that_does_not_answer(lab, fuse, deny):
     chain.install(lab, fuse.files)
-    dump = fuse.dump_stalled(fuse.start(fuse.mounted / "chain"), deny)
+    dump = dump_stalled(lab, fuse, start_inside(lab, fuse, fuse.mounted / "chain"), deny)
     assert "read" in functions(dump.thread())
     assert chain.names_in(dump, LIBRARY)[0] is None
     assert dump.module(LIBRARY)["build_id"] == chain.build_id(chain.library(lab))
     assert "did not answer in time; read from memory" in dump.module(LIBRARY)["note"]
 
 
+@pytest.mark.timed
 def test_pages_that_only_a_silent_server_has_are_not_waited_for(lab, fuse):
     padding = lab.directory / "padding.c"
     padding.write_text("const char padding[8 << 20] = { 1 };\n")
     chain.install(lab, fuse.files, chain.library(lab, padding))
-    dump = fuse.dump_stalled(fuse.start(fuse.mounted / "chain"))
+    dump = dump_stalled(lab, fuse, start_inside(lab, fuse, fuse.mounted / "chain"))
     assert "read" in functions(dump.thread())
     assert "did not answer in time" in dump.module(LIBRARY)["note"]
 
 
+@pytest.mark.timed
 def test_debug_file_on_a_filesystem_that_does_not_answer(lab, fuse):
     program, library = chain.install(lab, lab.directory)
     chain.split_off(library, fuse.files / "linked")
     (lab.directory / "linked").symlink_to(fuse.mounted / "linked")
-    target = fuse.start(program)
+    target = start_inside(lab, fuse, program)
     chain.check_dump(lab.dump(target))
-    dump = fuse.dump_stalled(target)
+    dump = dump_stalled(lab, fuse, target)
     chain.check_exports_only(dump)
     assert "did not answer in time" in dump.module(LIBRARY)["note"]
 
@@ -215,6 +200,6 @@ def test_debug_file_on_a_filesystem_that_does_not_answer(lab, fuse):
 def test_huge_file_on_a_remote_filesystem_is_not_copied(lab, fuse):
     _, library = chain.install(lab, fuse.files)
     os.truncate(library, 1 << 40)
-    dump = lab.dump(fuse.start(fuse.mounted / "chain"))
+    dump = lab.dump(start_inside(lab, fuse, fuse.mounted / "chain"))
     assert holds_run(functions(dump.thread()), ["chain_enter", "inlined", "outer", "main"])
     assert "larger than 1 GiB" in dump.module(LIBRARY)["note"]

@@ -1,5 +1,6 @@
 """Builds targets, starts them, and runs livestack on them."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -13,11 +14,15 @@ from pathlib import Path
 
 import pytest
 
+from support.retries import retry_until
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("LIVESTACK_BUILD", "build")
 TARGETS = ROOT / "tests" / "targets"
 PATIENCE = 60  # Seconds. Only a failing test waits this long.
-NOBODY = 65534
+# Each of pytest's workers has its own, since a user's processes share the locked memory for perf.
+# A container may have no IDs above 65535.
+ORDINARY_USER = 30000 + os.getpid() % 35000
 I386 = "gcc -m32 -idirafter /usr/include/x86_64-linux-gnu"
 CLOSING_LINE = re.compile(
     r"^livestack: (?P<samples>\d+) samples, (?P<lost>\d+) lost, (?P<complete>\d+)% complete, "
@@ -41,6 +46,14 @@ def take_precedence(tid=0):
         os.setpriority(os.PRIO_PROCESS, tid, -20)
 
 
+def become_ordinary_user():
+    """As a preexec_fn, where `user=True` will not do."""
+    if os.geteuid() == 0:
+        os.setgroups([])
+        os.setgid(ORDINARY_USER)
+        os.setuid(ORDINARY_USER)
+
+
 def line_of(source, mark):
     """The number of the one line of a target's source that holds the mark."""
     lines = (TARGETS / source).read_text().splitlines()
@@ -56,6 +69,12 @@ def functions(thread, inlined=True):
 
 def addresses(thread):
     return [int(frame["pc"], 16) for frame in thread["frames"] if not frame["inlined"]]
+
+
+def group_name(names_by_tid, prefix):
+    """How a text dump heads many threads: by the three lowest IDs, which may have wrapped."""
+    lowest = (names_by_tid[tid].removeprefix(prefix) for tid in sorted(names_by_tid)[:3])
+    return f"{prefix}{{{','.join(lowest)},...}}"
 
 
 def holds_run(names, run):
@@ -179,11 +198,12 @@ class Profile:
         return {name for stack in self.stacks for name in stack}
 
 
-class Workbench:
-    """Lasts for the whole run. Everything in it can be read by any user."""
+class Binaries:
+    """livestack and the examples in `directory`, and the targets in `cache`, for any user."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, cache):
         self.directory = directory
+        self.cache = cache
         directory.chmod(0o755)
         self.livestack = Path(shutil.copy(BUILD / "livestack", directory))
         self.examples = Path(shutil.copytree(BUILD / "examples", directory / "examples"))
@@ -193,24 +213,26 @@ class Workbench:
         command = [*cc.split(), "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{TARGETS}",
                    str(TARGETS / source), *map(str, flags)]
         key = hashlib.sha256(repr(command).encode()).hexdigest()[:12]
-        output = self.directory / key / (name or Path(source).stem)
-        if not output.exists():
-            output.parent.mkdir(exist_ok=True)
-            subprocess.run([*command, "-o", output], check=True)
+        output = self.cache / key / (name or Path(source).stem)
+        with open(self.cache / f"{key}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Another worker may be building it.
+            if not output.exists():
+                output.parent.mkdir(exist_ok=True)
+                subprocess.run([*command, "-o", output], check=True)
         return output
 
 
 class Lab:
     """One test's processes and its scratch directory.
 
-    `user=True` means an ordinary user: nobody if we are root, else ourselves.
+    `user=True` means an ordinary user: ORDINARY_USER if we are root, else ourselves.
     `deny` lists the system calls that livestack is refused, with commas: perf, ptrace, statx.
     """
 
-    def __init__(self, workbench, directory):
-        self.workbench = workbench
-        self.build = workbench.build
-        self.examples = workbench.examples
+    def __init__(self, binaries, directory):
+        self.livestack = binaries.livestack
+        self.build = binaries.build
+        self.examples = binaries.examples
         self.directory = directory
         directory.chmod(0o777)
         self.targets = []
@@ -218,7 +240,7 @@ class Lab:
     def as_user(self, user=True):
         if not user or os.geteuid() != 0:
             return []
-        return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        return ["setpriv", f"--reuid={ORDINARY_USER}", f"--regid={ORDINARY_USER}", "--clear-groups"]
 
     def start(self, *command, user=False, ready=True, **options):
         """Starts a process, which ends with the test. With `ready`, waits for its first line."""
@@ -233,7 +255,7 @@ class Lab:
         if deny and "ptrace" in deny:  # LeakSanitizer needs ptrace itself.
             denial = ["env", "ASAN_OPTIONS=detect_leaks=0", *denial]
         return [str(word) for word in
-                [*self.as_user(user), *denial, self.workbench.livestack, *arguments]]
+                [*self.as_user(user), *denial, self.livestack, *arguments]]
 
     def run(self, *arguments, user=False, deny=None, **options):
         """Runs livestack to its end."""
@@ -257,11 +279,11 @@ class Lab:
         return Profile(output.read_text(), result.stderr, result.stdout)
 
     def record_until(self, condition, *arguments, **options):
-        """Records again and again, for an event that no length of time is sure to hold."""
+        """Records a few times if need be, for an event that no length of time is sure to hold."""
         def attempt():
             profile = self.record(*arguments, **options)
             return condition(profile) and profile
-        return wait_for(attempt, "a recording that shows it")
+        return retry_until(attempt, "a recording that shows it")
 
     def close(self):
         for target in reversed(self.targets):

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
+from support.retries import MAX_ATTEMPTS, note_retry
 from support.safety import Recording
 
 TOLERATED_THEFT = 0.035  # Seconds.
-MAX_MEASUREMENTS = 4
 
 
 def glance(lab, target, *arguments, **options):
@@ -26,7 +26,9 @@ def undisturbed(measure):
     The choice never depends on the result, so a wrong one is as likely to be kept as a right one.
     """
     results = {}
-    for _ in range(MAX_MEASUREMENTS):
+    for _ in range(MAX_ATTEMPTS):
+        if results:
+            note_retry(f"a hypervisor took {min(results):.2f} s from the measurement")
         before = stolen_time()
         result = measure()
         results[stolen_time() - before] = result

@@ -3,15 +3,15 @@ import os
 import shutil
 import subprocess
 import tempfile
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from guest import GuestError
-from machine import ATTEMPTS, PLATFORMS, Machine
+from machine import PLATFORMS, Machine
 from support import following, stepping
 from support.lab import BUILD, TARGETS
+from support.retries import MAX_ATTEMPTS, note_retry
 
 WANTED = os.environ.get("LIVESTACK_GUESTS", "ppc64le ppc64 aarch64").split()
 PROGRAMS = {
@@ -74,13 +74,13 @@ def pytest_pyfunc_call(pyfuncitem):
     test = pyfuncitem.obj
 
     def run(machine, **arguments):
-        for attempts_left in reversed(range(ATTEMPTS)):
+        for attempts_left in reversed(range(MAX_ATTEMPTS)):
             try:
                 return test(machine, **arguments)
             except GuestError as error:
                 if machine.guest.running or not attempts_left:
                     raise
-                warnings.warn(f"running again after: {error}")
+                note_retry(f"running again after: {error}")
                 machine.boot()
     pyfuncitem.obj = run
     yield

@@ -2,11 +2,11 @@
 
 import json
 import shlex
-import warnings
 from dataclasses import dataclass
 
 from guest import Guest, GuestError
 from support.lab import Dump, Profile
+from support.retries import MAX_ATTEMPTS, note_retry
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ PLATFORMS = [
 
 # Emulation is slow, so no deadline of livestack's own may decide a test.
 UNHURRIED = "--timeout=60"
-ATTEMPTS = 5  # At a boot, or at a test, while the guest dies under it.
 STATES = "sed 's/.*) //; s/ .*//' /proc/$pid/task/*/stat"
 
 
@@ -42,7 +41,7 @@ class Machine:
 
     def boot(self):
         """An emulated kernel that oopses or hangs as it starts says nothing of livestack."""
-        for attempts_left in reversed(range(ATTEMPTS)):
+        for attempts_left in reversed(range(MAX_ATTEMPTS)):
             self.guest = Guest(self.platform.guest, self.files, self.platform.cpu)
             self.pids = []
             try:
@@ -52,14 +51,14 @@ class Machine:
                 self.halt()
                 if not attempts_left:
                     raise
-                warnings.warn(f"booting again after: {error}")
+                note_retry(f"booting again after: {error}")
 
     def make_ready(self):
         """Between two tests, where the kernel may die as well."""
         try:
             self.reset()
         except GuestError as error:
-            warnings.warn(f"booting again after: {error}")
+            note_retry(f"booting again after: {error}")
             self.halt()
             self.boot()
 

@@ -111,7 +111,15 @@ def compare_functions(address, ours, theirs, symbols):
     return "ANOTHER FUNCTION" if covering else "they take a label for a function"
 
 
+def without_rejoined_parts(frames):
+    """llvm-symbolizer repeats a function that "calls" its other half where it is declared."""
+    return frames[:1] + [outer for inner, outer in zip(frames, frames[1:]) if not (
+        outer["Line"] == inner["StartLine"] == outer["StartLine"] != inner["Line"] and
+        outer["FileName"] == inner["FileName"])]
+
+
 def compare_lines(ours, theirs, short):
+    theirs, short = without_rejoined_parts(theirs), without_rejoined_parts(short)
     if ([place(frame.get("file", ""), frame.get("line")) for frame in ours] !=
             [place(frame["FileName"], frame["Line"]) for frame in theirs]):
         return "OTHER LINES"

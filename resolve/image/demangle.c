@@ -45,6 +45,41 @@ const char *demangle(struct strings *pool, const char *mangled)
 	return strings_add_bytes(pool, output.text, output.length);
 }
 
+// Past the brackets that open at @text, if any do.
+static const char *skip_brackets(const char *text, char open, char close)
+{
+	int depth = 0;
+	for (const char *at = text; *text == open && *at; at++) {
+		depth += (*at == open) - (*at == close);
+		if (!depth)
+			return at + 1;
+	}
+	return text;
+}
+
+const char *demangle_shorten_lambdas(struct strings *pool, const char *name)
+{
+	static const char call[] = "}::operator()";
+	if (!strstr(name, call) || !strstr(name, "{lambda("))
+		return name;
+	SCOPED(free_pointer) char *text = xstrdup(name);
+	size_t length = 0;
+	while (*name) {
+		if (string_starts_with(name, "{lambda()#")) {
+			length = (size_t)(stpcpy(text + length, "{lambda") - text);
+			name += strlen("{lambda()");
+		} else if (string_starts_with(name, call)) {
+			text[length++] = '}';
+			name = skip_brackets(skip_brackets(name + strlen(call), '<', '>'), '(',
+					     ')');
+			name += string_starts_with(name, " const") ? strlen(" const") : 0;
+		} else {
+			text[length++] = *name++;
+		}
+	}
+	return strings_add_bytes(pool, text, length);
+}
+
 static const char *demangle_prefix(struct strings *pool, const char *symbol, size_t length)
 {
 	SCOPED(free_pointer) char *plain = xstrndup(symbol, length);
@@ -69,5 +104,5 @@ const char *demangle_origin(struct strings *pool, const char *symbol)
 		if (suffix && (!*rest || strchr(".0123456789", *rest)))
 			length = MIN(length, (size_t)(suffix - symbol));
 	}
-	return demangle_prefix(pool, symbol, length);
+	return demangle_shorten_lambdas(pool, demangle_prefix(pool, symbol, length));
 }

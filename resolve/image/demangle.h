@@ -6,6 +6,9 @@
 // The C++ or Rust name that @mangled stands for, or NULL if it is neither.
 const char *demangle(struct strings *pool, const char *mangled);
 
+// Turns "f()::{lambda()#1}::operator()() const" into "f()::{lambda#1}".
+const char *demangle_shorten_lambdas(struct strings *pool, const char *name);
+
 // A symbol as people read it: demangled, without its version.
 const char *demangle_symbol(struct strings *pool, const char *symbol);
 

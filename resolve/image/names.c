@@ -143,6 +143,8 @@ static void add_lines(struct names *names, struct link_addr address, struct draf
 	if (!names->source)
 		return;
 	draft->count = source_find(names->source, address, draft->frames);
+	const char *closure = draft->frames[draft->count - 1].function;
+	draft->function = closure ? closure : draft->function;
 	struct link_range range;
 	const char *name =
 		draft->symbol ? NULL : source_find_function(names->source, address, &range);

@@ -5,13 +5,14 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
-#include "resolve/image/demangle.h"
+#include "resolve/image/die_names.h"
 #include "resolve/image/units.h"
 
 struct source {
 	struct reader *reader;
 	struct strings *pool;
 	struct units units;
+	struct die_names names;
 };
 
 struct source *source_create(struct reader *reader, struct strings *pool)
@@ -19,7 +20,7 @@ struct source *source_create(struct reader *reader, struct strings *pool)
 	if (!reader_dwarf(reader))
 		return NULL;
 	struct source *source = XNEW(struct source);
-	*source = (struct source){ .reader = reader, .pool = pool };
+	*source = (struct source){ .reader = reader, .pool = pool, .names.pool = pool };
 	if (units_open(&source->units, reader))
 		return source;
 	source_destroy(source);
@@ -28,31 +29,16 @@ struct source *source_create(struct reader *reader, struct strings *pool)
 
 void source_destroy(struct source *source)
 {
-	if (source)
-		units_release(&source->units);
+	if (!source)
+		return;
+	units_release(&source->units);
+	die_names_release(&source->names);
 	free(source);
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name, unsigned older_name)
-{
-	Dwarf_Attribute attribute;
-	if (!dwarf_attr_integrate(die, name, &attribute) &&
-	    !dwarf_attr_integrate(die, older_name, &attribute))
-		return NULL;
-	return dwarf_formstring(&attribute);
-}
-
-static unsigned number_attribute(Dwarf_Die *die, unsigned name, unsigned missing)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? (unsigned)value
-									       : missing;
 }
 
 static const char *compile_dir(struct unit *unit)
 {
-	return string_attribute(&unit->die, DW_AT_comp_dir, DW_AT_comp_dir);
+	return die_string(&unit->die, DW_AT_comp_dir);
 }
 
 static bool is_hazard(struct user user, const char *dir, const char *subdir, const char *name)
@@ -143,25 +129,15 @@ static const char *full_path(struct source *source, struct unit *unit, const cha
 	return strings_format(source->pool, "%s/%s", dir, file);
 }
 
-static const char *inlined_name(struct source *source, Dwarf_Die *die)
-{
-	const char *linkage = string_attribute(die, DW_AT_linkage_name, DW_AT_MIPS_linkage_name);
-	const char *name = linkage ? demangle(source->pool, linkage) : NULL;
-	if (name)
-		return name;
-	name = dwarf_diename(die);
-	return strings_add(source->pool, name ? name : "??");
-}
-
 static struct source_frame call_site(struct source *source, struct unit *unit, Dwarf_Die *call)
 {
 	struct source_frame frame = { 0 };
 	Dwarf_Files *files;
-	unsigned file = number_attribute(call, DW_AT_call_file, UINT32_MAX);
+	unsigned file = die_number(call, DW_AT_call_file, UINT32_MAX);
 	if (dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
 		frame.file = full_path(source, unit, dwarf_filesrc(files, file, NULL, NULL));
 	if (frame.file)
-		frame.line = number_attribute(call, DW_AT_call_line, 0);
+		frame.line = die_number(call, DW_AT_call_line, 0);
 	return frame;
 }
 
@@ -203,10 +179,23 @@ const char *source_find_function(struct source *source, struct link_addr address
 	     scope && (next = dwarf_ranges(&scope->die, next, &base, &start, &end)) > 0;) {
 		if (pc - start < end - start) {
 			*range = (struct link_range){ { start + bias }, { end + bias } };
-			return inlined_name(source, &scope->die);
+			return die_names_find(&source->names, &scope->die);
 		}
 	}
 	return NULL;
+}
+
+/**
+ * gcc splits a function in two, and may inline the second part into the first again. It puts that
+ * "call" where the function is declared. So is real recursion in a function that a macro defines,
+ * but there all of the function has that one line.
+ */
+static bool is_rejoined_part(Dwarf_Die *call, Dwarf_Die *caller, unsigned line_inside)
+{
+	unsigned line = die_number(call, DW_AT_call_line, 0);
+	return die_declaration(call).addr == die_declaration(caller).addr && line != line_inside &&
+	       line == die_number(call, DW_AT_decl_line, 0) &&
+	       die_number(call, DW_AT_call_column, 0) == die_number(call, DW_AT_decl_column, 0);
 }
 
 size_t source_find(struct source *source, struct link_addr address, struct source_frame *frames)
@@ -220,11 +209,16 @@ size_t source_find(struct source *source, struct link_addr address, struct sourc
 		frames[0] = line_at(source, unit, pc);
 
 	size_t count = 1;
-	for (struct scope *scope = scopes_find(&unit->scopes, pc);
-	     scope && scope->caller >= 0 && count < MAX_INLINE_DEPTH;
-	     scope = &unit->scopes.scopes[scope->caller]) {
-		frames[count - 1].function = inlined_name(source, &scope->die);
+	struct scope *scope = scopes_find(&unit->scopes, pc);
+	for (struct scope *caller; scope && scope->caller >= 0; scope = caller) {
+		caller = &unit->scopes.scopes[scope->caller];
+		if (count == MAX_INLINE_DEPTH ||
+		    is_rejoined_part(&scope->die, &caller->die, frames[count - 1].line))
+			continue;
+		frames[count - 1].function = die_names_find(&source->names, &scope->die);
 		frames[count++] = call_site(source, unit, &scope->die);
 	}
+	if (scope)
+		frames[count - 1].function = die_names_find_closure(&source->names, &scope->die);
 	return count;
 }

@@ -16,7 +16,7 @@ void source_destroy(struct source *source);
 
 /**
  * Fill @frames, which holds MAX_INLINE_DEPTH, innermost first, and return how many there are.
- * The last one's function is left NULL, for the symbol to supply.
+ * The last one's function is left NULL for the symbol to supply, unless it is a closure.
  */
 size_t source_find(struct source *source, struct link_addr address, struct source_frame *frames);
 

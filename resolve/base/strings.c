@@ -24,7 +24,7 @@ const char *strings_add_bytes(struct strings *pool, const char *text, size_t len
 
 const char *strings_add(struct strings *pool, const char *text)
 {
-	return strings_add_bytes(pool, text, strlen(text));
+	return text ? strings_add_bytes(pool, text, strlen(text)) : NULL;
 }
 
 const char *strings_format(struct strings *pool, const char *format, ...)

@@ -10,6 +10,7 @@ struct strings {
 	struct pooled_string *table;
 };
 
+// NULL gives NULL.
 const char *strings_add(struct strings *pool, const char *text);
 const char *strings_add_bytes(struct strings *pool, const char *text, size_t length);
 const char *strings_format(struct strings *pool, const char *format, ...)

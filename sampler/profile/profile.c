@@ -25,41 +25,22 @@ static struct profile_entry *find_entry(const struct profile *profile,
 	return entry;
 }
 
-// Returns whether the entry is new.
-static bool add_weight(struct profile *profile, struct profile_key key, struct weight weight)
+static void add_weight(struct profile *profile, struct profile_key key, struct weight weight)
 {
 	struct profile_entry *entry = find_entry(profile, &key);
 	if (!entry && HASH_COUNT(profile->entries) >= PROFILE_MAX_ENTRIES) {
 		key.thread = OTHER_THREADS;
 		entry = find_entry(profile, &key);
 	}
-	bool is_new = !entry;
-	if (is_new) {
+	if (!entry) {
 		entry = XCNEW(struct profile_entry);
 		entry->key = key;
 		HASH_ADD(hh, profile->entries, key, sizeof(key), entry);
 	}
 	weight_add(&entry->weight, weight);
-	return is_new;
 }
 
-static void name_wait(struct namer *namer, const struct wait *wait)
-{
-	if (namer && wait && wait->variable)
-		namer_add(namer, wait->variable);
-}
-
-static void name_stack(struct namer *namer, const struct stack *stack)
-{
-	if (!namer || !stack)
-		return;
-	name_wait(namer, stack->wait);
-	for (uint32_t i = 0; i < stack->depth; i++)
-		namer_add(namer, stack->sites[i]);
-}
-
-static void update_thread(struct profile *profile, const struct thread_status *status,
-			  struct namer *namer)
+static void update_thread(struct profile *profile, const struct thread_status *status)
 {
 	struct profile_thread *thread = find_thread(profile, status->thread);
 	if (!thread) {
@@ -67,9 +48,6 @@ static void update_thread(struct profile *profile, const struct thread_status *s
 		thread->status.thread = status->thread;
 		HASH_ADD(hh, profile->threads, status.thread, sizeof(status->thread), thread);
 	}
-	if (status->stack != thread->status.stack)
-		name_stack(namer, status->stack);
-	name_wait(namer, &status->wait);
 	profile->ended_count += status->state == 'X' && thread->status.state != 'X';
 	thread->status = *status;
 }
@@ -105,31 +83,91 @@ static void update_loads(struct profile *profile, int64_t interval, int64_t elap
 	}
 }
 
-void profile_add(struct profile *profile, struct batch *batch, struct namer *namer)
+void profile_sum(struct profile *profile, const struct thread_status *threads,
+		 const struct charge *charges, const struct recording_stats *stats)
 {
-	vec_each(status, batch->threads)
-		update_thread(profile, status, namer);
-	vec_each(charge, batch->charges) {
+	vec_each(status, threads)
+		update_thread(profile, status);
+	vec_each(charge, charges) {
 		struct profile_thread *thread = find_thread(profile, charge->thread);
 		if (thread)
 			weight_add(&thread->weight, charge->weight);
 		struct profile_key key = { charge->stack, thread ? charge->thread : OTHER_THREADS };
-		if (add_weight(profile, key, charge->weight))
-			name_stack(namer, charge->stack);
+		add_weight(profile, key, charge->weight);
 		weight_add(&profile->total, charge->weight);
 		weight_add(&profile->by_kind[charge->stack->kind], charge->weight);
 	}
-	update_loads(profile, MAX(batch->stats.elapsed - profile->stats.elapsed, 1),
-		     batch->stats.elapsed);
+	update_loads(profile, MAX(stats->elapsed - profile->stats.elapsed, 1), stats->elapsed);
 	if (profile->ended_count > PROFILE_MAX_ENDED)
 		forget_oldest_ended(profile);
-	profile->stats = batch->stats;
-	arrfree(batch->charges);
-	arrfree(batch->threads);
+	profile->stats = *stats;
+}
+
+static struct wait read_wait(struct profile *profile, const struct batch *batch, uint32_t number)
+{
+	if (!number)
+		return (struct wait){ 0 };
+	const struct batch_wait *defined = &batch->waits[number - 1];
+	struct wait wait = defined->wait;
+	wait.variable = defined->variable ? profile->epoch_sites[defined->variable - 1] : NULL;
+	wait_copy_strings(&wait, &profile->sites.strings);
+	return wait;
+}
+
+static void read_stacks(struct profile *profile, const struct batch *batch)
+{
+	const uint32_t *frame = batch->frames;
+	struct site **sites = NULL;
+	vec_each(defined, batch->stacks) {
+		vec_clear(sites);
+		while (arrlenu(sites) < defined->depth)
+			arrput(sites, profile->epoch_sites[*frame++ - 1]);
+		struct wait wait = read_wait(profile, batch, defined->wait);
+		struct stack model = { .wait = defined->wait ? &wait : NULL,
+				       .kind = defined->kind,
+				       .state = defined->state,
+				       .depth = defined->depth };
+		arrput(profile->epoch_stacks, stack_table_add(&profile->stacks, &model, sites));
+	}
+	arrfree(sites);
+}
+
+void profile_add(struct profile *profile, struct batch *batch, struct namer *namer)
+{
+	if (batch->new_epoch) {
+		vec_clear(profile->epoch_sites);
+		vec_clear(profile->epoch_stacks);
+	}
+	vec_each(site, batch->sites)
+		arrput(profile->epoch_sites,
+		       site_table_add(&profile->sites, site, &batch->modules[site->module - 1],
+				      namer));
+	read_stacks(profile, batch);
+	vec_clear(profile->latest_threads);
+	vec_each(thread, batch->threads) {
+		struct thread_status status = thread->status;
+		status.wait = read_wait(profile, batch, thread->wait);
+		status.stack = thread->stack ? profile->epoch_stacks[thread->stack - 1] : NULL;
+		arrput(profile->latest_threads, status);
+	}
+	vec_clear(profile->latest_charges);
+	vec_each(charge, batch->charges)
+		arrput(profile->latest_charges,
+		       ((struct charge){ charge->thread, profile->epoch_stacks[charge->stack - 1],
+					 charge->weight }));
+	stats_copy_strings(&batch->stats, &profile->sites.strings);
+	profile_sum(profile, profile->latest_threads, profile->latest_charges, &batch->stats);
+	batch_release(batch);
 }
 
 void profile_release(struct profile *profile)
 {
+	site_table_release(&profile->sites);
+	stack_table_release(&profile->stacks);
+	arrfree(profile->epoch_sites);
+	arrfree(profile->epoch_stacks);
+	arrfree(profile->latest_threads);
+	arrfree(profile->latest_charges);
 	hash_release(profile->entries, free);
 	hash_release(profile->threads, free);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "resolve/base/containers.h"
-#include "resolve/namer.h"
-#include "sampler/record/batch.h"
+#include "sampler/profile/sites.h"
+#include "sampler/profile/stack_table.h"
 
 #define PROFILE_MAX_ENTRIES 500000 // Further time keeps its stack, but goes to OTHER_THREADS.
 #define PROFILE_MAX_ENDED 1000 // The same goes for threads that ended longer ago than this many.
@@ -30,6 +30,12 @@ struct profile_thread {
 
 // Zero-initialise it.
 struct profile {
+	struct site_table sites;
+	struct stack_table stacks;
+	struct site **epoch_sites; // A vector, by number.
+	const struct stack **epoch_stacks; // The same.
+	struct thread_status *latest_threads; // A vector: those of the last batch.
+	struct charge *latest_charges; // The same.
 	struct profile_entry *entries; // A hash map.
 	struct profile_thread *threads; // A hash map, by number.
 	size_t ended_count;
@@ -38,8 +44,14 @@ struct profile {
 	struct recording_stats stats;
 };
 
-// Add @batch and free its vectors. New sites go to @namer, unless it is NULL.
+// Add @batch and release it. New sites go to @namer.
 void profile_add(struct profile *profile, struct batch *batch, struct namer *namer);
+
+// Add the vectors @threads and @charges, whose stacks outlast @profile.
+void profile_sum(struct profile *profile, const struct thread_status *threads,
+		 const struct charge *charges, const struct recording_stats *stats);
+
+// Only once the namer is idle.
 void profile_release(struct profile *profile);
 
 static inline int64_t weight_of(struct weight weight, bool cpu_only)

@@ -1,4 +1,10 @@
-// What the recorder hands on, a few times a second.
+/*
+ * What the recorder hands on, a few times a second.
+ *
+ * A batch stands alone: it owns its strings, and refers to everything else by number. Numbers count
+ * from 1 in the order of definition, and 0 means none. Those of modules and waits hold for one
+ * batch, those of sites and stacks for an epoch, and those of threads and processes for good.
+ */
 #pragma once
 
 #include "sampler/capture/method.h"
@@ -18,6 +24,7 @@ struct charge {
 
 struct thread_status {
 	uint32_t thread;
+	uint32_t process; // Unlike a process ID, never used twice, and new after each exec.
 	pid_t pid, tid;
 	struct task_name process_name, name;
 	char state; // As ps shows it.
@@ -29,6 +36,9 @@ struct thread_status {
 // Since the start of the recording.
 struct recording_stats {
 	struct task_name name; // Of the first process.
+	pid_t pid; // Of the same.
+	int64_t started_at; // By CLOCK_REALTIME.
+	int64_t period; // Between samples.
 	size_t processes; // Those that have ended count too.
 	int64_t elapsed;
 	uint64_t samples; // A blocked thread counts once a period, though its stack is taken once.
@@ -36,6 +46,7 @@ struct recording_stats {
 	unsigned methods; // Flags of enum capture_method.
 	int64_t longest_pause;
 	size_t deadlocked, behind_deadlock; // Threads, as of now.
+	double cpu_quota; // In CPUs, if a cgroup's quota is why threads wait for one; else 0.
 	bool rationed; // Some stops were left out, to bound their cost.
 	bool target_exited; // Every process has.
 	bool finished; // This is the last batch.
@@ -43,9 +54,59 @@ struct recording_stats {
 	const char *warning; // Something that was refused or ignored, or NULL.
 };
 
+struct batch_module {
+	const char *name;
+	const struct image *image; // NULL for code that has no file.
+};
+
+struct batch_site {
+	enum site_kind kind;
+	uint32_t module;
+	struct link_addr address;
+	// For a site without an image, which the namer cannot name.
+	const char *symbol;
+	struct source_frame source;
+};
+
+struct batch_wait {
+	struct wait wait; // Without its variable.
+	uint32_t variable; // A site.
+};
+
+struct batch_stack {
+	enum stack_kind kind;
+	enum stack_state state;
+	uint32_t wait;
+	uint32_t depth; // It takes this many of the batch's frames, in turn.
+};
+
+struct batch_thread {
+	struct thread_status status; // Without its wait and its stack.
+	uint32_t wait, stack;
+};
+
+struct batch_charge {
+	uint32_t thread, stack;
+	struct weight weight;
+};
+
+// Zero-initialise it.
 struct batch {
-	struct charge *charges; // A vector.
-	struct thread_status
-		*threads; // A vector of those that live, and those that have just ended.
+	bool new_epoch; // Sites and stacks are numbered from 1 again.
+	struct strings strings;
+	// Vectors. An item refers only to those of earlier vectors.
+	struct batch_module *modules;
+	struct batch_site *sites;
+	struct batch_wait *waits;
+	uint32_t *frames; // Sites, with each stack's innermost first.
+	struct batch_stack *stacks;
+	struct batch_thread *threads; // Those that live, and those that have just ended.
+	struct batch_charge *charges;
 	struct recording_stats stats;
 };
+
+void batch_release(struct batch *batch);
+
+// Replace each string by its copy in @pool.
+void stats_copy_strings(struct recording_stats *stats, struct strings *pool);
+void wait_copy_strings(struct wait *wait, struct strings *pool);

@@ -1,6 +1,5 @@
 #include "sampler/record/batching.h"
 
-#include "resolve/base/scoped.h"
 #include "sampler/record/stopping.h"
 
 static void judge(struct recording *recording)
@@ -22,6 +21,8 @@ static struct recording_stats take_stats(struct recording *recording)
 {
 	judge(recording);
 	struct recording_stats stats = recording->stats;
+	stats.pid = recording->first_pid;
+	stats.period = recording->settings.period;
 	if (!recording->settings.cpu_only)
 		stats.samples += (uint64_t)(recording->accounting.blocked_total /
 					    recording->settings.period);
@@ -50,8 +51,12 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	vec_each(status, table->ended)
 		arrput(threads, *status);
 	vec_clear(table->ended);
-	struct batch batch = { TAKE(recording->accounting.charges), threads,
-			       take_stats(recording) };
-	batch.stats.finished = last;
+	struct recording_stats stats = take_stats(recording);
+	stats.elapsed = now - table->begun_at;
+	stats.finished = last;
+	struct batch batch =
+		batch_encode(&recording->encoder, recording->accounting.charges, threads, stats);
+	vec_clear(recording->accounting.charges);
+	arrfree(threads);
 	return batch;
 }

@@ -3,5 +3,5 @@
 
 #include "sampler/record/recording.h"
 
-// All that has been charged since the last call. The caller frees the vectors.
+// All that has been charged since the last call. The caller releases the batch.
 struct batch batching_collect(struct recording *recording, int64_t now, bool last);

@@ -23,7 +23,8 @@ static const struct stack *label_call(struct recording *recording, const char *n
 		return recording->accounting.wait_unsampled;
 	return stacks_label(
 		&recording->stacks,
-		strings_format(catalog_strings(recording->stacks.catalog), "[in %s]", name));
+		strings_format(catalog_strings(recording->stacks.catalog), "[in %s]", name),
+		STACK_BLOCKED);
 }
 
 // NULL if the thread ran meanwhile, or if a stop will supply the stack.

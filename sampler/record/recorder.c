@@ -31,8 +31,8 @@ struct recorder {
 
 	pthread_mutex_t lock; // Guards what follows.
 	pthread_cond_t published;
-	struct batch batch;
-	bool fresh;
+	struct batch *batches; // A vector of those that have not been taken, oldest first.
+	bool finished; // The last one has been made.
 };
 
 struct error *recorder_create(const struct record_request *request, struct recorder **ret)
@@ -51,27 +51,22 @@ struct error *recorder_create(const struct record_request *request, struct recor
 	return error;
 }
 
-static void publish(struct recorder *recorder, int64_t now, bool last)
+// Until the previous batch is taken, the next one only grows. Returns whether it was made.
+static bool publish(struct recorder *recorder, int64_t now, bool last)
 {
-	struct batch batch = batching_collect(&recorder->recording, now, last);
-	batch.stats.elapsed = now - recorder->recording.table.begun_at;
 	pthread_mutex_lock(&recorder->lock);
-	// The one before may not have been taken.
-	struct batch *untaken = &recorder->batch;
-	vec_each(charge, batch.charges)
-		arrput(untaken->charges, *charge);
-	vec_each(status, untaken->threads) {
-		if (status->state == 'X')
-			arrput(batch.threads, *status);
-	}
-	arrfree(untaken->threads);
-	untaken->threads = batch.threads;
-	untaken->stats = batch.stats;
-	recorder->fresh = true;
+	bool wanted = last || !arrlen(recorder->batches);
+	pthread_mutex_unlock(&recorder->lock);
+	if (!wanted)
+		return false;
+	struct batch batch = batching_collect(&recorder->recording, now, last);
+	pthread_mutex_lock(&recorder->lock);
+	arrput(recorder->batches, batch);
+	recorder->finished = last;
 	pthread_cond_signal(&recorder->published);
 	pthread_mutex_unlock(&recorder->lock);
 	eventfd_write(recorder->batch_fd, 1);
-	arrfree(batch.charges);
+	return true;
 }
 
 // Ticks are jittered, so that they cannot fall into step with the target's own timers.
@@ -142,6 +137,7 @@ static void *record(void *argument)
 	thread_be_punctual();
 	// Setting up is no part of the recording, and nor is this thread's wait for a CPU.
 	int64_t now = clock_now();
+	recording->stats.started_at = clock_read(CLOCK_REALTIME);
 	thread_table_begin(&recording->table, now);
 	struct pollfd *fds = NULL;
 	int64_t ticked_at = now;
@@ -191,13 +187,13 @@ bool recorder_take(struct recorder *recorder, struct batch *ret)
 	eventfd_t count;
 	eventfd_read(recorder->batch_fd, &count);
 	pthread_mutex_lock(&recorder->lock);
-	bool fresh = recorder->fresh;
-	*ret = recorder->batch;
-	recorder->batch.charges = NULL;
-	recorder->batch.threads = NULL;
-	recorder->fresh = false;
+	bool any = arrlen(recorder->batches);
+	if (any) {
+		*ret = recorder->batches[0];
+		arrdel(recorder->batches, 0);
+	}
 	pthread_mutex_unlock(&recorder->lock);
-	return fresh;
+	return any;
 }
 
 void recorder_hold(struct recorder *recorder)
@@ -217,10 +213,10 @@ bool recorder_stop(struct recorder *recorder)
 	eventfd_write(recorder->stop_fd, 1);
 	int64_t deadline = clock_now() + STOP_GRACE;
 	pthread_mutex_lock(&recorder->lock);
-	while (!recorder->batch.stats.finished &&
+	while (!recorder->finished &&
 	       clock_cond_wait(&recorder->published, &recorder->lock, deadline))
 		;
-	bool finished = recorder->batch.stats.finished;
+	bool finished = recorder->finished;
 	pthread_mutex_unlock(&recorder->lock);
 	if (finished) {
 		pthread_join(recorder->thread, NULL);
@@ -247,9 +243,10 @@ void recorder_destroy(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	vec_each(batch, recorder->batches)
+		batch_release(batch);
+	arrfree(recorder->batches);
 	recording_release(&recorder->recording);
-	arrfree(recorder->batch.charges);
-	arrfree(recorder->batch.threads);
 	close_fd(&recorder->stop_fd);
 	close_fd(&recorder->batch_fd);
 	free(recorder);

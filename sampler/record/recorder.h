@@ -16,11 +16,10 @@ struct error *recorder_create(const struct record_request *request, struct recor
 // recorder_stop().
 struct error *recorder_start(struct recorder *recorder, int64_t duration);
 
-// Readable when there is a batch to take.
+// Readable when there are batches to take. Take them all.
 int recorder_fd(const struct recorder *recorder);
 
-// False if there is none. Otherwise the caller frees its vectors; its stacks last as long as the
-// recorder.
+// The oldest batch, which the caller releases. False if there is none.
 bool recorder_take(struct recorder *recorder, struct batch *ret);
 
 // Between these two calls no thread of the target is held, so livestack itself may be stopped.

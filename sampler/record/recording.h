@@ -5,6 +5,7 @@
 #include "sampler/capture/peek.h"
 #include "sampler/capture/perf_stream.h"
 #include "sampler/capture/tracer.h"
+#include "sampler/record/encoder.h"
 #include "sampler/record/thread_table.h"
 #include "sampler/settings.h"
 #include "sampler/target/descendants.h"
@@ -20,6 +21,7 @@ struct recording {
 	struct unwinder *unwinder;
 	struct sampler_settings settings;
 	struct stacks stacks;
+	struct encoder encoder;
 	struct accounting accounting;
 	struct thread_table table;
 	struct recording_stats stats;

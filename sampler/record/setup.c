@@ -16,11 +16,11 @@ static void open_accounting(struct recording *recording)
 	recording->accounting = (struct accounting){
 		.period = recording->settings.period,
 		.cpu_only = recording->settings.cpu_only,
-		.kernel = stacks_label(stacks, "[kernel]"),
-		.ready = stacks_label(stacks, "[waiting for a CPU]"),
-		.lost = stacks_label(stacks, "[lost records]"),
-		.cpu_unsampled = stacks_label(stacks, "[running, not sampled]"),
-		.wait_unsampled = stacks_label(stacks, "[blocked, not sampled]"),
+		.kernel = stacks_label(stacks, "[kernel]", STACK_RUNNING),
+		.ready = stacks_queued(stacks, NULL),
+		.lost = stacks_label(stacks, "[lost records]", STACK_RUNNING),
+		.cpu_unsampled = stacks_label(stacks, "[running, not sampled]", STACK_RUNNING),
+		.wait_unsampled = stacks_label(stacks, "[blocked, not sampled]", STACK_BLOCKED),
 	};
 	// Half of the descriptors for perf and a quarter for /proc; processes and images need the
 	// rest.
@@ -92,6 +92,7 @@ void recording_release(struct recording *recording)
 	peek_release(&recording->peek);
 	trace_release(&recording->trace);
 	stacks_release(&recording->stacks);
+	encoder_reset(&recording->encoder);
 	process_table_release(recording);
 	wait_reader_destroy(recording->wait_reader);
 	descendants_release(&recording->descendants);

@@ -20,6 +20,7 @@ static unsigned hash_words(const void *key, size_t size)
 
 struct stack_entry {
 	UT_hash_handle hh; // Its key is the stack or the wait, which follows it.
+	uint64_t id;
 };
 
 static size_t size_of(size_t depth)
@@ -33,9 +34,7 @@ static struct stack *begin(struct stacks *stacks, enum stack_kind kind, size_t d
 		stacks->scratch_depth = 2 * depth;
 		stacks->scratch = xrealloc(stacks->scratch, size_of(stacks->scratch_depth));
 	}
-	stacks->scratch->kind = kind;
-	stacks->scratch->depth = (uint32_t)depth;
-	stacks->scratch->wait = NULL;
+	*stacks->scratch = (struct stack){ .kind = kind, .depth = (uint32_t)depth };
 	return stacks->scratch;
 }
 
@@ -50,6 +49,7 @@ static const void *intern_in(struct stacks *stacks, struct stack_entry **table, 
 			return NULL;
 		stacks->bytes += sizeof(*entry) + size;
 		entry = xmalloc(sizeof(*entry) + size);
+		entry->id = HASH_COUNT(*table);
 		memcpy(entry + 1, key, size);
 		HASH_ADD_KEYPTR(hh, *table, entry + 1, size, entry);
 	}
@@ -62,10 +62,30 @@ static const struct stack *intern(struct stacks *stacks, size_t limit)
 			 limit);
 }
 
-const struct stack *stacks_label(struct stacks *stacks, const char *label)
+uint32_t stack_id(const struct stack *stack)
 {
-	begin(stacks, STACK_LABEL, 1)->sites[0] = catalog_label(stacks->catalog, label);
+	return (uint32_t)((const struct stack_entry *)stack)[-1].id;
+}
+
+const struct stack *stacks_label(struct stacks *stacks, const char *label, enum stack_state state)
+{
+	struct stack *stack = begin(stacks, STACK_LABEL, 1);
+	stack->state = state;
+	stack->sites[0] = catalog_label(stacks->catalog, label);
 	return intern(stacks, SIZE_MAX);
+}
+
+const struct stack *stacks_queued(struct stacks *stacks, const struct stack *left)
+{
+	static const char label[] = "[waiting for a CPU]";
+	if (!left || left->kind == STACK_LABEL)
+		return stacks_label(stacks, label, STACK_QUEUED);
+	struct stack *stack = begin(stacks, left->kind, left->depth + 1);
+	stack->state = STACK_QUEUED;
+	stack->sites[0] = catalog_label(stacks->catalog, label);
+	memcpy(stack->sites + 1, left->sites, left->depth * sizeof(struct site *));
+	const struct stack *interned = intern(stacks, STACKS_MAX_BYTES);
+	return interned ? interned : stacks_queued(stacks, NULL);
 }
 
 const struct stack *stacks_add_top(struct stacks *stacks, const struct frame *frames,
@@ -87,11 +107,12 @@ const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 {
 	size_t depth = arrlenu(trace->frames);
 	if (!depth)
-		return stacks_label(stacks, "[unknown code]");
+		return stacks_label(stacks, "[unknown code]", STACK_RUNNING);
 	size_t above = top ? top->depth : 0;
 	struct stack *stack = begin(stacks, trace->end == END_COMPLETE ? STACK_WHOLE : STACK_SHORT,
 				    above + depth);
 	stack->wait = top ? top->wait : NULL;
+	stack->state = stack->wait ? STACK_BLOCKED : STACK_RUNNING;
 	for (size_t i = 0; i < above; i++)
 		stack->sites[i] = top->sites[i];
 	for (size_t i = 0; i < depth; i++)

@@ -7,16 +7,26 @@
 
 #define STACKS_MAX_BYTES ((size_t)64 << 20)
 
-enum stack_kind {
+enum __attribute__((packed)) stack_kind {
 	STACK_WHOLE,
 	STACK_SHORT,
 	STACK_LABEL, // Time that has no stack.
 };
 
+// What a thread does while it is in a stack and not on a CPU.
+enum __attribute__((packed)) stack_state {
+	STACK_RUNNING, // Nothing says that it waits.
+	STACK_BLOCKED,
+	STACK_QUEUED, // It waits for a CPU.
+};
+
+// It has no padding, so that equal stacks have equal bytes.
 struct stack {
-	enum stack_kind kind;
-	uint32_t depth;
 	const struct wait *wait; // Interned, without owner, descriptor and length; or NULL.
+	enum stack_kind kind;
+	enum stack_state state;
+	uint16_t unused;
+	uint32_t depth;
 	struct site *sites[]; // Innermost first.
 };
 
@@ -36,5 +46,12 @@ const struct stack *stacks_add_top(struct stacks *stacks, const struct frame *fr
 // Past STACKS_MAX_BYTES, a new stack is merged: only its leaf is kept, under "[merged]".
 const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 			       const struct trace *trace);
-const struct stack *stacks_label(struct stacks *stacks, const char *label);
+const struct stack *stacks_label(struct stacks *stacks, const char *label, enum stack_state state);
+
+// "[waiting for a CPU]", as a leaf on the stack where the thread @left the CPU, or alone for NULL.
+const struct stack *stacks_queued(struct stacks *stacks, const struct stack *left);
+
+// Counts from 0 in the table that made @stack.
+uint32_t stack_id(const struct stack *stack);
+
 void stacks_release(struct stacks *stacks);

@@ -16,9 +16,11 @@ struct recorded_thread *thread_table_add(struct thread_table *table,
 	struct recorded_thread *thread = XCNEW(struct recorded_thread);
 	thread->task = task_at(process->target->proc.tasks_fd, tid);
 	thread->process = process;
-	thread->status = (struct thread_status){
-		.thread = ++table->last_number, .pid = process->pid, .tid = tid, .state = 'R'
-	};
+	thread->status = (struct thread_status){ .thread = ++table->last_number,
+						 .process = (uint32_t)process->pid,
+						 .pid = process->pid,
+						 .tid = tid,
+						 .state = 'R' };
 	HASH_ADD_INT(table->threads, task.tid, thread);
 	process->threads++;
 	process->uncovered++;

@@ -15,39 +15,46 @@ static int next_number(char **line)
 	return (int)strtol(next_word(line), NULL, 10);
 }
 
-static struct stack *parse_stack(struct catalog *catalog, char *text)
+enum {
+	PROGRAM_MODULE = 1,
+	KERNEL_MODULE
+};
+
+// Returns its number. Each frame gets a site of its own, which the profile must tell to be equal.
+static uint32_t define_stack(struct batch *batch, char *text)
 {
-	uint32_t depth = 1;
-	for (const char *at = text; (at = strchr(at, ';')); at++)
-		depth++;
-	struct stack *stack = xcalloc(1, sizeof(*stack) + depth * sizeof(stack->sites[0]));
-	stack->depth = depth;
-	while (depth--) {
-		char *rest = strsep(&text, ";");
-		const char *name = strsep(&rest, "@");
-		stack->sites[depth] = catalog_loose_site(catalog, rest ? SITE_KERNEL : SITE_NATIVE,
-							 rest ? "[kernel]" : "module", name,
-							 (struct link_range){ 0 });
+	uint32_t depth = 0;
+	for (char *rest; (rest = strsep(&text, ";")); depth++) {
+		const char *name = strings_add(&batch->strings, strsep(&rest, "@"));
+		arrput(batch->sites,
+		       ((struct batch_site){ .kind = rest ? SITE_KERNEL : SITE_NATIVE,
+					     .module = rest ? KERNEL_MODULE : PROGRAM_MODULE,
+					     .symbol = name,
+					     .source.function = name }));
 	}
-	return stack;
+	for (uint32_t i = 0; i < depth; i++)
+		arrput(batch->frames, (uint32_t)arrlenu(batch->sites) - i);
+	arrput(batch->stacks, (struct batch_stack){ .depth = depth });
+	return (uint32_t)arrlenu(batch->stacks);
 }
 
-static struct stack *add_line(struct batch *batch, struct catalog *catalog, char *line)
+static void add_line(struct batch *batch, char *line)
 {
 	struct thread_status status = { .pid = next_number(&line), .state = 'S' };
+	status.process = (uint32_t)status.pid;
 	snprintf(status.process_name.text, TASK_NAME_SIZE, "%s", next_word(&line));
 	status.tid = next_number(&line);
 	status.thread = (uint32_t)status.tid;
 	snprintf(status.name.text, TASK_NAME_SIZE, "%s", next_word(&line));
-	if (!batch->threads)
+	if (!batch->threads) {
 		batch->stats.name = status.process_name;
-	arrput(batch->threads, status);
+		batch->stats.pid = status.pid;
+	}
+	arrput(batch->threads, (struct batch_thread){ .status = status });
 	struct weight weight = { .wall = next_number(&line) * MILLISECOND };
 	weight.cpu = next_number(&line) * MILLISECOND;
-	struct stack *stack = parse_stack(catalog, next_word(&line));
-	arrput(batch->charges,
-	       ((struct charge){ .thread = status.thread, .stack = stack, .weight = weight }));
-	return stack;
+	uint32_t stack = define_stack(batch, next_word(&line));
+	arrput(batch->charges, ((struct batch_charge){ status.thread, stack, weight }));
 }
 
 int main(int argc, char **argv)
@@ -55,22 +62,17 @@ int main(int argc, char **argv)
 	const struct profile_format *format;
 	if (argc != 2 || format_by_name(argv[1], &format))
 		return 64;
-	struct catalog *catalog = catalog_create();
 	struct batch batch = { .stats.elapsed = SECOND };
-	struct stack **stacks = NULL;
+	arrput(batch.modules, (struct batch_module){ .name = "module" });
+	arrput(batch.modules, (struct batch_module){ .name = "[kernel]" });
 	char *line = NULL;
 	for (size_t size = 0; getline(&line, &size, stdin) > 0;)
-		arrput(stacks, add_line(&batch, catalog, line));
+		add_line(&batch, line);
 	free(line);
 	struct profile profile = { 0 };
-	struct profile_report report = { .profile = &profile,
-					 .pid = batch.threads ? batch.threads[0].pid : 0 };
 	profile_add(&profile, &batch, NULL);
-	format->write(stdout, &report);
+	format->write(stdout,
+		      &(struct profile_report){ .profile = &profile, .pid = profile.stats.pid });
 	profile_release(&profile);
-	vec_each(stack, stacks)
-		free(*stack);
-	arrfree(stacks);
-	catalog_destroy(catalog);
 	return 0;
 }

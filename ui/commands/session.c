@@ -79,15 +79,15 @@ int session_open(struct session *session, const struct options *options,
 
 bool session_collect(struct session *session)
 {
-	struct batch batch;
-	if (!recorder_take(session->recorder, &batch))
-		return false;
-	if (session->on_batch)
-		session->on_batch(session->batch_context, &batch);
-	profile_add(&session->profile, &batch, session->resolver.namer);
-	if (batch.stats.finished && batch.stats.target_exited)
-		program_wait(&session->program, -1);
-	return true;
+	bool any = false;
+	for (struct batch batch; recorder_take(session->recorder, &batch); any = true) {
+		profile_add(&session->profile, &batch, session->resolver.namer);
+		if (session->on_batch)
+			session->on_batch(session->batch_context, &session->profile);
+		if (batch.stats.finished && batch.stats.target_exited)
+			program_wait(&session->program, -1);
+	}
+	return any;
 }
 
 bool session_has_ended(const struct session *session)
@@ -139,8 +139,8 @@ void session_close(struct session *session, int status)
 	session_finish_program(session);
 	if (session->stuck)
 		resolver_abandon(status);
-	profile_release(&session->profile);
 	recorder_destroy(session->recorder);
 	resolver_close(&session->resolver, status);
+	profile_release(&session->profile);
 	close_fd(&session->signal_fd);
 }

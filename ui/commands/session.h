@@ -17,8 +17,8 @@ struct session {
 	int64_t deadline; // For its last batch; NEVER without -d.
 	bool stuck; // The recorder's thread cannot be ended.
 	struct profile profile;
-	// Optional: sees each batch before the profile takes it.
-	void (*on_batch)(void *context, const struct batch *batch);
+	// Optional: sees the profile after each batch.
+	void (*on_batch)(void *context, const struct profile *profile);
 	void *batch_context;
 	struct caught_signal ended_by;
 };

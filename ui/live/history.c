@@ -32,14 +32,14 @@ static void turn_ring(struct history *history, int64_t to)
 	}
 }
 
-static void add_loads(struct history *history, const struct batch *batch)
+static void add_loads(struct history *history, const struct profile *profile)
 {
-	int64_t second = batch->stats.elapsed / SECOND;
+	int64_t second = profile->stats.elapsed / SECOND;
 	turn_ring(history, second);
-	history->covered[second % STRIP_SECONDS] += batch->stats.elapsed - history->elapsed;
-	vec_each(status, batch->threads) {
+	history->covered[second % STRIP_SECONDS] += profile->stats.elapsed - history->elapsed;
+	vec_each(status, profile->latest_threads) {
 		struct past_load *load = find_load(history, status->thread);
-		bool gone = status->state == 'X' && !batch->stats.finished;
+		bool gone = status->state == 'X' && !profile->stats.finished;
 		if (load && gone) {
 			HASH_DEL(history->loads, load);
 			free(load);
@@ -50,7 +50,7 @@ static void add_loads(struct history *history, const struct batch *batch)
 			HASH_ADD(hh, history->loads, thread, sizeof(load->thread), load);
 		}
 	}
-	vec_each(charge, batch->charges) {
+	vec_each(charge, profile->latest_charges) {
 		struct past_load *load =
 			charge->weight.cpu ? find_load(history, charge->thread) : NULL;
 		if (load)
@@ -66,18 +66,18 @@ static void drop_before(struct history *history, int64_t time)
 	}
 }
 
-void history_add(void *context, const struct batch *batch)
+void history_add(void *context, const struct profile *profile)
 {
 	struct history *history = context;
-	add_loads(history, batch);
-	drop_before(history, batch->stats.elapsed - RECENT_SECONDS * SECOND);
-	struct past_batch past = { .start = history->elapsed, .samples = batch->stats.samples };
-	vec_each(charge, batch->charges) {
+	add_loads(history, profile);
+	drop_before(history, profile->stats.elapsed - RECENT_SECONDS * SECOND);
+	struct past_batch past = { .start = history->elapsed, .samples = profile->stats.samples };
+	vec_each(charge, profile->latest_charges) {
 		arrput(past.charges, *charge);
 		past.thread_time += charge->weight.wall;
 	}
 	arrput(history->batches, past);
-	history->elapsed = batch->stats.elapsed;
+	history->elapsed = profile->stats.elapsed;
 }
 
 void history_reset(struct history *history, struct profile *profile)

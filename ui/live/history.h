@@ -23,7 +23,7 @@ struct strip {
 };
 
 // @context is the history, so that this can be a session's on_batch.
-void history_add(void *context, const struct batch *batch);
+void history_add(void *context, const struct profile *profile);
 
 // Drop all time so far, also from @profile, whose totals stay for the closing line.
 void history_reset(struct history *history, struct profile *profile);

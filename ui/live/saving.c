@@ -34,17 +34,22 @@ static void build_profile(const struct saving *saving, struct profile *profile)
 	const struct moment *moment = saving->moment;
 	struct glossary glossary = { 0 };
 	struct sieve sieve = { .moment = moment, .query = &saving->query, .glossary = &glossary };
-	struct batch batch = { .stats = moment->stats };
-	batch.stats.elapsed = moment->lengths[saving->query.window];
+	struct recording_stats stats = moment->stats;
+	struct charge *charges = NULL;
+	struct thread_status *threads = NULL;
+	stats.elapsed = moment->lengths[saving->query.window];
+	stats.started_at += moment->stats.elapsed - stats.elapsed;
 	vec_each(charge, moment->charges[saving->query.window]) {
 		if (sieve_covers(&sieve, charge) && sieve_passes(&sieve, charge))
-			arrput(batch.charges, *charge);
+			arrput(charges, *charge);
 	}
 	vec_each(thread, moment->threads) {
 		if (scope_holds(&saving->query.scope, &thread->status))
-			arrput(batch.threads, thread->status);
+			arrput(threads, thread->status);
 	}
-	profile_add(profile, &batch, NULL);
+	profile_sum(profile, threads, charges, &stats);
+	arrfree(threads);
+	arrfree(charges);
 	sieve_release(&sieve);
 	glossary_release(&glossary);
 }

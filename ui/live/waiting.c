@@ -7,10 +7,7 @@
 
 bool waiting_is_blocked(const struct stack *stack)
 {
-	if (stack->kind != STACK_LABEL)
-		return stack->wait;
-	const char *label = stack->sites[0]->naming->frames[0].function;
-	return strncmp(label, "[in ", 4) == 0 || strncmp(label, "[blocked", 8) == 0;
+	return stack->state == STACK_BLOCKED;
 }
 
 const struct moment_thread *waiting_holder(const struct moment_thread *waiter,

@@ -1,6 +1,5 @@
 // pprof's gzipped profile.proto. Repeated fields may be interleaved, so each string, function and
 // location is written when a sample first needs it.
-#include "resolve/base/clock.h"
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/owners.h"
 #include "ui/report/profile/pprof_tables.h"
@@ -24,7 +23,7 @@ static void put_header(struct pprof *pprof, const struct profile_report *report)
 	proto_put_number(top, PROFILE_DEFAULT_SAMPLE_TYPE, pprof_string(pprof, main_type));
 	put_value_type(pprof, PROFILE_PERIOD_TYPE, main_type);
 	proto_put_number(top, PROFILE_PERIOD, (uint64_t)report->period);
-	proto_put_number(top, PROFILE_TIME, (uint64_t)(clock_read(CLOCK_REALTIME) - elapsed));
+	proto_put_number(top, PROFILE_TIME, (uint64_t)report->profile->stats.started_at);
 	proto_put_number(top, PROFILE_DURATION, (uint64_t)elapsed);
 }
 

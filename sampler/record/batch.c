@@ -1,0 +1,29 @@
+#include "sampler/record/batch.h"
+
+#include "resolve/base/containers.h"
+
+void batch_release(struct batch *batch)
+{
+	strings_release(&batch->strings);
+	arrfree(batch->modules);
+	arrfree(batch->sites);
+	arrfree(batch->waits);
+	arrfree(batch->frames);
+	arrfree(batch->stacks);
+	arrfree(batch->threads);
+	arrfree(batch->charges);
+}
+
+void stats_copy_strings(struct recording_stats *stats, struct strings *pool)
+{
+	stats->approximate = strings_add(pool, stats->approximate);
+	stats->biased = strings_add(pool, stats->biased);
+	stats->warning = strings_add(pool, stats->warning);
+}
+
+void wait_copy_strings(struct wait *wait, struct strings *pool)
+{
+	wait->syscall = strings_add(pool, wait->syscall);
+	wait->object = strings_add(pool, wait->object);
+	wait->brief = strings_add(pool, wait->brief);
+}

@@ -1,0 +1,97 @@
+#include "sampler/record/encoder.h"
+
+#include "resolve/base/containers.h"
+
+static uint32_t *number_of(struct numbering *numbering, uint32_t id)
+{
+	while (arrlenu(numbering->numbers) <= id)
+		arrput(numbering->numbers, 0);
+	return &numbering->numbers[id];
+}
+
+static uint32_t define_module(struct batch *batch, const struct site *site)
+{
+	struct batch_module module = { strings_add(&batch->strings, site->module), site->image };
+	for (size_t i = arrlenu(batch->modules); i--;) {
+		if (batch->modules[i].name == module.name &&
+		    batch->modules[i].image == module.image)
+			return (uint32_t)i + 1;
+	}
+	arrput(batch->modules, module);
+	return (uint32_t)arrlenu(batch->modules);
+}
+
+static uint32_t define_site(struct encoder *encoder, struct batch *batch, const struct site *site)
+{
+	uint32_t *number = number_of(&encoder->sites, site->id);
+	if (*number)
+		return *number;
+	struct batch_site defined = { .kind = site->kind,
+				      .module = define_module(batch, site),
+				      .address = site->address };
+	if (!site->image) {
+		const struct naming *naming = site->naming;
+		struct strings *pool = &batch->strings;
+		defined.symbol = strings_add(pool, naming->symbol);
+		defined.source = naming->frames[0];
+		defined.source.function = strings_add(pool, defined.source.function);
+		defined.source.file = strings_add(pool, defined.source.file);
+	}
+	arrput(batch->sites, defined);
+	return *number = ++encoder->sites.count;
+}
+
+static uint32_t define_wait(struct encoder *encoder, struct batch *batch, const struct wait *wait)
+{
+	struct batch_wait defined = { *wait, wait->variable
+						     ? define_site(encoder, batch, wait->variable)
+						     : 0 };
+	defined.wait.variable = NULL;
+	wait_copy_strings(&defined.wait, &batch->strings);
+	arrput(batch->waits, defined);
+	return (uint32_t)arrlenu(batch->waits);
+}
+
+static uint32_t define_stack(struct encoder *encoder, struct batch *batch,
+			     const struct stack *stack)
+{
+	uint32_t *number = number_of(&encoder->stacks, stack_id(stack));
+	if (*number)
+		return *number;
+	for (uint32_t i = 0; i < stack->depth; i++)
+		arrput(batch->frames, define_site(encoder, batch, stack->sites[i]));
+	uint32_t wait = stack->wait ? define_wait(encoder, batch, stack->wait) : 0;
+	arrput(batch->stacks,
+	       ((struct batch_stack){ stack->kind, stack->state, wait, stack->depth }));
+	return *number = ++encoder->stacks.count;
+}
+
+struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
+			  const struct thread_status *threads, struct recording_stats stats)
+{
+	struct batch batch = { .new_epoch = !encoder->epoch_begun, .stats = stats };
+	encoder->epoch_begun = true;
+	stats_copy_strings(&batch.stats, &batch.strings);
+	vec_each(status, threads) {
+		struct batch_thread thread = {
+			*status, define_wait(encoder, &batch, &status->wait),
+			status->stack ? define_stack(encoder, &batch, status->stack) : 0
+		};
+		thread.status.wait = (struct wait){ 0 };
+		thread.status.stack = NULL;
+		arrput(batch.threads, thread);
+	}
+	vec_each(charge, charges) {
+		uint32_t stack = define_stack(encoder, &batch, charge->stack);
+		arrput(batch.charges,
+		       ((struct batch_charge){ charge->thread, stack, charge->weight }));
+	}
+	return batch;
+}
+
+void encoder_reset(struct encoder *encoder)
+{
+	arrfree(encoder->sites.numbers);
+	arrfree(encoder->stacks.numbers);
+	*encoder = (struct encoder){ 0 };
+}

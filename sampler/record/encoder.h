@@ -1,0 +1,23 @@
+// Makes batches: it defines each site and stack once in an epoch, when a batch first needs it.
+#pragma once
+
+#include "sampler/record/batch.h"
+
+// The numbers that have been given out, by the IDs of the recorder's own tables.
+struct numbering {
+	uint32_t *numbers; // A vector; 0 for what is not defined yet.
+	uint32_t count;
+};
+
+// Zero-initialise it.
+struct encoder {
+	struct numbering sites, stacks;
+	bool epoch_begun;
+};
+
+// From the vectors @charges and @threads.
+struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
+			  const struct thread_status *threads, struct recording_stats stats);
+
+// Release its memory. The next batch, if any, begins an epoch.
+void encoder_reset(struct encoder *encoder);

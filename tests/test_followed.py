@@ -181,7 +181,7 @@ def test_leak_sanitizer_does_its_work(lab, mode):
 
 @needs_root
 @both_modes
-def test_a_set_uid_program_keeps_its_powers(lab, mode):
+def test_a_set_uid_program_keeps_its_privileges(lab, mode):
     for command in [set_uid_heir(lab)], ["sh", "-c", "./heir; exit $?"]:
         result = lab.run(*mode, "--children", "--", *command, user=True)
         assert (result.returncode, result.stdout.splitlines()[-1]) == (5, "user 1")

@@ -14,8 +14,8 @@
 
 #define SET_ID_REMEDY "run livestack with sudo"
 
-// Whether the program at @path would gain powers, which the kernel withholds from our tracees.
-static bool would_lose_powers(const char *path)
+// Whether the program at @path would gain privileges, which the kernel withholds from our tracees.
+static bool would_lose_privileges(const char *path)
 {
 	struct stat file;
 	struct statvfs filesystem;
@@ -27,7 +27,8 @@ static bool would_lose_powers(const char *path)
 	       getxattr(path, "security.capability", NULL, 0) > 0;
 }
 
-static void leave(struct attachment *attachment, struct followed_process *followed, pid_t caller)
+static void start_detaching(struct attachment *attachment, struct followed_process *followed,
+			    pid_t caller)
 {
 	followed->leaving = true;
 	hash_each(tracee, attachment->tracees) {
@@ -37,7 +38,7 @@ static void leave(struct attachment *attachment, struct followed_process *follow
 	}
 }
 
-static void give_way_to_exec(struct attachment *attachment, struct followed_thread *tracee,
+static void detach_if_set_id(struct attachment *attachment, struct followed_thread *tracee,
 			     uint64_t address)
 {
 	struct process *process =
@@ -47,14 +48,14 @@ static void give_way_to_exec(struct attachment *attachment, struct followed_thre
 		return;
 	SCOPED(free_pointer)
 	char *ours = xasprintf("/proc/%d/%s/%s", tracee->tid, *path == '/' ? "root" : "cwd", path);
-	if (!would_lose_powers(ours))
+	if (!would_lose_privileges(ours))
 		return;
 	findings_put_notice(attachment->request->findings,
 			    error_new(EPERM,
 				      "%s is set-uid or has capabilities, so it runs "
 				      "unwatched; " SET_ID_REMEDY,
 				      path));
-	leave(attachment, tracee->owner, tracee->tid);
+	start_detaching(attachment, tracee->owner, tracee->tid);
 }
 
 // The process that the call is about to have traced by another, or NULL.
@@ -85,7 +86,7 @@ void detach_policy_note_call(struct attachment *attachment, struct followed_thre
 	if (followed->leaving)
 		return;
 	if (call_stop_enters(stop, "execve"))
-		give_way_to_exec(attachment, tracee, stop->origin.arguments[0]);
+		detach_if_set_id(attachment, tracee, stop->origin.arguments[0]);
 	struct followed_process *wanted = find_wanted(attachment, tracee, stop);
 	if (!wanted || wanted->leaving)
 		return;
@@ -95,7 +96,7 @@ void detach_policy_note_call(struct attachment *attachment, struct followed_thre
 				    error_new(EBUSY,
 					      "let go of process %d, since another tracer wants it",
 					      wanted->pid));
-	leave(attachment, wanted, tracee->tid);
+	start_detaching(attachment, wanted, tracee->tid);
 }
 
 static bool has_leak_sanitizer(const char *program)
@@ -112,27 +113,16 @@ static bool has_leak_sanitizer(const char *program)
 	return found;
 }
 
-static char *path_of_program(const struct followed_process *followed)
-{
-	return xasprintf("/proc/%d/exe", followed->pid);
-}
-
 void detach_policy_note_program(const struct attachment *attachment,
-				struct followed_process *followed)
+				struct followed_process *followed, bool saw_exec)
 {
-	SCOPED(free_pointer) char *program = path_of_program(followed);
+	SCOPED(free_pointer) char *program = xasprintf("/proc/%d/exe", followed->pid);
 	bool watch = !attachment->request->calls && has_leak_sanitizer(program);
 	followed->calls_to_watch = watch ? WATCH_FOREVER : 0;
-}
-
-void detach_policy_note_exec(const struct attachment *attachment, struct followed_process *followed)
-{
-	detach_policy_note_program(attachment, followed);
-	SCOPED(free_pointer) char *program = path_of_program(followed);
-	if (would_lose_powers(program))
+	if (saw_exec && would_lose_privileges(program))
 		findings_put_notice(attachment->request->findings,
 				    error_new(EPERM,
 					      "process %d runs a set-uid program without its "
-					      "powers, as under any debugger; " SET_ID_REMEDY,
+					      "privileges, as under any debugger; " SET_ID_REMEDY,
 					      followed->pid));
 }

@@ -1,6 +1,6 @@
 /*
- * Gives way to what cannot be done under a tracer: being traced by another, LeakSanitizer's
- * check, and gaining the powers of a set-uid program.
+ * Detaches before what cannot be done under a tracer: being traced by another, LeakSanitizer's
+ * check, and gaining the privileges of a set-uid program.
  *
  * Only a stop at the system call shows these in time. While looking for crashes there are such
  * stops only for a process's first calls after a fork, and for a program with a sanitizer.
@@ -16,10 +16,7 @@
 void detach_policy_note_call(struct attachment *attachment, struct followed_thread *tracee,
 			     const struct call_stop *stop);
 
-// On attaching to a program that already runs.
+// On attaching to a running program, or if @saw_exec, after an exec that may have cost it
+// privileges.
 void detach_policy_note_program(const struct attachment *attachment,
-				struct followed_process *followed);
-
-// The same for one whose exec we have seen, and which may have lost powers by that.
-void detach_policy_note_exec(const struct attachment *attachment,
-			     struct followed_process *followed);
+				struct followed_process *followed, bool saw_exec);

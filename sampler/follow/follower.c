@@ -45,7 +45,7 @@ static struct error *seize(struct follower *follower, struct attachment *attachm
 	if (followed->before_exec)
 		followed->calls_to_watch = WATCH_FOREVER;
 	else
-		detach_policy_note_program(attachment, followed);
+		detach_policy_note_program(attachment, followed, false);
 	return NULL;
 }
 

@@ -96,7 +96,7 @@ static void note_exec(struct attachment *attachment, struct followed_thread *lea
 	leader->restarted = (struct restarted_wait){ 0 };
 	followed->before_exec = false;
 	followed_close(followed);
-	detach_policy_note_exec(attachment, followed);
+	detach_policy_note_program(attachment, followed, true);
 }
 
 static void note_old_kernel(struct attachment *attachment, struct followed_process *followed)

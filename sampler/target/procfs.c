@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
@@ -86,8 +88,10 @@ bool procfs_status_bit(const char *status, const char *key, unsigned bit)
 
 bool procfs_is_capable(unsigned capability)
 {
-	SCOPED(free_pointer) char *status = procfs_read_all(AT_FDCWD, "/proc/self/status");
-	return procfs_status_bit(status, "CapEff", capability);
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective >> capability % 32 & 1;
 }
 
 int procfs_open_tasks(pid_t pid)

@@ -73,6 +73,28 @@ def test_a_program_that_cannot_start(lab):
     assert sorted(os.listdir(lab.directory)) == ["plain", "script"]
 
 
+@pytest.mark.parametrize("arguments, meant", [
+    ("2965", "-p 2965"), ("--dump 12,13", "-p 12,13"), ("dump -p 1", "--dump"),
+    ("load x.json", "--load"), ("help", "--help")])
+def test_an_option_taken_for_a_program(lab, arguments, meant):
+    assert_fails(lab.run(*arguments.split(), env={"PATH": "/none"}), 127, f"you may mean {meant}")
+
+
+@pytest.mark.parametrize("program", [["/bin/echo"], ["--", "/bin/echo"]])
+def test_a_programs_options_are_its_own(lab, program):
+    result = lab.run("--dump", *program, "--resolve", "x", "--help")
+    assert (result.returncode, result.stdout) == (0, "--resolve x --help\n")
+
+
+def test_output_through_a_dangling_link(lab):
+    (lab.directory / "deep").mkdir()
+    (lab.directory / "link").symlink_to("deep/hop")
+    (lab.directory / "deep/hop").symlink_to("file")
+    assert lab.run("-o", "link", "--resolve", lab.workbench.livestack, "0").returncode == 0
+    assert (lab.directory / "link").is_symlink() and (lab.directory / "deep/hop").is_symlink()
+    assert "livestack+0x0" in (lab.directory / "deep/file").read_text()
+
+
 @pytest.mark.parametrize("output, cause", [
     ("missing/x.folded", "No such file"), (".", "Is a directory"), ("closed/x", "Permission"),
     ("kept", "Permission")])
@@ -105,6 +127,8 @@ def test_an_unwritable_output_is_found_before_the_program_starts(lab, output, ca
     ("-p 1 --json", "--json does not go with"),
     ("-p 1 --dump --cpu", "--cpu does not go with --dump"),
     ("-p 1 -- true", "not both"),
+    ("-p 1 dump", "mean --dump"),
+    ("-p 1 2", "mean -p 2"),
     ("-p 1 --debug-dir missing", "directory"),
 ])
 def test_a_bad_option(lab, arguments, words):

@@ -80,11 +80,17 @@ def test_cut_off_anywhere(lab):
     (b"\x7fELF\0\0", "is no JSON dump"),
     ('{"name": "x"}', "is JSON, but no dump"),
     ('{"format": "livestack-dump", "version": 2, "processes": 7}', "is a dump of version 2"),
+    ("12:00 started\n12:01 hangs\n" + TEXT, "before the dump that starts in line 3"),
+    ("Jan 1 sh[7]: " + LINE, "before the dump that starts in line 1"),
+    ('{"level": "info"}\n' + LINE, "before the dump that starts in line 2"),
+    ("{main} started\n" + LINE, "before the dump that starts in line 2"),
+    ("started\nlivestack 0.1.0 dump  2026", "is text, not a JSON dump"),
     (LINE + "Thanks!\n", "line 2 has other text after a dump"),
     (TEXT.replace('"time"', "time"), "is damaged: line 4"),
     (LINE[:-2] + ",}", "is damaged: line 1"),
     ('{"a":' + "[" * 100_000 + "0]", "is damaged"),
-], ids=["empty", "text", "binary", "other", "newer", "trailing", "syntax", "comma", "nested"])
+], ids=["empty", "text", "binary", "other", "newer", "log", "prefix", "json-log", "brace-log",
+        "log-and-text", "trailing", "syntax", "comma", "nested"])
 def test_no_dump(lab, contents, pattern):
     assert_refused(run_on(lab, contents), pattern)
 

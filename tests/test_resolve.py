@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from support import chain
 from support.chain import tool
+from support.lab import line_of
 
 ADDRESSES = 10_000
 SYSTEM_FILES = {"libc": "/lib/x86_64-linux-gnu/libc.so.6", "python3": "/usr/bin/python3",
@@ -32,8 +33,52 @@ def test_arguments_and_input_give_the_same(lab):
     assert lab.run("--resolve", path, input=text).stdout == expected
 
 
-@pytest.mark.parametrize("word", ["main", "0x", "12g", "1" * 17, "0" * 300 + "1"],
-                         ids=lambda word: word[:9])
+def test_commas_and_options_after_addresses(lab):
+    path = chain.library(lab)
+    expected = lab.run("--resolve", path, "--json", "10", "0x20", "30").stdout
+    assert len(expected.splitlines()) == 3
+    assert lab.run("10,0x20,", "--resolve", path, "30", "--json").stdout == expected
+    assert lab.run("--json", "--resolve", path, input="10, 0x20,\n30").stdout == expected
+
+
+@pytest.mark.parametrize("given, module, same", [
+    ("libinner.so", "libc.so.6", False), ("libinner.so.1", "libinner.so.2", False),
+    ("inner", "inner.so", False), ("inner", "inner2", False), ("inner.debug", "inner", True),
+    ("libinner.so.1.2", "libinner.so.1", True), ("my inner, new", "my inner, new", True)])
+def test_an_address_in_another_module_gets_no_name(lab, given, module, same):
+    address = chain.symbol_address(shutil.copy(chain.library(lab), lab.directory / given), "hidden")
+    result = lab.run("--resolve", given, f"[{module}+{address:#x}]", hex(address))
+    first, second = [line for line in result.stdout.splitlines() if line.startswith("0x")]
+    assert ("hidden" in first, "hidden" in second) == (same, True)
+    assert (result.returncode, f"addresses in {module} " in result.stderr) == (not same, not same)
+
+
+def names_and_lines(text):
+    """Of the frames that have a line in a source file of the tests."""
+    return re.findall(r"(\w+)(?:\+\S+)? +((?:chain|backtrace)\w*\.c:\d+)", text)
+
+
+def test_the_frames_of_a_dump(lab):
+    path = chain.program(lab)
+    dump = lab.run("--dump", "-p", lab.start(path).wait_until_blocked(but=1).pid).stdout
+    frames = "".join(re.findall(r"^  (?:#| +\(inlined).*\n", dump, re.M))
+    answer = lab.run("--resolve", path, input=frames).stdout
+    assert names_and_lines(answer) == names_and_lines(dump)
+    assert ("hidden", f"chain_inner.c:{line_of('chain_inner.c', 'Calls choose.')}") in (
+        names_and_lines(answer))
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdynamic"], ["-no-pie"], ["-static"]], ids=str)
+def test_a_backtrace_of_glibc(lab, flags):
+    path = lab.build("backtrace.c", *flags)
+    answer = lab.run("--resolve", path, input=tool(path)).stdout
+    assert names_and_lines(answer) == 2 * [
+        (name, f"backtrace.c:{line_of('backtrace.c', f'In {name}.')}")
+        for name in ("on_trap", "trap", "main")]
+
+
+@pytest.mark.parametrize("word", ["main", "0x", "[prog+]", "prog(+0x1)", "#0 0x10 in main ()",
+                                  "12g", "1" * 17, "0" * 300 + "1"], ids=lambda word: word[:9])
 def test_bad_address(lab, word):
     result = lab.run("--resolve", chain.library(lab), input=word)
     assert (result.returncode, result.stdout) == (64, "")

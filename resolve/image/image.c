@@ -168,3 +168,15 @@ struct code image_code_around(const struct image *image, struct link_addr addres
 		return (struct code){ 0 };
 	return (struct code){ image_bytes_at(image, segment->start), segment->start };
 }
+
+bool image_ends_call(const struct image *image, struct link_addr address)
+{
+	uint8_t before[CALL_BYTES] = { 0 };
+	struct code code = image_code_around(image, address);
+	uint64_t end = address.v + 1 - code.start.v;
+	if (end > code.bytes.size || !code.bytes.data)
+		return false;
+	size_t size = MIN(end, CALL_BYTES);
+	memcpy(before + CALL_BYTES - size, code.bytes.data + end - size, size);
+	return image->arch->ends_in_call(image->arch, before);
+}

@@ -54,3 +54,6 @@ bool image_read(const struct image *image, struct link_addr address, void *buffe
 
 // The whole executable segment around @address. Empty if there is none.
 struct code image_code_around(const struct image *image, struct link_addr address);
+
+// Whether the byte at @address is the last one of a call instruction.
+bool image_ends_call(const struct image *image, struct link_addr address);

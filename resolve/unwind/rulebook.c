@@ -185,19 +185,6 @@ static bool rule_from_code(struct chapter *chapter, const struct site *site, boo
 	return true;
 }
 
-static bool follows_call(const struct site *site)
-{
-	const struct arch *arch = site->image->arch;
-	uint8_t before[CALL_BYTES] = { 0 };
-	struct code code = image_code_around(site->image, site->address);
-	uint64_t end = site->address.v + 1 - code.start.v;
-	if (end > code.bytes.size || !code.bytes.data)
-		return false;
-	size_t size = MIN(end, CALL_BYTES);
-	memcpy(before + CALL_BYTES - size, code.bytes.data + end - size, size);
-	return arch->ends_in_call(arch, before);
-}
-
 // Not every trampoline's CFI starts early enough to cover the byte before it.
 static bool returns_to_trampoline(struct chapter *chapter, const struct site *site,
 				  struct rule_draft *draft)
@@ -233,7 +220,7 @@ const struct site_rules *rulebook_compile(struct rulebook *book, struct site *si
 			rules->rule = keep(book, rule_draft_finish(&draft));
 		rules->can_be_returned_to = true;
 	} else {
-		bool after_call = follows_call(site);
+		bool after_call = image_ends_call(site->image, site->address);
 		rules->rule = compile_native(book, chapter, site, exact, after_call);
 		rules->can_be_returned_to =
 			after_call || (rules->rule && rules->rule->signal_frame);

@@ -218,6 +218,10 @@ static struct error *check_command(const struct options *options, uint64_t given
 
 static struct error *check_target(const struct options *options)
 {
+	const char *prefix = options->operands[0] ? options_suggest(options->operands[0]) : NULL;
+	if (options->processes && prefix)
+		return error_new(EINVAL, "'%s' is no option; you may mean %s%s",
+				 options->operands[0], prefix, options->operands[0]);
 	if (options->processes && options->operands[0])
 		return error_new(EINVAL, "give either -p or a program to start ('%s'), not both",
 				 options->operands[0]);
@@ -254,6 +258,30 @@ static struct error *check_combination(struct options *options, uint64_t given)
 	return error;
 }
 
+// With --resolve there is no program, so options may follow the addresses. But after a word that
+// can be a program, a --resolve is that program's.
+static bool is_resolving(int argc, char **argv, const char *letters, const struct option *table)
+{
+	for (optind = 0;; optind++) {
+		for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+			if (code == code_of(OPTION_RESOLVE))
+				return true;
+		}
+		if (optind >= argc || strcmp(argv[optind - 1], "--") == 0 ||
+		    !strspn(argv[optind], "0123456789["))
+			return false;
+	}
+}
+
+const char *options_suggest(const char *word)
+{
+	for (size_t id = 0; id < OPTION_COUNT; id++) {
+		if (strcmp(word, option_table[id].name) == 0)
+			return "--";
+	}
+	return *word && !word[strspn(word, "0123456789,")] ? "-p " : NULL;
+}
+
 struct error *options_parse(int argc, char **argv, struct options *ret)
 {
 	*ret = (struct options){ .sampling.period = SECOND / DEFAULT_RATE,
@@ -270,10 +298,7 @@ struct error *options_parse(int argc, char **argv, struct options *ret)
 			sprintf(strchr(letters, '\0'), "%c%s", option_table[id].letter,
 				option_table[id].value ? ":" : "");
 	}
-	// With --resolve there is no program, so options may follow the addresses.
-	bool resolving = false;
-	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-		resolving |= strncmp(argv[i], "--resolve", strlen("--resolve")) == 0;
+	bool resolving = is_resolving(argc, argv, letters, long_options);
 	uint64_t given = 0;
 	optind = 0;
 	for (int code;

@@ -32,6 +32,9 @@ struct options {
 struct error *options_parse(int argc, char **argv, struct options *ret);
 void options_release(struct options *options);
 
+// What would make an option of a stray @word, such as "--" for "dump"; or NULL.
+const char *options_suggest(const char *word);
+
 // Fill the empty vector @ret with the processes that -p names, each once and in that order. The
 // caller frees it, even on failure.
 struct error *options_find_named(const struct options *options, pid_t **ret);

@@ -5,6 +5,9 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "sampler/target/procfs.h"
+
+#define MAX_LINKS 40 // In a row, as the kernel allows.
 
 static struct error *cannot_write(const struct output *output, int code)
 {
@@ -52,6 +55,21 @@ static mode_t mode_of_new_file(void)
 	return 0666 & ~mask;
 }
 
+// Unlike realpath(), this also follows a link to a file that does not exist yet.
+static char *follow_links(const char *name)
+{
+	char *path = xstrdup(name);
+	for (int hops = 0; hops < MAX_LINKS; hops++) {
+		SCOPED(free_pointer) char *target = procfs_read_link(AT_FDCWD, path);
+		if (!target)
+			break;
+		SCOPED(free_pointer) char *link = path;
+		path = xasprintf("%.*s%s", *target == '/' ? 0 : (int)(lbasename(link) - link), link,
+				 target);
+	}
+	return path;
+}
+
 struct error *output_prepare(const char *name, struct output *ret)
 {
 	*ret = (struct output){ .stream = stdout };
@@ -70,7 +88,7 @@ struct error *output_prepare(const char *name, struct output *ret)
 	}
 	if (exists && faccessat(AT_FDCWD, name, W_OK, AT_EACCESS) < 0)
 		return cannot_write(ret, errno);
-	ret->path = lrealpath(name);
+	ret->path = follow_links(name);
 	ret->mode = exists ? status.st_mode & 0777 : mode_of_new_file();
 	struct error *error = output_begin(ret);
 	discard_temporary(ret);

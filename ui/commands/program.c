@@ -5,6 +5,7 @@
 
 #include "resolve/base/clock.h"
 #include "ui/cli/message.h"
+#include "ui/cli/options.h"
 
 #define EXIT_CHECK_MILLISECONDS 10
 #define GRACE (2 * SECOND) // Between SIGTERM and SIGKILL.
@@ -20,7 +21,14 @@ int program_start(struct program *program, char *const *argv, const struct inher
 		launch_cancel(&launch);
 		return message_failure(error, STATUS_FAILED);
 	}
-	if ((error = launch_release(&launch)))
+	error = launch_release(&launch);
+	const char *prefix = error && error->code == ENOENT ? options_suggest(argv[0]) : NULL;
+	if (prefix) {
+		error_destroy(error);
+		error = error_new(ENOENT, "no program on PATH is called %s; you may mean %s%s",
+				  argv[0], prefix, argv[0]);
+	}
+	if (error)
 		return message_failure(error, error->code == ENOENT ? STATUS_NOT_FOUND
 								    : STATUS_CANNOT_RUN);
 	program->launch = launch;

@@ -5,6 +5,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/base/strings.h"
+#include "ui/report/dump/dump.h"
 
 #define MAX_BYTES ((size_t)DUMP_FILE_MAX_MIB << 20)
 #define CHUNK 65536U
@@ -95,14 +96,30 @@ static size_t line_at(const struct dump_file *file, const char *place)
 	return line;
 }
 
+// The brace that opens the first dump after @from, or NULL.
+static const char *find_dump(const struct dump_file *file, const char *from)
+{
+	static const char mark[] = "\"" DUMP_FORMAT "\"";
+	const char *found = memmem(from, (size_t)(file->end - from), mark, strlen(mark));
+	return found ? memrchr(from, '{', (size_t)(found - from)) : NULL;
+}
+
 static struct error *explain_start(const struct dump_file *file)
 {
 	if (file->count)
 		return error_new(EINVAL, "%s: line %zu has other text after a dump; remove that",
 				 file->name, line_at(file, file->next));
-	const char *what = file->next == file->end			? "is empty"
-			   : strncmp(file->next, "livestack ", 10) == 0 ? "is text, not a JSON dump"
-									: "is no JSON dump";
+	const char *start = find_dump(file, file->next);
+	if (start)
+		return error_new(EINVAL,
+				 "%s has other text, such as a log, before the dump that starts in "
+				 "line %zu; remove all before its first {",
+				 file->name, line_at(file, start));
+	bool is_text =
+		string_starts_with(file->next, "livestack ") || strstr(file->next, "\nlivestack ");
+	const char *what = file->next == file->end ? "is empty"
+			   : is_text		   ? "is text, not a JSON dump"
+						   : "is no JSON dump";
 	return error_new(EINVAL, "%s %s; " REMEDY, file->name, what);
 }
 
@@ -136,6 +153,12 @@ struct error *dump_file_take(struct dump_file *file, json_t **ret)
 	json_error_t failure;
 	*ret = json_loadb(file->next, (size_t)(file->end - file->next),
 			  JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &failure);
+	// A line of a log may start with a brace too.
+	const char *start = file->count ? NULL : find_dump(file, file->next);
+	if (start && start > file->next && start >= file->next + failure.position) {
+		json_decref(TAKE(*ret));
+		return explain_start(file);
+	}
 	if (!*ret)
 		return explain_syntax(file, &failure);
 	file->next += failure.position;

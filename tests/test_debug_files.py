@@ -1,8 +1,10 @@
 """Debug files of every kind, found in every place, and never used unless they match."""
 
+import http.server
 import os
 import shutil
 import socket
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -165,3 +167,38 @@ def test_silent_debuginfod_costs_only_its_own_names(lab, installed):
     chain.check_exports_only(dump)
     assert "debuginfod did not deliver in time" in dump.module(LIBRARY)["note"]
     assert f"asking debuginfod for the debug information of {LIBRARY}" in dump.stderr
+
+
+@pytest.mark.parametrize("cache", ["DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME", "HOME"])
+def test_cancelled_download_is_tried_again(lab, installed, cache):
+    program, library = installed
+    debug = chain.split_off(library, lab.directory / "inner.debug", link=False).read_bytes()
+    answering = threading.Event()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if not answering.is_set():
+                answering.wait()
+                return
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(debug)))
+            self.end_headers()
+            self.wfile.write(debug)
+
+    target = chain.start(lab, program)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        env = with_server(lab, server.server_port)
+        env.pop("XDG_CACHE_HOME", None)
+        env[cache] = env.pop("DEBUGINFOD_CACHE_PATH")
+        os.mkdir(env[cache])
+        env["HOME"] = env[cache]
+        try:
+            first = lab.dump(target, "--timeout", 3, env=env)
+            answering.set()
+            second = lab.dump(target, "--timeout", 30, env=env)
+        finally:
+            answering.set()
+            server.shutdown()
+    assert "raise --timeout" in first.module(LIBRARY)["note"]
+    chain.check_dump(second)

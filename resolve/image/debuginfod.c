@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/library.h"
+#include "resolve/base/scoped.h"
 
 struct debuginfod {
 	int64_t patience, deadline;
@@ -75,6 +77,29 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	return server->given_up;
 }
 
+static void remove_miss(const char *variable, const char *cache, const struct build_id *id)
+{
+	const char *base = getenv(variable);
+	SCOPED(free_pointer)
+	char *path =
+		xasprintf("%s/%s/%s/debuginfo", base ? base : "", cache, build_id_format(id).hex);
+	struct stat status;
+	if (base && lstat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+		unlink(path);
+}
+
+/**
+ * libdebuginfod 0.188 takes a cancelled download for "not found", which it records as an empty file
+ * and believes for ten minutes. It does not tell which of these places has its cache.
+ */
+static void forget_cancelled(const struct build_id *id)
+{
+	remove_miss("DEBUGINFOD_CACHE_PATH", ".", id);
+	remove_miss("HOME", ".debuginfod_client_cache", id);
+	remove_miss("XDG_CACHE_HOME", "debuginfod_client", id);
+	remove_miss("HOME", ".cache/debuginfod_client", id);
+}
+
 int debuginfod_fetch(struct debuginfod *server, const struct build_id *id, const char *name,
 		     const char **problem)
 {
@@ -88,9 +113,12 @@ int debuginfod_fetch(struct debuginfod *server, const struct build_id *id, const
 	}
 	current = (struct download){ server, name, 0, clock_now() };
 	LOADED(debuginfod_set_progressfn)(client, on_progress);
-	int fd = server->given_up
-			 ? -1
-			 : LOADED(debuginfod_find_debuginfo)(client, id->bytes, id->size, NULL);
+	int fd = -1;
+	if (!server->given_up) {
+		fd = LOADED(debuginfod_find_debuginfo)(client, id->bytes, id->size, NULL);
+		if (fd < 0 && server->given_up)
+			forget_cancelled(id);
+	}
 	LOADED(debuginfod_end)(client);
 	publish(server, (struct download_progress){ 0 });
 	if (fd < 0 && server->given_up)

@@ -13,7 +13,7 @@ PACKAGES_build = gcc libc6-dev $(foreach pair,$(HEADERS),$(lastword $(subst :, ,
 PACKAGES_check = libcmocka-dev python3-pytest python3-pytest-xdist tmux elfutils debuginfod gdb \
 	strace libc6-dbg redis-server redis-tools nodejs g++ clang libclang-rt-dev llvm lld mold dwz \
 	xz-utils libc6-dev-i386 lib32gcc-@GCC@-dev musl-tools \
-	nginx procps rustc golang-go default-jdk-headless
+	nginx procps rustc gdc gnat gfortran golang-go default-jdk-headless
 PACKAGES_check-sanitized = $(PACKAGES_check)
 PACKAGES_lint = libcmocka-dev clang clang-format clang-tidy shellcheck flake8 mypy g++
 

@@ -147,7 +147,7 @@ def compare_functions(address, ours, theirs, symbols):
             return "WE HAVE NO NAME"
         return "they name data, or guess a symbol's size" if named else None
     extent = address - ours["offset"], ours["size"]
-    if extent in covering or (extent[0], 0, "FUNC") in named:
+    if extent in covering or {(extent[0], 0, "FUNC"), (extent[0], 0, "NOTYPE")} & named:
         return None
     if not any(symbol[:2] == extent for symbol in symbols.get(ours["function"], ())):
         return "ANOTHER FUNCTION"

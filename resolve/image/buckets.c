@@ -12,10 +12,12 @@ struct bucket {
 	struct symbol_entry *entries; // A sorted vector.
 };
 
+// Data among the code counts too: it ends a function that has no size.
 static bool may_be_code(const GElf_Sym *symbol)
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
-	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE ||
+		type == STT_OBJECT) &&
 	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
 	       symbol->st_size <= UINT32_MAX;
 }
@@ -42,6 +44,8 @@ static unsigned read_symbol(const struct reader *reader, uint32_t index, struct 
 						   NULL, NULL, &bias);
 	if (!name || !is_code_symbol(reader->image, &symbol, name, address))
 		return 0;
+	if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+		name = "";
 	// Old toolchains call the code ".name", and the descriptor "name".
 	bool descriptors = reader->image->arch->has_descriptors;
 	bool dotted = descriptors && name[0] == '.';
@@ -90,7 +94,7 @@ static void add_whole_symbol(struct buckets *table, uint32_t index)
 	struct symbol_entry entries[2];
 	for (unsigned i = read_symbol(table->reader, index, entries); i--;) {
 		add_ticket(table, 2 * index + i, entries[i].start);
-		table->full |= GELF_ST_BIND(entries[i].info) == STB_LOCAL;
+		table->has_locals |= GELF_ST_BIND(entries[i].info) == STB_LOCAL;
 	}
 }
 
@@ -121,14 +125,14 @@ void buckets_fill(struct buckets *table, struct reader *reader)
 	Dwarf_Addr bias;
 	Elf_Data *plain = find_plain_table(reader, count, &bias);
 	for (uint32_t index = 1; index < count; index++) {
-		// Only a whole symbol shows that the table is full; after that, values will do.
+		// Once a local function has been seen, a symbol's value is all that is needed.
 		GElf_Sym symbol;
-		if (!plain || !table->full)
+		if (!plain || !table->has_locals)
 			add_whole_symbol(table, index);
 		else if (gelf_getsym(plain, (int)index, &symbol) && may_be_code(&symbol))
 			add_ticket(table, 2 * index, symbol.st_value + bias);
 	}
-	table->full |= count && section_find(reader->elf, ".symtab", NULL);
+	table->full = table->has_locals || (count && section_find(reader->elf, ".symtab", NULL));
 }
 
 void buckets_release(struct buckets *table)

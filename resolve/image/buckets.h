@@ -8,12 +8,13 @@ struct symbol_entry {
 	uint32_t size;
 	uint8_t info;
 	bool dotted;
-	const char *name;
+	const char *name; // Empty for data.
 };
 
 struct buckets {
 	struct reader *reader;
 	bool full; // There is more than the exported symbols.
+	bool has_locals; // Static functions have kept their symbols.
 	uint64_t lowest;
 	unsigned shift; // Turns a distance from @lowest into a bucket's number.
 	size_t count;

@@ -3,10 +3,13 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
 #define MAX_DEMANGLED 16384 // Substitutions let a short name expand without bound.
+#define MAX_D_SYMBOL 4096
+#define MAX_D_EXPANSION (1 << 20)
 
 struct output {
 	size_t length;
@@ -36,13 +39,62 @@ static bool run_demanglers(const char *mangled, struct output *output)
 					  output);
 }
 
+/**
+ * libiberty's D demangler cannot be stopped, and a type may refer twice to the one before it, and
+ * so on. This bounds its work from above. A reference is Q, then a distance in base 26 whose last
+ * digit is in lower case. One to an identifier, which starts with its length, cannot nest.
+ */
+static bool d_expansion_is_bounded(const char *mangled)
+{
+	uint32_t work_before[MAX_D_SYMBOL + 1];
+	work_before[0] = 0;
+	for (size_t at = 0; mangled[at]; at++) {
+		if (at == MAX_D_SYMBOL || work_before[at] > MAX_D_EXPANSION)
+			return false;
+		work_before[at + 1] = work_before[at] + 1;
+		if (mangled[at] != 'Q')
+			continue;
+		size_t distance = 0;
+		const char *digit = mangled + at + 1;
+		for (; *digit >= 'A' && *digit <= 'Z' && distance <= at; digit++)
+			distance = (distance + (size_t)(*digit - 'A')) * 26;
+		distance += *digit >= 'a' && *digit <= 'z' ? (size_t)(*digit - 'a') : at + 1;
+		if (distance <= at && !isdigit((unsigned char)mangled[at - distance]))
+			work_before[at + 1] += work_before[at] - work_before[at - distance];
+	}
+	return true;
+}
+
+static const char *demangle_d(struct strings *pool, const char *mangled)
+{
+	SCOPED(free_pointer)
+	char *name = d_expansion_is_bounded(mangled) ? dlang_demangle(mangled, DMGL_PARAMS) : NULL;
+	return name && strlen(name) <= MAX_DEMANGLED ? strings_add(pool, name) : NULL;
+}
+
+bool demangle_applies(const char *symbol)
+{
+	return symbol[0] == '_' && symbol[1] && strchr("ZRD", symbol[1]);
+}
+
 const char *demangle(struct strings *pool, const char *mangled)
 {
 	struct output output;
-	if (mangled[0] != '_' || (mangled[1] != 'Z' && mangled[1] != 'R') ||
-	    !run_demanglers(mangled, &output))
+	if (!demangle_applies(mangled))
 		return NULL;
-	return strings_add_bytes(pool, output.text, output.length);
+	if (mangled[1] == 'D')
+		return demangle_d(pool, mangled);
+	return run_demanglers(mangled, &output)
+		       ? strings_add_bytes(pool, output.text, output.length)
+		       : NULL;
+}
+
+const char *demangle_ada(struct strings *pool, const char *symbol)
+{
+	// A nested subprogram has a number after a dot. What cannot be decoded comes back in <>.
+	SCOPED(free_pointer) char *stem = xstrndup(symbol, strcspn(symbol, ".@"));
+	SCOPED(free_pointer) char *name = ada_demangle(stem, 0);
+	return name[0] == '<' ? NULL : strings_add(pool, name);
 }
 
 // Past the brackets that open at @text, if any do.
@@ -89,10 +141,14 @@ static const char *demangle_prefix(struct strings *pool, const char *symbol, siz
 
 const char *demangle_symbol(struct strings *pool, const char *symbol)
 {
+	// Of the demanglers, only that of C++ knows of clones.
+	const char *suffix = demangle_suffix(symbol);
+	if (string_starts_with(symbol, "_D") && suffix[0] == '.')
+		return strings_format(pool, "%s%s", demangle_origin(pool, symbol), suffix);
 	return demangle_prefix(pool, symbol, strcspn(symbol + 1, "@") + 1);
 }
 
-const char *demangle_origin(struct strings *pool, const char *symbol)
+const char *demangle_suffix(const char *symbol)
 {
 	static const char *const suffixes[] = { ".cold",      ".part.", ".isra.",     ".constprop.",
 						".lto_priv.", ".llvm.", ".localalias" };
@@ -104,5 +160,11 @@ const char *demangle_origin(struct strings *pool, const char *symbol)
 		if (suffix && (!*rest || strchr(".0123456789", *rest)))
 			length = MIN(length, (size_t)(suffix - symbol));
 	}
+	return symbol + length;
+}
+
+const char *demangle_origin(struct strings *pool, const char *symbol)
+{
+	size_t length = (size_t)(demangle_suffix(symbol) - symbol);
 	return demangle_shorten_lambdas(pool, demangle_prefix(pool, symbol, length));
 }

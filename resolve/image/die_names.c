@@ -53,6 +53,49 @@ Dwarf_Die die_declaration(Dwarf_Die *die)
 	return at;
 }
 
+enum language {
+	LANGUAGE_CXX, // Or any other that is not listed.
+	LANGUAGE_C,
+	LANGUAGE_D,
+	LANGUAGE_ADA,
+	// We cannot demangle the symbols of these. They qualify names with "::" and with ".".
+	LANGUAGE_FORTRAN,
+	LANGUAGE_DOTTED,
+};
+
+// After link-time optimisation only the declaration's unit knows it; dwz's shared units do not.
+static enum language language_of(Dwarf_Die *die)
+{
+	Dwarf_Die declaration = die_declaration(die);
+	Dwarf_Die unit;
+	int code = dwarf_srclang(dwarf_diecu(&declaration, &unit, NULL, NULL));
+	switch (code > 0 ? code : dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL))) {
+	case DW_LANG_C89:
+	case DW_LANG_C:
+	case DW_LANG_C99:
+	case DW_LANG_C11:
+		return LANGUAGE_C;
+	case DW_LANG_D:
+		return LANGUAGE_D;
+	case DW_LANG_Ada83:
+	case DW_LANG_Ada95:
+		return LANGUAGE_ADA;
+	case DW_LANG_Fortran77:
+	case DW_LANG_Fortran90:
+	case DW_LANG_Fortran95:
+	case DW_LANG_Fortran03:
+	case DW_LANG_Fortran08:
+		return LANGUAGE_FORTRAN;
+	case DW_LANG_Pascal83:
+	case DW_LANG_Modula2:
+	case DW_LANG_Swift:
+	case DW_LANG_Julia:
+		return LANGUAGE_DOTTED;
+	default:
+		return LANGUAGE_CXX;
+	}
+}
+
 // The function, type, namespace or unit around @die. DWARF has no links upwards.
 static Dwarf_Die owner_of(Dwarf_Die *die)
 {
@@ -180,6 +223,10 @@ static const char *prefix_of(struct die_names *names, Dwarf_Die *owner, unsigned
 	const char *name = name_of(names, owner, depth + 1);
 	if (!name)
 		return NULL;
+	enum language language = language_of(owner);
+	if (language != LANGUAGE_CXX)
+		return strings_format(names->pool, "%s%s", name,
+				      language == LANGUAGE_FORTRAN ? "::" : ".");
 	// Overloads must not share their lambdas. main and extern "C" functions have none.
 	Dwarf_Die declaration = die_declaration(owner);
 	if (tag == DW_TAG_subprogram && !strchr(")}", name[strlen(name) - 1]) &&
@@ -250,34 +297,26 @@ static const char *name_of(struct die_names *names, Dwarf_Die *die, unsigned dep
 	return known->name = compose_name(names, &origin, depth);
 }
 
-// After link-time optimisation only the declaration's unit knows it; dwz's shared units do not.
-static int language_of(Dwarf_Die *die)
-{
-	Dwarf_Die declaration = die_declaration(die);
-	Dwarf_Die unit;
-	int language = dwarf_srclang(dwarf_diecu(&declaration, &unit, NULL, NULL));
-	return language > 0 ? language : dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
-}
-
-static bool is_c(int language)
-{
-	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-	       language == DW_LANG_C11;
-}
-
 const char *die_names_find(struct die_names *names, Dwarf_Die *function)
 {
-	const char *name = is_c(language_of(function)) ? demangled_name(names->pool, function)
-						       : name_of(names, function, 0);
-	name = name ? name : dwarf_diename(function);
-	return strings_add(names->pool, name ? name : "??");
+	enum language language = language_of(function);
+	const char *own = dwarf_diename(function);
+	// C has no scopes, and Ada's are encoded in the name.
+	const char *name = language == LANGUAGE_C	     ? demangled_name(names->pool, function)
+			   : language == LANGUAGE_ADA && own ? demangle_ada(names->pool, own)
+							     : name_of(names, function, 0);
+	return strings_add(names->pool, name ? name : own ? own : "??");
 }
 
-const char *die_names_find_closure(struct die_names *names, Dwarf_Die *function)
+enum name_quality die_names_quality(struct die_names *names, Dwarf_Die *function)
 {
 	const char *own = dwarf_diename(function);
-	if (!own || (own[0] != '{' && !is_call_operator(function)))
-		return NULL;
-	const char *name = name_of(names, function, 0);
-	return name && name[strlen(name) - 1] == '}' ? name : NULL;
+	if (!own)
+		return NAME_MISSING;
+	enum language language = language_of(function);
+	if (language == LANGUAGE_ADA || language == LANGUAGE_FORTRAN || language == LANGUAGE_DOTTED)
+		return NAME_ONLY_READABLE;
+	const char *name =
+		own[0] == '{' || is_call_operator(function) ? name_of(names, function, 0) : NULL;
+	return name && name[strlen(name) - 1] == '}' ? NAME_OF_CLOSURE : NAME_ORDINARY;
 }

@@ -16,8 +16,15 @@ void die_names_release(struct die_names *names);
 // The name of a subprogram or an inlined call. Never NULL.
 const char *die_names_find(struct die_names *names, Dwarf_Die *function);
 
-// The same if @function is a closure, whose symbol may not tell it from its siblings; else NULL.
-const char *die_names_find_closure(struct die_names *names, Dwarf_Die *function);
+// How that name compares with the function's symbol.
+enum name_quality {
+	NAME_MISSING,
+	NAME_ORDINARY, // The symbol is as good, if it can be demangled.
+	NAME_OF_CLOSURE, // The symbol may not tell it from its siblings.
+	NAME_ONLY_READABLE, // The language encodes its symbols in a way of its own.
+};
+
+enum name_quality die_names_quality(struct die_names *names, Dwarf_Die *function);
 
 // The entry that declares @die: the end of its chain of origins and specifications.
 Dwarf_Die die_declaration(Dwarf_Die *die);

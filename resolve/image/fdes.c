@@ -121,3 +121,14 @@ const struct link_range *fde_index_find(struct fde_index *index, struct link_add
 	index->listed = true;
 	return fdes_find(index->ranges, address);
 }
+
+struct link_range fde_index_stretch(struct fde_index *index, struct link_addr address)
+{
+	const struct link_range *fde = fde_index_find(index, address);
+	if (fde)
+		return *fde;
+	size_t count = arrlenu(index->ranges);
+	size_t rank = sorted_rank(index->ranges, count, sizeof(index->ranges[0]), address.v);
+	return (struct link_range){ { rank ? index->ranges[rank - 1].end.v : 0 },
+				    { rank < count ? index->ranges[rank].start.v : UINT64_MAX } };
+}

@@ -24,3 +24,6 @@ void fde_index_release(struct fde_index *index);
 // NULL if no FDE covers @address.
 const struct link_range *fde_index_find(struct fde_index *index, struct link_addr address);
 const struct link_range *fdes_find(const struct link_range *fdes, struct link_addr address);
+
+// The FDE that covers @address, or else the gap between FDEs that it is in.
+struct link_range fde_index_stretch(struct fde_index *index, struct link_addr address);

@@ -6,6 +6,7 @@
 #include "resolve/image/demangle.h"
 #include "resolve/image/gotab.h"
 #include "resolve/image/plt.h"
+#include "resolve/image/sections.h"
 #include "resolve/image/source.h"
 #include "resolve/image/symtab.h"
 #include "resolve/image/variables.h"
@@ -18,6 +19,7 @@ struct names {
 	struct variables variables;
 	bool is_go;
 	struct gotab gotab;
+	bool ada_sought, has_ada;
 	bool source_tried;
 	struct source *source;
 	bool changed;
@@ -26,6 +28,7 @@ struct names {
 
 // A naming in the making.
 struct draft {
+	const char *raw_symbol; // As in the file. NULL for a stub.
 	const char *symbol;
 	const char *function;
 	struct link_range range;
@@ -116,6 +119,31 @@ static const char *callee_of_stub(struct names *names, const char *name)
 	return strings_format(&names->pool, "%.*s", (int)(plus - name), name);
 }
 
+static void use_symbol(struct names *names, struct draft *draft)
+{
+	draft->symbol = demangle_symbol(&names->pool, draft->raw_symbol);
+	draft->function = demangle_origin(&names->pool, draft->raw_symbol);
+}
+
+// Call the function @name, but keep the ".cold" or the like of its symbol.
+static void use_name(struct names *names, struct draft *draft, const char *name)
+{
+	const char *suffix = demangle_suffix(draft->raw_symbol);
+	draft->function = name;
+	draft->symbol = strings_format(&names->pool, "%s%s", name, suffix[0] == '.' ? suffix : "");
+}
+
+// Without DWARF, only the use of GNAT's runtime shows that "kiln__cool" is Ada's.
+static const char *ada_name(struct names *names, const char *symbol)
+{
+	if (!string_starts_with(symbol, "_ada_") && (symbol[0] == '_' || !strstr(symbol, "__")))
+		return NULL;
+	if (!names->ada_sought)
+		names->has_ada = section_symbols_mention(names->reader->elf, "__gnat_");
+	names->ada_sought = true;
+	return names->has_ada ? demangle_ada(&names->pool, symbol) : NULL;
+}
+
 static void name_from_symbols(struct names *names, struct link_addr address, struct draft *draft)
 {
 	struct symbol symbol;
@@ -123,16 +151,36 @@ static void name_from_symbols(struct names *names, struct link_addr address, str
 	// mold gives PLT entries symbols of its own, such as read$plt.
 	if ((!found || strstr(symbol.name, "$plt")) && name_from_plt(names, address, draft))
 		return;
+	if (!found || symbol.range.start.v == symbol.range.end.v)
+		found |= symtab_infer(names->symtab, address, &symbol);
 	if (!found)
 		return;
-	if (symbol.is_stub)
-		symbol.name = callee_of_stub(names, symbol.name);
-	draft->symbol = demangle_symbol(&names->pool, symbol.name);
-	draft->function = demangle_origin(&names->pool, symbol.name);
-	if (symbol.is_stub)
-		draft->symbol = draft->function =
-			strings_format(&names->pool, "%s@plt", draft->symbol);
 	draft->range = symbol.range;
+	if (symbol.is_stub) {
+		const char *callee =
+			demangle_symbol(&names->pool, callee_of_stub(names, symbol.name));
+		draft->symbol = draft->function = strings_format(&names->pool, "%s@plt", callee);
+		return;
+	}
+	draft->raw_symbol = symbol.name;
+	const char *ada = ada_name(names, symbol.name);
+	if (ada)
+		use_name(names, draft, ada);
+	else
+		use_symbol(names, draft);
+}
+
+static void improve_symbol(struct names *names, struct source_function *function,
+			   struct draft *draft)
+{
+	// DWARF knows the language, so ada_name() need not guess.
+	use_symbol(names, draft);
+	bool still_mangled = demangle_applies(draft->raw_symbol) &&
+			     string_starts_with(draft->raw_symbol, draft->function);
+	if (function->quality == NAME_ONLY_READABLE || still_mangled)
+		use_name(names, draft, source_function_name(names->source, function));
+	else if (function->quality == NAME_OF_CLOSURE)
+		draft->function = source_function_name(names->source, function);
 }
 
 static void add_lines(struct names *names, struct link_addr address, struct draft *draft)
@@ -143,17 +191,16 @@ static void add_lines(struct names *names, struct link_addr address, struct draf
 	if (!names->source)
 		return;
 	draft->count = source_find(names->source, address, draft->frames);
-	const char *closure = draft->frames[draft->count - 1].function;
-	draft->function = closure ? closure : draft->function;
-	struct link_range range;
-	const char *name =
-		draft->symbol ? NULL : source_find_function(names->source, address, &range);
-	if (!name)
+	struct source_function function;
+	if (!source_find_function(names->source, address, &function))
 		return;
-	// A debug file by itself has empty descriptors, so its symbols lead to no code.
-	if (names->image->arch->has_descriptors) {
-		draft->symbol = draft->function = name;
-		draft->range = range;
+	if (draft->symbol) {
+		if (draft->raw_symbol && function.quality != NAME_MISSING)
+			improve_symbol(names, &function, draft);
+	} else if (names->image->arch->has_descriptors) {
+		// A debug file by itself has empty descriptors, so its symbols lead to no code.
+		draft->symbol = draft->function = source_function_name(names->source, &function);
+		draft->range = function.range;
 	} else {
 		reader_complain(names->reader,
 				"some names are missing: its symbol table is stripped or damaged");

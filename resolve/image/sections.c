@@ -23,6 +23,31 @@ Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+bool section_code_around(Elf *elf, struct link_addr address, struct link_range *ret)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    address.v - header.sh_addr < header.sh_size) {
+			*ret = (struct link_range){ { header.sh_addr },
+						    { header.sh_addr + header.sh_size } };
+			return true;
+		}
+	}
+	return false;
+}
+
+bool section_symbols_mention(Elf *elf, const char *text)
+{
+	static const char *const tables[] = { ".dynstr", ".strtab" };
+	for (size_t i = 0; i < sizeof(tables) / sizeof(tables[0]); i++) {
+		Elf_Data *data = elf_rawdata(section_find(elf, tables[i], NULL), NULL);
+		if (data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text)))
+			return true;
+	}
+	return false;
+}
+
 bool section_has_dwarf(Elf *elf, const char *kind)
 {
 	char plain[32];

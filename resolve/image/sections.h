@@ -4,10 +4,18 @@
 #include <gelf.h>
 #include <stdbool.h>
 
+#include "resolve/base/address.h"
+
 #define COMPRESSED_WITH_ZSTD 2 // ELFCOMPRESS_ZSTD, which older headers lack.
 
 // The section of that name, unless it has no contents in this file. @header may be NULL.
 Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header);
+
+// The addresses of the executable section that holds @address. False if none does.
+bool section_code_around(Elf *elf, struct link_addr address, struct link_range *ret);
+
+// Whether the name of some symbol, defined or not, has @text in it.
+bool section_symbols_mention(Elf *elf, const char *text);
 
 // Whether there is a DWARF section such as "info" or "frame", under either of its names.
 bool section_has_dwarf(Elf *elf, const char *kind);

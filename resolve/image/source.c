@@ -5,7 +5,6 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
-#include "resolve/image/die_names.h"
 #include "resolve/image/units.h"
 
 struct source {
@@ -165,8 +164,8 @@ static struct unit *unit_at(struct source *source, uint64_t pc)
 	return unit;
 }
 
-const char *source_find_function(struct source *source, struct link_addr address,
-				 struct link_range *range)
+bool source_find_function(struct source *source, struct link_addr address,
+			  struct source_function *ret)
 {
 	uint64_t bias = source->reader->dwarf_bias;
 	uint64_t pc = address.v - bias;
@@ -178,11 +177,20 @@ const char *source_find_function(struct source *source, struct link_addr address
 	for (ptrdiff_t next = 0;
 	     scope && (next = dwarf_ranges(&scope->die, next, &base, &start, &end)) > 0;) {
 		if (pc - start < end - start) {
-			*range = (struct link_range){ { start + bias }, { end + bias } };
-			return die_names_find(&source->names, &scope->die);
+			*ret = (struct source_function){
+				.range = { { start + bias }, { end + bias } },
+				.quality = die_names_quality(&source->names, &scope->die),
+				.die = scope->die,
+			};
+			return true;
 		}
 	}
-	return NULL;
+	return false;
+}
+
+const char *source_function_name(struct source *source, struct source_function *function)
+{
+	return die_names_find(&source->names, &function->die);
 }
 
 /**
@@ -210,15 +218,13 @@ size_t source_find(struct source *source, struct link_addr address, struct sourc
 
 	size_t count = 1;
 	struct scope *scope = scopes_find(&unit->scopes, pc);
-	for (struct scope *caller; scope && scope->caller >= 0; scope = caller) {
+	for (struct scope *caller; scope && scope->caller >= 0 && count < MAX_INLINE_DEPTH;
+	     scope = caller) {
 		caller = &unit->scopes.scopes[scope->caller];
-		if (count == MAX_INLINE_DEPTH ||
-		    is_rejoined_part(&scope->die, &caller->die, frames[count - 1].line))
+		if (is_rejoined_part(&scope->die, &caller->die, frames[count - 1].line))
 			continue;
 		frames[count - 1].function = die_names_find(&source->names, &scope->die);
 		frames[count++] = call_site(source, unit, &scope->die);
 	}
-	if (scope)
-		frames[count - 1].function = die_names_find_closure(&source->names, &scope->die);
 	return count;
 }

@@ -1,7 +1,7 @@
 // Files, lines and inlined calls from DWARF.
 #pragma once
 
-#include "resolve/base/strings.h"
+#include "resolve/image/die_names.h"
 #include "resolve/image/naming.h"
 #include "resolve/image/reader.h"
 
@@ -16,10 +16,17 @@ void source_destroy(struct source *source);
 
 /**
  * Fill @frames, which holds MAX_INLINE_DEPTH, innermost first, and return how many there are.
- * The last one's function is left NULL for the symbol to supply, unless it is a closure.
+ * The last one's function is left NULL, for the symbol to supply.
  */
 size_t source_find(struct source *source, struct link_addr address, struct source_frame *frames);
 
-// The name of the function that holds @address, and its piece of code there. NULL if there is none.
-const char *source_find_function(struct source *source, struct link_addr address,
-				 struct link_range *range);
+struct source_function {
+	struct link_range range; // The piece of its code that was asked about.
+	enum name_quality quality;
+	Dwarf_Die die;
+};
+
+// The function that holds @address, not counting those inlined into it.
+bool source_find_function(struct source *source, struct link_addr address,
+			  struct source_function *ret);
+const char *source_function_name(struct source *source, struct source_function *function);

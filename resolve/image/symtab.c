@@ -3,8 +3,10 @@
 #include "resolve/base/containers.h"
 #include "resolve/image/buckets.h"
 #include "resolve/image/fdes.h"
+#include "resolve/image/sections.h"
 
 #define MAX_ENCLOSING 64 // How many earlier symbols are checked for one that encloses an address.
+#define MAX_LABELS 4096 // How many labels a function without a size may have.
 
 struct symtab {
 	struct buckets buckets;
@@ -96,6 +98,16 @@ static uint64_t next_start_nearby(struct symtab *table, uint64_t start)
 	return next > start + LONGEST_STUB ? start : next;
 }
 
+// A local label in the middle of an FDE, or one such as NASM's "copy.loop".
+static bool is_inner_label(struct symtab *table, const struct symbol_entry *entry)
+{
+	if (entry->size || entry->info != GELF_ST_INFO(STB_LOCAL, STT_NOTYPE) ||
+	    stub_target(entry->name))
+		return false;
+	const struct link_range *fde = symtab_find_fde(table, (struct link_addr){ entry->start });
+	return fde ? fde->start.v != entry->start : strchr(entry->name, '.') != NULL;
+}
+
 static bool cover_without_size(struct symtab *table, const struct symbol_entry *entry,
 			       struct link_addr address, struct symbol *ret)
 {
@@ -108,23 +120,50 @@ static bool cover_without_size(struct symtab *table, const struct symbol_entry *
 	       (address.v == entry->start && GELF_ST_TYPE(entry->info) == STT_FUNC);
 }
 
-bool symtab_find(struct symtab *table, struct link_addr address, struct symbol *ret)
+// A place between two entries, in the order of their addresses.
+struct position {
+	struct buckets *buckets;
+	size_t bucket, rank;
+	const struct symbol_entry *entries; // The bucket's.
+};
+
+static struct position position_after(struct symtab *table, struct link_addr address)
 {
 	size_t bucket = buckets_locate(&table->buckets, address.v);
 	const struct symbol_entry *entries = buckets_open(&table->buckets, bucket);
 	size_t rank = sorted_rank(entries, arrlenu(entries), sizeof(entries[0]), address.v);
+	return (struct position){ &table->buckets, bucket, rank, entries };
+}
+
+static const struct symbol_entry *step_down(struct position *at)
+{
+	while (!at->rank && at->bucket) {
+		at->entries = buckets_open(at->buckets, --at->bucket);
+		at->rank = arrlenu(at->entries);
+	}
+	return at->rank ? &at->entries[--at->rank] : NULL;
+}
+
+// It stays among the buckets that reach below @limit.
+static const struct symbol_entry *step_up(struct position *at, uint64_t limit)
+{
+	while (at->rank == arrlenu(at->entries) &&
+	       at->bucket < buckets_locate(at->buckets, limit - 1)) {
+		at->entries = buckets_open(at->buckets, ++at->bucket);
+		at->rank = 0;
+	}
+	return at->rank < arrlenu(at->entries) ? &at->entries[at->rank++] : NULL;
+}
+
+bool symtab_find(struct symtab *table, struct link_addr address, struct symbol *ret)
+{
+	struct position at = position_after(table, address);
 	const struct symbol_entry *sized = NULL;
 	const struct symbol_entry *sizeless = NULL;
 	uint64_t nearest = 0;
 	for (unsigned seen = 0; sized || seen < MAX_ENCLOSING; seen++) {
-		while (!rank && bucket) {
-			entries = buckets_open(&table->buckets, --bucket);
-			rank = arrlenu(entries);
-		}
-		if (!rank)
-			break;
-		const struct symbol_entry *entry = &entries[--rank];
-		if (sized && entry->start != sized->start)
+		const struct symbol_entry *entry = step_down(&at);
+		if (!entry || (sized && entry->start != sized->start))
 			break;
 		nearest = MAX(nearest, entry->start);
 		if (!entry->name[0])
@@ -135,7 +174,62 @@ bool symtab_find(struct symtab *table, struct link_addr address, struct symbol *
 			sizeless = better(sizeless, entry);
 	}
 	if (!sized)
-		return sizeless && cover_without_size(table, sizeless, address, ret);
+		return sizeless && !is_inner_label(table, sizeless) &&
+		       cover_without_size(table, sizeless, address, ret);
 	*ret = symbol_of(sized, sized->start + sized->size);
+	return true;
+}
+
+// Not data, a stub, or a mark such as "copy_end".
+static bool may_be_function(const struct symbol_entry *entry)
+{
+	const char *tail = strrchr(entry->name, '_');
+	return entry->name[0] && !stub_target(entry->name) &&
+	       (GELF_ST_TYPE(entry->info) != STT_NOTYPE || !tail || strcmp(tail, "_end") != 0);
+}
+
+// The last function to start at or below @address, if that is from @lowest on and has no size.
+static const struct symbol_entry *last_sizeless(struct symtab *table, struct link_addr address,
+						uint64_t lowest)
+{
+	struct position at = position_after(table, address);
+	const struct symbol_entry *best = NULL;
+	for (unsigned seen = 0; seen < MAX_LABELS; seen++) {
+		const struct symbol_entry *entry = step_down(&at);
+		if (!entry || entry->start < lowest)
+			break;
+		if (is_inner_label(table, entry))
+			continue;
+		if (entry->size)
+			return NULL;
+		lowest = entry->start;
+		best = may_be_function(entry) ? better(best, entry) : best;
+	}
+	// A label inside a function that has a size ends with that function.
+	struct symbol around;
+	if (best && symtab_find(table, (struct link_addr){ best->start - 1 }, &around) &&
+	    around.range.end.v > best->start && around.range.end.v <= address.v)
+		return NULL;
+	return best;
+}
+
+bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol *ret)
+{
+	struct link_range section;
+	if (!table->buckets.has_locals ||
+	    !section_code_around(table->buckets.reader->elf, address, &section))
+		return false;
+	struct link_range stretch = fde_index_stretch(&table->fdes, address);
+	const struct symbol_entry *function =
+		last_sizeless(table, address, MAX(section.start.v, stretch.start.v));
+	if (!function)
+		return false;
+	uint64_t end = MIN(section.end.v, stretch.end.v);
+	struct position at = position_after(table, address);
+	for (const struct symbol_entry *next; (next = step_up(&at, end)) && next->start < end;) {
+		if (!is_inner_label(table, next))
+			end = next->start;
+	}
+	*ret = symbol_of(function, end);
 	return true;
 }

@@ -24,5 +24,13 @@ bool symtab_is_full(const struct symtab *table);
  */
 bool symtab_find(struct symtab *table, struct link_addr address, struct symbol *ret);
 
+/**
+ * Where that fails, find a symbol without a size that must reach to @address: no other symbol and
+ * no edge of an FDE or of a section is in between, and static functions have not been stripped.
+ *
+ * It is good for a name, but its start may be no function's entry.
+ */
+bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol *ret);
+
 // The range of the FDE that covers @address, or NULL.
 const struct link_range *symtab_find_fde(struct symtab *table, struct link_addr address);

@@ -22,8 +22,8 @@ static bool zydis_loaded;
 static void load_zydis(void)
 {
 	char soname[32];
-	snprintf(soname, sizeof(soname), "libZydis.so.%d.%d", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-		 ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+	snprintf(soname, sizeof(soname), "libZydis.so.%d.%d",
+		 (int)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION), (int)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
 	zydis_loaded = OPTIONAL_LOAD(soname);
 }
 

@@ -1,0 +1,167 @@
+"""Other releases of C libraries and runtimes, for `make check-releases`.
+
+    @releases.each("glibc", "musl")
+    def test_it(lab, release):
+        lab.start(lab.build("poses.c", cc=release.cc), "read")
+
+A release is fetched when it is first used, and kept outside the tree. To add a runtime, derive a
+class from Release and give it a row in FAMILIES.
+"""
+
+import fcntl
+import functools
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from support.chain import tool
+from support.lab import ROOT
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "livestack-releases"
+# Names of releases or of families; or "ends", the oldest and newest of each family; or "all".
+WANTED = set(os.environ.get("LIVESTACK_RELEASES", "all").split())
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+NEWEST = "newest"  # As a version: whichever one Debian's testing suite has.
+
+
+def unpack_conda(directory, *packages):
+    tool("micromamba", "create", "--quiet", "--yes", "--no-deps", "--always-copy", "--prefix",
+         directory, "--override-channels", "--channel", "conda-forge", *packages)
+
+
+def unpack_debian(directory, suite, *packages):
+    """With a private state, apt needs no root and leaves the machine's lists alone."""
+    with tempfile.TemporaryDirectory() as name:
+        state = Path(name)
+        (state / "lists/partial").mkdir(parents=True)
+        mirror = tool(ROOT / "packaging/mirror.sh").strip()
+        (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {mirror} {suite} main\n")
+        settings = {"Dir::State::Lists": state / "lists", "Dir::Cache": state,
+                    "Dir::Etc::SourceList": state / "sources.list", "APT::Sandbox::User": "root",
+                    "Dir::Etc::SourceParts": os.devnull, "Dir::State::status": os.devnull}
+        apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in settings.items())]
+        tool(*apt, "update", "--error-on=any")
+        tool(*apt, "download", *packages, cwd=state)
+        for package in state.glob("*.deb"):
+            tool("dpkg-deb", "--extract", package, directory)
+    # An absolute link would lead to this machine's file.
+    for link in directory.rglob("*"):
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(directory / target.relative_to("/"))
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    suite: str = ""  # Of Debian. Without one, it comes from conda-forge.
+
+    @property
+    def family(self):
+        return type(self).__name__.lower()
+
+    @property
+    def name(self):
+        return f"{self.family}-{self.version}"
+
+    @functools.cached_property
+    def directory(self):
+        directory, done = CACHE / self.name, CACHE / f"{self.name}.done"
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with open(CACHE / f"{self.name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (done.exists() and directory.exists()):
+                done.unlink(missing_ok=True)
+                shutil.rmtree(directory, ignore_errors=True)
+                self.install(directory)
+                done.touch()
+        return directory
+
+
+class Glibc(Release):
+    """`cc` builds C programs that load this release. It is stripped, as in most containers."""
+
+    def install(self, directory):
+        if self.suite:
+            unpack_debian(directory, self.suite, "libc6", "libc6-dev", "linux-libc-dev")
+            for name in "lib", "lib64":  # Its linker scripts expect a merged /usr.
+                if not (directory / name).exists():
+                    (directory / name).symlink_to(f"usr/{name}")
+            return
+        with tempfile.TemporaryDirectory(dir=CACHE) as name:
+            unpack_conda(f"{name}/whole", f"sysroot_linux-64={self.version}",
+                         "kernel-headers_linux-64")
+            shutil.copytree(f"{name}/whole/x86_64-conda-linux-gnu/sysroot", directory, True,
+                            shutil.ignore_patterns("locale", "gconv", "share"))
+        for library in "libc.so.6", "libpthread.so.0", "ld-linux-x86-64.so.2":
+            tool("strip", (directory / "lib64" / library).resolve())
+
+    @property
+    def cc(self):
+        root, part = self.directory, "lib/x86_64-linux-gnu" if self.suite else "lib64"
+        # Without -B and -L, gcc would find this machine's start-up files and libraries first.
+        return (f"gcc --sysroot={root} -B{root}/usr/{part} -L{root}/usr/{part} -static-libgcc "
+                f"-Wl,--dynamic-linker={root}/{part}/ld-linux-x86-64.so.2,-rpath={root}/{part}")
+
+
+class Musl(Release):
+    """`cc` builds C programs that load this release, which is stripped and has no CFI."""
+
+    def install(self, directory):
+        unpack_debian(directory, self.suite, "musl", "musl-dev", "musl-tools")
+        libraries = directory / "usr/lib/x86_64-linux-musl"
+        specs = (libraries / "musl-gcc.specs").read_text().replace("/usr/", f"{directory}/usr/")
+        (directory / "specs").write_text(specs.replace(" /lib/ld-", f" {directory}/ld-"))
+        # On Alpine this is the file's own name, and not a link to it.
+        [loader] = directory.glob("**/lib/ld-musl-x86_64.so.1")
+        shutil.copy(loader, directory)
+        (libraries / "libc.so").unlink(missing_ok=True)
+        (libraries / "libc.so").symlink_to(directory / loader.name)
+
+    @property
+    def cc(self):
+        return f"gcc -specs={self.directory}/specs"
+
+
+class Go(Release):
+    def install(self, directory):
+        if self.suite:
+            name = f"golang-{self.version}"
+            unpack_debian(directory, self.suite, f"{name}-go", f"{name}-src")
+            (directory / "go").symlink_to(f"usr/lib/go-{self.version}")
+        else:
+            unpack_conda(directory, f"go={self.version}")
+
+    def build(self, source, output, *flags, **environment):
+        root = (self.directory / "go").resolve()
+        tool(root / "bin/go", "build", *flags, "-o", output, source, env={
+            "PATH": os.environ["PATH"], "GOROOT": str(root), "GOCACHE": f"{self.directory}/cache",
+            "GOPATH": f"{self.directory}/path", "GOPROXY": "off", "GOTOOLCHAIN": "local",
+            "CC": "gcc", "CGO_ENABLED": "1", **environment})
+        return output
+
+
+# Oldest first. docs/platforms.md has the same table.
+FAMILIES = {
+    "glibc": [Glibc("2.17"), Glibc("2.28"), Glibc("2.31", "bullseye"), Glibc("2.34"), Glibc("2.39"),
+              Glibc("2.41", "trixie"), Glibc(NEWEST, "testing")],
+    "musl": [Musl("1.2.2", "bullseye"), Musl("1.2.5", "trixie"), Musl(NEWEST, "testing")],
+    "go": [*(Go(f"1.{minor}") for minor in range(18, 27)), Go("1.27", "testing")],
+}
+
+
+def is_wanted(release):
+    oldest, *_, newest = FAMILIES[release.family]
+    return bool(WANTED & {"all", release.family, release.name}
+                or "ends" in WANTED and release in (oldest, newest))
+
+
+def each(*families):
+    """Runs a test once for each release of these families, as its argument `release`."""
+    return pytest.mark.parametrize("release", [release for family in families
+                                               for release in FAMILIES[family]],
+                                   ids=lambda release: release.name)

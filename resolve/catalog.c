@@ -17,49 +17,58 @@ struct site_entry {
 	UT_hash_handle hh;
 };
 
-// The images that have one name.
-struct namesakes {
-	const char *name; // Interned.
-	struct image **images; // A vector.
-	UT_hash_handle hh;
+struct epoch {
+	atomic_size_t holds;
+	struct site_entry *sites;
+	struct strings strings;
 };
 
 struct catalog {
 	struct strings strings;
-	struct namesakes *images;
-	int *roots; // A vector.
-	struct site_entry *sites;
+	struct image_cache images;
+	struct epoch *epoch;
 };
 
-struct catalog *catalog_create(void)
+void site_release(struct site *site)
 {
-	return XCNEW(struct catalog);
+	naming_destroy(atomic_exchange(&site->naming, NULL));
 }
 
 static void site_entry_destroy(struct site_entry *entry)
 {
-	if (!entry->site.image)
-		free((void *)atomic_load(&entry->site.naming));
+	site_release(&entry->site);
 	free(entry);
 }
 
-static void namesakes_destroy(struct namesakes *namesakes)
+struct epoch *epoch_hold(struct epoch *epoch)
 {
-	vec_each(image, namesakes->images)
-		image_destroy(*image);
-	arrfree(namesakes->images);
-	free(namesakes);
+	if (epoch)
+		epoch->holds++;
+	return epoch;
+}
+
+void epoch_drop(struct epoch *epoch)
+{
+	if (!epoch || --epoch->holds)
+		return;
+	hash_release(epoch->sites, site_entry_destroy);
+	strings_release(&epoch->strings);
+	free(epoch);
+}
+
+struct catalog *catalog_create(void)
+{
+	struct catalog *catalog = XCNEW(struct catalog);
+	catalog->epoch = epoch_hold(XCNEW(struct epoch));
+	return catalog;
 }
 
 void catalog_destroy(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
-	hash_release(catalog->sites, site_entry_destroy);
-	hash_release(catalog->images, namesakes_destroy);
-	vec_each(root, catalog->roots)
-		close_fd(root);
-	arrfree(catalog->roots);
+	epoch_drop(catalog->epoch);
+	image_cache_release(&catalog->images);
 	strings_release(&catalog->strings);
 	free(catalog);
 }
@@ -69,72 +78,43 @@ struct strings *catalog_strings(struct catalog *catalog)
 	return &catalog->strings;
 }
 
-int catalog_keep_root(struct catalog *catalog, int fd)
+struct image_cache *catalog_images(struct catalog *catalog)
 {
-	vec_each(root, catalog->roots) {
-		if (file_same_place(*root, fd)) {
-			close(fd);
-			return *root;
-		}
-	}
-	arrput(catalog->roots, fd);
-	return fd;
+	return &catalog->images;
 }
 
-static struct namesakes *namesakes_of(struct catalog *catalog, const char *name)
+struct strings *catalog_epoch_strings(struct catalog *catalog)
 {
-	struct namesakes *namesakes;
-	name = strings_add(&catalog->strings, name);
-	HASH_FIND_PTR(catalog->images, &name, namesakes);
-	if (!namesakes) {
-		namesakes = XCNEW(struct namesakes);
-		namesakes->name = name;
-		HASH_ADD_PTR(catalog->images, name, namesakes);
-	}
-	return namesakes;
+	return &catalog->epoch->strings;
+}
+
+struct epoch *catalog_epoch(const struct catalog *catalog)
+{
+	return catalog->epoch;
 }
 
 const struct image *catalog_find_image(struct catalog *catalog, int fd, const char *path)
 {
-	const struct namesakes *namesakes = namesakes_of(catalog, lbasename(path));
-	vec_each(known, namesakes->images) {
-		if (file_unchanged(fd, &(*known)->status))
-			return *known;
-	}
-	return NULL;
-}
-
-// Stripping and prelinking keep the build ID, but not the size or the addresses.
-static bool is_same_build(const struct image *a, const struct image *b)
-{
-	return a->build_id.size && build_id_equal(&a->build_id, &b->build_id) &&
-	       a->bytes.size == b->bytes.size && a->segments[0].start.v == b->segments[0].start.v;
+	return image_cache_find(&catalog->images, fd, path);
 }
 
 const struct image *catalog_add_image(struct catalog *catalog, struct image *image)
 {
-	struct namesakes *namesakes = namesakes_of(catalog, image->name);
-	vec_each(known, namesakes->images) {
-		if (is_same_build(*known, image) && image_intact(*known)) {
-			image_destroy(image);
-			return *known;
-		}
-	}
-	arrput(namesakes->images, image);
-	return image;
+	return image_cache_add(&catalog->images, image);
 }
 
 // A new site has no module yet.
 static struct site *intern_site(struct catalog *catalog, const struct site_key *key)
 {
 	struct site_entry *entry;
-	HASH_FIND(hh, catalog->sites, key, sizeof(*key), entry);
+	HASH_FIND(hh, catalog->epoch->sites, key, sizeof(*key), entry);
 	if (!entry) {
 		entry = XCNEW(struct site_entry);
 		entry->key = *key;
+		entry->site.epoch = catalog->epoch;
 		entry->site.address = key->range.start;
-		entry->site.id = HASH_COUNT(catalog->sites);
-		HASH_ADD(hh, catalog->sites, key, sizeof(*key), entry);
+		entry->site.id = HASH_COUNT(catalog->epoch->sites);
+		HASH_ADD(hh, catalog->epoch->sites, key, sizeof(*key), entry);
 	}
 	return &entry->site;
 }
@@ -169,7 +149,7 @@ struct site *catalog_variable(struct catalog *catalog, const struct image *image
 struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, const char *module,
 				const char *symbol, struct link_range range)
 {
-	struct strings *pool = &catalog->strings;
+	struct strings *pool = &catalog->epoch->strings;
 	module = strings_add(pool, module);
 	symbol = symbol ? strings_add(pool, symbol) : NULL;
 	struct site *site = intern_site(catalog, &(struct site_key){ module, symbol, range });

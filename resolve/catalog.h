@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "resolve/base/strings.h"
-#include "resolve/image/image.h"
+#include "resolve/image/image_cache.h"
 #include "resolve/image/naming.h"
 
 enum site_kind {
@@ -20,11 +20,16 @@ struct site {
 	const struct image *image; // NULL for code without one, which is named at once.
 	const char *module; // Empty for a label such as "[kernel]".
 	struct link_addr address; // Inside the instruction: a return address less one.
-	uint32_t id; // Counts from 0.
+	uint32_t id; // Counts from 0 in each epoch.
 	enum site_kind kind;
 	_Atomic(const struct naming *) naming; // NULL until the namer gets to it.
 	const struct site_rules *rules; // The unwinder's.
+	struct epoch *epoch; // NULL if it is in no catalog.
+	bool queued; // It has been given to the namer.
 };
+
+// Free the names of a site that is in no catalog. The namer must be done with it.
+void site_release(struct site *site);
 
 // One thread adds to it. Others may read the images and sites that they are handed.
 struct catalog;
@@ -32,11 +37,18 @@ struct catalog;
 struct catalog *catalog_create(void);
 void catalog_destroy(struct catalog *catalog);
 
+// These last as long as the catalog, so add nothing of which there can be ever more.
 struct strings *catalog_strings(struct catalog *catalog);
 
-// Keep a directory open for as long as the images that refer to it. Takes @fd, and
-// returns it or an earlier descriptor of the same place.
-int catalog_keep_root(struct catalog *catalog, int fd);
+struct image_cache *catalog_images(struct catalog *catalog);
+
+// Sites, and these strings, last until the next epoch begins and all holds on theirs are dropped.
+struct strings *catalog_epoch_strings(struct catalog *catalog);
+struct epoch *catalog_epoch(const struct catalog *catalog);
+
+// From any thread. Both accept NULL.
+struct epoch *epoch_hold(struct epoch *epoch);
+void epoch_drop(struct epoch *epoch);
 
 // The image that was opened from the same file as @fd, if that is unchanged; else NULL.
 const struct image *catalog_find_image(struct catalog *catalog, int fd, const char *path);

@@ -1,5 +1,6 @@
 #include "resolve/namer.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "resolve/base/clock.h"
@@ -9,7 +10,6 @@
 
 struct job {
 	const struct image *image;
-	struct names *names; // Belongs to the worker that has the job.
 	struct site **queue; // A vector.
 	bool taken;
 	struct names_status status;
@@ -19,7 +19,6 @@ struct job {
 struct namer {
 	const struct debug_search *search;
 	bool with_lines;
-	bool *seen; // A vector, by site ID.
 	pthread_t workers[MAX_WORKERS];
 	unsigned worker_count;
 
@@ -27,6 +26,7 @@ struct namer {
 	pthread_cond_t work_added, work_done;
 	struct job *jobs;
 	struct job **ready; // A vector of the jobs that have a queue and are not taken.
+	struct strings texts;
 	unsigned busy_count;
 	bool closing;
 };
@@ -42,10 +42,19 @@ struct namer *namer_create(const struct debug_search *search, bool with_lines)
 	return namer;
 }
 
+// After this, the file may be closed and the sites freed at any moment.
+static void let_go(struct site **sites)
+{
+	vec_each(site, sites) {
+		image_drop((*site)->image);
+		epoch_drop((*site)->epoch);
+	}
+	arrfree(sites);
+}
+
 static void job_destroy(struct job *job)
 {
-	names_destroy(job->names);
-	arrfree(job->queue);
+	let_go(job->queue);
 	free(job);
 }
 
@@ -61,22 +70,37 @@ void namer_destroy(struct namer *namer)
 		pthread_join(namer->workers[i], NULL);
 	hash_release(namer->jobs, job_destroy);
 	arrfree(namer->ready);
-	arrfree(namer->seen);
+	strings_release(&namer->texts);
 	free(namer);
 }
 
-// Called with the lock, which it lets go of meanwhile.
+static void destroy_names(void *names)
+{
+	names_destroy(names);
+}
+
+// Called with the lock, which it releases meanwhile.
 static void name_sites(struct namer *namer, struct job *job, struct site **sites, bool with_lines)
 {
 	pthread_mutex_unlock(&namer->lock);
-	if (!job->names)
-		job->names = names_create(job->image, namer->search);
-	vec_each(site, sites)
-		(*site)->naming = (*site)->kind == SITE_VARIABLE
-					  ? names_find_variable(job->names, (*site)->address)
-					  : names_find(job->names, (*site)->address, with_lines);
+	int64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	struct image_use *use = job->image->use;
+	if (!use->naming.data)
+		use->naming = (struct image_tables){ names_create(job->image, namer->search),
+						     destroy_names };
+	struct names *names = use->naming.data;
+	vec_each(site, sites) {
+		struct naming *naming = (*site)->kind == SITE_VARIABLE
+						? names_find_variable(names, (*site)->address)
+						: names_find(names, (*site)->address, with_lines);
+		naming->replaced = (*site)->naming;
+		(*site)->naming = naming;
+	}
+	use->naming_cost += clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
 	pthread_mutex_lock(&namer->lock);
-	job->status = names_status(job->names);
+	job->status = names_status(names);
+	if (job->status.problem)
+		job->status.problem = strings_add(&namer->texts, job->status.problem);
 }
 
 static void run_job(struct namer *namer, struct job *job)
@@ -87,11 +111,11 @@ static void run_job(struct namer *namer, struct job *job)
 		struct site **sites = job->queue;
 		job->queue = NULL;
 		// Loading DWARF may take seconds; the symbols can be shown meanwhile.
-		if (!job->names || !namer->with_lines)
+		if (!job->image->use->naming.data || !namer->with_lines)
 			name_sites(namer, job, sites, false);
 		if (namer->with_lines)
 			name_sites(namer, job, sites, true);
-		arrfree(sites);
+		let_go(sites);
 	}
 	job->taken = false;
 	namer->busy_count--;
@@ -129,13 +153,28 @@ static void announce(struct namer *namer, struct job *job)
 	pthread_cond_signal(&namer->work_added);
 }
 
+static void name_by_number(struct site *site)
+{
+	struct naming_strings *strings = XCNEW(struct naming_strings);
+	strings->holds = 1;
+	struct source_frame frame = { .function =
+					      strings_format(&strings->pool, "%s+0x%" PRIx64,
+							     site->image->name, site->address.v) };
+	struct naming *naming = naming_new(NULL, (struct link_range){ 0 }, &frame, 1);
+	naming->strings = strings;
+	site->naming = naming;
+}
+
 void namer_add(struct namer *namer, struct site *site)
 {
-	while (arrlenu(namer->seen) <= site->id)
-		arrput(namer->seen, false);
-	if (!site->image || namer->seen[site->id])
+	if (!site->image || site->queued)
 		return;
-	namer->seen[site->id] = true;
+	site->queued = true;
+	if (!image_hold(site->image)) {
+		name_by_number(site);
+		return;
+	}
+	epoch_hold(site->epoch);
 
 	pthread_mutex_lock(&namer->lock);
 	struct job *job = find_job(namer, site->image);

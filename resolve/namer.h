@@ -9,16 +9,17 @@ struct namer;
 // @search must outlive the namer. One thread makes all of these calls.
 struct namer *namer_create(const struct debug_search *search, bool with_lines);
 
-// Frees all namings. Waits for the work in hand, so call it only after namer_wait() has succeeded.
+// Waits for the work in hand, so call it only after namer_wait() has succeeded.
 void namer_destroy(struct namer *namer);
 
 // Queue @site, unless it is queued or named already. It gets its symbol first, then its lines.
+// Until then its file and its epoch are held. If the file is closed by now, it gets only a number.
 void namer_add(struct namer *namer, struct site *site);
 
 // Whether all queued sites were named by @deadline.
 bool namer_wait(struct namer *namer, int64_t deadline);
 
-// How well @image could be named, so far.
+// How well @image could be named, so far. Its file need not be open.
 struct names_status namer_status(struct namer *namer, const struct image *image);
 
 // The name of an image that is being read, or NULL.

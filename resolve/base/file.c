@@ -173,10 +173,16 @@ static long mount_id(int fd)
 	return strtol(key + strlen("mnt_id:"), NULL, 10);
 }
 
-bool file_same_place(int a, int b)
+bool file_is_own_root(int fd)
 {
-	struct file_identity first = remote_identify(a, STATX_INO);
-	struct file_identity second = remote_identify(b, STATX_INO);
-	return first.device && first.device == second.device && first.inode == second.inode &&
-	       mount_id(a) == mount_id(b);
+	SCOPED(close_fd) int own_fd = open_root(OWN_VIEW);
+	struct file_identity own = remote_identify(own_fd, STATX_INO);
+	struct file_identity other = remote_identify(fd, STATX_INO);
+	return own.device && own.device == other.device && own.inode == other.inode &&
+	       mount_id(own_fd) == mount_id(fd);
+}
+
+struct file_view file_view_copy(struct file_view view)
+{
+	return (struct file_view){ view.root_fd < 0 ? view.root_fd : open_root(view), view.user };
 }

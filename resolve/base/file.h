@@ -54,5 +54,8 @@ void file_resume_self(struct user user);
 // Whether @fd is the file that gave @then, and has not been written to since.
 bool file_unchanged(int fd, const struct stat *then);
 
-// Whether both are one file in one mount. Two mount namespaces can share a root directory.
-bool file_same_place(int a, int b);
+// Whether @fd is our own root directory. Another mount namespace's may have the same inode.
+bool file_is_own_root(int fd);
+
+// With a descriptor of its own, which the caller closes.
+struct file_view file_view_copy(struct file_view view);

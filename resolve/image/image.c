@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/base/shrink_guard.h"
@@ -104,9 +105,14 @@ struct error *image_open(int fd, const char *path, struct file_view view, struct
 	struct image *image = XCNEW(struct image);
 	image->path = xstrdup(path);
 	image->name = lbasename(image->path);
-	image->view = view;
+	image->use = XCNEW(struct image_use);
+	image->use->dropped_at = clock_now();
+	image->view = file_view_copy(view);
+	image->in_other_root = view.root_fd >= 0;
 	image->fd = fd;
-	struct error *error = map_file(image);
+	struct error *error = image->in_other_root && image->view.root_fd < 0
+				      ? error_new(errno, "a file that %s", file_explain(EMFILE))
+				      : map_file(image);
 	if (error)
 		image_destroy(image);
 	else
@@ -114,16 +120,73 @@ struct error *image_open(int fd, const char *path, struct file_view view, struct
 	return error;
 }
 
+static void close_file(struct image *image)
+{
+	struct image_tables *tables[] = { &image->use->unwinding, &image->use->naming };
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		if (tables[i]->data)
+			tables[i]->destroy(TAKE(tables[i]->data));
+	}
+	if (image->bytes.data)
+		munmap((void *)TAKE(image->bytes.data), image->bytes.size);
+	close_fd(&image->fd);
+	close_fd(&image->view.root_fd);
+}
+
 void image_destroy(struct image *image)
 {
 	if (!image)
 		return;
-	if (image->bytes.data)
-		munmap((void *)image->bytes.data, image->bytes.size);
-	close_fd(&image->fd);
+	close_file(image);
 	arrfree(image->segments);
 	free(image->path);
+	free(image->use);
 	free(image);
+}
+
+bool image_hold(const struct image *image)
+{
+	int holds = image ? image->use->holds : -1;
+	while (holds >= 0 && !atomic_compare_exchange_weak(&image->use->holds, &holds, holds + 1))
+		;
+	return holds >= 0;
+}
+
+void image_drop(const struct image *image)
+{
+	if (!image)
+		return;
+	image->use->dropped_at = clock_now();
+	image->use->holds--;
+}
+
+bool image_try_close(struct image *image)
+{
+	if (!atomic_compare_exchange_strong(&image->use->holds, &(int){ 0 }, -1))
+		return false;
+	close_file(image);
+	return true;
+}
+
+void image_reopen(struct image *image, struct image *copy)
+{
+	image->fd = take_fd(&copy->fd);
+	image->status = copy->status;
+	image->bytes.data = TAKE(copy->bytes.data);
+	image->view.root_fd = take_fd(&copy->view.root_fd);
+	image_destroy(copy);
+	image->use->naming_cost = 0;
+	image->use->dropped_at = clock_now();
+	image->use->holds = 0;
+}
+
+struct file_view image_copy_view(const struct image *image)
+{
+	if (!image_hold(image))
+		return (struct file_view){ -1, image ? image->view.user : OWN_VIEW.user };
+	struct file_view view = file_view_copy(image->view);
+	image_drop(image);
+	return view;
 }
 
 bool image_intact(const struct image *image)

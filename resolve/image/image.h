@@ -1,6 +1,8 @@
-// One ELF file, in its own addresses. It never changes once open, so all threads share it.
+// One ELF file, in its own addresses. All threads share it: its identity never changes, and its
+// file stays open for as long as anyone holds it.
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "resolve/arch/arch.h"
@@ -18,14 +20,30 @@ struct segment {
 	bool writable;
 };
 
+// What one reader has parsed of an open file. It is destroyed when the file is closed.
+struct image_tables {
+	void *data;
+	void (*destroy)(void *data);
+};
+
+// The part of an image that changes.
+struct image_use {
+	atomic_int holds; // Negative once the file is closed.
+	_Atomic int64_t dropped_at, naming_cost;
+	struct image_tables unwinding, naming;
+};
+
 struct image {
-	char *path; // As the target sees it.
-	const char *name; // The last part of @path.
-	struct file_view view; // Where @path and its debug files are. The descriptor is borrowed.
+	// These four are valid only while the file is open.
 	int fd;
 	struct stat status;
 	struct bytes bytes;
+	struct file_view view; // Where @path and its debug files are.
 
+	struct image_use *use;
+	char *path; // As the target sees it.
+	const char *name; // The last part of @path.
+	bool in_other_root;
 	const struct arch *arch;
 	struct segment *segments; // A vector, never empty.
 	struct link_addr entry;
@@ -37,6 +55,17 @@ struct image {
 // Takes @fd, also on failure. An error's message gives only the cause.
 struct error *image_open(int fd, const char *path, struct file_view view, struct image **ret);
 void image_destroy(struct image *image);
+
+// Keep the file open until image_drop(), from any thread. False if it is closed, or @image is NULL.
+bool image_hold(const struct image *image);
+void image_drop(const struct image *image);
+
+// For the image's cache. The first fails if the file is held. The second takes @copy.
+bool image_try_close(struct image *image);
+void image_reopen(struct image *image, struct image *copy);
+
+// The caller closes its descriptor. Once the file is closed, our own root stands in for another.
+struct file_view image_copy_view(const struct image *image);
 
 // A handle on the image's own bytes, for one thread, which ends it. It must change no header.
 Elf *image_begin_elf(const struct image *image);

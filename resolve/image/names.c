@@ -23,7 +23,7 @@ struct names {
 	bool source_tried;
 	struct source *source;
 	bool changed;
-	struct naming **made; // A vector.
+	struct naming_strings *heir; // Takes over the pool.
 };
 
 // A naming in the making.
@@ -47,6 +47,8 @@ struct names *names_create(const struct image *image, const struct debug_search 
 {
 	struct names *names = XCNEW(struct names);
 	names->image = image;
+	names->heir = XCNEW(struct naming_strings);
+	names->heir->holds = 1;
 	names->reader = reader_create(image, search);
 	if (is_cut_short(image, names->reader->elf))
 		reader_complain(names->reader, "the file is cut short: its sections are missing");
@@ -59,20 +61,31 @@ void names_destroy(struct names *names)
 {
 	if (!names)
 		return;
-	vec_each(naming, names->made)
-		free(*naming);
-	arrfree(names->made);
 	source_destroy(names->source);
 	variables_release(&names->variables);
 	symtab_destroy(names->symtab);
 	reader_destroy(names->reader);
-	strings_release(&names->pool);
+	names->heir->pool = names->pool;
+	naming_strings_drop(names->heir);
 	free(names);
 }
 
 static const char *pooled(struct names *names, const char *text)
 {
 	return text ? strings_add(&names->pool, text) : NULL;
+}
+
+// The result refers to nothing in the file.
+static struct naming *finish(struct names *names, struct naming *naming)
+{
+	naming->symbol = pooled(names, naming->symbol);
+	for (size_t i = 0; i < naming->count; i++) {
+		naming->frames[i].function = pooled(names, naming->frames[i].function);
+		naming->frames[i].file = pooled(names, naming->frames[i].file);
+	}
+	naming->strings = names->heir;
+	names->heir->holds++;
+	return naming;
 }
 
 static bool name_from_go(struct names *names, struct link_addr address, bool with_lines,
@@ -207,7 +220,7 @@ static void add_lines(struct names *names, struct link_addr address, struct draf
 	}
 }
 
-const struct naming *names_find(struct names *names, struct link_addr address, bool with_lines)
+struct naming *names_find(struct names *names, struct link_addr address, bool with_lines)
 {
 	struct draft draft = { .count = 1 };
 	if (!names->changed && !name_from_go(names, address, with_lines, &draft)) {
@@ -226,11 +239,10 @@ const struct naming *names_find(struct names *names, struct link_addr address, b
 		draft.function = strings_format(&names->pool, "%s+0x%" PRIx64, names->image->name,
 						fde ? fde->start.v : address.v);
 	draft.frames[draft.count - 1].function = draft.function;
-	arrput(names->made, naming_new(draft.symbol, draft.range, draft.frames, draft.count));
-	return arrlast(names->made);
+	return finish(names, naming_new(draft.symbol, draft.range, draft.frames, draft.count));
 }
 
-const struct naming *names_find_variable(struct names *names, struct link_addr address)
+struct naming *names_find_variable(struct names *names, struct link_addr address)
 {
 	struct symbol symbol = { 0 };
 	const char *name = NULL;
@@ -239,8 +251,7 @@ const struct naming *names_find_variable(struct names *names, struct link_addr a
 	names->changed |= !reader_intact(names->reader);
 	name = names->changed ? NULL : name;
 	struct source_frame frame = { .function = name ? name : names->image->name };
-	arrput(names->made, naming_new(name, symbol.range, &frame, 1));
-	return arrlast(names->made);
+	return finish(names, naming_new(name, symbol.range, &frame, 1));
 }
 
 struct names_status names_status(const struct names *names)

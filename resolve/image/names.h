@@ -22,7 +22,7 @@ struct names;
 struct names *names_create(const struct image *image, const struct debug_search *search);
 void names_destroy(struct names *names);
 
-// Never NULL. The result, and the strings of a status, live as long as @names.
-const struct naming *names_find(struct names *names, struct link_addr address, bool with_lines);
-const struct naming *names_find_variable(struct names *names, struct link_addr address);
+// Never NULL. The caller destroys the result, which may outlive @names; a status may not.
+struct naming *names_find(struct names *names, struct link_addr address, bool with_lines);
+struct naming *names_find_variable(struct names *names, struct link_addr address);
 struct names_status names_status(const struct names *names);

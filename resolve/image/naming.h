@@ -1,10 +1,12 @@
 // What an address is called.
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "resolve/base/address.h"
+#include "resolve/base/strings.h"
 
 #define MAX_INLINE_DEPTH 128
 
@@ -14,14 +16,24 @@ struct source_frame {
 	unsigned line; // 0 if not known.
 };
 
-// Immutable. The strings belong to whoever made it.
+// The strings that the namings of one file share. The last of them to go frees these.
+struct naming_strings {
+	atomic_size_t holds;
+	struct strings pool;
+};
+
+void naming_strings_drop(struct naming_strings *strings);
+
+// Immutable.
 struct naming {
 	const char *symbol; // NULL if none covers the address.
 	struct link_range range; // The symbol's.
+	struct naming_strings *strings; // NULL if they belong to whoever made it.
+	const struct naming *replaced; // An earlier one, which a reader may still be using.
 	size_t count;
 	struct source_frame frames[]; // Innermost first; all but the last are inlined.
 };
 
-// The caller frees the result.
 struct naming *naming_new(const char *symbol, struct link_range range,
 			  const struct source_frame *frames, size_t count);
+void naming_destroy(const struct naming *naming);

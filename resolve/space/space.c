@@ -16,8 +16,9 @@ struct module_key {
 };
 
 struct known_module {
+	struct module module; // First, so that a module leads back here.
 	struct module_key key;
-	struct module module;
+	bool mapped;
 	UT_hash_handle hh;
 };
 
@@ -28,6 +29,7 @@ struct space {
 	struct maptree displaced; // Code of files that anonymous memory has taken the place of.
 	uint64_t address_mask;
 	struct known_module *modules; // A hash map.
+	bool sweep_due; // Since the last one, a module has been added or the maps were replaced.
 	struct jitmap jitmap;
 	uint32_t generation; // Never 0, so that an unused slot does not match.
 	struct cache_slot cache[1 << CACHE_BITS];
@@ -42,6 +44,12 @@ struct space *space_create(struct catalog *catalog, struct space_source source)
 	return space;
 }
 
+static void known_module_destroy(struct known_module *known)
+{
+	image_drop(known->module.image);
+	free(known);
+}
+
 void space_destroy(struct space *space)
 {
 	if (!space)
@@ -49,7 +57,7 @@ void space_destroy(struct space *space)
 	maptree_clear(&space->tree);
 	maptree_clear(&space->displaced);
 	jitmap_clear(&space->jitmap);
-	hash_release(space->modules, free);
+	hash_release(space->modules, known_module_destroy);
 	free(space);
 }
 
@@ -77,6 +85,7 @@ void space_replace_maps(struct space *space, const struct mapping *mappings, int
 {
 	struct maptree old = space->tree;
 	space->tree = (struct maptree){ 0 };
+	space->sweep_due = true;
 	maptree_clear(&space->displaced);
 	space_forget_locations(space);
 	vec_each(found, mappings) {
@@ -94,6 +103,32 @@ void space_replace_maps(struct space *space, const struct mapping *mappings, int
 		space_map(space, &mapping);
 	}
 	maptree_clear(&old);
+}
+
+static void mark_mapped(const struct maptree *tree)
+{
+	for (const struct mapping *at = maptree_first_from(tree, (struct live_addr){ 0 }); at;
+	     at = maptree_first_from(tree, at->end)) {
+		if (at->module)
+			((struct known_module *)at->module)->mapped = true;
+	}
+}
+
+void space_sweep(struct space *space)
+{
+	if (!space->sweep_due)
+		return;
+	space->sweep_due = false;
+	mark_mapped(&space->tree);
+	mark_mapped(&space->displaced);
+	hash_each(known, space->modules) {
+		if (known->mapped) {
+			known->mapped = false;
+		} else {
+			HASH_DEL(space->modules, known);
+			known_module_destroy(known);
+		}
+	}
 }
 
 const struct maptree *space_maps(const struct space *space)
@@ -158,6 +193,8 @@ static struct module *intern_module(struct space *space, const struct module *wa
 	if (!known) {
 		known = XNEW(struct known_module);
 		*known = (struct known_module){ .key = key, .module = *wanted };
+		image_hold(wanted->image);
+		space->sweep_due = true;
 		HASH_ADD(hh, space->modules, key, sizeof(key), known);
 	}
 	known->module.gone = false;

@@ -5,7 +5,7 @@
 #include "resolve/space/jitmap.h"
 #include "resolve/space/maptree.h"
 
-// An image at one address. It lives as long as its space, even after it is unloaded.
+// An image at one address. It holds its file, and outlasts its unloading until space_sweep().
 struct module {
 	const struct image *image; // NULL if it could not be read; addresses are then file offsets.
 	uint64_t bias;
@@ -41,6 +41,9 @@ void space_map(struct space *space, const struct mapping *mapping);
 
 // All mappings (a vector) as of @now. Those that are new hold for no capture before then.
 void space_replace_maps(struct space *space, const struct mapping *mappings, int64_t now);
+
+// Free the modules that are mapped no more. Earlier frames of this space must not be used after it.
+void space_sweep(struct space *space);
 
 const struct maptree *space_maps(const struct space *space);
 

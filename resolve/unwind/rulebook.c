@@ -22,12 +22,10 @@ struct chapter {
 	Dwarf_Addr debug_frame_bias;
 	struct fde_index fdes;
 	struct symtab *symtab;
-	UT_hash_handle hh;
 };
 
 struct rulebook {
 	struct debug_search search;
-	struct chapter *chapters;
 	void **owned; // A vector.
 };
 
@@ -38,8 +36,9 @@ struct rulebook *rulebook_create(const char **debug_dirs)
 	return book;
 }
 
-static void chapter_destroy(struct chapter *chapter)
+static void chapter_destroy(void *data)
 {
+	struct chapter *chapter = data;
 	symtab_destroy(chapter->symtab);
 	fde_index_release(&chapter->fdes);
 	reader_destroy(chapter->reader);
@@ -52,7 +51,6 @@ void rulebook_destroy(struct rulebook *book)
 {
 	if (!book)
 		return;
-	hash_release(book->chapters, chapter_destroy);
 	vec_each(pointer, book->owned)
 		free(*pointer);
 	arrfree(book->owned);
@@ -67,8 +65,7 @@ static void *keep(struct rulebook *book, void *pointer)
 
 static struct chapter *open_chapter(struct rulebook *book, const struct image *image)
 {
-	struct chapter *chapter;
-	HASH_FIND_PTR(book->chapters, &image, chapter);
+	struct chapter *chapter = image->use->unwinding.data;
 	if (chapter)
 		return chapter;
 	chapter = XCNEW(struct chapter);
@@ -78,7 +75,7 @@ static struct chapter *open_chapter(struct rulebook *book, const struct image *i
 	chapter->eh_frame = dwarf_getcfi_elf(chapter->elf);
 	chapter->is_go = gotab_open(image, chapter->elf, &chapter->gotab);
 	chapter->fdes = fde_index_of(image, chapter->elf);
-	HASH_ADD_PTR(book->chapters, image, chapter);
+	image->use->unwinding = (struct image_tables){ chapter, chapter_destroy };
 	return chapter;
 }
 

@@ -39,9 +39,14 @@ struct error *finder_init(struct finder *finder, const struct core *core, struct
 		int fd = open(paths->sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		if (fd < 0)
 			return error_new(errno, "cannot open --sysroot %s: %m", paths->sysroot);
-		finder->sysroot.root_fd = catalog_keep_root(catalog, fd);
+		finder->sysroot.root_fd = fd;
 	}
 	return paths->program ? check_program(paths->program) : NULL;
+}
+
+void finder_release(struct finder *finder)
+{
+	close_fd(&finder->sysroot.root_fd);
 }
 
 // How @image differs from what was loaded, or NULL if it does not.

@@ -29,6 +29,7 @@ struct wanted_file {
 // An error if the user's program or sysroot cannot be used at all.
 struct error *finder_init(struct finder *finder, const struct core *core, struct catalog *catalog,
 			  const struct core_paths *paths);
+void finder_release(struct finder *finder);
 
 // Set the path and the note of @module and, if a file matches, its image and bias.
 void finder_find(const struct finder *finder, const struct wanted_file *wanted,

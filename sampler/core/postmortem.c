@@ -6,6 +6,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "sampler/core/blocked.h"
 #include "sampler/core/core_wait.h"
 
@@ -155,7 +156,7 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 	struct core *core = &postmortem->core;
 	postmortem->request = request;
 	core->fd = -1;
-	struct finder finder;
+	SCOPED(finder_release) struct finder finder = { .sysroot = OWN_VIEW };
 	struct error *error;
 	if ((error = open_core(request->paths->core, core)) ||
 	    (error = unwinder_check(request->unwinder, core->arch)) ||

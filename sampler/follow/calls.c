@@ -20,23 +20,30 @@ static void copy_modules(struct call *call)
 			arrput(call->modules, *frame->module);
 		frame->module = &arrlast(call->modules);
 	}
+	vec_each(module, call->modules)
+		image_hold(module->image);
 	arrfree(originals);
 }
 
 static void take_stack(const struct attachment *attachment, struct followed_thread *tracee,
-		       struct call *call)
+		       struct finding *finding)
 {
+	struct call *call = &finding->call;
 	if (call->thread.method || call->thread.obstacle)
 		return;
+	struct catalog *catalog = attachment->request->catalog;
+	size_t opened_before = catalog_images(catalog)->opened_count;
 	struct process *process = followed_open(attachment, tracee->owner);
 	if (process && held_unwind(process, tracee->tid, false, &call->thread.trace)) {
 		call->thread.method = CAPTURE_PTRACE;
 		copy_modules(call);
 	} else {
-		call->thread.obstacle = strings_add(catalog_strings(attachment->request->catalog),
+		call->thread.obstacle = strings_add(catalog_epoch_strings(catalog),
 						    process ? "the thread was killed"
 							    : tracee->owner->refusal->message);
 	}
+	finding->epoch = epoch_hold(catalog_epoch(catalog));
+	finding->files_opened = catalog_images(catalog)->opened_count - opened_before;
 }
 
 static void report(const struct attachment *attachment, struct open_call *open)
@@ -103,7 +110,7 @@ static void begin(const struct attachment *attachment, struct followed_thread *t
 	arguments_read(process, &task, selected->argument_kinds, decoded.arguments, call);
 	// After an exec or an exit it would be too late. A call that fails leaves the stack alone.
 	if (!request->calls->failed_only)
-		take_stack(attachment, tracee, call);
+		take_stack(attachment, tracee, tracee->call.finding);
 }
 
 static void enter(const struct attachment *attachment, struct followed_thread *tracee,
@@ -148,7 +155,7 @@ static void leave(const struct attachment *attachment, struct followed_thread *t
 {
 	struct call *call = &tracee->call.finding->call;
 	if (stop->error)
-		take_stack(attachment, tracee, call);
+		take_stack(attachment, tracee, tracee->call.finding);
 	if (!call_was_interrupted(stop->error)) {
 		report_outcome(attachment, &tracee->call, stop->error, stop->result);
 		return;

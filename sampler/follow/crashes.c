@@ -46,12 +46,17 @@ static void report(struct attachment *attachment, struct followed_process *follo
 	struct findings *findings = attachment->request->findings;
 	struct finding *finding = finding_create(FINDING_CRASH);
 	struct snapshot *snapshot = &finding->crash.snapshot;
+	struct catalog *catalog = attachment->request->catalog;
+	size_t opened_before = catalog_images(catalog)->opened_count;
 	followed->leaving = true;
 	if (crash_snapshot_take(attachment, followed, tid, snapshot)) {
 		crash_find_origin(attachment, followed->process, tid, fault, snapshot);
 		crash_snapshot_keep_matching(snapshot,
 					     attachment->request->settings->thread_pattern);
 		finding->crash.process = TAKE(followed->process);
+		finding->epoch = epoch_hold(catalog_epoch(catalog));
+		// The process's own descriptors are about as many as a file's.
+		finding->files_opened = catalog_images(catalog)->opened_count - opened_before + 1;
 		findings_put(findings, finding);
 		return;
 	}

@@ -18,6 +18,8 @@ void finding_destroy(struct finding *finding)
 		for (unsigned i = 0; i < finding->call.argument_count; i++)
 			free(finding->call.arguments[i].text);
 		trace_release(&finding->call.thread.trace);
+		vec_each(module, finding->call.modules)
+			image_drop(module->image);
 		arrfree(finding->call.modules);
 		break;
 	case FINDING_CRASH:
@@ -28,5 +30,6 @@ void finding_destroy(struct finding *finding)
 		error_destroy(finding->notice);
 		break;
 	}
+	epoch_drop(finding->epoch);
 	free(finding);
 }

@@ -21,7 +21,7 @@ struct call {
 	int error; // Once it has returned: 0 unless it failed.
 	int64_t result;
 	struct thread_snapshot thread; // Its ID, name and stack.
-	struct module *modules; // A vector of copies, since the process may be gone by now.
+	struct module *modules; // A vector of copies, which hold their files: the process may end.
 };
 
 enum finding_kind {
@@ -40,6 +40,8 @@ struct finding {
 		} crash;
 		struct error *notice; // Something that the user should know.
 	};
+	struct epoch *epoch; // Of its sites and strings; held, or NULL.
+	size_t files_opened; // For its stacks. They stay open until it has been written.
 	struct finding *next;
 };
 

@@ -2,6 +2,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 
 #define MAX_BYTES ((size_t)64 << 20)
 #define PATIENCE SECOND // With a taker that makes no progress.
@@ -12,6 +13,8 @@ struct findings {
 	pthread_cond_t put, taken;
 	struct finding *first, **end;
 	size_t bytes;
+	size_t files, max_files; // That are kept open for what is queued.
+	int64_t full_since; // 0 unless a put is waiting.
 	bool closed, stalled;
 	uint64_t dropped;
 };
@@ -35,6 +38,7 @@ struct findings *findings_create(void)
 	pthread_cond_init(&findings->put, NULL);
 	clock_cond_init(&findings->taken);
 	findings->end = &findings->first;
+	findings->max_files = descriptor_limit() / 16;
 	return findings;
 }
 
@@ -49,15 +53,20 @@ void findings_destroy(struct findings *findings)
 void findings_put(struct findings *findings, struct finding *finding)
 {
 	pthread_mutex_lock(&findings->lock);
-	while (findings->bytes > MAX_BYTES && !findings->stalled) {
-		if (!clock_cond_wait(&findings->taken, &findings->lock, clock_now() + PATIENCE))
+	while ((findings->bytes > MAX_BYTES || findings->files > findings->max_files) &&
+	       !findings->stalled) {
+		findings->full_since = clock_now();
+		if (!clock_cond_wait(&findings->taken, &findings->lock,
+				     findings->full_since + PATIENCE))
 			findings->stalled = true;
 	}
+	findings->full_since = 0;
 	if (findings->stalled) {
 		findings->dropped++;
 		finding_destroy(finding);
 	} else {
 		findings->bytes += size_of(finding);
+		findings->files += finding->files_opened;
 		*findings->end = finding;
 		findings->end = &finding->next;
 		pthread_cond_signal(&findings->put);
@@ -83,6 +92,7 @@ struct finding *findings_take(struct findings *findings)
 		if (!findings->first)
 			findings->end = &findings->first;
 		findings->bytes -= size_of(finding);
+		findings->files -= finding->files_opened;
 		findings->stalled = false;
 		pthread_cond_signal(&findings->taken);
 	}
@@ -101,7 +111,8 @@ void findings_close(struct findings *findings)
 bool findings_pile_up(struct findings *findings)
 {
 	pthread_mutex_lock(&findings->lock);
-	bool many = findings->bytes > MAX_BYTES / 2;
+	bool many = findings->bytes > MAX_BYTES / 2 ||
+		    (findings->full_since && clock_now() - findings->full_since > PATIENCE / 2);
 	pthread_mutex_unlock(&findings->lock);
 	return many;
 }

@@ -11,6 +11,7 @@
 #include "sampler/follow/repair.h"
 #include "sampler/target/sigchld.h"
 
+#define SWEEP_INTERVAL SECOND
 #define LAST_STOP_PATIENCE (50 * MILLISECOND)
 
 static void drop(struct attachment *attachment, struct followed_thread *tracee)
@@ -219,12 +220,27 @@ static bool serve(struct attachment *attachment, const struct event *event)
 	return true;
 }
 
+static void sweep(const struct attachment *attachment, int64_t now)
+{
+	hash_each(followed, attachment->processes) {
+		if (followed->process)
+			space_sweep(followed->process->space);
+	}
+	image_cache_sweep(catalog_images(attachment->request->catalog), now);
+}
+
 void serve_until(struct attachment *attachment, const _Atomic bool *ending)
 {
-	while (!*ending && attachment->tracees) {
+	const struct image_cache *images = catalog_images(attachment->request->catalog);
+	for (int64_t sweep_due = 0; !*ending && attachment->tracees;) {
+		int64_t now = clock_now();
+		if (now >= sweep_due || image_cache_is_crowded(images)) {
+			sweep(attachment, now);
+			sweep_due = now + SWEEP_INTERVAL;
+		}
 		struct event event;
 		if (!attachment_next_event(attachment, &event))
-			sigchld_await(NEVER);
+			sigchld_await(arrlen(images->open) ? sweep_due : NEVER);
 		else if (!serve(attachment, &event))
 			return;
 	}

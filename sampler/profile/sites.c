@@ -53,8 +53,7 @@ struct site *site_table_add(struct site_table *table, const struct batch_site *s
 
 static void stored_site_destroy(struct stored_site *entry)
 {
-	if (!entry->site.image)
-		free((void *)atomic_load(&entry->site.naming));
+	site_release(&entry->site);
 	free(entry);
 }
 

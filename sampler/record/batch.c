@@ -5,6 +5,8 @@
 void batch_release(struct batch *batch)
 {
 	strings_release(&batch->strings);
+	vec_each(module, batch->modules)
+		image_drop(module->is_held ? module->image : NULL);
 	arrfree(batch->modules);
 	arrfree(batch->sites);
 	arrfree(batch->waits);

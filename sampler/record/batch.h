@@ -57,6 +57,7 @@ struct recording_stats {
 struct batch_module {
 	const char *name;
 	const struct image *image; // NULL for code that has no file.
+	bool is_held; // So that its file is still open when its sites reach the namer.
 };
 
 struct batch_site {

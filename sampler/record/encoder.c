@@ -11,12 +11,14 @@ static uint32_t *number_of(struct numbering *numbering, uint32_t id)
 
 static uint32_t define_module(struct batch *batch, const struct site *site)
 {
-	struct batch_module module = { strings_add(&batch->strings, site->module), site->image };
+	struct batch_module module = { strings_add(&batch->strings, site->module), site->image,
+				       false };
 	for (size_t i = arrlenu(batch->modules); i--;) {
 		if (batch->modules[i].name == module.name &&
 		    batch->modules[i].image == module.image)
 			return (uint32_t)i + 1;
 	}
+	module.is_held = image_hold(module.image);
 	arrput(batch->modules, module);
 	return (uint32_t)arrlenu(batch->modules);
 }

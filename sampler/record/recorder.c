@@ -113,14 +113,18 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	struct recording *recording = &recorder->recording;
 	polling_update_status(recording, now);
 	waits_check(recording, now);
-	publish(recorder, now, false);
+	bool published = publish(recorder, now, false);
 	events_check_switch_rate(recording, interval);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
 	hash_each(process, recording->processes) {
 		if (process->uncovered && process->has_run &&
 		    now - process->target->maps_read.ran_at > SECOND)
 			process->has_run = !process_refresh_if_cheap(process->target);
+		space_sweep(process->target->space);
 	}
+	// Only now, when the batch holds the files whose sites are yet to be named.
+	if (published)
+		image_cache_sweep(catalog_images(recording->stacks.catalog), now);
 }
 
 static int64_t end_of(const struct recorder *recorder)
@@ -149,7 +153,8 @@ static void *record(void *argument)
 		events_drain(recording, now);
 		if (!go_on || now >= end_of(recorder) || recording->stats.target_exited)
 			break;
-		if (now >= batch_due) {
+		if (now >= batch_due ||
+		    image_cache_is_crowded(catalog_images(recording->stacks.catalog))) {
 			between_batches(recorder, now, now - published_at);
 			published_at = now;
 			batch_due = now + BATCH_INTERVAL;

@@ -54,7 +54,7 @@ static bool enter_any_thread(struct proc_handle *proc)
 	return entered;
 }
 
-static void read_view(struct proc_handle *proc, struct catalog *catalog)
+static void read_view(struct proc_handle *proc)
 {
 	SCOPED(free_pointer) char *status = procfs_read_all(proc->dir_fd, "status");
 	if (status) {
@@ -64,14 +64,16 @@ static void read_view(struct proc_handle *proc, struct catalog *catalog)
 		proc->inner_pid = inner_pid ? (pid_t)inner_pid : proc->pid;
 	}
 	SCOPED(close_fd) int root_fd = openat(proc->dir_fd, "root", O_PATH | O_CLOEXEC);
-	if (root_fd >= 0)
-		proc->view.root_fd = catalog_keep_root(catalog, take_fd(&root_fd));
+	if (root_fd >= 0) {
+		close_fd(&proc->view.root_fd);
+		proc->view.root_fd = file_is_own_root(root_fd) ? -1 : take_fd(&root_fd);
+	}
 	SCOPED(free_pointer) char *root = proc_handle_read_link(proc, "root");
 	free(proc->root_prefix);
 	proc->root_prefix = xstrdup(root && root[1] ? root : "");
 }
 
-bool proc_handle_connect(struct proc_handle *proc, struct catalog *catalog)
+bool proc_handle_connect(struct proc_handle *proc)
 {
 	if (!enter_any_thread(proc))
 		return false;
@@ -79,7 +81,7 @@ bool proc_handle_connect(struct proc_handle *proc, struct catalog *catalog)
 	proc->mem_fd = openat(proc->dir_fd, "mem", O_RDONLY | O_CLOEXEC);
 	proc->mem_refusal = proc->mem_fd < 0 ? errno : 0;
 	proc->mem_stale = false;
-	read_view(proc, catalog);
+	read_view(proc);
 	return true;
 }
 
@@ -88,6 +90,7 @@ void proc_handle_close(struct proc_handle *proc)
 	close_fd(&proc->tasks_fd);
 	close_fd(&proc->dir_fd);
 	close_fd(&proc->mem_fd);
+	close_fd(&proc->view.root_fd);
 	free(TAKE(proc->root_prefix));
 	maptree_clear(&proc->remote);
 }

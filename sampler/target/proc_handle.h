@@ -3,7 +3,6 @@
 
 #include "resolve/base/address.h"
 #include "resolve/base/file.h"
-#include "resolve/catalog.h"
 #include "resolve/space/maptree.h"
 
 struct proc_handle {
@@ -20,7 +19,7 @@ struct proc_handle {
 };
 
 // @tasks_fd and @pid are set. False, with errno set, if no thread is left or all are refused.
-bool proc_handle_connect(struct proc_handle *proc, struct catalog *catalog);
+bool proc_handle_connect(struct proc_handle *proc);
 void proc_handle_close(struct proc_handle *proc);
 
 // Unlike process_vm_readv(), this does not wait for a page that userfaultfd would have to supply.

@@ -18,7 +18,7 @@ static bool bind_mapping(void *context, const struct mapping *mapping, struct mo
 {
 	struct process *process = context;
 	if (process->proc.mem_stale)
-		proc_handle_connect(&process->proc, process->catalog);
+		proc_handle_connect(&process->proc);
 	return binder_bind(&process->proc, process->catalog, process->space, mapping, ret);
 }
 
@@ -124,7 +124,7 @@ static struct error *explain_no_memory(const struct process *process, int code)
 
 static bool reach_memory(struct process *process)
 {
-	if (!proc_handle_connect(&process->proc, process->catalog))
+	if (!proc_handle_connect(&process->proc))
 		return false;
 	errno = ESRCH;
 	return !task_is_gone(process->proc.mem_refusal) && read_maps(process, 0);
@@ -203,11 +203,11 @@ struct process *process_open_child(const struct process *parent, pid_t pid)
 	child->arch = parent->arch;
 	struct proc_handle *proc = &child->proc;
 	proc->pid = proc->inner_pid = pid;
-	proc->view = parent->proc.view;
+	proc->view = file_view_copy(parent->proc.view);
 	proc->root_prefix = xstrdup(parent->proc.root_prefix);
 	proc->tasks_fd = procfs_open_tasks(pid);
 	if (proc->tasks_fd >= 0)
-		proc_handle_connect(proc, child->catalog);
+		proc_handle_connect(proc);
 	child->forked_by = clock_now();
 	const struct maptree *maps = space_maps(parent->space);
 	for (const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 }); at;
@@ -247,7 +247,7 @@ bool process_has_exited(const struct process *process)
 
 static void start_new_program(struct process *process)
 {
-	proc_handle_connect(&process->proc, process->catalog);
+	proc_handle_connect(&process->proc);
 	space_replace_maps(process->space, NULL, 0);
 	jitmap_clear(space_jitmap(process->space));
 	process->jitfile = (struct jitfile){ 0 };
@@ -263,8 +263,7 @@ void process_refresh(struct process *process)
 	if (replaced)
 		start_new_program(process);
 	// The thread that we look through may have ended.
-	if (!read_maps(process, clock_now()) &&
-	    proc_handle_connect(&process->proc, process->catalog))
+	if (!read_maps(process, clock_now()) && proc_handle_connect(&process->proc))
 		read_maps(process, clock_now());
 	if (replaced)
 		error_destroy(identify_program(process));

@@ -55,7 +55,8 @@ TEST(two_processes_share_an_image_and_its_sites)
 	assert_int_not_equal(found[0].module->bias, found[1].module->bias);
 	assert_ptr_equal(found[0].module->image, found[1].module->image);
 	assert_ptr_equal(found[0].site, found[1].site);
-	assert_int_equal(processes[0]->proc.view.root_fd, processes[1]->proc.view.root_fd);
+	for (int i = 0; i < 2; i++)
+		assert_int_equal(processes[i]->proc.view.root_fd, OWN_VIEW.root_fd);
 	process_destroy(processes[0]);
 	process_destroy(processes[1]);
 	unwinder_destroy(unwinder);

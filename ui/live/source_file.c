@@ -78,7 +78,8 @@ static void load(void *context)
 {
 	struct source_file *file = context;
 	const char *recorded = file->line->file;
-	struct file_view view = file->line->image ? file->line->image->view : OWN_VIEW;
+	struct file_view view = image_copy_view(file->line->image);
+	SCOPED(close_fd) int root_fd = view.root_fd;
 	if (recorded[0] == '/' && (try_path(file, view, recorded) ||
 				   try_path(file, (struct file_view){ -1, view.user }, recorded)))
 		return;

@@ -1,5 +1,6 @@
 """Go, Rust, C++ and code that is compiled at run time."""
 
+import json
 import os
 import re
 import shutil
@@ -11,10 +12,6 @@ from support.chain import tool
 from support.family import child_of
 from support.lab import BUILD, TARGETS, functions, holds_run, needs_root, wait_for
 
-GO = [("main.spin", "chain.go", "In spin.", False),
-      ("main.inlined", "chain.go", "Calls spin.", True),
-      ("main.(*worker).outer", "chain.go", "Calls inlined.", False),
-      ("main.main", "chain.go", "Calls outer.", False)]
 RUST = [("chain::work::block", "chain.rs", "In block.", False),
         ("chain::work::inlined", "chain.rs", "Calls block.", True),
         ("chain::work::Worker::outer", "chain.rs", "Calls inlined.", False),
@@ -34,18 +31,67 @@ def jit_map():
         path.unlink(missing_ok=True)
 
 
+def build_go(lab, *flags):
+    home = BUILD / "go"  # Kept between runs: for a PIE, Go compiles its runtime anew.
+    tool("go", "build", *flags, "-o", lab.directory / "chain", TARGETS / "chain.go",
+         env={**os.environ, "GOCACHE": str(home), "GOPATH": str(home), "GOPROXY": "off"})
+
+
+def dump_go(lab):
+    return lab.dump(lab.start("./chain", env={"GODEBUG": "asyncpreemptoff=1"}).wait_until_busy())
+
+
 @pytest.mark.parametrize("flags", [
     [], ["-ldflags=-s -w"], ["-ldflags=-s -w -linkmode=external"],
     ["-buildmode=pie", "-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld=lld"],
 ], ids=["plain", "stripped", "external", "pie-lld"])
 def test_go(lab, flags):
-    home = BUILD / "go"  # Kept between runs: for a PIE, Go compiles its runtime anew.
-    tool("go", "build", *flags, "-o", lab.directory / "chain", TARGETS / "chain.go",
-         env={**os.environ, "GOCACHE": str(home), "GOPATH": str(home), "GOPROXY": "off"})
-    target = lab.start("./chain", env={"GODEBUG": "asyncpreemptoff=1"}).wait_until_busy()
-    dump = lab.dump(target)
-    chain.check_thread(dump.thread(), GO, rename=str)
+    build_go(lab, *flags)
+    dump = dump_go(lab)
+    chain.check_thread(dump.thread(), chain.GO, rename=str)
     assert dump.module("chain")["names"] == "Go table"
+    assert "note" not in dump.module("chain")
+
+
+def change_go_program(lab, symbol, change):
+    """Lets `change` rewrite the 512 bytes at a symbol of the runtime."""
+    path = lab.directory / "chain"
+    address = chain.symbol_address(path, symbol)
+    [offset] = [int(offset, 16) + address - int(start, 16) for offset, start, size in re.findall(
+        r"LOAD +(\w+) (\w+) \w+ (\w+)", tool("readelf", "-lW", path))
+        if 0 <= address - int(start, 16) < int(size, 16)]
+    data = bytearray(path.read_bytes())
+    data[offset:offset + 512] = change(data[offset:offset + 512])
+    path.write_bytes(data)
+    return path
+
+
+def resolve_go(lab, address):
+    result = lab.run("--json", "--resolve", "chain", hex(address))
+    return [frame.get("function") for frame in json.loads(result.stdout)["frames"]], result.stderr
+
+
+@pytest.mark.parametrize("symbol, change, stripped_names, note", [
+    ("runtime.firstmoduledata", lambda data: data[:36 * 8] + bytes(40) + data[36 * 8:-40],
+     ["main.inlined", "main.(*worker).outer"], None),
+    ("runtime.firstmoduledata", lambda data: data[:36 * 8] + bytes(512 - 36 * 8),
+     ["main.(*worker).outer"], "no inlined frames without DWARF: the module data of go1."),
+    ("runtime.firstmoduledata", lambda data: data[:19 * 8] + bytes(8) + data[19 * 8:-8],
+     [None], "the function table of go1."),
+    ("runtime.pclntab", lambda data: b"\xf7" + data[1:], [None], "the function table of go1."),
+], ids=["moved-trees", "no-trees", "moved-text", "new-magic"])
+def test_go_layout_of_the_future(lab, symbol, change, stripped_names, note):
+    build_go(lab)
+    frames = dump_go(lab).thread()["frames"]
+    [call] = [int(frame["address"], 16) - 1 for frame in frames
+              if frame["function"] == "main.inlined"]
+    lab.close()
+    path = change_go_program(lab, symbol, change)
+    assert resolve_go(lab, call)[0] == ["main.inlined", "main.(*worker).outer"]
+    tool("strip", path)
+    names, messages = resolve_go(lab, call)
+    assert names == stripped_names
+    assert note in messages if note else not messages
 
 
 @pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]], ids=["legacy", "v0"])

@@ -1,6 +1,8 @@
 // The layouts are those of pcHeader, _func, moduledata and inlinedCall in Go's runtime.
 #include "resolve/image/gotab.h"
 
+#include <stdio.h>
+
 #include "resolve/base/containers.h"
 #include "resolve/image/sections.h"
 
@@ -11,9 +13,12 @@
 #define PCDATA_INLINE_INDEX 2
 #define FUNCDATA_INLINE_TREE 3
 #define NO_OFFSET UINT32_MAX
+#define CHECKED_FUNCTIONS 64 // Spread over the table.
+#define BUILD_INFO_HEADER 32
 
 // Byte offsets in a function's record.
 enum {
+	FUNC_ENTRY = 0,
 	FUNC_NAME = 4,
 	FUNC_SP = 16,
 	FUNC_FILE = 20,
@@ -25,9 +30,12 @@ enum {
 // Word indexes in the runtime's module data.
 enum {
 	MODULE_NAMES = 1,
+	MODULE_MIN_PC = 20,
+	MODULE_MAX_PC = 21,
 	MODULE_TEXT = 22,
-	MODULE_GOFUNC_1_18 = 38,
-	MODULE_GOFUNC_1_20 = 40
+	// It moves with no change of the magic number: 38 in Go 1.18, 40 in 1.20 and 43 in 1.27.
+	MODULE_GOFUNC_FIRST = 38,
+	MODULE_GOFUNC_LAST = 63
 };
 
 static uint64_t number_at(const struct arch *arch, struct bytes bytes, uint64_t offset,
@@ -126,46 +134,6 @@ static uint64_t find_module_data(struct pointers pointers, uint64_t header, uint
 	return 0;
 }
 
-static void read_module_data(const struct image *image, Elf *elf, struct gotab *table,
-			     uint64_t header, uint64_t names)
-{
-	struct pointers pointers = { image,
-				     elf_getdata(section_find(elf, ".rela.dyn", NULL), NULL) };
-	uint64_t module = find_module_data(pointers, header, names);
-	if (!module)
-		return;
-	uint64_t word = image->arch->word_size;
-	uint64_t gofunc = table->since_1_20 ? MODULE_GOFUNC_1_20 : MODULE_GOFUNC_1_18;
-	table->text.v = pointer_at(pointers, module + MODULE_TEXT * word);
-	struct link_addr base = { pointer_at(pointers, module + gofunc * word) };
-	table->function_data = image_bytes_at(image, base);
-}
-
-bool gotab_open(const struct image *image, Elf *elf, struct gotab *ret)
-{
-	// An external linker folds the table of a PIE into .data.rel.ro, where it has to be sought.
-	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
-					     ".data.rel.ro" };
-	if (!section_find(elf, ".go.buildinfo", NULL))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
-		GElf_Shdr section;
-		if (!section_find(elf, homes[i], &section))
-			continue;
-		struct bytes bytes = image_bytes_at(image, (struct link_addr){ section.sh_addr });
-		for (uint64_t at = 0; at < MIN(bytes.size, section.sh_size); at += 4) {
-			struct bytes table = { bytes.data + at, bytes.size - at };
-			if (!gotab_parse(image->arch, table, ret))
-				continue;
-			uint64_t header = section.sh_addr + at;
-			read_module_data(image, elf, ret, header,
-					 header + (uint64_t)(ret->names.data - table.data));
-			return ret->text.v;
-		}
-	}
-	return false;
-}
-
 static uint32_t field(const struct gotab *table, const struct go_function *function,
 		      uint64_t offset)
 {
@@ -185,11 +153,29 @@ static unsigned byte_field(const struct gotab *table, const struct go_function *
 	return (uint8_t)number_at(table->arch, table->functions, offset, 1);
 }
 
+// A last entry marks the end of the text.
+static uint64_t start_of(const struct gotab *table, uint64_t index)
+{
+	return table->text.v + u32_at(table, table->functions, index * 8);
+}
+
+static bool function_at(const struct gotab *table, uint64_t index, struct go_function *ret)
+{
+	ret->range =
+		(struct link_range){ { start_of(table, index) }, { start_of(table, index + 1) } };
+	ret->record = u32_at(table, table->functions, index * 8 + 4);
+	ret->name = string_at(table->names, field(table, ret, FUNC_NAME));
+	unsigned flags = byte_field(table, ret, 3);
+	ret->outermost = flags & FLAG_TOP_FRAME;
+	ret->moves_sp = flags & FLAG_SP_WRITE;
+	return ret->name;
+}
+
 bool gotab_find(const struct gotab *table, struct link_addr address, struct go_function *ret)
 {
 	uint64_t offset = address.v - table->text.v;
 	uint64_t low = 0;
-	uint64_t high = table->count + 1; // A last entry marks the end of the text.
+	uint64_t high = table->count + 1;
 	while (low < high) {
 		uint64_t middle = low + (high - low) / 2;
 		if (u32_at(table, table->functions, middle * 8) <= offset)
@@ -197,16 +183,7 @@ bool gotab_find(const struct gotab *table, struct link_addr address, struct go_f
 		else
 			high = middle;
 	}
-	if (low == 0 || low > table->count)
-		return false;
-	ret->range.start.v = table->text.v + u32_at(table, table->functions, low * 8 - 8);
-	ret->range.end.v = table->text.v + u32_at(table, table->functions, low * 8);
-	ret->record = u32_at(table, table->functions, low * 8 - 4);
-	ret->name = string_at(table->names, field(table, ret, FUNC_NAME));
-	unsigned flags = byte_field(table, ret, 3);
-	ret->outermost = flags & FLAG_TOP_FRAME;
-	ret->moves_sp = flags & FLAG_SP_WRITE;
-	return ret->name;
+	return low > 0 && low <= table->count && function_at(table, low - 1, ret);
 }
 
 // Tables of values by pc are runs of a zigzag value delta and a pc delta. -1 means none.
@@ -256,14 +233,20 @@ static int32_t inline_index(const struct gotab *table, const struct go_function 
 	return value_at(table, function, offset, address);
 }
 
+// An offset into the table's function data, or NO_OFFSET if nothing is inlined into @function.
+static uint32_t inline_tree(const struct gotab *table, const struct go_function *function)
+{
+	if (byte_field(table, function, 1) <= FUNCDATA_INLINE_TREE)
+		return NO_OFFSET;
+	uint64_t slot = (uint64_t)field(table, function, FUNC_PCDATA) + FUNCDATA_INLINE_TREE;
+	return field(table, function, fixed_size(table) + 4 * slot);
+}
+
 // Names the inlined call at @index, and moves @address to its call site.
 static const char *inlined_call(const struct gotab *table, const struct go_function *function,
 				int32_t index, struct link_addr *address)
 {
-	if (byte_field(table, function, 1) <= FUNCDATA_INLINE_TREE)
-		return NULL;
-	uint64_t slot = (uint64_t)field(table, function, FUNC_PCDATA) + FUNCDATA_INLINE_TREE;
-	uint64_t call = field(table, function, fixed_size(table) + 4 * slot) +
+	uint64_t call = inline_tree(table, function) +
 			(table->since_1_20 ? 16 * (uint64_t)index + 4 : 20 * (uint64_t)index + 12);
 	address->v = function->range.start.v + u32_at(table, table->function_data, call + 4);
 	if (address->v >= function->range.end.v)
@@ -283,7 +266,102 @@ size_t gotab_source(const struct gotab *table, const struct go_function *functio
 		if (!frames[count].function)
 			break;
 	}
-	// The line is an inlined function's, whose name we lack: it must not pass for this one's.
-	frames[0] = (struct source_frame){ 0 };
-	return 1;
+	return 0;
+}
+
+// Each function's record repeats where the function starts.
+static bool records_agree(const struct gotab *table)
+{
+	for (uint64_t i = 0; i < table->count; i += table->count / CHECKED_FUNCTIONS + 1) {
+		struct go_function function;
+		function_at(table, i, &function);
+		if (table->text.v + field(table, &function, FUNC_ENTRY) != function.range.start.v ||
+		    function.range.end.v < function.range.start.v)
+			return false;
+	}
+	return true;
+}
+
+// The first call of a tree is made by the function itself, in its own code, and has a name.
+static bool inline_trees_agree(const struct gotab *table)
+{
+	unsigned trees = 0;
+	unsigned checked = 0; // Zeros would pass, so they do not count.
+	for (uint64_t i = 0; i < table->count && checked < CHECKED_FUNCTIONS; i++) {
+		struct go_function function;
+		struct link_addr site;
+		if (!function_at(table, i, &function) || inline_tree(table, &function) == NO_OFFSET)
+			continue;
+		if (!inlined_call(table, &function, 0, &site) ||
+		    inline_index(table, &function, site) >= 0)
+			return false;
+		trees++;
+		checked += site.v != function.range.start.v;
+	}
+	return checked || (!trees && table->function_data.size);
+}
+
+static bool read_module_data(const struct image *image, Elf *elf, struct gotab *table,
+			     uint64_t header, uint64_t names)
+{
+	struct pointers pointers = { image,
+				     elf_getdata(section_find(elf, ".rela.dyn", NULL), NULL) };
+	uint64_t module = find_module_data(pointers, header, names);
+	if (!module)
+		return table->text.v;
+	uint64_t word = image->arch->word_size;
+	table->text.v = pointer_at(pointers, module + MODULE_TEXT * word);
+	if (pointer_at(pointers, module + MODULE_MIN_PC * word) != start_of(table, 0) ||
+	    pointer_at(pointers, module + MODULE_MAX_PC * word) != start_of(table, table->count))
+		return false;
+	for (uint64_t index = MODULE_GOFUNC_FIRST; index <= MODULE_GOFUNC_LAST; index++) {
+		struct link_addr base = { pointer_at(pointers, module + index * word) };
+		table->function_data = image_bytes_at(image, base);
+		if (inline_trees_agree(table))
+			return true;
+	}
+	table->function_data = (struct bytes){ 0 };
+	return true;
+}
+
+bool gotab_open(const struct image *image, Elf *elf, struct gotab *ret)
+{
+	// An external linker folds the table of a PIE into .data.rel.ro, where it has to be sought.
+	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
+	if (!section_find(elf, ".go.buildinfo", NULL))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
+		GElf_Shdr section;
+		if (!section_find(elf, homes[i], &section))
+			continue;
+		struct bytes bytes = image_bytes_at(image, (struct link_addr){ section.sh_addr });
+		for (uint64_t at = 0; at < MIN(bytes.size, section.sh_size); at += 4) {
+			struct bytes table = { bytes.data + at, bytes.size - at };
+			if (!gotab_parse(image->arch, table, ret))
+				continue;
+			uint64_t header = section.sh_addr + at;
+			return records_agree(ret) &&
+			       read_module_data(image, elf, ret, header,
+						header + (uint64_t)(ret->names.data - table.data));
+		}
+	}
+	return false;
+}
+
+bool gotab_release_name(const struct image *image, Elf *elf, struct go_release *ret)
+{
+	GElf_Shdr section;
+	if (!section_find(elf, ".go.buildinfo", &section))
+		return false;
+	// From Go 1.18 on, the name follows the header, after its length.
+	struct cursor cursor =
+		cursor_at(image_bytes_at(image, (struct link_addr){ section.sh_addr }),
+			  BUILD_INFO_HEADER, false);
+	uint64_t length = cursor_uleb(&cursor);
+	const uint8_t *name = cursor_take(&cursor, length);
+	*ret = (struct go_release){ "this release of Go" };
+	if (name && length > 2 && length < sizeof(ret->name) && memcmp(name, "go", 2) == 0)
+		snprintf(ret->name, sizeof(ret->name), "%.*s", (int)length, name);
+	return true;
 }

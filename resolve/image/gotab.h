@@ -22,8 +22,16 @@ struct go_function {
 	uint64_t record;
 };
 
-// False if this is no Go program. @elf is a handle on @image. There is nothing to free.
+// False if this is no Go program, or its table fails a check. @elf is a handle on @image.
+// There is nothing to free.
 bool gotab_open(const struct image *image, Elf *elf, struct gotab *ret);
+
+struct go_release {
+	char name[48]; // For a message, such as "go1.27.1".
+};
+
+// False if this is no Go program.
+bool gotab_release_name(const struct image *image, Elf *elf, struct go_release *ret);
 
 // For a table that has been found already; @table starts with its header.
 bool gotab_parse(const struct arch *arch, struct bytes table, struct gotab *ret);
@@ -34,6 +42,6 @@ bool gotab_find(const struct gotab *table, struct link_addr address, struct go_f
 int32_t gotab_frame_size(const struct gotab *table, const struct go_function *function,
 			 struct link_addr address);
 
-// As source_find(), but the strings belong to the image.
+// As source_find(), but the strings belong to the image. 0 if the inlined calls cannot be read.
 size_t gotab_source(const struct gotab *table, const struct go_function *function,
 		    struct link_addr address, struct source_frame *frames);

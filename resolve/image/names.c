@@ -43,6 +43,16 @@ static bool is_cut_short(const struct image *image, Elf *elf)
 	       header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize > image->bytes.size;
 }
 
+static void complain_of_go(struct names *names, const char *loss, const char *part)
+{
+	struct go_release release;
+	if (gotab_release_name(names->image, names->reader->elf, &release))
+		reader_complain(names->reader,
+				"%s without DWARF: the %s of %s is damaged, or has a layout that "
+				"livestack does not know",
+				loss, part, release.name);
+}
+
 struct names *names_create(const struct image *image, const struct debug_search *search)
 {
 	struct names *names = XCNEW(struct names);
@@ -54,6 +64,10 @@ struct names *names_create(const struct image *image, const struct debug_search 
 		reader_complain(names->reader, "the file is cut short: its sections are missing");
 	names->symtab = symtab_create(names->reader);
 	names->is_go = gotab_open(image, names->reader->elf, &names->gotab);
+	if (!names->is_go)
+		complain_of_go(names, "no lines, and no names if stripped,", "function table");
+	else if (!names->gotab.function_data.size)
+		complain_of_go(names, "no inlined frames", "module data");
 	return names;
 }
 
@@ -86,23 +100,6 @@ static struct naming *finish(struct names *names, struct naming *naming)
 	naming->strings = names->heir;
 	names->heir->holds++;
 	return naming;
-}
-
-static bool name_from_go(struct names *names, struct link_addr address, bool with_lines,
-			 struct draft *draft)
-{
-	struct go_function function;
-	if (!names->is_go || !gotab_find(&names->gotab, address, &function))
-		return false;
-	draft->symbol = draft->function = pooled(names, function.name);
-	draft->range = function.range;
-	if (with_lines)
-		draft->count = gotab_source(&names->gotab, &function, address, draft->frames);
-	for (size_t i = 0; i < draft->count; i++) {
-		draft->frames[i].function = pooled(names, draft->frames[i].function);
-		draft->frames[i].file = pooled(names, draft->frames[i].file);
-	}
-	return true;
 }
 
 static bool name_from_plt(struct names *names, struct link_addr address, struct draft *draft)
@@ -218,6 +215,25 @@ static void add_lines(struct names *names, struct link_addr address, struct draf
 		reader_complain(names->reader,
 				"some names are missing: its symbol table is stripped or damaged");
 	}
+}
+
+static bool name_from_go(struct names *names, struct link_addr address, bool with_lines,
+			 struct draft *draft)
+{
+	struct go_function function;
+	if (!names->is_go || !gotab_find(&names->gotab, address, &function))
+		return false;
+	draft->symbol = draft->function = function.name;
+	draft->range = function.range;
+	if (with_lines)
+		draft->count = gotab_source(&names->gotab, &function, address, draft->frames);
+	if (!draft->count) {
+		// The line is an inlined function's, and must not pass for this one's.
+		complain_of_go(names, "no inlined frames", "function table");
+		draft->frames[draft->count++] = (struct source_frame){ 0 };
+		add_lines(names, address, draft);
+	}
+	return true;
 }
 
 struct naming *names_find(struct names *names, struct link_addr address, bool with_lines)

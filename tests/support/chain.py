@@ -21,6 +21,10 @@ BLOCKED = [*BLOCKED_INNER, *OUTER, ("main", "chain.c", "Main calls outer.", Fals
 SPINNING = [("spin", "chain_inner.c", "In spin.", False),
             ("choose", "chain_inner.c", "Calls spin.", True), *ENTERED, *OUTER,
             ("spinner", "chain.c", "The spinner calls outer.", False)]
+GO = [("main.spin", "chain.go", "In spin.", False),
+      ("main.inlined", "chain.go", "Calls spin.", True),
+      ("main.(*worker).outer", "chain.go", "Calls inlined.", False),
+      ("main.main", "chain.go", "Calls outer.", False)]
 
 
 def tool(*command, **options):

@@ -18,7 +18,8 @@ from scoring import PROMISE, Error, cpu_errors, read_truth, wall_errors
 
 AS_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 PEER = "perf-record"
-WAYS = {"root": [], "user": AS_USER, "refused": [*AS_USER, "./deny", "perf"], PEER: []}
+WAYS: dict[str, list[str]] = {
+    "root": [], "user": AS_USER, "refused": [*AS_USER, "./deny", "perf"], PEER: []}
 SECONDS = {99: 2.8, 100: 2.8, 999: 1.4}
 LOADS = ["quiet", "loaded"]
 MOST_WARNED = 0.1  # Of the quiet cells.

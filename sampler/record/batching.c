@@ -5,8 +5,8 @@
 static void judge(struct recording *recording)
 {
 	struct recording_stats *stats = &recording->stats;
-	stats->rationed = recording->tally.withheld > recording->tally.wanted / 10;
-	stats->biased = stopping_is_biased(&recording->tally)
+	stats->rationed = recording->stopping.withheld > recording->stopping.wanted / 10;
+	stats->biased = stopping_is_biased(&recording->stopping)
 				? "ptrace stops pile up at system calls"
 				: NULL;
 	if (recording->settings.cpu_only || stats->approximate)
@@ -26,6 +26,8 @@ static struct recording_stats take_stats(struct recording *recording)
 	if (!recording->settings.cpu_only)
 		stats.samples += (uint64_t)(recording->accounting.blocked_total /
 					    recording->settings.period);
+	if (!stats.warning)
+		stats.warning = recording->stopping.lasting_refusal;
 	hash_each(process, recording->processes) {
 		if (process->pid == recording->first_pid)
 			stats.name = process->target->name;

@@ -90,7 +90,7 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 	if (++thread->perf_samples == SHORTFALL_WINDOW)
 		thread->perf_samples = thread->perf_shortfalls = 0;
 	if (thread->perf_shortfalls < SHORTFALL_WINDOW / 8 ||
-	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops_resume_at ||
+	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops.retry_at ||
 	    thread->process->peek_refused)
 		return;
 	thread->perf_falls_short = true;

@@ -32,10 +32,9 @@ static const struct stack *stack_of_peek(struct recording *recording,
 					 struct recorded_thread *thread, bool *stopping)
 {
 	struct peek *peek = &recording->peek;
-	const struct stopped_wait *stopped = &thread->stopped_wait;
-	if (stopped->stack && peek->call.sp == stopped->sp && peek->call.pc == stopped->pc &&
-	    task_count_waits(&thread->task) <= stopped->waits)
-		return stopped->stack;
+	const struct stack *known = stopping_known_wait(thread, &peek->call);
+	if (known)
+		return known;
 	thread->wait = thread->status.wait;
 	thread->wait_top = NULL;
 	*stopping = stopping_request(recording, thread, &peek->call, false);
@@ -61,11 +60,11 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 	if (thread->status.state == 'R')
 		thread->status.state = 'S';
 	bool stopping = false;
-	uint64_t withheld = recording->tally.withheld;
+	uint64_t withheld = recording->stopping.withheld;
 	const struct stack *stack = captured ? stack_of_peek(recording, thread, &stopping) : NULL;
 	if (captured)
 		thread->status.wait = thread->wait;
-	thread->peek_again = (!stack && !stopping) || recording->tally.withheld != withheld;
+	thread->peek_again = (!stack && !stopping) || recording->stopping.withheld != withheld;
 	if (stack) {
 		thread->status.stack = stack;
 		thread->asleep_slices = peek->slices;
@@ -140,6 +139,7 @@ static bool look_at(struct recording *recording, struct recorded_thread *thread)
 	}
 	if (thread->process->peek_refused)
 		return true;
+	struct task_stat state;
 	enum peek_result result = peek_take(&recording->peek, thread->process->target,
 					    &thread->task, &stat, &thread->plan);
 	if (result == PEEK_RUNNING)
@@ -150,7 +150,7 @@ static bool look_at(struct recording *recording, struct recorded_thread *thread)
 		on_blocked(recording, thread, result == PEEK_CAPTURED);
 	else if (result != PEEK_GONE)
 		ledger_peek(ledger, 0, recording->accounting.wait_unsampled);
-	else if (!task_read_stat(&thread->task, &thread->stat) || task_is_dead(&thread->stat))
+	else if (!task_read_stat(&thread->task, &state) || task_is_dead(&state))
 		return false;
 	else
 		ledger_peek(ledger, clock_now(), recording->accounting.kernel);

@@ -58,7 +58,7 @@ struct recorded_process *process_table_add_child(struct recording *recording,
 static void recorded_process_destroy(struct recorded_process *process)
 {
 	process_destroy(process->target);
-	arrfree(process->stops);
+	arrfree(process->stops.due);
 	free(process);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "resolve/base/containers.h"
-#include "sampler/capture/stop.h"
+#include "sampler/record/stop_state.h"
 
 struct recorded_process {
 	pid_t pid;
@@ -15,10 +15,7 @@ struct recorded_process {
 	bool has_run; // Since its maps were last read as a precaution.
 
 	bool peek_refused;
-	struct stop *stops; // A vector of those due in this tick.
-	unsigned refusals;
-	int64_t stops_resume_at; // After a refusal.
-	int64_t last_stop_at;
+	struct process_stops stops;
 
 	uint64_t listing;
 	struct pacer listings;

@@ -235,8 +235,8 @@ struct error *recorder_verdict(const struct recorder *recorder)
 	const struct recording *recording = &recorder->recording;
 	if (recording->table.pattern && !recording->table.any_selected)
 		return task_no_match(recording->table.pattern, recording->first_pid);
-	const char *reason =
-		recording->stats.warning ? recording->stats.warning : recording->stop_refusal;
+	const char *reason = recording->stats.warning ? recording->stats.warning
+						      : recording->stopping.first_refusal;
 	if (recording->stats.methods || !reason)
 		return NULL;
 	if (!recording->perf_refusal)

@@ -4,18 +4,10 @@
 #include "sampler/capture/kernel.h"
 #include "sampler/capture/peek.h"
 #include "sampler/capture/perf_stream.h"
-#include "sampler/capture/tracer.h"
 #include "sampler/record/encoder.h"
 #include "sampler/record/thread_table.h"
 #include "sampler/settings.h"
 #include "sampler/target/descendants.h"
-
-// Shows whether stops are being rationed, and whether they pile up at system calls.
-struct stop_tally {
-	uint64_t wanted, withheld; // Of all stops.
-	uint64_t stops, at_syscalls; // Of running threads.
-	int64_t user_time, system_time; // Of the same threads, by the kernel's count.
-};
 
 struct recording {
 	struct unwinder *unwinder;
@@ -51,9 +43,7 @@ struct recording {
 
 	struct peek peek;
 	bool peek_refused; // By some process.
-	struct tracer *tracer;
-	const char *stop_refusal; // Why a stop was refused. If that lasts, it becomes the warning.
-	struct stop_tally tally;
+	struct stopping stopping;
 	size_t status_round;
 	bool missed_waits; // A polled thread has blocked several times between two looks.
 };

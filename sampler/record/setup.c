@@ -74,7 +74,7 @@ struct error *recording_open(struct recording *recording, const struct record_re
 	recording->stacks.catalog = request->catalog;
 	recording->unwinder = request->unwinder;
 	recording->settings = *request->settings;
-	recording->tracer = tracer_create();
+	recording->stopping.tracer = tracer_create();
 	open_accounting(recording);
 	if (recording->settings.with_waits)
 		recording->wait_reader = wait_reader_create(request->catalog);
@@ -87,7 +87,7 @@ struct error *recording_open(struct recording *recording, const struct record_re
 void recording_release(struct recording *recording)
 {
 	perf_stream_close(recording->perf);
-	tracer_destroy(recording->tracer);
+	tracer_destroy(recording->stopping.tracer);
 	thread_table_release(&recording->table);
 	peek_release(&recording->peek);
 	trace_release(&recording->trace);

@@ -20,33 +20,33 @@
 #define BIAS_PERCENT 6
 #define MIN_BIASED_STOPS 5
 
-static bool within_ration(struct recording *recording, struct recorded_thread *thread, int64_t now)
+static bool within_budget(struct recording *recording, struct stop_budget *budget, int64_t now)
 {
 	int64_t time_per_pause = recording->settings.sampler == SAMPLER_AUTO
 					 ? AUTO_TIME_PER_PAUSE
 					 : FORCED_TIME_PER_PAUSE;
-	int64_t earned =
-		thread->stop_budget_at ? (now - thread->stop_budget_at) / time_per_pause : 1;
-	thread->stop_budget = MIN(thread->stop_budget + earned, MAX_SAVED_BUDGET);
-	thread->stop_budget_at = now;
-	recording->tally.wanted++;
-	// One slow stop is paid off at half the ration. A gap would give one sample all of its
-	// time.
-	bool affordable = thread->stop_budget > -MAX_DEBT &&
-			  now - thread->stopped_at >= 2 * time_per_pause * thread->usual_pause;
-	bool granted = (thread->stop_budget > 0 || affordable) && now >= thread->spared_until;
-	recording->tally.withheld += !granted;
+	int64_t earned = budget->updated_at ? (now - budget->updated_at) / time_per_pause : 1;
+	budget->balance = MIN(budget->balance + earned, MAX_SAVED_BUDGET);
+	budget->updated_at = now;
+	// After one slow stop, sampling goes on at half the rate. If it paused instead, the next
+	// sample would stand for the whole pause.
+	bool affordable = budget->balance > -MAX_DEBT &&
+			  now - budget->stopped_at >= 2 * time_per_pause * budget->usual_pause;
+	bool granted = (budget->balance > 0 || affordable) && now >= budget->spared_until;
+	recording->stopping.wanted++;
+	recording->stopping.withheld += !granted;
 	return granted;
 }
 
 static bool update_stat(struct recording *recording, struct recorded_thread *thread)
 {
-	struct task_stat before = thread->stat;
-	if (!task_read_stat(&thread->task, &thread->stat))
+	struct task_stat before = thread->stops.stat;
+	if (!task_read_stat(&thread->task, &thread->stops.stat))
 		return false;
 	if (before.state) {
-		recording->tally.user_time += thread->stat.user_time - before.user_time;
-		recording->tally.system_time += thread->stat.system_time - before.system_time;
+		recording->stopping.user_time += thread->stops.stat.user_time - before.user_time;
+		recording->stopping.system_time +=
+			thread->stops.stat.system_time - before.system_time;
 	}
 	return true;
 }
@@ -57,29 +57,39 @@ bool stopping_request(struct recording *recording, struct recorded_thread *threa
 	int64_t now = clock_now();
 	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING,
 				       .needs_stop = needs_stop,
-				       .stop_failed = now < thread->process->stops_resume_at };
+				       .stop_failed = now < thread->process->stops.retry_at };
 	// A thread that has changed its state by the time of the stop is looked at anew.
 	unsigned allowed = call->running ? ALLOW_RUNNING
 					 : capture_allowed_stops(facts.sampler, facts.purpose) &
 						   ~ALLOW_RUNNING;
 	if (capture_choose_for(facts, thread->process->target->arch, &thread->task, call) !=
 		    CAPTURE_PTRACE ||
-	    !within_ration(recording, thread, now))
+	    !within_budget(recording, &thread->stops.budget, now))
 		return false;
-	bool join = call->running && thread->stops_since_syscall < JOIN_FOR_STOPS;
-	if (join || !call->running || thread->stops_since_syscall % STOPS_PER_STAT == 0) {
+	bool join = call->running && thread->stops.since_syscall < JOIN_FOR_STOPS;
+	if (join || !call->running || thread->stops.since_syscall % STOPS_PER_STAT == 0) {
 		// A thread in uninterruptible sleep would not stop.
-		if (!update_stat(recording, thread) || thread->stat.state == 'D')
+		if (!update_stat(recording, thread) || thread->stops.stat.state == 'D')
 			return false;
 	}
 	if (!call->running)
-		thread->waits_before_stop = task_count_waits(&thread->task);
-	arrput(thread->process->stops, ((struct stop){ .task = &thread->task,
-						       .plan = &thread->plan,
-						       .allowed = allowed,
-						       .join_cpu = join ? thread->stat.cpu : -1,
-						       .owner = thread }));
+		thread->stops.waits_before = task_count_waits(&thread->task);
+	arrput(thread->process->stops.due,
+	       ((struct stop){ .task = &thread->task,
+			       .plan = &thread->plan,
+			       .allowed = allowed,
+			       .join_cpu = join ? thread->stops.stat.cpu : -1,
+			       .owner = thread }));
 	return true;
+}
+
+const struct stack *stopping_known_wait(const struct recorded_thread *thread,
+					const struct task_syscall *call)
+{
+	const struct stopped_wait *wait = &thread->stops.wait;
+	bool same = wait->stack && call->sp == wait->sp && call->pc == wait->pc &&
+		    task_count_waits(&thread->task) <= wait->waits;
+	return same ? wait->stack : NULL;
 }
 
 static void charge_running(struct recording *recording, struct recorded_thread *thread,
@@ -88,15 +98,15 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	struct schedstat stat;
 	uint64_t waits = task_count_waits(&thread->task);
 	// Our stop counts as one.
-	bool waited = waits != thread->waits_at_stop + 1;
-	thread->waits_at_stop = waits;
+	bool waited = waits != thread->stops.waits_after + 1;
+	thread->stops.waits_after = waits;
 	if (task_read_schedstat(&thread->task, &stat))
 		polled_ledger_poll(&thread->ledger.polled, clock_now(), &stat);
 	polled_ledger_stop(&thread->ledger.polled, stack, stop->pause, waited);
-	thread->stops_since_syscall =
-		stop->left_syscall >= 0 || waited ? 0 : thread->stops_since_syscall + 1;
-	recording->tally.stops++;
-	recording->tally.at_syscalls += stop->left_syscall >= 0;
+	thread->stops.since_syscall =
+		stop->left_syscall >= 0 || waited ? 0 : thread->stops.since_syscall + 1;
+	recording->stopping.running++;
+	recording->stopping.at_syscalls += stop->left_syscall >= 0;
 	recording->stats.samples++;
 }
 
@@ -104,8 +114,8 @@ static void charge_blocked(struct recorded_thread *thread, const struct stop *st
 			   const struct stack *stack)
 {
 	// It blocks once to stop, and once more in its call. Unlike slices, these omit preemptions.
-	thread->stopped_wait = (struct stopped_wait){ stack, stop->call.sp, stop->call.pc,
-						      thread->waits_before_stop + 2 };
+	thread->stops.wait = (struct stopped_wait){ stack, stop->call.sp, stop->call.pc,
+						    thread->stops.waits_before + 2 };
 	ledger_peek(&thread->ledger, stop->looked_at, stack);
 }
 
@@ -116,8 +126,9 @@ static void spare_if_harmed(struct recorded_thread *thread, const struct stop *s
 	    !restart_may_have_shortened(stop->capture.arch, &thread->task, stop->left_syscall,
 					&stop->capture.regs))
 		return;
-	thread->spared_for = MIN(MAX(2 * thread->spared_for, FIRST_SPARED_TIME), MAX_SPARED_TIME);
-	thread->spared_until = clock_now() + thread->spared_for;
+	thread->stops.budget.spared_for =
+		MIN(MAX(2 * thread->stops.budget.spared_for, FIRST_SPARED_TIME), MAX_SPARED_TIME);
+	thread->stops.budget.spared_until = clock_now() + thread->stops.budget.spared_for;
 }
 
 static void use_capture(struct recording *recording, struct recorded_thread *thread,
@@ -143,74 +154,89 @@ static void use_capture(struct recording *recording, struct recorded_thread *thr
 		charge_blocked(thread, stop, stack);
 }
 
-static void back_off(struct recording *recording, struct recorded_thread *thread,
-		     const struct stop *stop)
+// One refusal means little: another tracer may hold the thread for a moment.
+static bool refusals_last(const struct process_stops *stops, int64_t now)
 {
-	// A thread that is exiting refuses too, and so does one that another livestack holds.
-	struct recorded_process *process = thread->process;
-	struct task_stat stat;
-	if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat))
-		return;
-	bool lasting = ++process->refusals >= MAX_REFUSALS &&
-		       (!process->last_stop_at ||
-			clock_now() - process->last_stop_at >= 2 * STOP_PATIENCE);
-	if (!recording->stop_refusal || (lasting && !recording->stats.warning))
-		recording->stop_refusal =
-			recording_keep_message(recording, refusal_access(process->pid, stop->code));
-	if (!lasting)
-		return;
-	if (!recording->stats.warning)
-		recording->stats.warning = recording->stop_refusal;
-	process->stops_resume_at = clock_now() + MIN(process->refusals * REFUSAL_DELAY, SECOND);
-	hash_each(other, recording->table.threads) {
-		if (!other->perf_falls_short || other->process != process)
+	return stops->refusals >= MAX_REFUSALS &&
+	       (!stops->succeeded_at || now - stops->succeeded_at >= 2 * STOP_PATIENCE);
+}
+
+// Short stacks from perf are better than none.
+static void return_to_perf(struct recording *recording, const struct recorded_process *process)
+{
+	hash_each(thread, recording->table.threads) {
+		if (!thread->perf_falls_short || thread->process != process)
 			continue;
-		other->perf_falls_short = false;
-		thread_table_reopen(&recording->table, other, clock_now(),
-				    recording_polls(recording, other));
+		thread->perf_falls_short = false;
+		thread_table_reopen(&recording->table, thread, clock_now(),
+				    recording_polls(recording, thread));
 	}
 }
 
-// If all that came before were refusals, they were only another tracer's short visit.
-static void forget_refusals(struct recording *recording, struct recorded_process *process)
+static void on_refusal(struct recording *recording, struct recorded_thread *thread, int code)
 {
-	if (!process->last_stop_at && process->refusals &&
-	    recording->stats.warning == recording->stop_refusal)
-		recording->stats.warning = NULL;
-	process->refusals = 0;
-	process->last_stop_at = clock_now();
+	struct stopping *stopping = &recording->stopping;
+	struct recorded_process *process = thread->process;
+	struct task_stat stat;
+	// A thread that is exiting refuses too.
+	if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat))
+		return;
+	if (!stopping->first_refusal)
+		stopping->first_refusal =
+			recording_keep_message(recording, refusal_access(process->pid, code));
+	process->stops.refusals++;
+	if (!refusals_last(&process->stops, clock_now()))
+		return;
+	if (!stopping->lasting_refusal) {
+		stopping->lasting_refusal =
+			recording_keep_message(recording, refusal_access(process->pid, code));
+		stopping->refusing_pid = process->pid;
+	}
+	process->stops.retry_at =
+		clock_now() + MIN(process->stops.refusals * REFUSAL_DELAY, SECOND);
+	return_to_perf(recording, process);
 }
 
-static void pay_for(struct recorded_thread *thread, const struct stop *stop)
+static void on_success(struct stopping *stopping, struct recorded_process *process)
+{
+	// Refusals at the very start were only another tracer's short visit.
+	if (!process->stops.succeeded_at && stopping->refusing_pid == process->pid)
+		stopping->lasting_refusal = NULL;
+	process->stops.refusals = 0;
+	process->stops.succeeded_at = clock_now();
+}
+
+static void pay_for(struct stop_budget *budget, const struct stop *stop)
 {
 	if (!stop->interrupted_at)
 		return;
-	thread->stopped_at = clock_now();
-	int64_t pause = stop->result == STOP_TIMED_OUT ? thread->stopped_at - stop->interrupted_at
+	budget->stopped_at = clock_now();
+	int64_t pause = stop->result == STOP_TIMED_OUT ? budget->stopped_at - stop->interrupted_at
 						       : stop->pause;
-	thread->stop_budget -= pause;
-	thread->usual_pause = thread->last_pause ? MIN(pause, thread->last_pause) : pause;
-	thread->last_pause = pause;
+	budget->balance -= pause;
+	budget->usual_pause = budget->last_pause ? MIN(pause, budget->last_pause) : pause;
+	budget->last_pause = pause;
 }
 
 static void make_stops(struct recording *recording, struct recorded_process *process)
 {
-	tracer_run(recording->tracer, process->target, process->stops, clock_now() + STOP_PATIENCE);
-	vec_each(stop, process->stops) {
+	tracer_run(recording->stopping.tracer, process->target, process->stops.due,
+		   clock_now() + STOP_PATIENCE);
+	vec_each(stop, process->stops.due) {
 		struct recorded_thread *thread = stop->owner;
-		pay_for(thread, stop);
+		pay_for(&thread->stops.budget, stop);
 		recording->stats.longest_pause = MAX(recording->stats.longest_pause, stop->pause);
 		if (stop->result == STOP_CAPTURED) {
-			forget_refusals(recording, process);
+			on_success(&recording->stopping, process);
 			if (recording->settings.sampler == SAMPLER_AUTO)
 				spare_if_harmed(thread, stop);
 			use_capture(recording, thread, stop);
 		} else if (stop->result == STOP_REFUSED) {
-			back_off(recording, thread, stop);
+			on_refusal(recording, thread, stop->code);
 		}
 		arrfree(stop->buffer);
 	}
-	vec_clear(process->stops);
+	vec_clear(process->stops.due);
 }
 
 void stopping_run(struct recording *recording)
@@ -219,11 +245,12 @@ void stopping_run(struct recording *recording)
 		make_stops(recording, process);
 }
 
-bool stopping_is_biased(const struct stop_tally *tally)
+bool stopping_is_biased(const struct stopping *stopping)
 {
-	if (tally->at_syscalls < MIN_BIASED_STOPS)
+	if (stopping->at_syscalls < MIN_BIASED_STOPS)
 		return false;
 	int64_t explained =
-		100 * tally->system_time / MAX(tally->user_time + tally->system_time, 1);
-	return (int64_t)(100 * tally->at_syscalls / tally->stops) > explained + BIAS_PERCENT;
+		100 * stopping->system_time / MAX(stopping->user_time + stopping->system_time, 1);
+	return (int64_t)(100 * stopping->at_syscalls / stopping->running) >
+	       explained + BIAS_PERCENT;
 }

@@ -6,13 +6,6 @@
 #include "sampler/record/ledger.h"
 #include "sampler/record/recorded_process.h"
 
-// A stack that took a stop. The stop made the thread run, but only to restart the same call.
-struct stopped_wait {
-	const struct stack *stack;
-	uint64_t sp, pc;
-	uint64_t waits; // How often it has blocked, once it is back in the call.
-};
-
 struct recorded_thread {
 	struct task task;
 	struct recorded_process *process;
@@ -39,14 +32,7 @@ struct recorded_thread {
 
 	struct wait wait; // The latest.
 	const struct stack *wait_top; // What goes on top of that wait's stack, or NULL.
-	struct stopped_wait stopped_wait;
-	int64_t stop_budget, stop_budget_at;
-	int64_t stopped_at, last_pause,
-		usual_pause; // The usual one is the shorter of the last two.
-	int64_t spared_until, spared_for; // After a stop that may have cut its I/O short.
-	uint64_t waits_before_stop, waits_at_stop;
-	unsigned stops_since_syscall; // Since a stop last found it leaving a system call.
-	struct task_stat stat; // As of a recent stop.
+	struct thread_stops stops;
 	UT_hash_handle hh;
 };
 

@@ -21,16 +21,17 @@ static struct recording_stats take_stats(struct recording *recording)
 {
 	judge(recording);
 	struct recording_stats stats = recording->stats;
-	stats.pid = recording->first_pid;
+	stats.pid = recording->processes.first_pid;
+	stats.name = recording->processes.first ? recording->processes.first->name
+						: recording->processes.first_name;
+	stats.processes = recording->processes.total;
 	stats.period = recording->settings.period;
 	if (!recording->settings.cpu_only)
 		stats.samples += (uint64_t)(recording->accounting.blocked_total /
 					    recording->settings.period);
 	if (!stats.warning)
 		stats.warning = recording->stopping.lasting_refusal;
-	hash_each(process, recording->processes) {
-		if (process->pid == recording->first_pid)
-			stats.name = process->target->name;
+	hash_each(process, recording->processes.all) {
 		if (!stats.warning)
 			stats.warning = process->target->jitfile.problem;
 	}

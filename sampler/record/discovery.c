@@ -4,7 +4,6 @@
 
 #include "resolve/base/clock.h"
 #include "sampler/record/events.h"
-#include "sampler/record/process_table.h"
 
 #define LISTING_PACE ((struct pace){ .share = 50, .max_gap = SECOND })
 #define PROCESSES_PER_TICK 16
@@ -23,7 +22,7 @@ static bool admit(struct thread_table *table, struct recorded_process *process, 
 		thread->status.state = stat.state;
 		thread_table_rename(table, thread, stat.name, now, true);
 	}
-	thread->listing = process->listing;
+	thread->listing.round = process->listing.round;
 	return true;
 }
 
@@ -35,56 +34,57 @@ static void remove_unlisted(struct thread_table *table, const struct recorded_pr
 			continue;
 		// A listing can miss a thread when another exits meanwhile.
 		struct schedstat stat;
-		if (thread->listing != process->listing &&
+		if (thread->listing.round != process->listing.round &&
 		    !task_read_schedstat(&thread->task, &stat) &&
-		    (!thread->covered_at || thread->missed_listing))
+		    (!thread->perf.covered_at || thread->listing.missed))
 			thread_table_remove(table, thread, now);
 		else
-			thread->missed_listing = thread->listing != process->listing;
+			thread->listing.missed = thread->listing.round != process->listing.round;
 	}
 }
 
 void discovery_update(struct recording *recording, struct recorded_process *process, int64_t now)
 {
-	if (!pacer_is_due(&process->listings, now) ||
-	    (!process->thread_ended &&
-	     process_count_threads(process->target) == process->threads + process->dead_listed))
+	if (!pacer_is_due(&process->listing.pacer, now) ||
+	    (!process->listing.thread_ended &&
+	     process_count_threads(process->target) == process->threads + process->listing.dead))
 		return;
 	int64_t cpu_before = clock_thread_cpu();
-	process->listing++;
-	process->thread_ended = false;
-	process->dead_listed = 0;
+	process->listing.round++;
+	process->listing.thread_ended = false;
+	process->listing.dead = 0;
 	pid_t *tids = process_list_threads(process->target);
 	// Threads that perf follows from birth, or to their end, are announced by its records.
 	events_drain(recording, clock_now());
 	vec_each(tid, tids)
-		process->dead_listed +=
+		process->listing.dead +=
 			!admit(&recording->table, process, *tid, now) && *tid == process->pid;
 	arrfree(tids);
 	remove_unlisted(&recording->table, process, now);
-	pacer_charge(&process->listings, LISTING_PACE, clock_thread_cpu() - cpu_before);
+	pacer_charge(&process->listing.pacer, LISTING_PACE, clock_thread_cpu() - cpu_before);
 }
 
 static void list_children(struct recording *recording, int64_t now)
 {
 	int64_t cpu_before = clock_thread_cpu();
 	pid_t *pids = NULL;
-	hash_each(process, recording->processes)
+	hash_each(process, recording->processes.all)
 		arrput(pids, process->pid);
 	size_t known = arrlenu(pids);
-	descendants_add(&recording->descendants, &pids);
-	pacer_charge(&recording->searches, LISTING_PACE, clock_thread_cpu() - cpu_before);
+	descendants_add(&recording->discovery.descendants, &pids);
+	pacer_charge(&recording->discovery.searches, LISTING_PACE, clock_thread_cpu() - cpu_before);
 	if (arrlenu(pids) > known)
 		events_drain(recording, clock_now());
 	for (size_t i = known; i < arrlenu(pids); i++) {
-		if (process_table_find(recording, pids[i]))
+		if (process_table_find(&recording->processes, pids[i]))
 			continue;
-		// It is refused with a warning now, and gets the first place that falls free.
-		if (HASH_COUNT(recording->processes) >= recording->process_limit)
-			descendants_defer(&recording->descendants, pids[i]);
-		struct error *error = process_table_attach(recording, pids[i]);
+		struct error *error = process_table_attach(&recording->processes, pids[i]);
+		// It is tried again, until there is room for it.
+		if (error && error->code == EMFILE)
+			descendants_defer(&recording->discovery.descendants, pids[i]);
 		if (!error)
-			discovery_update(recording, process_table_find(recording, pids[i]), now);
+			discovery_update(recording,
+					 process_table_find(&recording->processes, pids[i]), now);
 		else if (error->code != ESRCH)
 			recording_warn(recording, error);
 		else
@@ -95,12 +95,8 @@ static void list_children(struct recording *recording, int64_t now)
 
 void discovery_tick(struct recording *recording, int64_t now)
 {
-	if (recording->settings.children && pacer_is_due(&recording->searches, now))
+	if (recording->settings.children && pacer_is_due(&recording->discovery.searches, now))
 		list_children(recording, now);
-	for (size_t turns = MIN(HASH_COUNT(recording->processes), PROCESSES_PER_TICK); turns--;) {
-		struct recorded_process *process =
-			recording->next_to_list ? recording->next_to_list : recording->processes;
-		recording->next_to_list = process->hh.next;
-		discovery_update(recording, process, now);
-	}
+	for (size_t turns = MIN(HASH_COUNT(recording->processes.all), PROCESSES_PER_TICK); turns--;)
+		discovery_update(recording, process_table_next_in_turn(&recording->processes), now);
 }

@@ -4,7 +4,6 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
-#include "sampler/record/process_table.h"
 #include "sampler/target/refusal.h"
 #include "sampler/target/unwinding.h"
 
@@ -14,27 +13,27 @@
 
 static void request_resync(struct recording *recording, struct recorded_process *process)
 {
-	process->resync_due = recording->resync_due = true;
+	process->resync_due = recording->perf.resync_due = true;
 }
 
 static void resync_all(struct recording *recording)
 {
-	hash_each(process, recording->processes)
+	hash_each(process, recording->processes.all)
 		request_resync(recording, process);
 }
 
 static bool cover(struct recording *recording, struct recorded_thread *thread, size_t reserve)
 {
-	size_t cost = perf_stream_cost(recording->perf);
+	size_t cost = perf_stream_cost(recording->perf.stream);
 	errno = EMFILE;
-	if (recording->perf_fds < cost + reserve ||
-	    !perf_stream_cover(recording->perf, thread->task.tid))
+	if (recording->perf.spare_fds < cost + reserve ||
+	    !perf_stream_cover(recording->perf.stream, thread->task.tid))
 		return false;
-	recording->perf_fds -= cost;
-	recording->table.kernel_hidden = perf_stream_hides_kernel(recording->perf);
+	recording->perf.spare_fds -= cost;
+	recording->table.kernel_hidden = perf_stream_hides_kernel(recording->perf.stream);
 	struct schedstat stat;
 	if (thread->status.state != 'R' && task_read_schedstat(&thread->task, &stat))
-		thread->asleep_slices = stat.slices;
+		thread->perf.asleep_slices = stat.slices;
 	int64_t now = clock_now();
 	thread_table_set_covered(&recording->table, thread, now);
 	thread_table_reopen(&recording->table, thread, now, recording_polls(recording, thread));
@@ -44,35 +43,35 @@ static bool cover(struct recording *recording, struct recorded_thread *thread, s
 struct error *events_open(struct recording *recording, bool from_exec)
 {
 	struct perf_settings settings = { .period = recording->settings.period,
-					  .with_switches = recording->with_switches,
+					  .with_switches = recording->perf.with_switches,
 					  .with_kernel = recording->settings.kernel,
 					  .with_children = recording->settings.children,
 					  .from_exec = from_exec };
-	struct error *error = perf_stream_open(&settings, &recording->perf);
+	struct error *error = perf_stream_open(&settings, &recording->perf.stream);
 	if (error)
 		return error;
-	recording->perf_fds = recording->perf_fd_limit;
+	recording->perf.spare_fds = recording->perf.fd_limit;
 	size_t reserve = 0;
 	int code = ESRCH;
 	hash_each(thread, recording->table.threads) {
 		if (cover(recording, thread, reserve))
-			reserve = recording->perf_fd_limit / LATE_COVER_SHARE;
+			reserve = recording->perf.fd_limit / LATE_COVER_SHARE;
 		else if (errno != ESRCH)
 			code = errno;
 	}
 	// What was mapped before perf began to report would be missed.
 	if (!from_exec)
 		resync_all(recording);
-	recording->awaits_exec = from_exec;
-	if (recording->perf_fds < recording->perf_fd_limit)
+	recording->perf.awaits_exec = from_exec;
+	if (recording->perf.spare_fds < recording->perf.fd_limit)
 		return NULL;
-	perf_stream_close(TAKE(recording->perf));
+	perf_stream_close(TAKE(recording->perf.stream));
 	return refusal_perf_open(code);
 }
 
 bool events_cover_late(struct recording *recording, struct recorded_thread *thread)
 {
-	if (!recording->perf || thread->covered_at || !cover(recording, thread, 0))
+	if (!recording->perf.stream || thread->perf.covered_at || !cover(recording, thread, 0))
 		return false;
 	if (!thread->process->uncovered)
 		request_resync(recording, thread->process);
@@ -84,16 +83,16 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 {
 	const struct trace *trace = &recording->trace;
 	if (trace->end == END_STACK_MISSING) {
-		thread->perf_shortfalls++;
+		thread->perf.shortfalls++;
 		copy_plan_extend(&thread->plan, thread->process->target, capture, trace->missing);
 	}
-	if (++thread->perf_samples == SHORTFALL_WINDOW)
-		thread->perf_samples = thread->perf_shortfalls = 0;
-	if (thread->perf_shortfalls < SHORTFALL_WINDOW / 8 ||
+	if (++thread->perf.samples == SHORTFALL_WINDOW)
+		thread->perf.samples = thread->perf.shortfalls = 0;
+	if (thread->perf.shortfalls < SHORTFALL_WINDOW / 8 ||
 	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops.retry_at ||
 	    thread->process->peek_refused)
 		return;
-	thread->perf_falls_short = true;
+	thread->perf.falls_short = true;
 	thread_table_reopen(&recording->table, thread, capture->time, true);
 }
 
@@ -101,19 +100,19 @@ static const struct stack *top_of_sample(struct recording *recording, struct byt
 {
 	if (!callchain.size)
 		return NULL;
-	kernel_frames_of_sample(&recording->kernel_symbols, callchain, recording->stacks.catalog,
-				&recording->kernel_frames);
+	kernel_frames_of_sample(&recording->perf.kernel_symbols, callchain,
+				recording->stacks.catalog, &recording->kernel_frames);
 	return stacks_add_top(&recording->stacks, recording->kernel_frames, NULL);
 }
 
 static void on_sample(struct recording *recording, struct recorded_thread *thread,
 		      const struct perf_record *record)
 {
-	thread->in_exec &= record->in_kernel;
-	if (thread->perf_falls_short)
+	thread->perf.in_exec &= record->in_kernel;
+	if (thread->perf.falls_short)
 		return;
 	const struct stack *stack = recording->accounting.kernel;
-	if (record->capture.arch && !thread->in_exec) {
+	if (record->capture.arch && !thread->perf.in_exec) {
 		struct recorded_process *process = thread->process;
 		bool reported = !process->uncovered && !process->resync_due &&
 				record->time > process->maps_trusted_from;
@@ -143,7 +142,7 @@ static void on_switch(struct recording *recording, struct recorded_thread *threa
 		switch_ledger_switch(&thread->ledger.switched, time, phase);
 	if (phase != PHASE_BLOCKED)
 		return;
-	recording->waits_seen_at = time;
+	recording->perf.blocked_at = time;
 	thread_table_activate(&recording->table, thread, time);
 }
 
@@ -154,17 +153,25 @@ static void on_fork(struct recording *recording, struct recorded_process *proces
 	const struct recorded_thread *parent = thread_table_find(table, record->parent_tid);
 	struct recorded_thread *thread = thread_table_find(table, record->tid);
 	// A parent that was still being covered has passed on only some of its events.
-	if (!parent || !parent->covered_at || parent->covered_at > record->time ||
-	    (thread && thread->covered_at))
+	if (!parent || !parent->perf.covered_at || parent->perf.covered_at > record->time)
 		return;
-	if (!process &&
-	    (!recording->settings.children || record->pid != record->tid ||
-	     !(process = process_table_add_child(recording, parent->process, record->pid))))
+	// A process of this ID is an earlier one, unless /proc has shown us the child first.
+	bool found_first =
+		thread && (!thread->perf.covered_at || thread->perf.covered_at > record->time);
+	if (record->pid == record->tid && !found_first && recording->settings.children) {
+		struct error *error = process_table_add_child(
+			&recording->processes, parent->process, record->pid, record->time);
+		if (error)
+			recording_warn(recording, error);
+		process = process_table_find(&recording->processes, record->pid);
+		thread = NULL;
+	}
+	if (!process || (thread && thread->perf.covered_at))
 		return;
-	recording->resync_due |= process->resync_due;
+	recording->perf.resync_due |= process->resync_due;
 	if (!thread)
 		thread = thread_table_add(table, process, record->tid);
-	thread->listing = process->listing;
+	thread->listing.round = process->listing.round;
 	thread_table_set_covered(table, thread, record->time);
 	thread_table_reopen(table, thread, record->time, recording_polls(recording, thread));
 	thread_table_rename(table, thread, parent->status.name, record->time,
@@ -177,17 +184,18 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 		    struct recorded_thread *leader, const struct perf_record *record)
 {
 	struct thread_table *table = &recording->table;
-	process_note_exec(process->target);
 	// perf has sampled the program from here on, however late our thread has started.
-	if (recording->awaits_exec && table->begun_at > record->time)
+	if (recording->perf.awaits_exec && table->begun_at > record->time)
 		thread_table_begin(table, record->time);
-	recording->awaits_exec = false;
+	recording->perf.awaits_exec = false;
 	// Whichever thread called it now has the leader's ID, and is the only one.
 	hash_each(thread, table->threads) {
-		if (thread->process == process && thread != leader && thread->covered_at &&
-		    thread->covered_at < record->time)
+		if (thread->process == process && thread != leader && thread->perf.covered_at &&
+		    thread->perf.covered_at < record->time)
 			thread_table_remove(table, thread, record->time);
 	}
+	process_note_exec(process->target);
+	process_table_follow_exec(&recording->processes, process, record->time);
 	if (!leader) {
 		leader = thread_table_add(table, process, record->tid);
 		thread_table_set_covered(table, leader, record->time);
@@ -195,7 +203,7 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 	thread_table_rename(table, leader, record->name, record->time,
 			    recording_polls(recording, leader));
 	leader->plan = (struct copy_plan){ 0 };
-	leader->in_exec = true;
+	leader->perf.in_exec = true;
 }
 
 static void on_map(struct process *target, struct recorded_thread *thread, struct mapping *mapping)
@@ -204,7 +212,7 @@ static void on_map(struct process *target, struct recorded_thread *thread, struc
 	space_map(target->space, mapping);
 	// An exec maps the vDSO last.
 	if (thread && strcmp(mapping->path, "[vdso]") == 0)
-		thread->in_exec = false;
+		thread->perf.in_exec = false;
 }
 
 static bool has_slept_throughout(const struct recorded_thread *thread)
@@ -214,7 +222,7 @@ static bool has_slept_throughout(const struct recorded_thread *thread)
 			  ledger->account.phase == PHASE_UNKNOWN;
 	struct schedstat stat;
 	return was_asleep && task_read_schedstat(&thread->task, &stat) &&
-	       stat.slices == thread->asleep_slices;
+	       stat.slices == thread->perf.asleep_slices;
 }
 
 // Threads that were asleep throughout are unharmed, but any other may have changed its phase.
@@ -234,9 +242,10 @@ static void on_record(void *context, struct perf_record *record)
 {
 	struct recording *recording = context;
 	struct recorded_thread *thread = thread_table_find(&recording->table, record->tid);
-	struct recorded_process *process = thread && thread->process->pid == record->pid
-						   ? thread->process
-						   : process_table_find(recording, record->pid);
+	struct recorded_process *process =
+		thread && thread->process->pid == record->pid
+			? thread->process
+			: process_table_find(&recording->processes, record->pid);
 	// Old kernels let child processes inherit the events whether or not we ask.
 	if (!process && record->kind != RECORD_LOST && record->kind != RECORD_FORK)
 		return;
@@ -252,7 +261,7 @@ static void on_record(void *context, struct perf_record *record)
 	case RECORD_SWITCH_IN:
 	case RECORD_PREEMPTED:
 	case RECORD_BLOCKED:
-		recording->switches += record->kind == RECORD_SWITCH_IN;
+		recording->perf.switches += record->kind == RECORD_SWITCH_IN;
 		if (wanted)
 			on_switch(recording, thread, record->time,
 				  record->kind == RECORD_SWITCH_IN   ? PHASE_RUNNING
@@ -274,7 +283,7 @@ static void on_record(void *context, struct perf_record *record)
 		on_fork(recording, process, record);
 		break;
 	case RECORD_EXIT:
-		if (thread && thread->covered_at)
+		if (thread && thread->perf.covered_at)
 			thread_table_remove(&recording->table, thread, record->time);
 		break;
 	case RECORD_LOST:
@@ -287,35 +296,35 @@ static void on_record(void *context, struct perf_record *record)
 
 void events_drain(struct recording *recording, int64_t horizon)
 {
-	if (!recording->perf)
+	if (!recording->perf.stream)
 		return;
-	perf_stream_drain(recording->perf, horizon, on_record, recording);
-	if (!recording->resync_due)
+	perf_stream_drain(recording->perf.stream, horizon, on_record, recording);
+	if (!recording->perf.resync_due)
 		return;
 	// Mappings, forks and exits may have been lost too.
-	hash_each(process, recording->processes) {
+	hash_each(process, recording->processes.all) {
 		if (!process->resync_due)
 			continue;
 		process_refresh(process->target);
 		process->maps_trusted_from = clock_now();
-		process->listings.due_at = 0;
-		process->thread_ended = true;
+		process->listing.pacer.due_at = 0;
+		process->listing.thread_ended = true;
 		process->resync_due = false;
 	}
-	recording->resync_due = false;
+	recording->perf.resync_due = false;
 }
 
 void events_check_switch_rate(struct recording *recording, int64_t interval)
 {
-	int64_t switches = (int64_t)recording->switches;
-	recording->switches = 0;
-	if (!recording->perf ||
+	int64_t switches = (int64_t)recording->perf.switches;
+	recording->perf.switches = 0;
+	if (!recording->perf.stream ||
 	    switches * SECOND <= MAX_SWITCHES_PER_SECOND * MAX(interval, 100 * MILLISECOND))
 		return;
 	int64_t now = clock_now();
 	events_drain(recording, now);
-	perf_stream_close(TAKE(recording->perf));
-	recording->with_switches = false;
+	perf_stream_close(TAKE(recording->perf.stream));
+	recording->perf.with_switches = false;
 	hash_each(thread, recording->table.threads) {
 		thread_table_set_covered(&recording->table, thread, 0);
 		thread_table_reopen(&recording->table, thread, now, true);

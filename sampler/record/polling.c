@@ -14,8 +14,20 @@
 #define MIN_IDLE_POLLS 8
 #define MAX_TICK (10 * MILLISECOND) // Well within what perf's rings hold.
 #define MIN_VISITS 256 // In a tick, even if a busy machine makes that take longer.
-#define STATS_PER_BATCH 64
-#define SLEEPERS_PER_BATCH 4 // Of those whose every change perf reports, unless it loses records.
+
+// What a thread's scheduler counters say.
+enum news {
+	NEWS_NONE, // It is still in the wait whose stack we have.
+	NEWS_MOVED, // It may be anywhere, so a peek is due.
+	NEWS_GONE,
+};
+
+// What came of a peek at a blocked thread.
+enum wait_capture {
+	WAIT_STACK_FOUND,
+	WAIT_STOP_QUEUED, // The stop will supply the stack.
+	WAIT_STACK_MISSED, // The thread ran meanwhile.
+};
 
 static const struct stack *label_call(struct recording *recording, const char *name)
 {
@@ -27,28 +39,27 @@ static const struct stack *label_call(struct recording *recording, const char *n
 		STACK_BLOCKED);
 }
 
-// NULL if the thread ran meanwhile, or if a stop will supply the stack.
-static const struct stack *stack_of_peek(struct recording *recording,
-					 struct recorded_thread *thread, bool *stopping)
+static enum wait_capture unwind_wait(struct recording *recording, struct recorded_thread *thread,
+				     const struct stack **ret)
 {
 	struct peek *peek = &recording->peek;
-	const struct stack *known = stopping_known_wait(thread, &peek->call);
-	if (known)
-		return known;
-	thread->wait = thread->status.wait;
-	thread->wait_top = NULL;
-	*stopping = stopping_request(recording, thread, &peek->call, false);
-	bool unwound = (!*stopping || recording->wait_reader) &&
+	if ((*ret = stopping_known_wait(thread, &peek->call)))
+		return WAIT_STACK_FOUND;
+	thread->wait.latest = thread->status.wait;
+	thread->wait.top = NULL;
+	bool stopping = stopping_request(recording, thread, &peek->call, false);
+	bool unwound = (!stopping || recording->waits.reader) &&
 		       peek_unwind(peek, &thread->plan, &recording->trace) &&
 		       recording->trace.end != END_MAPS_CHANGED;
 	waits_note(recording, thread, unwound);
-	if (*stopping || !unwound)
-		return NULL;
-	*stopping = trace_lacks_registers(&recording->trace) &&
-		    stopping_request(recording, thread, &peek->call, true);
+	if (stopping || !unwound)
+		return stopping ? WAIT_STOP_QUEUED : WAIT_STACK_MISSED;
 	recording->stats.methods |= CAPTURE_PEEK;
-	return *stopping ? NULL
-			 : stacks_add(&recording->stacks, thread->wait_top, &recording->trace);
+	if (trace_lacks_registers(&recording->trace) &&
+	    stopping_request(recording, thread, &peek->call, true))
+		return WAIT_STOP_QUEUED;
+	*ret = stacks_add(&recording->stacks, thread->wait.top, &recording->trace);
+	return WAIT_STACK_FOUND;
 }
 
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)
@@ -59,17 +70,19 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 	thread->status.wait = (struct wait){ .syscall = call };
 	if (thread->status.state == 'R')
 		thread->status.state = 'S';
-	bool stopping = false;
 	uint64_t withheld = recording->stopping.withheld;
-	const struct stack *stack = captured ? stack_of_peek(recording, thread, &stopping) : NULL;
+	const struct stack *stack = NULL;
+	enum wait_capture capture =
+		captured ? unwind_wait(recording, thread, &stack) : WAIT_STACK_MISSED;
 	if (captured)
-		thread->status.wait = thread->wait;
-	thread->peek_again = (!stack && !stopping) || recording->stopping.withheld != withheld;
-	if (stack) {
+		thread->status.wait = thread->wait.latest;
+	thread->polling.peek_again =
+		capture == WAIT_STACK_MISSED || recording->stopping.withheld != withheld;
+	if (capture == WAIT_STACK_FOUND) {
 		thread->status.stack = stack;
-		thread->asleep_slices = peek->slices;
+		thread->perf.asleep_slices = peek->slices;
 		ledger_peek(&thread->ledger, peek->capture.time, stack);
-	} else if (thread->ledger.is_polled && !stopping) {
+	} else if (capture == WAIT_STACK_MISSED && thread->ledger.is_polled) {
 		// Dropping torn peeks would shortchange the shortest waits.
 		ledger_peek(&thread->ledger, 0, label_call(recording, call));
 	}
@@ -82,12 +95,12 @@ static void on_running(struct recording *recording, struct recorded_thread *thre
 	thread->status.state = 'R';
 	thread->status.wait = (struct wait){ 0 };
 	// A thread may be new enough for the record of its birth to be still in the ring.
-	bool known_uncovered = thread->seen_running;
-	thread->seen_running = true;
-	if (recording->perf && !thread->covered_at &&
+	bool known_uncovered = thread->polling.seen_running;
+	thread->polling.seen_running = true;
+	if (recording->perf.stream && !thread->perf.covered_at &&
 	    (!known_uncovered || events_cover_late(recording, thread)))
 		return;
-	if (!thread->covered_at || thread->perf_falls_short)
+	if (!thread->perf.covered_at || thread->perf.falls_short)
 		stopping_request(recording, thread, &(struct task_syscall){ .running = true },
 				 true);
 }
@@ -108,61 +121,90 @@ static void close_borrowed(struct task **task)
 		task_close(*task);
 }
 
+static enum news read_counters(struct recording *recording, struct recorded_thread *thread,
+			       struct schedstat *ret)
+{
+	if (!task_read_schedstat(&thread->task, ret))
+		return task_is_gone(errno) ? NEWS_GONE : NEWS_NONE;
+	if (!thread->ledger.is_polled)
+		return NEWS_MOVED;
+	// Counters that go back are those of a new thread with the old one's ID.
+	uint64_t slices = thread->ledger.polled.stat.slices;
+	if (ret->slices < slices)
+		return NEWS_GONE;
+	int64_t now = clock_now();
+	recording->missed_waits |= ret->slices > slices + 4;
+	if (polled_ledger_poll(&thread->ledger.polled, now, ret) && !thread->polling.peek_again)
+		return NEWS_NONE;
+	if (ret->slices != slices || thread->status.state == 'R')
+		thread_table_activate(&recording->table, thread, now);
+	return NEWS_MOVED;
+}
+
+// False if the thread has gone.
+static bool peek_at(struct recording *recording, struct recorded_thread *thread,
+		    const struct schedstat *before)
+{
+	enum peek_result result = peek_take(&recording->peek, thread->process->target,
+					    &thread->task, before, &thread->plan);
+	struct task_stat stat;
+	switch (result) {
+	case PEEK_RUNNING:
+		on_running(recording, thread);
+		break;
+	case PEEK_REFUSED:
+		on_refusal(recording, thread->process, errno);
+		break;
+	case PEEK_CAPTURED:
+	case PEEK_TORN:
+		if (recording->settings.cpu_only)
+			ledger_peek(&thread->ledger, 0, recording->accounting.wait_unsampled);
+		else
+			on_blocked(recording, thread, result == PEEK_CAPTURED);
+		break;
+	case PEEK_GONE:
+		// A thread that the kernel runs for the process has no registers either.
+		if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat))
+			return false;
+		ledger_peek(&thread->ledger, clock_now(), recording->accounting.kernel);
+		break;
+	}
+	return true;
+}
+
+// Whether switch records show a wait that has no stack yet.
+static bool awaits_peek(const struct recording *recording, const struct recorded_thread *thread)
+{
+	return switch_ledger_wants_peek(&thread->ledger.switched) &&
+	       !recording->settings.cpu_only && !thread->process->peek_refused;
+}
+
 // False if the thread has gone.
 static bool look_at(struct recording *recording, struct recorded_thread *thread)
 {
-	struct ledger *ledger = &thread->ledger;
-	bool peeks_wanted = !recording->settings.cpu_only && !thread->process->peek_refused;
-	if (!ledger->is_polled && !(peeks_wanted && switch_ledger_wants_peek(&ledger->switched)))
+	bool polled = thread->ledger.is_polled;
+	if (!polled && !awaits_peek(recording, thread))
 		return true;
-	if (ledger->is_polled || thread->active_at)
+	process_table_follow_exec(&recording->processes, thread->process, clock_now());
+	if (polled || thread->active_at)
 		thread_table_keep_open(&recording->table, thread);
 	// A peek is sure to follow, and reads schedstat again.
 	SCOPED(close_borrowed)
-	struct task *borrowed = ledger->is_polled || thread->keeps_fds ? NULL : &thread->task;
+	struct task *borrowed = polled || thread->keeps_fds ? NULL : &thread->task;
 	if (borrowed)
 		task_keep_open(borrowed);
 	struct schedstat stat;
-	if (!task_read_schedstat(&thread->task, &stat))
-		return !task_is_gone(errno);
-	if (ledger->is_polled) {
-		// Counters that go back are those of a new thread with the old one's ID.
-		uint64_t slices = ledger->polled.stat.slices;
-		if (stat.slices < slices)
-			return false;
-		int64_t now = clock_now();
-		recording->missed_waits |= stat.slices > slices + 4;
-		if (polled_ledger_poll(&ledger->polled, now, &stat) && !thread->peek_again)
-			return true;
-		if (stat.slices != slices || thread->status.state == 'R')
-			thread_table_activate(&recording->table, thread, now);
-	}
-	if (thread->process->peek_refused)
-		return true;
-	struct task_stat state;
-	enum peek_result result = peek_take(&recording->peek, thread->process->target,
-					    &thread->task, &stat, &thread->plan);
-	if (result == PEEK_RUNNING)
-		on_running(recording, thread);
-	else if (result == PEEK_REFUSED)
-		on_refusal(recording, thread->process, errno);
-	else if (result != PEEK_GONE && peeks_wanted)
-		on_blocked(recording, thread, result == PEEK_CAPTURED);
-	else if (result != PEEK_GONE)
-		ledger_peek(ledger, 0, recording->accounting.wait_unsampled);
-	else if (!task_read_stat(&thread->task, &state) || task_is_dead(&state))
-		return false;
-	else
-		ledger_peek(ledger, clock_now(), recording->accounting.kernel);
-	return true;
+	enum news news = read_counters(recording, thread, &stat);
+	if (news == NEWS_MOVED && !thread->process->peek_refused)
+		return peek_at(recording, thread, &stat);
+	return news != NEWS_GONE;
 }
 
 static bool stays_active(const struct recording *recording, const struct recorded_thread *thread,
 			 int64_t now)
 {
 	if (!thread->ledger.is_polled)
-		return switch_ledger_wants_peek(&thread->ledger.switched) &&
-		       !recording->settings.cpu_only && !thread->process->peek_refused;
+		return awaits_peek(recording, thread);
 	return thread->ledger.account.phase != PHASE_BLOCKED ||
 	       now - thread->active_at < ACTIVE_FOR;
 }
@@ -171,9 +213,9 @@ static bool stays_active(const struct recording *recording, const struct recorde
 static bool visit(struct recording *recording, struct recorded_thread *thread)
 {
 	// The exit of a covered thread comes as a record, with its exact time.
-	if (look_at(recording, thread) || thread->covered_at)
+	if (look_at(recording, thread) || thread->perf.covered_at)
 		return true;
-	thread->process->thread_ended = true;
+	thread->process->listing.thread_ended = true;
 	thread_table_remove(&recording->table, thread, clock_now());
 	return false;
 }
@@ -191,7 +233,7 @@ void polling_tick(struct recording *recording, int64_t interval)
 		size_t i = --*left;
 		struct recorded_thread *thread = table->active[i];
 		if (visit(recording, thread) && !stays_active(recording, thread, now)) {
-			thread->listed = false;
+			thread->active = false;
 			arrdelswap(table->active, i);
 		}
 	}
@@ -200,57 +242,8 @@ void polling_tick(struct recording *recording, int64_t interval)
 			   HASH_COUNT(table->threads));
 	for (struct recorded_thread *thread;
 	     turns-- && (thread = thread_table_next_in_turn(table));) {
-		if (thread->selected && !thread->listed && thread->ledger.is_polled &&
+		if (thread->selected && !thread->active && thread->ledger.is_polled &&
 		    thread->ledger.account.until < now)
 			visit(recording, thread);
-	}
-}
-
-// The stack and the wait that are shown must belong together.
-static void show_state(struct recorded_thread *thread, char state)
-{
-	struct thread_status *status = &thread->status;
-	status->state = state;
-	if (state == 'R')
-		status->wait = (struct wait){ 0 };
-	const struct stack *stack = state == 'R' ? thread->ledger.account.running_stack
-						 : thread->ledger.account.wait_stack;
-	if (status->wait.syscall || !stack || stack->kind == STACK_LABEL)
-		return;
-	status->stack = stack;
-	if (stack->wait)
-		status->wait = *stack->wait;
-}
-
-void polling_update_status(struct recording *recording, int64_t now)
-{
-	struct thread_table *table = &recording->table;
-	size_t count = HASH_COUNT(table->threads);
-	size_t index = 0;
-	recording->status_round++;
-	hash_each(thread, table->threads) {
-		// Another thread can rename an idle one, and a signal can stop it.
-		bool asleep = thread->selected && !thread->ledger.is_polled &&
-			      thread->ledger.switched.wait_known;
-		size_t stride = count / (asleep ? SLEEPERS_PER_BATCH : STATS_PER_BATCH) + 1;
-		bool due = thread->needs_stat || (index++ + recording->status_round) % stride == 0;
-		struct task_stat stat;
-		thread->needs_stat = false;
-		if (!due)
-			continue;
-		if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat)) {
-			// The record of its exit may have been lost.
-			if (process_has_exited(thread->process->target))
-				thread->process->exited_by = clock_now();
-			continue;
-		}
-		if (!thread->ledger.is_polled)
-			thread->ledger.switched.out_of_kernel =
-				stat.system_time == thread->system_time;
-		thread->system_time = stat.system_time;
-		show_state(thread, stat.state);
-		if (!thread->covered_at || strcmp(stat.name.text, thread->status.name.text) != 0)
-			thread_table_rename(table, thread, stat.name, now,
-					    recording_polls(recording, thread));
 	}
 }

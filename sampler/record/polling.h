@@ -5,6 +5,3 @@
 
 // Look at the threads that have run of late, and at as many idle ones as @interval pays for.
 void polling_tick(struct recording *recording, int64_t interval);
-
-// Read the names and states that may have changed.
-void polling_update_status(struct recording *recording, int64_t now);

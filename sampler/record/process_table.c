@@ -2,92 +2,151 @@
 
 #include <errno.h>
 
-#include "resolve/base/clock.h"
-
-struct recorded_process *process_table_find(const struct recording *recording, pid_t pid)
+struct recorded_process *process_table_find(const struct process_table *table, pid_t pid)
 {
 	struct recorded_process *process;
-	HASH_FIND_INT(recording->processes, &pid, process);
+	HASH_FIND_INT(table->all, &pid, process);
 	return process;
 }
 
-static struct error *check_room(const struct recording *recording)
+static struct error *check_room(const struct process_table *table)
 {
-	if (HASH_COUNT(recording->processes) < recording->process_limit)
+	if (HASH_COUNT(table->all) < table->limit)
 		return NULL;
 	return error_new(EMFILE,
 			 "only %zu processes are followed at a time (a sixteenth of ulimit -Hn, up "
 			 "to 1024); name fewer with -p",
-			 recording->process_limit);
+			 table->limit);
 }
 
-static struct recorded_process *add(struct recording *recording, struct process *target)
+static void close_process(struct recorded_process *process)
 {
-	struct recorded_process *process = XCNEW(struct recorded_process);
-	process->pid = target->proc.pid;
-	process->target = target;
-	process->peek_refused = target->proc.mem_fd < 0 && !task_is_gone(target->proc.mem_refusal);
-	HASH_ADD_INT(recording->processes, pid, process);
-	recording->stats.processes++;
+	process_destroy(process->target);
+	arrfree(process->stops.due);
+}
+
+// An entry of the same ID is used again, since a caller further up may hold it.
+static struct recorded_process *add(struct process_table *table, struct process *target)
+{
+	struct recorded_process *process = process_table_find(table, target->proc.pid);
+	if (process) {
+		close_process(process);
+	} else {
+		process = XCNEW(struct recorded_process);
+		process->pid = target->proc.pid;
+		HASH_ADD_INT(table->all, pid, process);
+	}
+	*process = (struct recorded_process){
+		.pid = target->proc.pid,
+		.target = target,
+		.number = ++table->last_number,
+		.name = target->name,
+		.peek_refused = target->proc.mem_fd < 0 && !task_is_gone(target->proc.mem_refusal),
+		.hh = process->hh,
+	};
+	if (!table->total++) {
+		table->first = process;
+		table->first_pid = process->pid;
+	}
 	return process;
 }
 
-struct error *process_table_attach(struct recording *recording, pid_t pid)
+static void end(struct process_table *table, struct recorded_process *process, int64_t time)
 {
-	struct process *target;
-	struct error *error = check_room(recording);
-	if (!error &&
-	    !(error = process_open(pid, recording->stacks.catalog, recording->unwinder, &target)))
-		add(recording, target);
-	return error;
+	for (struct recorded_thread *thread = table->threads->threads, *next; process->threads;
+	     thread = next) {
+		next = thread->hh.next;
+		if (thread->process == process)
+			thread_table_remove(table->threads, thread, time);
+	}
+	if (table->first == process) {
+		table->first = NULL;
+		table->first_name = process->name;
+	}
 }
 
-struct recorded_process *process_table_add_child(struct recording *recording,
-						 const struct recorded_process *parent, pid_t pid)
+struct error *process_table_attach(struct process_table *table, pid_t pid)
 {
-	struct error *error = check_room(recording);
-	if (error) {
-		recording_warn(recording, error);
-		return NULL;
-	}
-	struct recorded_process *child = add(recording, process_open_child(parent->target, pid));
+	struct process *target;
+	struct error *error = check_room(table);
+	if (error || (error = process_open(pid, table->catalog, table->unwinder, &target)))
+		return error;
+	if (process_table_find(table, target->proc.pid))
+		process_destroy(target);
+	else
+		add(table, target);
+	return NULL;
+}
+
+struct error *process_table_add_child(struct process_table *table,
+				      const struct recorded_process *parent, pid_t pid,
+				      int64_t time)
+{
+	struct recorded_process *earlier = process_table_find(table, pid);
+	struct error *error = earlier ? NULL : check_room(table);
+	if (error)
+		return error;
+	if (earlier)
+		end(table, earlier, time);
+	struct recorded_process *child = add(table, process_open_child(parent->target, pid));
+	child->name = parent->name;
 	child->resync_due = parent->resync_due || parent->uncovered;
-	return child;
+	return NULL;
+}
+
+void process_table_follow_exec(struct process_table *table, struct recorded_process *process,
+			       int64_t time)
+{
+	if (process->execs == process->target->execs)
+		return;
+	process->execs = process->target->execs;
+	if (!process->held) {
+		process->number = ++table->last_number;
+		hash_each(thread, table->threads->threads) {
+			if (thread->process != process)
+				continue;
+			thread->status.process_name = process->name;
+			// An exec that is noticed late leaves threads of both programs.
+			struct schedstat stat;
+			if (thread->task.tid == process->pid ||
+			    task_read_schedstat(&thread->task, &stat))
+				thread_table_renumber(table->threads, thread, time);
+		}
+	}
+	process->held = false;
+	process->name = process->target->name;
 }
 
 static void recorded_process_destroy(struct recorded_process *process)
 {
-	process_destroy(process->target);
-	arrfree(process->stops.due);
+	close_process(process);
 	free(process);
 }
 
-static void drop(struct recording *recording, struct recorded_process *process, int64_t time)
+void process_table_drop_exited(struct process_table *table, int64_t drained_to)
 {
-	for (struct recorded_thread *thread = recording->table.threads, *next; process->threads;
-	     thread = next) {
-		next = thread->hh.next;
-		if (thread->process == process)
-			thread_table_remove(&recording->table, thread, time);
-	}
-	if (recording->next_to_list == process)
-		recording->next_to_list = process->hh.next;
-	if (process->pid == recording->first_pid)
-		recording->stats.name = process->target->name;
-	HASH_DEL(recording->processes, process);
-	recorded_process_destroy(process);
-}
-
-void process_table_drop_exited(struct recording *recording, int64_t drained_to)
-{
-	hash_each(process, recording->processes) {
-		if (process->threads ? process->exited_by && process->exited_by <= drained_to
-				     : process_has_exited(process->target))
-			drop(recording, process, drained_to);
+	hash_each(process, table->all) {
+		bool exited = process->threads
+				      ? process->exited_by && process->exited_by <= drained_to
+				      : process_has_exited(process->target);
+		if (!exited)
+			continue;
+		end(table, process, drained_to);
+		if (table->cursor == process)
+			table->cursor = process->hh.next;
+		HASH_DEL(table->all, process);
+		recorded_process_destroy(process);
 	}
 }
 
-void process_table_release(struct recording *recording)
+struct recorded_process *process_table_next_in_turn(struct process_table *table)
 {
-	hash_release(recording->processes, recorded_process_destroy);
+	struct recorded_process *process = table->cursor ? table->cursor : table->all;
+	table->cursor = process ? process->hh.next : NULL;
+	return process;
+}
+
+void process_table_release(struct process_table *table)
+{
+	hash_release(table->all, recorded_process_destroy);
 }

@@ -1,19 +1,41 @@
-// Processes joining and leaving a recording.
+// The processes of a recording.
 #pragma once
 
-#include "sampler/record/recording.h"
+#include "sampler/record/thread_table.h"
 
-struct recorded_process *process_table_find(const struct recording *recording, pid_t pid);
+struct process_table {
+	struct catalog *catalog;
+	struct unwinder *unwinder;
+	struct thread_table *threads;
+	size_t limit;
+	struct recorded_process *all; // A hash map by ID, oldest first.
+	struct recorded_process *cursor;
+	size_t total; // Those that have ended count too.
+	uint32_t last_number;
+	pid_t first_pid;
+	struct recorded_process *first; // NULL once it has ended.
+	struct task_name first_name; // From then on.
+};
 
-// The new process has no thread on the thread table yet.
-struct error *process_table_attach(struct recording *recording, pid_t pid);
+struct recorded_process *process_table_find(const struct process_table *table, pid_t pid);
 
-// The same for a child that perf has reported, and that may be gone by now. NULL at the limit.
-struct recorded_process *process_table_add_child(struct recording *recording,
-						 const struct recorded_process *parent, pid_t pid);
+// The new process has no thread on the thread table yet. At the limit, the error is EMFILE.
+struct error *process_table_attach(struct process_table *table, pid_t pid);
+
+// The same for a child that perf has reported. It replaces any earlier process of that ID.
+struct error *process_table_add_child(struct process_table *table,
+				      const struct recorded_process *parent, pid_t pid,
+				      int64_t time);
+
+// If the process has been seen to exec, its time from @time on belongs to a new number.
+void process_table_follow_exec(struct process_table *table, struct recorded_process *process,
+			       int64_t time);
 
 // Let go of those that have exited. perf's records have been read up to @drained_to.
-void process_table_drop_exited(struct recording *recording, int64_t drained_to);
+void process_table_drop_exited(struct process_table *table, int64_t drained_to);
+
+// Each process in turn, or NULL if there is none.
+struct recorded_process *process_table_next_in_turn(struct process_table *table);
 
 // After the thread table's release.
-void process_table_release(struct recording *recording);
+void process_table_release(struct process_table *table);

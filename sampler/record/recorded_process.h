@@ -7,6 +7,10 @@
 struct recorded_process {
 	pid_t pid;
 	struct process *target;
+	uint32_t number; // Never used twice, and new after each exec.
+	struct task_name name; // As of the records read so far; @target may be ahead.
+	unsigned execs; // Of those that @target has noticed, how many @number accounts for.
+	bool held; // A launched program that is still a copy of livestack.
 	size_t threads, uncovered; // On the thread table.
 	int64_t exited_by; // When it was seen to have exited; else 0.
 
@@ -17,9 +21,11 @@ struct recorded_process {
 	bool peek_refused;
 	struct process_stops stops;
 
-	uint64_t listing;
-	struct pacer listings;
-	bool thread_ended; // Since the last listing.
-	size_t dead_listed; // A leader that has exited stays in /proc.
+	struct {
+		uint64_t round;
+		struct pacer pacer;
+		bool thread_ended; // Since the last round.
+		size_t dead; // A leader that has exited stays in /proc.
+	} listing; // Of its threads in /proc.
 	UT_hash_handle hh;
 };

@@ -9,8 +9,8 @@
 #include "sampler/record/discovery.h"
 #include "sampler/record/events.h"
 #include "sampler/record/polling.h"
-#include "sampler/record/process_table.h"
 #include "sampler/record/setup.h"
+#include "sampler/record/statuses.h"
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
 
@@ -75,8 +75,8 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 	const struct recording *recording = &recorder->recording;
 	int64_t period = recording->settings.period;
 	bool waits_matter =
-		!recording->settings.cpu_only && now - recording->waits_seen_at < ALERT_FOR;
-	bool polled = !recording->perf || !recording->with_switches ||
+		!recording->settings.cpu_only && now - recording->perf.blocked_at < ALERT_FOR;
+	bool polled = !recording->perf.stream || !recording->perf.with_switches ||
 		      arrlen(recording->table.active) || recording->table.uncovered;
 	if (!waits_matter && !polled)
 		period = MAX(period, RELAXED_TICK);
@@ -89,8 +89,8 @@ static bool wait_until(struct recorder *recorder, int64_t time, struct pollfd **
 {
 	vec_clear(*fds);
 	arrput(*fds, ((struct pollfd){ .fd = recorder->stop_fd, .events = POLLIN }));
-	if (recorder->recording.perf)
-		perf_stream_watch(recorder->recording.perf, fds);
+	if (recorder->recording.perf.stream)
+		perf_stream_watch(recorder->recording.perf.stream, fds);
 	struct timespec timeout = clock_timespec(time - clock_now());
 	ppoll(*fds, arrlenu(*fds), &timeout, NULL);
 	return !(*fds)[0].revents;
@@ -104,19 +104,19 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	pthread_mutex_lock(&recorder->holding);
 	stopping_run(recording);
 	pthread_mutex_unlock(&recorder->holding);
-	process_table_drop_exited(recording, now);
-	recording->stats.target_exited = !recording->processes;
+	process_table_drop_exited(&recording->processes, now);
+	recording->stats.target_exited = !recording->processes.all;
 }
 
 static void between_batches(struct recorder *recorder, int64_t now, int64_t interval)
 {
 	struct recording *recording = &recorder->recording;
-	polling_update_status(recording, now);
+	statuses_update(recording, now);
 	waits_check(recording, now);
 	bool published = publish(recorder, now, false);
 	events_check_switch_rate(recording, interval);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
-	hash_each(process, recording->processes) {
+	hash_each(process, recording->processes.all) {
 		if (process->uncovered && process->has_run &&
 		    now - process->target->maps_read.ran_at > SECOND)
 			process->has_run = !process_refresh_if_cheap(process->target);
@@ -170,7 +170,7 @@ static void *record(void *argument)
 	}
 	arrfree(fds);
 	publish(recorder, now, true);
-	perf_stream_close(TAKE(recording->perf));
+	perf_stream_close(TAKE(recording->perf.stream));
 	return NULL;
 }
 
@@ -234,14 +234,14 @@ struct error *recorder_verdict(const struct recorder *recorder)
 {
 	const struct recording *recording = &recorder->recording;
 	if (recording->table.pattern && !recording->table.any_selected)
-		return task_no_match(recording->table.pattern, recording->first_pid);
+		return task_no_match(recording->table.pattern, recording->processes.first_pid);
 	const char *reason = recording->stats.warning ? recording->stats.warning
 						      : recording->stopping.first_refusal;
 	if (recording->stats.methods || !reason)
 		return NULL;
-	if (!recording->perf_refusal)
+	if (!recording->perf.refusal)
 		return error_new(EPERM, "%s", reason);
-	return error_new(EPERM, "%s. Also, %s", reason, recording->perf_refusal);
+	return error_new(EPERM, "%s. Also, %s", reason, recording->perf.refusal);
 }
 
 void recorder_destroy(struct recorder *recorder)

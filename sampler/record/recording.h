@@ -1,58 +1,70 @@
-// The state that the parts of a recorder share. All of it belongs to the sampling thread.
+// The state of a recording, by the part that owns it. All of it belongs to the sampling thread.
 #pragma once
 
 #include "sampler/capture/kernel.h"
 #include "sampler/capture/peek.h"
 #include "sampler/capture/perf_stream.h"
 #include "sampler/record/encoder.h"
-#include "sampler/record/thread_table.h"
+#include "sampler/record/process_table.h"
 #include "sampler/settings.h"
 #include "sampler/target/descendants.h"
 
-struct recording {
-	struct unwinder *unwinder;
-	struct sampler_settings settings;
-	struct stacks stacks;
-	struct encoder encoder;
-	struct accounting accounting;
-	struct thread_table table;
-	struct recording_stats stats;
-	struct trace trace;
-	int64_t waits_seen_at; // When a thread last blocked, as far as switch records show.
-
-	struct recorded_process *processes; // A hash map by ID, oldest first.
-	size_t process_limit;
-	pid_t first_pid;
-	struct recorded_process *next_to_list;
-	struct descendants descendants;
-	struct pacer searches;
-
-	struct wait_reader *wait_reader; // NULL unless waits are asked for.
-	struct pacer wait_checks;
-	struct kernel_symbols kernel_symbols;
-	struct frame *kernel_frames; // A vector, for one sample at a time.
-
-	struct perf_stream *perf; // NULL if it is refused or not wanted.
-	const char *perf_refusal;
+// Owned by events.c.
+struct perf_state {
+	struct perf_stream *stream; // NULL if perf is refused or not wanted.
+	const char *refusal;
 	bool with_switches;
 	bool awaits_exec; // Of a launched program.
-	size_t perf_fd_limit;
-	size_t perf_fds; // How many more descriptors it may take.
+	size_t fd_limit, spare_fds;
 	uint64_t switches; // Since the last batch.
+	int64_t blocked_at; // When switch records last showed a thread blocking.
 	bool resync_due; // For some process.
+	struct kernel_symbols kernel_symbols;
+};
 
-	struct peek peek;
+// Owned by discovery.c.
+struct discovery_state {
+	struct descendants descendants;
+	struct pacer searches;
+};
+
+// Owned by waits.c.
+struct waits_state {
+	struct wait_reader *reader; // NULL unless waits are asked for.
+	struct pacer checks;
+};
+
+struct recording {
+	struct sampler_settings settings;
+	struct process_table processes;
+	struct thread_table table;
+
+	// What the next batch is made of.
+	struct stacks stacks;
+	struct accounting accounting;
+	struct recording_stats stats;
+	struct encoder encoder;
 	bool peek_refused; // By some process.
-	struct stopping stopping;
-	size_t status_round;
 	bool missed_waits; // A polled thread has blocked several times between two looks.
+
+	// For one capture at a time.
+	struct peek peek;
+	struct trace trace;
+	struct frame *kernel_frames; // A vector.
+
+	struct perf_state perf;
+	struct discovery_state discovery;
+	struct waits_state waits;
+	struct stopping stopping;
+	size_t status_round; // Owned by statuses.c.
 };
 
 // Whether a new ledger of @thread has to be polled.
 static inline bool recording_polls(const struct recording *recording,
 				   const struct recorded_thread *thread)
 {
-	return !thread->covered_at || !recording->with_switches || thread->perf_falls_short;
+	return !thread->perf.covered_at || !recording->perf.with_switches ||
+	       thread->perf.falls_short;
 }
 
 // Takes @error.

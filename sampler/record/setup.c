@@ -5,7 +5,6 @@
 #include "resolve/base/clock.h"
 #include "sampler/record/discovery.h"
 #include "sampler/record/events.h"
-#include "sampler/record/process_table.h"
 #include "sampler/target/refusal.h"
 
 #define MAX_FDS 16384
@@ -27,8 +26,9 @@ static void open_accounting(struct recording *recording)
 	struct rlimit files = { 0 };
 	getrlimit(RLIMIT_NOFILE, &files);
 	size_t fds = MIN(files.rlim_cur, MAX_FDS);
-	recording->perf_fd_limit = fds / 2;
-	recording->process_limit = MAX(fds / 16, 1);
+	recording->perf.fd_limit = fds / 2;
+	recording->processes.limit = MAX(fds / 16, 1);
+	recording->processes.threads = &recording->table;
 	recording->table = (struct thread_table){ .accounting = &recording->accounting,
 						  .pattern = recording->settings.thread_pattern,
 						  .spare_fds = fds / 4 };
@@ -37,18 +37,18 @@ static void open_accounting(struct recording *recording)
 static struct error *choose_captures(struct recording *recording, bool before_exec)
 {
 	enum sampler_choice sampler = recording->settings.sampler;
-	recording->with_switches = true;
+	recording->perf.with_switches = true;
 	struct error *error =
 		sampler == SAMPLER_PTRACE ? NULL : events_open(recording, before_exec);
 	if (error && sampler == SAMPLER_PERF)
 		return error;
 	if (error)
-		recording->perf_refusal = recording_keep_message(recording, error);
-	hash_each(process, recording->processes) {
+		recording->perf.refusal = recording_keep_message(recording, error);
+	hash_each(process, recording->processes.all) {
 		if (!process->peek_refused)
 			continue;
 		error = refusal_access(process->pid, process->target->proc.mem_refusal);
-		if (!recording->perf)
+		if (!recording->perf.stream)
 			return error;
 		recording->peek_refused = true;
 		recording_warn(recording, error);
@@ -58,12 +58,12 @@ static struct error *choose_captures(struct recording *recording, bool before_ex
 
 static struct error *attach_all(struct recording *recording, const pid_t *pids)
 {
-	recording->first_pid = pids[0];
 	vec_each(pid, pids) {
-		struct error *error = process_table_attach(recording, *pid);
+		struct error *error = process_table_attach(&recording->processes, *pid);
 		if (error)
 			return error;
-		discovery_update(recording, process_table_find(recording, *pid), clock_now());
+		discovery_update(recording, process_table_find(&recording->processes, *pid),
+				 clock_now());
 	}
 	discovery_tick(recording, clock_now());
 	return NULL;
@@ -72,31 +72,35 @@ static struct error *attach_all(struct recording *recording, const pid_t *pids)
 struct error *recording_open(struct recording *recording, const struct record_request *request)
 {
 	recording->stacks.catalog = request->catalog;
-	recording->unwinder = request->unwinder;
+	recording->processes.catalog = request->catalog;
+	recording->processes.unwinder = request->unwinder;
 	recording->settings = *request->settings;
 	recording->stopping.tracer = tracer_create();
 	open_accounting(recording);
 	if (recording->settings.with_waits)
-		recording->wait_reader = wait_reader_create(request->catalog);
+		recording->waits.reader = wait_reader_create(request->catalog);
 	if (recording->settings.kernel)
-		kernel_symbols_load(&recording->kernel_symbols);
+		kernel_symbols_load(&recording->perf.kernel_symbols);
 	struct error *error = attach_all(recording, request->pids);
-	return error ? error : choose_captures(recording, request->before_exec);
+	if (error)
+		return error;
+	recording->processes.first->held = request->before_exec;
+	return choose_captures(recording, request->before_exec);
 }
 
 void recording_release(struct recording *recording)
 {
-	perf_stream_close(recording->perf);
+	perf_stream_close(recording->perf.stream);
 	tracer_destroy(recording->stopping.tracer);
 	thread_table_release(&recording->table);
 	peek_release(&recording->peek);
 	trace_release(&recording->trace);
 	stacks_release(&recording->stacks);
 	encoder_reset(&recording->encoder);
-	process_table_release(recording);
-	wait_reader_destroy(recording->wait_reader);
-	descendants_release(&recording->descendants);
-	kernel_symbols_release(&recording->kernel_symbols);
+	process_table_release(&recording->processes);
+	wait_reader_destroy(recording->waits.reader);
+	descendants_release(&recording->discovery.descendants);
+	kernel_symbols_release(&recording->perf.kernel_symbols);
 	arrfree(recording->kernel_frames);
 	arrfree(recording->accounting.charges);
 }

@@ -147,7 +147,7 @@ static void use_capture(struct recording *recording, struct recorded_thread *thr
 	      copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing))))
 		return;
 	const struct stack *stack = thread->status.stack =
-		stacks_add(&recording->stacks, stop->call.running ? NULL : thread->wait_top, trace);
+		stacks_add(&recording->stacks, stop->call.running ? NULL : thread->wait.top, trace);
 	if (stop->call.running)
 		charge_running(recording, thread, stop, stack);
 	else
@@ -165,9 +165,9 @@ static bool refusals_last(const struct process_stops *stops, int64_t now)
 static void return_to_perf(struct recording *recording, const struct recorded_process *process)
 {
 	hash_each(thread, recording->table.threads) {
-		if (!thread->perf_falls_short || thread->process != process)
+		if (!thread->perf.falls_short || thread->process != process)
 			continue;
-		thread->perf_falls_short = false;
+		thread->perf.falls_short = false;
 		thread_table_reopen(&recording->table, thread, clock_now(),
 				    recording_polls(recording, thread));
 	}
@@ -241,7 +241,7 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 
 void stopping_run(struct recording *recording)
 {
-	hash_each(process, recording->processes)
+	hash_each(process, recording->processes.all)
 		make_stops(recording, process);
 }
 

@@ -1,7 +1,6 @@
 #include "sampler/record/thread_table.h"
 
 #define KEPT_FDS 2
-#define MAX_ENDED 1024 // In one batch. The time of any more has no thread's name.
 
 struct recorded_thread *thread_table_find(const struct thread_table *table, pid_t tid)
 {
@@ -17,7 +16,7 @@ struct recorded_thread *thread_table_add(struct thread_table *table,
 	thread->task = task_at(process->target->proc.tasks_fd, tid);
 	thread->process = process;
 	thread->status = (struct thread_status){ .thread = ++table->last_number,
-						 .process = (uint32_t)process->pid,
+						 .process = process->number,
 						 .pid = process->pid,
 						 .tid = tid,
 						 .state = 'R' };
@@ -51,35 +50,53 @@ static void open_ledger(struct thread_table *table, struct recorded_thread *thre
 	ledger_open(&thread->ledger, table->accounting, thread->status.thread, time,
 		    polled ? &stat : NULL);
 	thread->ledger.account.kernel_hidden =
-		table->kernel_hidden && thread->covered_at && !thread->perf_falls_short;
-	if (!thread->listed)
+		table->kernel_hidden && thread->perf.covered_at && !thread->perf.falls_short;
+	if (!thread->active)
 		arrput(table->active, thread);
-	thread->listed = true;
+	thread->active = true;
 }
 
-static void unlist(struct thread_table *table, struct recorded_thread *thread)
+static void deactivate(struct thread_table *table, struct recorded_thread *thread)
 {
-	for (size_t i = arrlenu(table->active); thread->listed && i--;) {
+	for (size_t i = arrlenu(table->active); thread->active && i--;) {
 		if (table->active[i] == thread) {
 			arrdelswap(table->active, i);
-			thread->listed = false;
+			thread->active = false;
 		}
 	}
 }
 
+// Whoever reads the batches shows a thread until one of them says that it has ended.
+static void report_end(struct thread_table *table, struct recorded_thread *thread, int64_t time)
+{
+	if (!thread->selected)
+		return;
+	close_ledger(table, thread, time);
+	arrput(table->ended, thread_table_status(thread));
+	arrlast(table->ended).state = 'X';
+	thread->status.thread = ++table->last_number;
+}
+
+void thread_table_renumber(struct thread_table *table, struct recorded_thread *thread, int64_t time)
+{
+	report_end(table, thread, time);
+	thread->status.process = thread->process->number;
+	thread->status.stack = NULL;
+	thread->status.wait = (struct wait){ 0 };
+	if (thread->selected)
+		open_ledger(table, thread, time, thread->ledger.is_polled);
+}
+
 void thread_table_remove(struct thread_table *table, struct recorded_thread *thread, int64_t time)
 {
-	close_ledger(table, thread, time);
-	thread->status.state = 'X';
-	if (thread->selected && arrlen(table->ended) < MAX_ENDED)
-		arrput(table->ended, thread_table_status(thread));
-	unlist(table, thread);
+	report_end(table, thread, time);
+	deactivate(table, thread);
 	if (table->idle_cursor == thread)
 		table->idle_cursor = thread->hh.next;
 	if (thread->keeps_fds)
 		table->spare_fds += KEPT_FDS;
-	table->uncovered -= !thread->covered_at;
-	thread->process->uncovered -= !thread->covered_at;
+	table->uncovered -= !thread->perf.covered_at;
+	thread->process->uncovered -= !thread->perf.covered_at;
 	thread->process->threads--;
 	task_close(&thread->task);
 	HASH_DEL(table->threads, thread);
@@ -102,7 +119,8 @@ void thread_table_release(struct thread_table *table)
 struct thread_status thread_table_status(const struct recorded_thread *thread)
 {
 	struct thread_status status = thread->status;
-	status.process_name = thread->process->target->name;
+	if (status.process == thread->process->number)
+		status.process_name = thread->process->name;
 	return status;
 }
 
@@ -130,12 +148,12 @@ void thread_table_rename(struct thread_table *table, struct recorded_thread *thr
 	if (selected && !thread->selected) {
 		open_ledger(table, thread, time, polled);
 	} else if (!selected && thread->selected) {
-		close_ledger(table, thread, time);
-		unlist(table, thread);
+		report_end(table, thread, time);
+		deactivate(table, thread);
 	}
 	thread->status.name = name;
 	if (thread->task.tid == thread->process->pid)
-		thread->process->target->name = name;
+		thread->process->name = name;
 	thread->selected = selected;
 	table->any_selected |= selected;
 }
@@ -152,9 +170,9 @@ void thread_table_activate(struct thread_table *table, struct recorded_thread *t
 {
 	thread->active_at = time;
 	thread->needs_stat = thread->process->has_run = true;
-	if (!thread->listed && thread->selected) {
+	if (!thread->active && thread->selected) {
 		arrput(table->active, thread);
-		thread->listed = true;
+		thread->active = true;
 	}
 }
 
@@ -170,10 +188,10 @@ void thread_table_keep_open(struct thread_table *table, struct recorded_thread *
 void thread_table_set_covered(struct thread_table *table, struct recorded_thread *thread,
 			      int64_t time)
 {
-	size_t change = (size_t)(!time - !thread->covered_at);
+	size_t change = (size_t)(!time - !thread->perf.covered_at);
 	table->uncovered += change;
 	thread->process->uncovered += change;
-	thread->covered_at = time;
+	thread->perf.covered_at = time;
 }
 
 struct recorded_thread *thread_table_next_in_turn(struct thread_table *table)

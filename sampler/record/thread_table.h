@@ -6,6 +6,15 @@
 #include "sampler/record/ledger.h"
 #include "sampler/record/recorded_process.h"
 
+// What perf has shown of a thread.
+struct thread_perf {
+	int64_t covered_at; // Since when perf follows it; 0 if it does not.
+	uint64_t asleep_slices; // At its last peek, or when perf began to follow it.
+	unsigned samples, shortfalls; // Recent samples, and those whose stack copy was too small.
+	bool falls_short; // That happened so often that stops sample it instead.
+	bool in_exec; // Its registers may be the old program's.
+};
+
 struct recorded_thread {
 	struct task task;
 	struct recorded_process *process;
@@ -14,25 +23,29 @@ struct recorded_thread {
 	struct ledger ledger;
 	struct copy_plan plan;
 	bool keeps_fds;
-	bool listed; // In the thread table's list of active threads.
+	bool active; // It is in the table's vector of active threads.
 	int64_t active_at; // When it was last known to have run.
 	bool needs_stat; // Its name or its state may have changed.
-	uint64_t listing; // The last one that it was found in.
-	int64_t system_time; // As of the last update of its status.
-	bool missed_listing;
-	bool seen_running;
-	bool peek_again; // Its wait has only a label so far, or a stack that a later stop may
-			 // finish.
-	uint64_t asleep_slices; // At its last peek, or when perf began to cover it.
 
-	int64_t covered_at; // Since when perf follows it; 0 if it does not.
-	unsigned perf_samples, perf_shortfalls; // Of late.
-	bool perf_falls_short;
-	bool in_exec; // Its registers may be the old program's.
-
-	struct wait wait; // The latest.
-	const struct stack *wait_top; // What goes on top of that wait's stack, or NULL.
+	// Each of these belongs to one part of the recorder.
+	struct thread_perf perf;
 	struct thread_stops stops;
+	struct {
+		bool seen_running;
+		bool peek_again; // Its wait has only a label, or a stack that a stop may finish.
+	} polling;
+	struct {
+		uint64_t round; // The last listing of /proc that it was found in.
+		bool missed; // By the latest one.
+	} listing;
+	struct {
+		struct wait latest;
+		const struct stack *top; // What goes on top of that wait's stack, or NULL.
+	} wait;
+	struct {
+		int64_t system_time;
+		bool name_differs; // From the one that perf's records gave.
+	} last_stat;
 	UT_hash_handle hh;
 };
 
@@ -67,6 +80,10 @@ void thread_table_rename(struct thread_table *table, struct recorded_thread *thr
 // Settle the thread's ledger and start a new one.
 void thread_table_reopen(struct thread_table *table, struct recorded_thread *thread, int64_t time,
 			 bool polled);
+
+// Its process has called exec. The thread is reported as ended, and goes on under a new number.
+void thread_table_renumber(struct thread_table *table, struct recorded_thread *thread,
+			   int64_t time);
 
 // Its status, for a batch.
 struct thread_status thread_table_status(const struct recorded_thread *thread);

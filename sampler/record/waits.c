@@ -7,22 +7,22 @@
 
 static struct wait describe(struct recording *recording, const struct recorded_thread *thread)
 {
-	return wait_describe(recording->wait_reader, thread->process->target, &thread->task,
+	return wait_describe(recording->waits.reader, thread->process->target, &thread->task,
 			     &recording->peek.call, &recording->trace);
 }
 
 void waits_note(struct recording *recording, struct recorded_thread *thread, bool unwound)
 {
-	bool described = recording->wait_reader && unwound;
+	bool described = recording->waits.reader && unwound;
 	if (!described && !recording->settings.kernel)
 		return;
-	struct wait wait = described ? describe(recording, thread) : thread->wait;
+	struct wait wait = described ? describe(recording, thread) : thread->wait.latest;
 	if (recording->settings.kernel)
 		kernel_frames_of_blocked(&thread->task, recording->stacks.catalog,
 					 &recording->kernel_frames);
 	if (!peek_is_current(&recording->peek))
 		return;
-	thread->wait = wait;
+	thread->wait.latest = wait;
 	// What differs from one such wait to the next would only multiply the stacks.
 	struct wait common = { .kind = wait.kind,
 			       .syscall = wait.syscall,
@@ -30,7 +30,7 @@ void waits_note(struct recording *recording, struct recorded_thread *thread, boo
 			       .brief = wait.brief,
 			       .address = wait.address,
 			       .variable = wait.variable };
-	thread->wait_top = stacks_add_top(&recording->stacks, recording->kernel_frames,
+	thread->wait.top = stacks_add_top(&recording->stacks, recording->kernel_frames,
 					  described ? &common : NULL);
 }
 
@@ -54,7 +54,7 @@ static bool look_again(struct recording *recording, struct recorded_thread *thre
 	// In another wait, the thread's stack is out of date too, and both come with its next peek.
 	if (!peek_is_current(&recording->peek) || wait.address != thread->status.wait.address)
 		return false;
-	thread->status.wait = thread->wait = wait;
+	thread->status.wait = thread->wait.latest = wait;
 	return true;
 }
 
@@ -73,14 +73,14 @@ static bool probe_place(void *recording, void *waiter, uint64_t *slices)
 static bool probe_owner(void *recording, void *waiter)
 {
 	struct recorded_thread *thread = waiter;
-	struct wait before = thread->wait;
-	return look_again(recording, thread) && thread->wait.kind == before.kind &&
-	       wait_blocker(&thread->wait) == wait_blocker(&before);
+	struct wait before = thread->wait.latest;
+	return look_again(recording, thread) && thread->wait.latest.kind == before.kind &&
+	       wait_blocker(&thread->wait.latest) == wait_blocker(&before);
 }
 
 void waits_check(struct recording *recording, int64_t now)
 {
-	if (!recording->wait_reader || !pacer_is_due(&recording->wait_checks, now))
+	if (!recording->waits.reader || !pacer_is_due(&recording->waits.checks, now))
 		return;
 	int64_t cpu_before = clock_thread_cpu();
 	struct waiter *waiters = NULL;
@@ -88,7 +88,7 @@ void waits_check(struct recording *recording, int64_t now)
 		thread->status.deadlocked = false;
 		if (may_have_owner(thread) && look_again(recording, thread))
 			arrput(waiters,
-			       ((struct waiter){ thread->task.tid, &thread->wait, thread }));
+			       ((struct waiter){ thread->task.tid, &thread->wait.latest, thread }));
 	}
 	struct deadlock *deadlocks = deadlocks_find(
 		waiters, &(struct waiter_probe){ probe_place, probe_owner, recording, 0 });
@@ -101,5 +101,5 @@ void waits_check(struct recording *recording, int64_t now)
 	}
 	deadlocks_free(deadlocks);
 	arrfree(waiters);
-	pacer_charge(&recording->wait_checks, CHECK_PACE, clock_thread_cpu() - cpu_before);
+	pacer_charge(&recording->waits.checks, CHECK_PACE, clock_thread_cpu() - cpu_before);
 }

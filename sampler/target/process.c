@@ -252,6 +252,7 @@ static void start_new_program(struct process *process)
 	jitmap_clear(space_jitmap(process->space));
 	process->jitfile = (struct jitfile){ 0 };
 	process->forked_by = 0;
+	process->execs++;
 }
 
 void process_refresh(struct process *process)

@@ -14,6 +14,7 @@ struct process {
 	struct unwinder *unwinder;
 	struct space *space;
 	struct jitfile jitfile;
+	unsigned execs; // How many have been noticed.
 	int64_t forked_by; // When we first saw it, if it had not called exec by then; else 0.
 	struct pacer maps_read;
 	int64_t maps_opened_at; // When the last reading began.

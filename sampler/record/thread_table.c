@@ -74,12 +74,12 @@ static void report_end(struct thread_table *table, struct recorded_thread *threa
 	close_ledger(table, thread, time);
 	arrput(table->ended, thread_table_status(thread));
 	arrlast(table->ended).state = 'X';
-	thread->status.thread = ++table->last_number;
 }
 
 void thread_table_renumber(struct thread_table *table, struct recorded_thread *thread, int64_t time)
 {
 	report_end(table, thread, time);
+	thread->status.thread = ++table->last_number;
 	thread->status.process = thread->process->number;
 	thread->status.stack = NULL;
 	thread->status.wait = (struct wait){ 0 };
@@ -149,6 +149,7 @@ void thread_table_rename(struct thread_table *table, struct recorded_thread *thr
 		open_ledger(table, thread, time, polled);
 	} else if (!selected && thread->selected) {
 		report_end(table, thread, time);
+		thread->status.thread = ++table->last_number;
 		deactivate(table, thread);
 	}
 	thread->status.name = name;

@@ -1,0 +1,61 @@
+/*
+ * Runs the recorder on a made-up machine, with no processes and no clock.
+ *
+ * A script says what each thread does when. The linker sends the recorder's calls for perf records,
+ * for /proc and for the time to replay.c, which answers them from the script.
+ */
+#pragma once
+
+#include "resolve/base/clock.h"
+#include "sampler/record/batch.h"
+#include "sampler/settings.h"
+
+#define FIRST_PID 100 // It is there from the start, blocked in "idle", and is called "first".
+
+enum act {
+	ACT_THREAD, // Is started by @other, and waits for a CPU.
+	ACT_PROCESS, // The same.
+	ACT_RUN, // Gets a CPU.
+	ACT_SAMPLE, // perf finds it in the function @text.
+	ACT_PREEMPT,
+	ACT_BLOCK, // In the function @text.
+	ACT_EXEC, // Of the program @text.
+	ACT_RENAME,
+	ACT_EXIT,
+	ACT_OVERFLOW, // perf drops every record from here on,
+	ACT_RECOVER, // up to here.
+};
+
+struct step {
+	int64_t time; // Since the recording began.
+	pid_t tid;
+	enum act act;
+	const char *text;
+	pid_t other;
+};
+
+struct total {
+	uint32_t thread;
+	char stack[64]; // Folded, root first.
+	struct weight weight;
+};
+
+struct replay {
+	struct sampler_settings settings; // The period defaults to 10 ms.
+	bool perf_refused;
+	struct step *script; // A vector, in order of time.
+
+	// What the batches said.
+	struct thread_status *threads; // A vector: the last status of each.
+	struct total *totals; // A vector.
+	struct recording_stats stats;
+	struct strings strings;
+};
+
+void replay_add(struct replay *replay, struct step step);
+void replay_run(struct replay *replay, int64_t duration);
+
+// The wall-clock time of @stack in processes called @program. NULL stands for any.
+int64_t replay_time(const struct replay *replay, const char *program, const char *stack);
+
+void replay_release(struct replay *replay);

@@ -1,0 +1,167 @@
+#include "resolve/base/containers.h"
+#include "tests/unit/replay.h"
+#include "tests/unit/unit.h"
+
+#define MS MILLISECOND
+#define CHILD 200
+
+static void at(struct replay *replay, int64_t time, pid_t tid, enum act act, const char *text)
+{
+	replay_add(replay, (struct step){ time, tid, act, text, FIRST_PID });
+}
+
+// Samples in the middle of each 10 ms from @start to @end.
+static void work(struct replay *replay, int64_t start, int64_t end, pid_t tid, const char *function)
+{
+	for (int64_t time = start + 5 * MS; time < end; time += 10 * MS)
+		at(replay, time, tid, ACT_SAMPLE, function);
+}
+
+static size_t count_living(const struct replay *replay)
+{
+	size_t count = 0;
+	vec_each(thread, replay->threads)
+		count += thread->state != 'X';
+	return count;
+}
+
+#define assert_near(value, expected, slack)                                                        \
+	assert_in_range(value, (expected) - (slack), (expected) + (slack))
+
+TEST(work_and_waits_add_up_to_the_time_that_passed)
+{
+	struct replay replay = { 0 };
+	at(&replay, 100 * MS, FIRST_PID, ACT_RUN, NULL);
+	work(&replay, 100 * MS, 400 * MS, FIRST_PID, "compute");
+	at(&replay, 400 * MS, FIRST_PID, ACT_BLOCK, "read");
+	replay_run(&replay, SECOND);
+	assert_int_equal(replay_time(&replay, NULL, "idle"), 100 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "compute"), 300 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "read"), 600 * MS);
+	assert_int_equal(replay_time(&replay, NULL, NULL), SECOND);
+	assert_null(replay.stats.approximate);
+	assert_null(replay.stats.biased);
+	replay_release(&replay);
+}
+
+static void end_a_crowd(bool perf_refused)
+{
+	struct replay replay = { .perf_refused = perf_refused };
+	for (pid_t tid = CHILD; tid < CHILD + 1500; tid++) {
+		at(&replay, 10 * MS, tid, ACT_THREAD, NULL);
+		at(&replay, 10 * MS, tid, ACT_RUN, NULL);
+		at(&replay, 10 * MS, tid, ACT_BLOCK, "park");
+	}
+	for (pid_t tid = CHILD; tid < CHILD + 1500; tid++)
+		at(&replay, 400 * MS, tid, ACT_EXIT, NULL);
+	replay_run(&replay, SECOND);
+	assert_int_equal(arrlen(replay.threads), 1501);
+	assert_int_equal(count_living(&replay), 1);
+	replay_release(&replay);
+}
+
+TEST(every_exit_is_reported)
+{
+	end_a_crowd(false);
+	end_a_crowd(true);
+}
+
+TEST(a_thread_that_no_longer_matches_is_reported_as_ended)
+{
+	struct replay replay = { .settings.thread_pattern = "first" };
+	at(&replay, 300 * MS, FIRST_PID, ACT_RENAME, "other");
+	replay_run(&replay, SECOND);
+	assert_int_equal(replay_time(&replay, "first", "idle"), 300 * MS);
+	assert_int_equal(count_living(&replay), 0);
+	replay_release(&replay);
+}
+
+TEST(time_before_an_exec_stays_with_the_old_program)
+{
+	struct replay replay = { 0 };
+	at(&replay, 0, FIRST_PID, ACT_RUN, NULL);
+	work(&replay, 0, 200 * MS, FIRST_PID, "before");
+	// Both are over by the time that the first record is read.
+	at(&replay, 200 * MS, FIRST_PID, ACT_EXEC, "second");
+	at(&replay, 200 * MS + 1000, FIRST_PID, ACT_EXEC, "third");
+	work(&replay, 200 * MS, 500 * MS, FIRST_PID, "after");
+	replay_run(&replay, 500 * MS);
+	assert_int_equal(replay_time(&replay, "first", "before"), 200 * MS);
+	assert_int_equal(replay_time(&replay, "second", NULL), 1000);
+	assert_int_equal(replay_time(&replay, "third", "after"), 300 * MS - 1000);
+	assert_int_not_equal(replay.threads[0].process, arrlast(replay.threads).process);
+	assert_int_equal(count_living(&replay), 1);
+	assert_int_equal(replay.stats.processes, 1);
+	replay_release(&replay);
+}
+
+static void exec_unannounced(bool perf_refused)
+{
+	struct replay replay = { .perf_refused = perf_refused };
+	at(&replay, 400 * MS, FIRST_PID, ACT_OVERFLOW, NULL);
+	at(&replay, 400 * MS, FIRST_PID, ACT_RUN, NULL);
+	at(&replay, 400 * MS, FIRST_PID, ACT_EXEC, "second");
+	at(&replay, 400 * MS, FIRST_PID, ACT_BLOCK, "read");
+	at(&replay, 400 * MS, FIRST_PID, ACT_RECOVER, NULL);
+	replay_run(&replay, SECOND);
+	assert_near(replay_time(&replay, "first", NULL), 400 * MS, 30 * MS);
+	assert_near(replay_time(&replay, "second", "read"), 600 * MS, 30 * MS);
+	assert_int_equal(replay_time(&replay, "second", "idle"), 0);
+	assert_int_equal(replay_time(&replay, "first", "read"), 0);
+	replay_release(&replay);
+}
+
+TEST(an_exec_that_perf_did_not_report_is_noticed)
+{
+	exec_unannounced(false);
+	exec_unannounced(true);
+}
+
+TEST(a_reused_pid_is_another_process)
+{
+	struct replay replay = { .settings.children = true };
+	for (int64_t start = 0; start < 60 * MS; start += 30 * MS) {
+		at(&replay, start, CHILD, ACT_PROCESS, NULL);
+		at(&replay, start, CHILD, ACT_RUN, NULL);
+		work(&replay, start, start + 30 * MS, CHILD, "job");
+		at(&replay, start + 30 * MS, CHILD, ACT_EXIT, NULL);
+	}
+	replay_run(&replay, 200 * MS);
+	assert_int_equal(arrlen(replay.threads), 3);
+	assert_int_equal(replay.threads[1].pid, replay.threads[2].pid);
+	assert_int_not_equal(replay.threads[1].process, replay.threads[2].process);
+	assert_int_equal(replay.stats.processes, 3);
+	assert_int_equal(replay_time(&replay, NULL, "job"), 60 * MS);
+	replay_release(&replay);
+}
+
+TEST(lost_records_are_labelled_and_a_lost_exit_is_found)
+{
+	struct replay replay = { 0 };
+	at(&replay, 0, CHILD, ACT_THREAD, NULL);
+	at(&replay, 0, FIRST_PID, ACT_RUN, NULL);
+	work(&replay, 0, 100 * MS, FIRST_PID, "compute");
+	at(&replay, 100 * MS, FIRST_PID, ACT_OVERFLOW, NULL);
+	at(&replay, 110 * MS, CHILD, ACT_EXIT, NULL);
+	at(&replay, 120 * MS, FIRST_PID, ACT_RECOVER, NULL);
+	work(&replay, 120 * MS, 500 * MS, FIRST_PID, "compute");
+	replay_run(&replay, 500 * MS);
+	assert_near(replay_time(&replay, NULL, "compute"), 480 * MS, 5 * MS);
+	assert_true(replay_time(&replay, NULL, "[lost records]") >= 20 * MS);
+	assert_int_equal(count_living(&replay), 1);
+	replay_release(&replay);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(work_and_waits_add_up_to_the_time_that_passed),
+		cmocka_unit_test(every_exit_is_reported),
+		cmocka_unit_test(a_thread_that_no_longer_matches_is_reported_as_ended),
+		cmocka_unit_test(time_before_an_exec_stays_with_the_old_program),
+		cmocka_unit_test(an_exec_that_perf_did_not_report_is_noticed),
+		cmocka_unit_test(a_reused_pid_is_another_process),
+		cmocka_unit_test(lost_records_are_labelled_and_a_lost_exit_is_found),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

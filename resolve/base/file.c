@@ -23,12 +23,12 @@ static int reopen_if_regular(int path_fd)
 		return -1;
 	}
 	// O_NONBLOCK: do not wait for the holder of a lease.
-	return open(descriptor_link(path_fd).path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return descriptor_open(AT_FDCWD, descriptor_link(path_fd).path, O_RDONLY | O_NONBLOCK);
 }
 
 int file_open_regular(int dir_fd, const char *path)
 {
-	SCOPED(close_fd) int path_fd = openat(dir_fd, path, O_PATH | O_CLOEXEC);
+	SCOPED(close_fd) int path_fd = descriptor_open(dir_fd, path, O_PATH);
 	return reopen_if_regular(path_fd);
 }
 
@@ -74,8 +74,8 @@ static int open_remote(int start_fd, const void *context)
 
 static int open_root(struct file_view view)
 {
-	return view.root_fd >= 0 ? fcntl(view.root_fd, F_DUPFD_CLOEXEC, 0)
-				 : open("/", O_PATH | O_CLOEXEC);
+	return view.root_fd >= 0 ? descriptor_copy(view.root_fd)
+				 : descriptor_open(AT_FDCWD, "/", O_PATH);
 }
 
 static int open_local(int root_fd, struct user user, const char *path, dev_t *remote)
@@ -109,7 +109,7 @@ struct found_file file_find(struct file_view view, const char *path)
 
 struct found_file file_follow_link(int dir_fd, const char *name)
 {
-	SCOPED(close_fd) int path_fd = openat(dir_fd, name, O_PATH | O_CLOEXEC);
+	SCOPED(close_fd) int path_fd = descriptor_open(dir_fd, name, O_PATH);
 	dev_t device;
 	if (path_fd < 0 || remote_probe(path_fd, &device) == FILESYSTEM_LOCAL)
 		return found_local(reopen_if_regular(path_fd));
@@ -163,7 +163,7 @@ static long mount_id(int fd)
 {
 	char text[128];
 	snprintf(text, sizeof(text), "/proc/thread-self/fdinfo/%d", fd);
-	SCOPED(close_fd) int info = open(text, O_RDONLY | O_CLOEXEC);
+	SCOPED(close_fd) int info = descriptor_open(AT_FDCWD, text, O_RDONLY);
 	ssize_t length = read(info, text, sizeof(text) - 1);
 	const char *key =
 		length > 0 ? memmem(text, (size_t)length, "mnt_id:", strlen("mnt_id:")) : NULL;

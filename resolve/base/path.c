@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 
+#include "resolve/base/descriptor.h"
 #include "resolve/base/remote.h"
 #include "resolve/base/scoped.h"
 
@@ -43,7 +44,7 @@ static bool prepend(struct walk *walk, const char *path, size_t length)
 	if (walk->fd >= 0 && walk->rest[0] != '/')
 		return true;
 	close_fd(&walk->fd);
-	walk->fd = fcntl(walk->root_fd, F_DUPFD_CLOEXEC, 0);
+	walk->fd = descriptor_copy(walk->root_fd);
 	walk->depth = 0;
 	return may_touch(walk, walk->fd);
 }
@@ -53,7 +54,7 @@ static bool enter(struct walk *walk, const char *name)
 	bool up = strcmp(name, "..") == 0;
 	if (strcmp(name, ".") == 0 || (up && !walk->depth))
 		return true;
-	SCOPED(close_fd) int next = openat(walk->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(close_fd) int next = descriptor_open(walk->fd, name, O_PATH | O_NOFOLLOW);
 	if (!may_touch(walk, next))
 		return false;
 	char link[PATH_MAX];

@@ -135,7 +135,7 @@ static bool await_reply(int fd)
 static bool run_helper(struct request request, struct reply *reply)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (descriptor_check(pipe2(ends, O_CLOEXEC)) < 0)
 		return false;
 	SCOPED(close_fd) int from_helper = ends[0];
 	request.fds[HELPER_REPLY] = ends[1];
@@ -208,7 +208,7 @@ int remote_copy(dev_t device, remote_opener *open_file, int start_fd, const void
 		errno = ETIMEDOUT;
 		return -1;
 	}
-	SCOPED(close_fd) int copy = memfd_create("livestack-copy", MFD_CLOEXEC);
+	SCOPED(close_fd) int copy = descriptor_check(memfd_create("livestack-copy", MFD_CLOEXEC));
 	struct reply reply;
 	if (copy < 0 ||
 	    !run_helper((struct request){ open_file, context, { start_fd, -1, copy } }, &reply))

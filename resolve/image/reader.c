@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "resolve/image/inflate.h"
 #include "resolve/image/sections.h"
@@ -46,7 +47,7 @@ static int supply_debug_file(Dwfl_Module *module, void **user_data, const char *
 	if (link_name != dwelf_elf_gnu_debuglink(reader->elf, &crc))
 		return -1;
 	int fd = debug_fd(reader);
-	return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -1 : descriptor_copy(fd);
 }
 
 static const Dwfl_Callbacks callbacks = { .find_debuginfo = supply_debug_file };
@@ -59,7 +60,7 @@ struct reader *reader_create(const struct image *image, const struct debug_searc
 				   .dwfl = dwfl_begin(&callbacks),
 				   .debug.fd = -1,
 				   .supplement_fd = -1 };
-	SCOPED(close_fd) int fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+	SCOPED(close_fd) int fd = descriptor_copy(image->fd);
 	if (fd >= 0 && reader->dwfl)
 		reader->module =
 			dwfl_report_elf(reader->dwfl, image->name, image->path, fd, 0, true);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 
 #define HEADER_BYTES 4096
@@ -118,7 +119,7 @@ static bool copy_segments(const struct space *space, int fd, Elf *elf, const str
 
 int memory_image_copy(const struct space *space, const struct mapping *mapping)
 {
-	SCOPED(close_fd) int fd = memfd_create("livestack-image", MFD_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_check(memfd_create("livestack-image", MFD_CLOEXEC));
 	if (fd < 0)
 		return -1;
 	if (!mapping->inode) {

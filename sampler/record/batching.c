@@ -1,5 +1,6 @@
 #include "sampler/record/batching.h"
 
+#include "resolve/base/descriptor.h"
 #include "sampler/record/stopping.h"
 
 static void judge(struct recording *recording)
@@ -25,6 +26,8 @@ static struct recording_stats take_stats(struct recording *recording)
 	stats.name = recording->processes.first ? recording->processes.first->name
 						: recording->processes.first_name;
 	stats.processes = recording->processes.total;
+	if (descriptor_shortage())
+		stats.warning = descriptor_shortage();
 	stats.period = recording->settings.period;
 	if (!recording->settings.cpu_only)
 		stats.samples += (uint64_t)(recording->accounting.blocked_total /

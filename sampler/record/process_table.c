@@ -11,7 +11,14 @@ struct recorded_process *process_table_find(const struct process_table *table, p
 
 static struct error *check_room(const struct process_table *table)
 {
-	if (HASH_COUNT(table->all) < table->limit)
+	// Many short children can come and go between two ticks. Those that have ended do not
+	// count.
+	size_t count = HASH_COUNT(table->all);
+	if (count >= table->limit) {
+		hash_each(process, table->all)
+			count -= !process->threads;
+	}
+	if (count < table->limit)
 		return NULL;
 	return error_new(EMFILE,
 			 "only %zu processes are followed at a time (a sixteenth of ulimit -Hn, up "

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "sampler/target/procfs.h"
 
@@ -26,7 +27,7 @@ static bool enter_thread(struct proc_handle *proc, pid_t tid)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d", tid);
-	SCOPED(close_fd) int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
 	char target[8];
 	// The second check shows that the ID had not passed to another process.
 	if (fd < 0 || readlinkat(fd, "exe", target, sizeof(target)) < 0 ||
@@ -63,7 +64,7 @@ static void read_view(struct proc_handle *proc)
 		long inner_pid = procfs_status_number(status, "NStgid", UINT_MAX);
 		proc->inner_pid = inner_pid ? (pid_t)inner_pid : proc->pid;
 	}
-	SCOPED(close_fd) int root_fd = openat(proc->dir_fd, "root", O_PATH | O_CLOEXEC);
+	SCOPED(close_fd) int root_fd = descriptor_open(proc->dir_fd, "root", O_PATH);
 	if (root_fd >= 0) {
 		close_fd(&proc->view.root_fd);
 		proc->view.root_fd = file_is_own_root(root_fd) ? -1 : take_fd(&root_fd);
@@ -78,7 +79,7 @@ bool proc_handle_connect(struct proc_handle *proc)
 	if (!enter_any_thread(proc))
 		return false;
 	close_fd(&proc->mem_fd);
-	proc->mem_fd = openat(proc->dir_fd, "mem", O_RDONLY | O_CLOEXEC);
+	proc->mem_fd = descriptor_open(proc->dir_fd, "mem", O_RDONLY);
 	proc->mem_refusal = proc->mem_fd < 0 ? errno : 0;
 	proc->mem_stale = false;
 	read_view(proc);
@@ -106,7 +107,7 @@ void proc_handle_distrust(struct proc_handle *proc, const struct maptree *maps, 
 
 static bool is_resident(const struct proc_handle *proc, uint64_t page)
 {
-	SCOPED(close_fd) int fd = openat(proc->dir_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_open(proc->dir_fd, "pagemap", O_RDONLY);
 	uint64_t entry = 0;
 	return pread(fd, &entry, sizeof(entry), (off_t)(page * sizeof(entry))) > 0 && entry >> 63;
 }

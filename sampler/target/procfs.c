@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 
 bool procfs_pread(int fd, char *buffer, size_t size)
@@ -21,13 +22,13 @@ bool procfs_pread(int fd, char *buffer, size_t size)
 
 bool procfs_read(int dir_fd, const char *name, char *buffer, size_t size)
 {
-	SCOPED(close_fd) int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_open(dir_fd, name, O_RDONLY);
 	return procfs_pread(fd, buffer, size);
 }
 
 char *procfs_read_all(int dir_fd, const char *name)
 {
-	SCOPED(close_fd) int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_open(dir_fd, name, O_RDONLY);
 	if (fd < 0)
 		return NULL;
 	SCOPED(free_pointer) char *text = NULL;
@@ -98,7 +99,7 @@ int procfs_open_tasks(pid_t pid)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return descriptor_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 }
 
 pid_t procfs_process_of(pid_t id)
@@ -111,7 +112,7 @@ pid_t procfs_process_of(pid_t id)
 
 pid_t *procfs_list(int dir_fd, const char *name)
 {
-	SCOPED(close_fd) int fd = openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_open(dir_fd, name, O_RDONLY | O_DIRECTORY);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 	if (!dir)
 		return NULL;

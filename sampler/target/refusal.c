@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "sampler/target/procfs.h"
 #include "sampler/target/task.h"
@@ -64,6 +65,8 @@ struct error *refusal_of_system(void)
 
 struct error *refusal_no_process(pid_t pid)
 {
+	if (errno == EMFILE)
+		return refusal_access(pid, EMFILE);
 	if (kill(pid, 0) == 0 || errno == EPERM)
 		return error_new(EACCES,
 				 "process %d is hidden from you, since /proc is mounted with "
@@ -114,6 +117,8 @@ static char *cause_of_refusal(pid_t pid, int code)
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
 	SCOPED(free_pointer) char *own = read_own_status();
 	SCOPED(free_pointer) char *theirs = procfs_read_all(AT_FDCWD, path);
+	if (code == EMFILE || (!theirs && errno == EMFILE))
+		return xstrdup(DESCRIPTORS_USED_UP);
 	struct stat file;
 	if (!theirs || stat(path, &file) < 0)
 		return xstrdup(task_is_gone(errno)

@@ -191,7 +191,14 @@ static bool seem_exited(int tasks_fd, pid_t pid)
 	if (tasks_count(tasks_fd) > 1)
 		return false;
 	struct task_stat stat;
-	return task_read_stat_at(tasks_fd, pid, &stat) ? task_is_dead(&stat) : task_is_gone(errno);
+	if (task_read_stat_at(tasks_fd, pid, &stat))
+		return task_is_dead(&stat);
+	// A link is read without a descriptor, and a thread that has exited has no executable.
+	char target[1];
+	if (errno == EMFILE &&
+	    readlinkat(tasks_fd, path_of(&(struct task){ .tid = pid }, "exe").text, target, 1) > 0)
+		return false;
+	return task_is_gone(errno);
 }
 
 // Twice, since reading the state can wait out one exec and so run into the next.

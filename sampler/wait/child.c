@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 
 #define MAX_PARENTS 64 // With more threads than this, the children are not sought.
@@ -80,7 +81,7 @@ static pid_t translate(const struct process *process, pid_t inner)
 	unsigned depth = owner_namespace_depth(process);
 	if (!depth)
 		return inner;
-	SCOPED(close_fd) int proc_fd = open("/proc", O_PATH | O_CLOEXEC);
+	SCOPED(close_fd) int proc_fd = descriptor_open(AT_FDCWD, "/proc", O_PATH);
 	pid_t *children = list_children(process);
 	pid_t outer = 0;
 	for (size_t i = 0; i < MIN(arrlenu(children), MAX_CHILDREN) && !outer; i++) {

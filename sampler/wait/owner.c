@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "sampler/target/procfs.h"
 
@@ -122,7 +123,7 @@ static bool could_own(const struct process *process, int proc_fd, pid_t id, uint
 static enum owner_state examine(struct owners *owners, const struct process *process,
 				struct known_owner *owner, uint64_t lock)
 {
-	SCOPED(close_fd) int proc_fd = open("/proc", O_PATH | O_CLOEXEC);
+	SCOPED(close_fd) int proc_fd = descriptor_open(AT_FDCWD, "/proc", O_PATH);
 	if (!translate(owners, process, proc_fd, owner))
 		return OWNER_NONE;
 	struct task_stat stat;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "sampler/wait/unix_peer.h"
 
@@ -81,7 +82,7 @@ static void read_table(struct sockets *sockets, const struct task *task, const s
 {
 	char name[32];
 	snprintf(name, sizeof(name), "%d/net/%s", task->tid, table->file);
-	SCOPED(close_fd) int fd = openat(task->tasks_fd, name, O_RDONLY | O_CLOEXEC);
+	SCOPED(close_fd) int fd = descriptor_open(task->tasks_fd, name, O_RDONLY);
 	FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
 	if (!stream)
 		return;

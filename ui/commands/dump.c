@@ -2,6 +2,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "sampler/core/postmortem.h"
 #include "sampler/dump/dumper.h"
 #include "sampler/target/family.h"
@@ -139,6 +140,8 @@ static int dump_processes(const struct options *options, struct output *output)
 	int signal_fd = signals_block();
 	resolver_open_for_dump(&series.resolver, options);
 	run_series(&series, signal_fd);
+	if (series.written && descriptor_shortage())
+		message("%s", descriptor_shortage());
 	arrfree(series.pids);
 	if (dumper_is_stuck(series.latest))
 		resolver_abandon(series.status);

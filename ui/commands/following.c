@@ -7,6 +7,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
 
@@ -163,6 +164,8 @@ static void await_writer(struct following *following)
 			signal_suffer(signal);
 	}
 	uint64_t dropped = findings_count_dropped(following->request.findings);
+	if (descriptor_shortage())
+		message("%s", descriptor_shortage());
 	if (dropped)
 		message("%" PRIu64 " %s are missing, since the output was not read; use -o FILE",
 			dropped, following->request.calls ? "calls" : "dumps");

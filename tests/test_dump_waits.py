@@ -1,5 +1,6 @@
 """What blocked threads wait for, and who holds it."""
 
+import json
 import os
 import re
 import signal
@@ -167,9 +168,26 @@ def assert_nothing_is_guessed(result):
         assert wait["kind"] == "futex" and "owner" not in wait
 
 
-def test_musls_locks_are_only_futexes(lab):
-    assert_nothing_is_guessed(
-        dump(lab, lab.start(lab.build("locks.c", "-static", cc="musl-gcc"), "all")))
+def test_musls_locks(lab):
+    waits.check_locks(dump(lab, lab.start(lab.build("locks.c", cc="musl-gcc"), "all")),
+                      waits.MUSL_LOCKS)
+
+
+def test_musls_locks_in_a_static_program(lab):
+    # There the library's own locks cannot be told from the program's.
+    locks = {**waits.MUSL_LOCKS, "stdio": ("futex", r"futex .*", False)}
+    program = lab.build("locks.c", "-static", cc="musl-gcc")
+    waits.check_locks(dump(lab, lab.start(program, "all")), locks)
+
+
+@pytest.mark.parametrize("cc", ["gcc", I386, "musl-gcc"], ids=["x86_64", "i386", "musl"])
+def test_an_unknown_layout_gets_a_note_and_no_owner(lab, cc):
+    target = lab.start(lab.build("locks.c", cc=cc), "unknown")
+    result = dump(lab, target)
+    waits.check_unknown_layouts(result)
+    (lab.directory / "saved").write_text(json.dumps(result.json))
+    for text in text_dump(lab, target), lab.run("--load", "saved").stdout:
+        assert "mutex first_lock (no owner: livestack does not know the layout" in text
 
 
 def test_rusts_mutex_gets_no_owner(lab):

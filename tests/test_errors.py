@@ -90,7 +90,7 @@ def test_output_through_a_dangling_link(lab):
     (lab.directory / "deep").mkdir()
     (lab.directory / "link").symlink_to("deep/hop")
     (lab.directory / "deep/hop").symlink_to("file")
-    assert lab.run("-o", "link", "--resolve", lab.workbench.livestack, "0").returncode == 0
+    assert lab.run("-o", "link", "--resolve", lab.livestack, "0").returncode == 0
     assert (lab.directory / "link").is_symlink() and (lab.directory / "deep/hop").is_symlink()
     assert "livestack+0x0" in (lab.directory / "deep/file").read_text()
 

@@ -25,9 +25,9 @@ struct wait core_wait_describe(const struct core_space *memory, struct libcs *li
 		arguments[i] = thread->regs.value[core->arch->syscall_arguments[i]];
 	if (thread->first_argument)
 		arguments[0] = thread->first_argument;
-	struct futex_call call = { core->arch, memory->catalog, memory->space, arguments,
-				   libcs_find_role(libcs, trace) };
-	if (futex_is_called(wait.syscall, call.role))
+	struct futex_call call = { core->arch,	 memory->catalog, memory->space,
+				   wait.syscall, arguments,	  libcs_find_caller(libcs, trace) };
+	if (futex_is_called(wait.syscall, call.caller.role))
 		futex_describe(&call, &wait);
 	// Any other owner may have exited, or be in another process: the core cannot tell.
 	if (wait.owner && has_thread(core, wait.owner) && !futex_is_handed_over(&wait, thread->tid))

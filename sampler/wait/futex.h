@@ -1,18 +1,9 @@
 // What a futex is used for. This needs only memory, so it serves for cores too.
 #pragma once
 
-#include "sampler/wait/libc.h"
-#include "sampler/wait/wait_data.h"
+#include "sampler/wait/futex_call.h"
 
-struct futex_call {
-	const struct arch *arch;
-	struct catalog *catalog;
-	struct space *space;
-	const uint64_t *arguments;
-	enum libc_role role; // Of the function that made the call.
-};
-
-// Whether the system call @name, made by a function of @role, is a futex call or continues one.
+// Whether the system call @name, made by a function of @role, is a futex call or stands for one.
 bool futex_is_called(const char *name, enum libc_role role);
 
 // Fills in all but the system call and the owner's state. The owner's ID is the target's own.

@@ -5,7 +5,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/image/fdes.h"
 
-#define MAX_DEPTH 6 // From the system call to the function that the program called.
+#define MAX_DEPTH 12 // From the system call to the function that the program called.
 #define MAX_FUNCTION_BYTES 8192
 
 struct libc_function {
@@ -15,54 +15,62 @@ struct libc_function {
 
 struct libc {
 	const struct image *image;
-	struct libc_function *functions; // A sorted vector; empty unless the image holds glibc.
+	enum libc_family family;
+	bool hides_its_locks; // All of its code is the C library's, and any of it may take them.
+	struct libc_function *functions; // A sorted vector; empty if the family is unknown.
 	UT_hash_handle hh;
 };
 
-// Without leading underscores. ROLE_NONE marks the names by which glibc is known.
+// Without leading underscores. A name has either a role or the family that is known by it.
 static const struct known_name {
 	const char *name;
 	enum libc_role role;
+	enum libc_family family;
 } known_names[] = {
-	{ "clock_nanosleep", ROLE_SLEEP },
-	{ "clock_nanosleep_time64", ROLE_SLEEP },
-	{ "gnu_get_libc_version", ROLE_NONE },
-	{ "libc_setup_tls", ROLE_NONE }, // In a static program.
-	{ "lll_lock_wait_private", ROLE_INTERNAL_LOCK },
-	{ "new_sem_wait", ROLE_SEMAPHORE },
-	{ "poll", ROLE_POLL },
-	{ "pthread_barrier_wait", ROLE_BARRIER },
-	{ "pthread_clockjoin_np", ROLE_JOIN },
-	{ "pthread_clockjoin_np64", ROLE_JOIN },
-	{ "pthread_cond_clockwait", ROLE_CONDITION },
-	{ "pthread_cond_clockwait64", ROLE_CONDITION },
-	{ "pthread_cond_timedwait", ROLE_CONDITION },
-	{ "pthread_cond_timedwait64", ROLE_CONDITION },
-	{ "pthread_cond_wait", ROLE_CONDITION },
-	{ "pthread_get_minstack", ROLE_NONE }, // In libpthread, before glibc 2.34.
-	{ "pthread_join", ROLE_JOIN },
-	{ "pthread_mutex_clocklock", ROLE_MUTEX },
-	{ "pthread_mutex_clocklock64", ROLE_MUTEX },
-	{ "pthread_mutex_lock", ROLE_MUTEX },
-	{ "pthread_mutex_timedlock", ROLE_MUTEX },
-	{ "pthread_mutex_timedlock64", ROLE_MUTEX },
-	{ "pthread_rwlock_clockrdlock", ROLE_READ_LOCK },
-	{ "pthread_rwlock_clockrdlock64", ROLE_READ_LOCK },
-	{ "pthread_rwlock_clockwrlock", ROLE_WRITE_LOCK },
-	{ "pthread_rwlock_clockwrlock64", ROLE_WRITE_LOCK },
-	{ "pthread_rwlock_rdlock", ROLE_READ_LOCK },
-	{ "pthread_rwlock_timedrdlock", ROLE_READ_LOCK },
-	{ "pthread_rwlock_timedrdlock64", ROLE_READ_LOCK },
-	{ "pthread_rwlock_timedwrlock", ROLE_WRITE_LOCK },
-	{ "pthread_rwlock_timedwrlock64", ROLE_WRITE_LOCK },
-	{ "pthread_rwlock_wrlock", ROLE_WRITE_LOCK },
-	{ "pthread_timedjoin_np", ROLE_JOIN },
-	{ "pthread_timedjoin_np64", ROLE_JOIN },
-	{ "sem_clockwait", ROLE_SEMAPHORE },
-	{ "sem_clockwait64", ROLE_SEMAPHORE },
-	{ "sem_timedwait", ROLE_SEMAPHORE },
-	{ "sem_timedwait64", ROLE_SEMAPHORE },
-	{ "sem_wait", ROLE_SEMAPHORE },
+	{ "clock_nanosleep", .role = ROLE_CLOCK_SLEEP },
+	{ "clock_nanosleep_time64", .role = ROLE_CLOCK_SLEEP },
+	{ "dls3", .family = LIBC_MUSL },
+	{ "gnu_get_libc_version", .family = LIBC_GLIBC },
+	{ "libc_setup_tls", .family = LIBC_GLIBC }, // In a static program.
+	{ "lll_lock_wait_private", .role = ROLE_INTERNAL_LOCK },
+	{ "nanosleep", .role = ROLE_SLEEP },
+	{ "new_sem_wait", .role = ROLE_SEMAPHORE },
+	{ "pause_nocancel", .role = ROLE_HELPER },
+	{ "poll", .role = ROLE_POLL },
+	{ "pthread_barrier_wait", .role = ROLE_BARRIER },
+	{ "pthread_clockjoin_np", .role = ROLE_JOIN },
+	{ "pthread_clockjoin_np64", .role = ROLE_JOIN },
+	{ "pthread_cond_clockwait", .role = ROLE_CONDITION },
+	{ "pthread_cond_clockwait64", .role = ROLE_CONDITION },
+	{ "pthread_cond_timedwait", .role = ROLE_CONDITION },
+	{ "pthread_cond_timedwait64", .role = ROLE_CONDITION },
+	{ "pthread_cond_wait", .role = ROLE_CONDITION },
+	{ "pthread_get_minstack", .family = LIBC_GLIBC }, // In libpthread, before glibc 2.34.
+	{ "pthread_join", .role = ROLE_JOIN },
+	{ "pthread_mutex_clocklock", .role = ROLE_MUTEX },
+	{ "pthread_mutex_clocklock64", .role = ROLE_MUTEX },
+	{ "pthread_mutex_lock", .role = ROLE_MUTEX },
+	{ "pthread_mutex_timedlock", .role = ROLE_MUTEX },
+	{ "pthread_mutex_timedlock64", .role = ROLE_MUTEX },
+	{ "pthread_rwlock_clockrdlock", .role = ROLE_READ_LOCK },
+	{ "pthread_rwlock_clockrdlock64", .role = ROLE_READ_LOCK },
+	{ "pthread_rwlock_clockwrlock", .role = ROLE_WRITE_LOCK },
+	{ "pthread_rwlock_clockwrlock64", .role = ROLE_WRITE_LOCK },
+	{ "pthread_rwlock_rdlock", .role = ROLE_READ_LOCK },
+	{ "pthread_rwlock_timedrdlock", .role = ROLE_READ_LOCK },
+	{ "pthread_rwlock_timedrdlock64", .role = ROLE_READ_LOCK },
+	{ "pthread_rwlock_timedwrlock", .role = ROLE_WRITE_LOCK },
+	{ "pthread_rwlock_timedwrlock64", .role = ROLE_WRITE_LOCK },
+	{ "pthread_rwlock_wrlock", .role = ROLE_WRITE_LOCK },
+	{ "pthread_timedjoin_np", .role = ROLE_JOIN },
+	{ "pthread_timedjoin_np64", .role = ROLE_JOIN },
+	{ "sem_clockwait", .role = ROLE_SEMAPHORE },
+	{ "sem_clockwait64", .role = ROLE_SEMAPHORE },
+	{ "sem_timedwait", .role = ROLE_SEMAPHORE },
+	{ "sem_timedwait64", .role = ROLE_SEMAPHORE },
+	{ "sem_wait", .role = ROLE_SEMAPHORE },
+	{ "syscall", .role = ROLE_SYSCALL },
+	{ "timedwait_cp", .family = LIBC_MUSL }, // In a static program.
 };
 
 static int compare_name(const void *name, const void *known)
@@ -79,15 +87,14 @@ static struct link_addr entry_of(const struct image *image, const GElf_Sym *symb
 	return address;
 }
 
-// Adds the entries of the known functions as empty ranges. Returns whether this is glibc.
-static bool scan_symbols(const struct image *image, Elf *elf, Elf_Scn *section,
+// Adds the known functions to @entries, and finds the family.
+static void scan_symbols(struct libc *libc, Elf *elf, Elf_Scn *section,
 			 struct libc_function **entries)
 {
 	GElf_Shdr header;
 	if (!gelf_getshdr(section, &header) ||
 	    (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
-		return false;
-	bool is_glibc = false;
+		return;
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym symbol;
 	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
@@ -98,13 +105,15 @@ static bool scan_symbols(const struct image *image, Elf *elf, Elf_Scn *section,
 			name ? bsearch(name + strspn(name, "_"), known_names,
 				       ARRAY_SIZE(known_names), sizeof(*known), compare_name)
 			     : NULL;
-		if (known && known->role)
-			arrput(*entries,
-			       ((struct libc_function){ .range.start = entry_of(image, &symbol),
-							.role = known->role }));
-		is_glibc |= known && !known->role;
+		if (known && known->role) {
+			struct link_addr start = entry_of(libc->image, &symbol);
+			struct link_range range = { start, { start.v + symbol.st_size } };
+			arrput(*entries, ((struct libc_function){ range, known->role }));
+		} else if (known) {
+			libc->family = MAX(libc->family, known->family);
+			libc->hides_its_locks |= header.sh_type == SHT_DYNSYM;
+		}
 	}
-	return is_glibc;
 }
 
 // A function that ends in a jump to another is not on the stack, and the other is not exported.
@@ -141,14 +150,17 @@ static void survey(struct libc *libc)
 	const struct image *image = libc->image;
 	Elf *elf = elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	struct libc_function *entries = NULL;
-	bool is_glibc = false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		is_glibc |= scan_symbols(image, elf, section, &entries);
-	struct link_range *fdes = is_glibc ? fdes_list(image, elf) : NULL;
+		scan_symbols(libc, elf, section, &entries);
+	struct link_range *fdes = libc->family ? fdes_list(image, elf) : NULL;
 	vec_each(entry, entries) {
-		const struct link_range *range = fdes_find(fdes, entry->range.start);
-		if (range)
-			add_with_tail_calls(libc, fdes, *range, entry->role);
+		// musl has no FDEs, and nor has some of an old glibc's assembly.
+		const struct link_range *fde = fdes_find(fdes, entry->range.start);
+		if (libc->family)
+			add_with_tail_calls(libc, fdes, fde ? *fde : entry->range, entry->role);
+		// Before 2.34, glibc's own locks are in a library that has no threads.
+		if (libc->family == LIBC_GLIBC && entry->role == ROLE_JOIN)
+			libc->hides_its_locks = false;
 	}
 	drop_shared_code(libc->functions);
 	vec_sort(libc->functions, compare_leading_key);
@@ -157,39 +169,53 @@ static void survey(struct libc *libc)
 	elf_end(elf);
 }
 
-static enum libc_role role_at(struct libcs *libcs, const struct site *site)
+static const struct libc *libc_of(struct libcs *libcs, const struct image *image)
 {
 	struct libc *libc;
-	HASH_FIND_PTR(libcs->known, &site->image, libc);
+	HASH_FIND_PTR(libcs->known, &image, libc);
 	if (!libc) {
 		libc = XCNEW(struct libc);
-		libc->image = site->image;
+		libc->image = image;
 		survey(libc);
 		HASH_ADD_PTR(libcs->known, image, libc);
 	}
-	const struct libc_function *function = vec_floor(libc->functions, site->address.v);
-	return function && site->address.v < function->range.end.v ? function->role : ROLE_NONE;
+	return libc;
 }
 
-enum libc_role libcs_find_role(struct libcs *libcs, const struct trace *trace)
+static enum libc_role role_at(const struct libc *libc, struct link_addr address)
 {
-	const struct image *image = NULL;
+	const struct libc_function *function = vec_floor(libc->functions, address.v);
+	return function && address.v < function->range.end.v ? function->role : ROLE_NONE;
+}
+
+struct libc_caller libcs_find_caller(struct libcs *libcs, const struct trace *trace)
+{
+	const struct libc *libc = NULL;
+	unsigned helpers = 0;
+	bool has_gap = false;
 	for (size_t i = 0; i < MIN(arrlenu(trace->frames), MAX_DEPTH); i++) {
 		const struct frame *frame = &trace->frames[i];
+		has_gap |= frame->via == VIA_UNKNOWN;
 		// i386 enters the kernel through the vDSO.
 		if (frame->via == VIA_UNKNOWN ||
 		    (!i && frame->module && strcmp(frame->module->path, "[vdso]") == 0))
 			continue;
 		// What lies beyond a callback or a signal handler has no bearing on this call.
-		if (!frame->site->image || (image && frame->site->image != image) ||
-		    (i && frame->exact))
+		const struct image *image = frame->site->image;
+		if (!image || (libc && image != libc->image) || (i && frame->exact)) {
+			if (libc && libc->hides_its_locks && !has_gap)
+				return (struct libc_caller){ ROLE_MAY_LOCK, libc->family, false };
 			break;
-		image = frame->site->image;
-		enum libc_role role = role_at(libcs, frame->site);
-		if (role)
-			return role;
+		}
+		libc = libc_of(libcs, image);
+		enum libc_role role = role_at(libc, frame->site->address);
+		if (role == ROLE_HELPER)
+			libc = NULL;
+		else if (role)
+			return (struct libc_caller){ role, libc->family, !helpers };
+		helpers++;
 	}
-	return ROLE_NONE;
+	return (struct libc_caller){ 0 };
 }
 
 static void libc_destroy(struct libc *libc)

@@ -36,8 +36,10 @@ static void describe_futex(struct wait_query *query)
 	struct wait_reader *reader = query->reader;
 	struct process *process = query->process;
 	struct wait *wait = &query->wait;
-	struct futex_call call = { process->arch, reader->catalog, process->space, query->arguments,
-				   libcs_find_role(&reader->libcs, query->trace) };
+	struct futex_call call = {
+		process->arch, reader->catalog,	 process->space,
+		query->call,   query->arguments, libcs_find_caller(&reader->libcs, query->trace)
+	};
 	futex_describe(&call, wait);
 	pid_t recorded = wait->owner;
 	if (recorded)
@@ -160,17 +162,27 @@ static const struct describer {
 // After a stop, a call with a timeout goes on under another number, but with the same arguments.
 static void describe_restart(struct wait_query *query)
 {
-	enum libc_role role = libcs_find_role(&query->reader->libcs, query->trace);
-	const uint64_t *arguments = query->arguments;
+	struct libc_caller caller = libcs_find_caller(&query->reader->libcs, query->trace);
+	enum libc_role role = caller.role;
 	if (role == ROLE_POLL) {
 		describe_poll(query);
-	} else if (role == ROLE_SLEEP) {
-		// The time that was left has replaced the length, or its layout is in doubt.
-		bool lost = arguments[2] == arguments[3] || query->process->arch->word_size == 4;
-		describe_length(query, lost ? 0 : arguments[2]);
+	} else if (role == ROLE_SLEEP || role == ROLE_CLOCK_SLEEP) {
+		const uint64_t *times = query->arguments + (role == ROLE_SLEEP ? 0 : 2);
+		// The time that was left has replaced the length, or its layout is in doubt. musl
+		// makes either call from the same function.
+		bool lost = times[0] == times[1] || query->process->arch->word_size == 4 ||
+			    caller.family == LIBC_MUSL;
+		describe_length(query, lost ? 0 : times[0]);
 	} else if (futex_is_called(query->call, role)) {
 		describe_futex(query);
 	}
+}
+
+static void describe_pause(struct wait_query *query)
+{
+	if (futex_is_called(query->call,
+			    libcs_find_caller(&query->reader->libcs, query->trace).role))
+		describe_futex(query);
 }
 
 static void dispatch(struct wait_query *query)
@@ -183,6 +195,8 @@ static void dispatch(struct wait_query *query)
 	}
 	if (strcmp(query->call, "restart_syscall") == 0)
 		describe_restart(query);
+	else if (strcmp(query->call, "pause") == 0)
+		describe_pause(query);
 }
 
 struct wait wait_describe(struct wait_reader *reader, struct process *process,

@@ -16,7 +16,7 @@ enum __attribute__((packed)) wait_kind {
 	WAIT_SLEEP,
 	WAIT_JOIN,
 	WAIT_MUTEX,
-	WAIT_REFUSED_MUTEX, // glibc parks a thread for good if the kernel denies it a PI mutex.
+	WAIT_REFUSED_MUTEX, // A thread is parked for good if the kernel denies it a PI mutex.
 	WAIT_RWLOCK,
 	WAIT_CONDITION,
 	WAIT_SEMAPHORE,
@@ -57,7 +57,8 @@ struct wait {
 	bool has_fd;
 	bool inherits_priority;
 	bool is_worded; // It was read from a dump, so @object says all.
-	uint16_t unused;
+	bool has_unknown_layout; // The object failed a check, so its owner was not read.
+	uint8_t unused;
 };
 
 _Static_assert(sizeof(struct wait) == 32 + 4 * sizeof(void *), "struct wait has padding");

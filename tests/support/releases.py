@@ -91,18 +91,22 @@ class Glibc(Release):
             for name in "lib", "lib64":  # Its linker scripts expect a merged /usr.
                 if not (directory / name).exists():
                     (directory / name).symlink_to(f"usr/{name}")
-            return
-        with tempfile.TemporaryDirectory(dir=CACHE) as name:
-            unpack_conda(f"{name}/whole", f"sysroot_linux-64={self.version}",
-                         "kernel-headers_linux-64")
-            shutil.copytree(f"{name}/whole/x86_64-conda-linux-gnu/sysroot", directory, True,
-                            shutil.ignore_patterns("locale", "gconv", "share"))
+        else:
+            with tempfile.TemporaryDirectory(dir=CACHE) as name:
+                unpack_conda(f"{name}/whole", f"sysroot_linux-64={self.version}",
+                             "kernel-headers_linux-64")
+                shutil.copytree(f"{name}/whole/x86_64-conda-linux-gnu/sysroot", directory, True,
+                                shutil.ignore_patterns("locale", "gconv", "share"))
         for library in "libc.so.6", "libpthread.so.0", "ld-linux-x86-64.so.2":
-            tool("strip", (directory / "lib64" / library).resolve())
+            tool("strip", (directory / self.libraries / library).resolve())
+
+    @property
+    def libraries(self):
+        return "lib/x86_64-linux-gnu" if self.suite else "lib64"
 
     @property
     def cc(self):
-        root, part = self.directory, "lib/x86_64-linux-gnu" if self.suite else "lib64"
+        root, part = self.directory, self.libraries
         # Without -B and -L, gcc would find this machine's start-up files and libraries first.
         return (f"gcc --sysroot={root} -B{root}/usr/{part} -L{root}/usr/{part} -static-libgcc "
                 f"-Wl,--dynamic-linker={root}/{part}/ld-linux-x86-64.so.2,-rpath={root}/{part}")

@@ -24,18 +24,34 @@ LOCKS = {
     "stdio": ("libc lock", r"glibc's lock \w+", False),
     "impostor": ("futex", "futex impostor", False),
 }
+# musl records no owner of a normal mutex or a read-write lock, and some objects have no address.
+MUSL_LOCKS = {
+    **{name: (kind, on, name in ("recursive", "checking", "robust", "inherit", "join"))
+       for name, (kind, on, _) in LOCKS.items()},
+    "condition": ("condition", "condition variable", False),
+    "barrier": ("barrier", "barrier", False),
+    "stdio": ("libc lock", r"musl's lock \w+", False),
+}
 
 
-def check_locks(dump):
+def check_locks(dump, locks=LOCKS):
     holder = dump.thread("holder")["tid"]
-    for name, (kind, on, owned) in LOCKS.items():
+    for name, (kind, on, owned) in locks.items():
         wait = dump.thread(name)["wait"]
         assert wait.get("kind") == kind and re.fullmatch(on, wait["on"]), (name, wait)
         assert wait.get("owner") == (holder if owned else None), (name, wait)
         assert wait.get("timed", False) == name.startswith("timed")
+        assert "unknown_layout" not in wait
     orphan = dump.thread("orphan")["wait"]
-    assert (orphan["on"], orphan["owner_is"]) == ("mutex orphan_lock", "exited")
+    assert orphan["on"] == "mutex orphan_lock"
+    assert orphan.get("owner_is") == ("exited" if locks["normal"][2] else None)
     assert "deadlocks" not in dump.process
+
+
+def check_unknown_layouts(dump):
+    for name, kind in ("normal", "mutex"), ("join", "join"):
+        wait = dump.thread(name)["wait"]
+        assert (wait["kind"], wait.get("owner"), wait.get("unknown_layout")) == (kind, None, True)
 
 
 def check_cycle(dump, *names):

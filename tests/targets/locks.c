@@ -8,6 +8,7 @@
 #include "blocking.h"
 
 #define FUTEX_WAIT_PRIVATE 128 // musl has no <linux/futex.h>.
+#define UNKNOWN_MUTEX_KIND 0x400
 #define WORKERS 197
 #define STUCK_WORKERS 40
 #define CONTENDERS 16
@@ -36,12 +37,10 @@ static void init_mutex(pthread_mutex_t *mutex, const char *kind)
 		pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
 	if (strcmp(kind, "shared") == 0)
 		pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-#ifdef __GLIBC__
-	if (strcmp(kind, "robust") == 0)
+	if (strstr(kind, "robust"))
 		pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
 	if (strcmp(kind, "inherit") == 0)
 		pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
-#endif
 	if (pthread_mutex_init(mutex, &attributes) != 0)
 		abort();
 }
@@ -208,7 +207,7 @@ DISTINCT static void go_backwards(void *forwards)
 	if (strcmp(kind, "rwlock") == 0) {
 		pthread_barrier_wait(&both_hold);
 		lock_to_write(&first_rwlock);
-	} else if (strcmp(kind, "join") == 0) {
+	} else if (strstr(kind, "join")) {
 		pthread_mutex_lock(&second_lock);
 		pthread_barrier_wait(&both_hold);
 		join(forwards);
@@ -232,6 +231,32 @@ static void relock(NO_ARGUMENT)
 	init_mutex(&first_lock, kind);
 	pthread_mutex_lock(&first_lock);
 	lock(&first_lock);
+}
+
+static void spoil_layouts(NO_ARGUMENT)
+{
+	pthread_mutex_lock(&first_lock);
+#ifdef __GLIBC__
+	first_lock.__data.__kind |= UNKNOWN_MUTEX_KIND;
+	long *robust_list;
+	size_t size;
+	syscall(SYS_get_robust_list, 0, &robust_list, &size);
+	robust_list[1] = 0; // The offset that marks a thread's descriptor.
+#else
+	*(int *)&first_lock |= UNKNOWN_MUTEX_KIND;
+	*(void **)pthread_self() = &first_lock; // Its address, from which it finds itself.
+#endif
+	BLOCK(syscall(SYS_futex, impostor, FUTEX_WAIT_PRIVATE, 0, NULL));
+}
+
+// As if by a release of the C library that is yet to come.
+static void show_unknown_layouts(void)
+{
+	static pthread_t holder;
+	holder = start("holder", spoil_layouts, NULL);
+	await_blockers();
+	start("normal", lock, &first_lock);
+	start("join", join, &holder);
 }
 
 static void start_workers(int first, int last, void (*run)(void *))
@@ -311,6 +336,8 @@ int main(int argc, char **argv)
 		wait_for_childs_lock();
 	} else if (strcmp(scene, "self") == 0) {
 		start("selfish", relock, NULL);
+	} else if (strcmp(scene, "unknown") == 0) {
+		show_unknown_layouts();
 	} else if (strcmp(scene, "server") == 0) {
 		start_workers(1, WORKERS - STUCK_WORKERS, await_work);
 		make_cycle();

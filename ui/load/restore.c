@@ -74,6 +74,7 @@ static struct wait read_wait(struct field saved)
 	wait.owner_state = owner_state_from_json(field_text(field_member(&saved, "owner_is")));
 	wait.address = field_address(field_member(&saved, "address"));
 	wait.limit = field_flag(field_member(&saved, "timed")) ? LIMIT_UNKNOWN : LIMIT_NONE;
+	wait.has_unknown_layout = field_flag(field_member(&saved, "unknown_layout"));
 	wait.owner = read_id(field_member(&saved, "owner"));
 	struct field fd = field_member(&saved, "fd");
 	wait.fd = read_id(fd);

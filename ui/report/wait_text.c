@@ -54,6 +54,8 @@ char *wait_object_text(const struct wait *wait)
 static char *owner_text(const struct wait *wait)
 {
 	bool file = wait->kind == WAIT_FILE_LOCK;
+	if (wait->has_unknown_layout)
+		return xstrdup(" (no owner: livestack does not know the layout of this object)");
 	if (!wait->owner_state || wait->kind == WAIT_JOIN || wait->kind == WAIT_CHILD)
 		return xstrdup("");
 	if (wait->owner_state == OWNER_THREAD)

@@ -36,6 +36,8 @@ json_t *wait_to_json(const struct wait *wait)
 	json_put_text(object, "owner_is", owner_states[wait->owner_state]);
 	if (wait->limit == LIMIT_UNKNOWN)
 		json_object_set_new(object, "timed", json_true());
+	if (wait->has_unknown_layout)
+		json_object_set_new(object, "unknown_layout", json_true());
 	return object;
 }
 

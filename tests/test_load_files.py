@@ -9,8 +9,9 @@ import pytest
 from support.lab import ROOT
 from support.saved import load
 
-# Every later release must read this file. Never write it anew.
+# Every later release must read these files. Never write them anew.
 KEPT = ROOT / "tests/data/dump-version-1.json"
+RELEASED = ROOT / "tests/data/release-0.1.0"
 TEXT = KEPT.read_text().replace("teller-1", "café-😀")
 LINE = json.dumps(json.loads(TEXT)) + "\n"
 
@@ -40,6 +41,21 @@ def test_a_dump_of_version_1(lab):
     text = lab.run("--load", KEPT).stdout
     assert "Linux 6.1.0 x86_64" in text and "DEADLOCK: 2 threads in a cycle, 3 more" in text
     assert re.search(r"\(inlined\) +lock_account +deadlock\.c:19\n.* transfer\+0x", text)
+
+
+@pytest.mark.parametrize("name, status, words", [
+    ("waits", 0, "mutex normal_lock held by"), ("deadlock", 0, "DEADLOCK: 2 threads in a cycle"),
+    ("crashes", 1, "crashed with SIGSEGV"), ("kernel", 0, "(kernel)"),
+    ("processes", 0, "2 processes")])
+def test_dumps_that_the_first_release_saved(lab, name, status, words):
+    # With other build IDs, no file of this machine can improve on their names.
+    saved = re.sub(r'(?<="build_id": ")\w{4}', "0000", (RELEASED / f"{name}.jsonl").read_text())
+    text = run_on(lab, saved)
+    assert text.returncode == status and words in text.stdout
+    loaded = lab.run("--load", "saved", "--json").stdout
+    for old, new in zip(saved.splitlines(), loaded.splitlines(), strict=True):
+        assert is_within(json.loads(old), json.loads(new))
+    assert lab.run("--load", RELEASED / f"{name}.jsonl").returncode == status
 
 
 @pytest.mark.parametrize("contents", [

@@ -1,6 +1,7 @@
 #include "sampler/capture/kernel.h"
 #include "sampler/target/refusal.h"
 #include "ui/cli/message.h"
+#include "ui/cli/signals.h"
 #include "ui/cli/version.h"
 #include "ui/commands/commands.h"
 
@@ -22,6 +23,8 @@ static int run(const struct options *options, const struct inheritance *inherita
 	if (refusal)
 		message("%s", refusal->message);
 	error_destroy(refusal);
+	if (options->command == COMMAND_DUMP || options->command > COMMAND_TRACE)
+		signals_protect_output();
 	switch (options->command) {
 	case COMMAND_RECORD:
 		return command_record(options, inheritance, output);
@@ -50,6 +53,7 @@ int main(int argc, char **argv)
 	struct inheritance inheritance;
 	inheritance_save(&inheritance);
 	raise_file_limit(inheritance.open_files);
+	status_handle_out_of_memory();
 
 	struct options options;
 	struct output output = { 0 };

@@ -141,6 +141,9 @@ static void explain_unreadable_dwarf(struct reader *reader, Elf *elf)
 		reader_complain(reader,
 				"no lines: its DWARF is compressed with zstd, which this "
 				"libdw cannot read; use objcopy --decompress-debug-sections");
+	else if (errno == ENOMEM)
+		reader_complain(reader,
+				"no lines: its DWARF does not fit in memory; raise ulimit -v");
 	else
 		reader_complain(reader,
 				"no lines: its DWARF is damaged, or too new for this libdw");

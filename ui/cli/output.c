@@ -1,6 +1,7 @@
 #include "ui/cli/output.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "resolve/base/containers.h"
@@ -20,6 +21,15 @@ static struct error *cannot_write(const struct output *output, int code)
 			 remedy);
 }
 
+static char *_Atomic unfinished; // The latest temporary file, for output_abandon().
+
+static void forget_temporary(struct output *output)
+{
+	char *path = output->temporary;
+	atomic_compare_exchange_strong(&unfinished, &path, NULL);
+	free(TAKE(output->temporary));
+}
+
 static void discard_temporary(struct output *output)
 {
 	if (output->stream && output->stream != stdout)
@@ -27,22 +37,27 @@ static void discard_temporary(struct output *output)
 	output->stream = NULL;
 	if (output->temporary)
 		unlink(output->temporary);
-	free(TAKE(output->temporary));
+	forget_temporary(output);
+}
+
+void output_abandon(void)
+{
+	const char *path = unfinished;
+	if (path)
+		unlink(path);
 }
 
 struct error *output_begin(struct output *output)
 {
 	if (!output->path)
 		return NULL;
-	const char *name = lbasename(output->path);
-	SCOPED(free_pointer)
-	char *temporary =
-		xasprintf("%.*s.livestack-XXXXXX", (int)(name - output->path), output->path);
-	int fd = mkostemp(temporary, O_CLOEXEC);
+	int length = (int)(lbasename(output->path) - output->path);
+	SCOPED(free_pointer) char *path = xasprintf("%.*s.livestack-XXXXXX", length, output->path);
+	int fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)
 		return cannot_write(output, errno);
 	fchmod(fd, output->mode);
-	output->temporary = TAKE(temporary);
+	unfinished = output->temporary = TAKE(path);
 	output->stream = fdopen(fd, "w");
 	return output->stream ? NULL : cannot_write(output, errno);
 }
@@ -102,7 +117,7 @@ struct error *output_commit(struct output *output)
 		written = fclose(TAKE(output->stream)) == 0 &&
 			  rename(output->temporary, output->path) == 0;
 	if (written) {
-		free(TAKE(output->temporary));
+		forget_temporary(output);
 		return NULL;
 	}
 	struct error *error = cannot_write(output, errno);

@@ -22,3 +22,6 @@ struct error *output_begin(struct output *output);
 struct error *output_commit(struct output *output);
 
 void output_release(struct output *output);
+
+// Remove the file that is being written, on the way to an abrupt end. A signal handler may call it.
+void output_abandon(void);

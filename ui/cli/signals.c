@@ -4,6 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "ui/cli/output.h"
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 
@@ -40,6 +41,22 @@ static sigset_t handled_signals(void)
 	add_unless_ignored(&set, SIGTSTP);
 	add_unless_ignored(&set, SIGWINCH);
 	return set;
+}
+
+static void abandon_and_die(int number)
+{
+	output_abandon();
+	raise(number);
+}
+
+void signals_protect_output(void)
+{
+	struct sigaction action = { .sa_handler = abandon_and_die, .sa_flags = (int)SA_RESETHAND };
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++) {
+		if (!is_ignored(ending_signals[i]))
+			sigaction(ending_signals[i], &action, NULL);
+	}
+	signal(SIGXFSZ, SIG_IGN);
 }
 
 int signals_block(void)

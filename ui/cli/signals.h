@@ -9,6 +9,9 @@ struct caught_signal {
 	bool from_terminal; // Then a launched program has had it too.
 };
 
+// A signal that kills us first removes the unfinished output. For commands that start no program.
+void signals_protect_output(void);
+
 // Call this before any thread is started. Returns a descriptor that is readable when one is
 // pending.
 int signals_block(void);

@@ -20,5 +20,8 @@ static inline int status_in_shell(int status)
 	return status < 0 ? 128 - status : status;
 }
 
+// Have it end us with STATUS_FAILED. Call this first, so that a terminal is restored before that.
+void status_handle_out_of_memory(void);
+
 // The last step before an exit: flush, then die of SIGINT or return the code to exit with.
 int status_conclude(int status);

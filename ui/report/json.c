@@ -25,9 +25,34 @@ void json_put_address(json_t *object, const char *key, uint64_t address)
 	json_object_set_new_nocheck(object, key, json_string_nocheck(text));
 }
 
+static void write_with(FILE *stream, json_t *value, size_t flags)
+{
+	json_dumpf(value, stream, JSON_ENSURE_ASCII | flags);
+	json_decref(value);
+}
+
+void json_write(FILE *stream, json_t *value)
+{
+	write_with(stream, value, 0);
+}
+
 void json_write_line(FILE *stream, json_t *value)
 {
-	json_dumpf(value, stream, JSON_ENSURE_ASCII);
+	json_write(stream, value);
 	fputc('\n', stream);
-	json_decref(value);
+}
+
+void json_begin_array(FILE *stream, json_t *members, const char *key)
+{
+	fputc('{', stream);
+	write_with(stream, members, JSON_EMBED);
+	fprintf(stream, ", \"%s\": [", key);
+}
+
+void json_end_array(FILE *stream, json_t *members)
+{
+	fputs(members ? "], " : "]", stream);
+	if (members)
+		write_with(stream, members, JSON_EMBED);
+	fputc('}', stream);
 }

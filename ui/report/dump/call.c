@@ -8,7 +8,6 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/dump_stack.h"
-#include "ui/report/dump/frame.h"
 #include "ui/report/json.h"
 #include "ui/report/text.h"
 
@@ -153,9 +152,6 @@ void call_write_json(FILE *stream, const struct call *call)
 		json_put_text(object, "errno", error);
 	SCOPED(free_pointer) char *end = thread_snapshot_end(&call->thread);
 	json_put_text(object, "end", end);
-	json_t *frames = json_array();
-	vec_each(frame, call->thread.trace.frames)
-		frame_append_json(frames, frame);
-	json_object_set_new(object, "frames", frames);
-	json_write_line(stream, object);
+	dump_write_stack_json(stream, object, &call->thread);
+	fputc('\n', stream);
 }

@@ -3,7 +3,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/dump.h"
-#include "ui/report/dump/frame.h"
+#include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/wait_json.h"
 #include "ui/report/json.h"
 
@@ -18,6 +18,7 @@ static void put_crash(json_t *object, const struct crash *crash)
 		json_put_number(object, "sender", crash->sender);
 }
 
+// All but its frames.
 static json_t *thread_json(const struct snapshot *snapshot, const struct thread_snapshot *thread)
 {
 	json_t *object = json_object();
@@ -36,10 +37,6 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 	json_put_text(object, "movement", movement_text(thread->progress.movement));
 	if (thread->progress.dumps)
 		json_put_number(object, "dumps", thread->progress.dumps);
-	json_t *frames = json_array();
-	vec_each(frame, thread->trace.frames)
-		frame_append_json(frames, frame);
-	json_object_set_new(object, "frames", frames);
 	return object;
 }
 
@@ -74,7 +71,7 @@ static void put_deadlocks(json_t *object, const struct deadlock *deadlocks)
 	json_object_set_new(object, "behind_deadlocks", counts);
 }
 
-static json_t *process_json(const struct snapshot *snapshot, struct namer *namer)
+static void write_process(FILE *stream, const struct snapshot *snapshot, struct namer *namer)
 {
 	json_t *object = json_object();
 	json_put_number(object, "pid", snapshot->pid);
@@ -83,10 +80,12 @@ static json_t *process_json(const struct snapshot *snapshot, struct namer *namer
 	json_put_text(object, "reason", snapshot->reason);
 	json_put_text(object, "note", snapshot->note);
 	json_put_number(object, "longest_pause_us", snapshot->longest_pause / MICROSECOND);
-	json_t *threads = json_array();
-	vec_each(thread, snapshot->threads)
-		json_array_append_new(threads, thread_json(snapshot, thread));
-	json_object_set_new(object, "threads", threads);
+	json_begin_array(stream, object, "threads");
+	vec_each(thread, snapshot->threads) {
+		fputs(thread == snapshot->threads ? "" : ", ", stream);
+		dump_write_stack_json(stream, thread_json(snapshot, thread), thread);
+	}
+	object = json_object();
 	put_deadlocks(object, snapshot->deadlocks);
 	json_t *list = json_array();
 	struct dump_module *modules = dump_list_modules(snapshot, namer);
@@ -94,23 +93,25 @@ static json_t *process_json(const struct snapshot *snapshot, struct namer *namer
 		json_array_append_new(list, module_json(entry));
 	dump_free_modules(modules);
 	json_object_set_new(object, "modules", list);
-	return object;
+	json_end_array(stream, object);
 }
 
 void dump_write_json(FILE *stream, struct dump dump, struct namer *namer)
 {
 	int64_t longest_pause = 0;
-	json_t *processes = json_array();
-	dump_each(snapshot, dump) {
+	dump_each(snapshot, dump)
 		longest_pause = MAX(longest_pause, snapshot->longest_pause);
-		json_array_append_new(processes, process_json(snapshot, namer));
-	}
 	json_t *object = json_object();
 	json_put_text(object, "format", DUMP_FORMAT);
 	json_put_number(object, "version", DUMP_VERSION);
 	json_put_text(object, "time", dump_format_time(dump.snapshots).text);
 	json_put_text(object, "system", dump.snapshots->system);
 	json_put_number(object, "longest_pause_us", longest_pause / MICROSECOND);
-	json_object_set_new(object, "processes", processes);
-	json_write_line(stream, object);
+	json_begin_array(stream, object, "processes");
+	dump_each(snapshot, dump) {
+		fputs(snapshot == dump.snapshots ? "" : ", ", stream);
+		write_process(stream, snapshot, namer);
+	}
+	json_end_array(stream, NULL);
+	fputc('\n', stream);
 }

@@ -3,6 +3,8 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/frame.h"
+#include "ui/report/dump/frame_cache.h"
+#include "ui/report/json.h"
 #include "ui/report/text.h"
 
 #define MAX_PERIOD 32 // The most frames in one round of a recursion.
@@ -26,14 +28,37 @@ static struct recursion recursion_at(const struct frame *frames, size_t count, s
 	return (struct recursion){ 1, 0 };
 }
 
+static void fit_columns(FILE *unused, const struct frame *frame, void *columns)
+{
+	(void)unused;
+	frame_columns_fit(columns, frame);
+}
+
+static void format_text(FILE *stream, const struct frame *frame, void *columns)
+{
+	frame_write_text(stream, frame, columns);
+}
+
+// The number goes over the spaces that start the last line.
+static void write_numbered(FILE *stream, struct bytes text, size_t number)
+{
+	const uint8_t *newline = memrchr(text.data, '\n', text.size - 1);
+	size_t done = newline ? (size_t)(newline + 1 - text.data) : 0;
+	fwrite(text.data, 1, done, stream);
+	char label[24];
+	done += (size_t)sprintf(label, "  #%zu", number);
+	fputs(label, stream);
+	fwrite(text.data + done, 1, text.size - done, stream);
+}
+
 static void write_frames(FILE *stream, const struct frame *frames, size_t count,
-			 const struct frame_columns *columns)
+			 struct frame_cache *cache)
 {
 	for (size_t i = 0; i < count;) {
 		struct recursion recursion = recursion_at(frames, count, i);
 		size_t first = i;
 		for (; i < first + recursion.period; i++)
-			frame_write_text(stream, &frames[i], i, columns);
+			write_numbered(stream, frame_cache_get(cache, &frames[i]), i);
 		if (!recursion.folded)
 			continue;
 		fprintf(stream, "  ... frames #%zu-#%zu repeat #%zu", i, i + recursion.folded - 1,
@@ -48,19 +73,43 @@ static void write_frames(FILE *stream, const struct frame *frames, size_t count,
 void dump_write_stack(FILE *stream, const struct thread_snapshot *thread)
 {
 	const struct frame *frames = thread->trace.frames;
-	struct frame_columns columns = { .index = 3 };
 	// Frames in the kernel have no numbers, so that --kernel does not change the others'.
 	size_t top = trace_kernel_depth(&thread->trace);
-	for (size_t i = 0; i < arrlenu(frames); i++)
-		frame_columns_fit(&columns, &frames[i], MAX(i, top) - top);
+	size_t numbered = arrlenu(frames) - top;
+	struct frame_columns columns = { .index = snprintf(NULL, 0, "  #%-2zu ",
+							   MAX(numbered, 1) - 1) };
+	SCOPED(frame_cache_release)
+	struct frame_cache cache = { .format = fit_columns, .context = &columns };
+	vec_each(frame, frames)
+		frame_cache_get(&cache, frame);
+	frame_cache_release(&cache);
+	cache.format = format_text;
 	for (size_t i = 0; i < top; i++)
-		frame_write_text(stream, &frames[i], 0, &columns);
+		frame_write_text(stream, &frames[i], &columns);
 	if (frames)
-		write_frames(stream, frames + top, arrlenu(frames) - top, &columns);
+		write_frames(stream, frames + top, numbered, &cache);
 	if (thread_snapshot_complete(thread))
 		return;
 	SCOPED(free_pointer) char *end = thread_snapshot_end(thread);
 	fputs("  incomplete: ", stream);
 	text_print(stream, end);
 	fputc('\n', stream);
+}
+
+static void format_json(FILE *stream, const struct frame *frame, void *unused)
+{
+	(void)unused;
+	frame_write_json(stream, frame);
+}
+
+void dump_write_stack_json(FILE *stream, json_t *members, const struct thread_snapshot *thread)
+{
+	SCOPED(frame_cache_release) struct frame_cache cache = { .format = format_json };
+	json_begin_array(stream, members, "frames");
+	vec_each(frame, thread->trace.frames) {
+		struct bytes text = frame_cache_get(&cache, frame);
+		fputs(frame == thread->trace.frames ? "" : ", ", stream);
+		fwrite(text.data, 1, text.size, stream);
+	}
+	json_end_array(stream, NULL);
 }

@@ -73,10 +73,9 @@ static void widen(int *column, int width, int limit)
 		*column = MAX(*column, width);
 }
 
-void frame_columns_fit(struct frame_columns *columns, const struct frame *frame, size_t index)
+void frame_columns_fit(struct frame_columns *columns, const struct frame *frame)
 {
 	struct named_frame named = look_up(frame);
-	columns->index = MAX(columns->index, snprintf(NULL, 0, "#%zu", index));
 	columns->pc = MAX(columns->pc, (int)strlen(pc_text(frame).text));
 	for (size_t level = 0; level <= named.inlined; level++) {
 		SCOPED(free_pointer) char *name = name_text(&named, level);
@@ -107,17 +106,15 @@ static void write_module(FILE *stream, const struct named_frame *named)
 		fprintf(stream, " (via %s)", frame_via_text(frame->via));
 }
 
-static void write_levels(FILE *stream, const struct frame *frame, const char *label,
-			 const struct frame_columns *columns)
+void frame_write_text(FILE *stream, const struct frame *frame, const struct frame_columns *columns)
 {
 	struct named_frame named = look_up(frame);
 	for (size_t level = 0; level <= named.inlined; level++) {
 		bool inlined = level < named.inlined;
 		SCOPED(free_pointer) char *name = name_text(&named, level);
 		SCOPED(free_pointer) char *source = source_text(&named, level);
-		if (label)
-			fprintf(stream, "  %-*s ", columns->index, inlined ? "" : label);
-		fprintf(stream, "%-*s ", columns->pc, inlined ? INLINED : pc_text(frame).text);
+		fprintf(stream, "%*s%-*s ", columns->index, "", columns->pc,
+			inlined ? INLINED : pc_text(frame).text);
 		text_print_padded(stream, name, inlined && !source[0] ? 0 : columns->name);
 		if (source[0] || (!inlined && columns->source))
 			fputs("  ", stream);
@@ -130,19 +127,11 @@ static void write_levels(FILE *stream, const struct frame *frame, const char *la
 	}
 }
 
-void frame_write_text(FILE *stream, const struct frame *frame, size_t index,
-		      const struct frame_columns *columns)
-{
-	char label[24];
-	snprintf(label, sizeof(label), "#%zu", index);
-	write_levels(stream, frame, frame->site->kind == SITE_KERNEL ? "" : label, columns);
-}
-
 void frame_write_resolved_text(FILE *stream, const struct frame *frame)
 {
 	struct frame_columns columns = { 0 };
-	frame_columns_fit(&columns, frame, 0);
-	write_levels(stream, frame, NULL, &columns);
+	frame_columns_fit(&columns, frame);
+	frame_write_text(stream, frame, &columns);
 }
 
 static json_t *level_json(const struct named_frame *named, size_t level)
@@ -178,20 +167,24 @@ static json_t *level_json(const struct named_frame *named, size_t level)
 	return object;
 }
 
-void frame_append_json(json_t *frames, const struct frame *frame)
+void frame_write_json(FILE *stream, const struct frame *frame)
 {
 	struct named_frame named = look_up(frame);
-	for (size_t level = 0; level <= named.inlined; level++)
-		json_array_append_new(frames, level_json(&named, level));
+	for (size_t level = 0; level <= named.inlined; level++) {
+		fputs(level ? ", " : "", stream);
+		json_write(stream, level_json(&named, level));
+	}
 }
 
 void frame_write_resolved_json(FILE *stream, const struct frame *frame)
 {
+	struct named_frame named = look_up(frame);
 	json_t *frames = json_array();
-	frame_append_json(frames, frame);
-	for (size_t i = 0; i < json_array_size(frames); i++) {
-		json_object_del(json_array_get(frames, i), "pc");
-		json_object_del(json_array_get(frames, i), "via");
+	for (size_t level = 0; level <= named.inlined; level++) {
+		json_t *entry = level_json(&named, level);
+		json_object_del(entry, "pc");
+		json_object_del(entry, "via");
+		json_array_append_new(frames, entry);
 	}
 	json_t *object = json_object();
 	json_put_address(object, "address", frame->pc.v);

@@ -1,7 +1,6 @@
 // One frame with its names, as text and as JSON.
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
 
 #include "resolve/unwind/trace.h"
@@ -11,14 +10,14 @@ struct frame_columns {
 	int index, pc, name, source;
 };
 
-void frame_columns_fit(struct frame_columns *columns, const struct frame *frame, size_t index);
+void frame_columns_fit(struct frame_columns *columns, const struct frame *frame);
 
-// A line for each function that is inlined at the frame, and then one for the frame itself.
-void frame_write_text(FILE *stream, const struct frame *frame, size_t index,
-		      const struct frame_columns *columns);
+// A line for each function that is inlined at the frame, and then one for the frame itself. Each
+// starts with @columns->index spaces, for the frame's number.
+void frame_write_text(FILE *stream, const struct frame *frame, const struct frame_columns *columns);
 
-// The same as entries of the JSON array @frames.
-void frame_append_json(json_t *frames, const struct frame *frame);
+// The same as entries of a JSON array, with commas between them.
+void frame_write_json(FILE *stream, const struct frame *frame);
 
 // As --resolve answers.
 void frame_write_resolved_text(FILE *stream, const struct frame *frame);

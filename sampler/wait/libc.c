@@ -193,7 +193,8 @@ struct libc_caller libcs_find_caller(struct libcs *libcs, const struct trace *tr
 	const struct libc *libc = NULL;
 	unsigned helpers = 0;
 	bool has_gap = false;
-	for (size_t i = 0; i < MIN(arrlenu(trace->frames), MAX_DEPTH); i++) {
+	size_t top = trace_kernel_depth(trace);
+	for (size_t i = top; i < MIN(arrlenu(trace->frames), top + MAX_DEPTH); i++) {
 		const struct frame *frame = &trace->frames[i];
 		has_gap |= frame->via == VIA_UNKNOWN;
 		// i386 enters the kernel through the vDSO.

@@ -1,20 +1,8 @@
 #include "sampler/profile/profile.h"
 
-#include "resolve/base/clock.h"
-
-#define LOAD_HORIZON SECOND
-
-static void weight_add(struct weight *sum, struct weight weight)
+void profile_open(struct profile *profile, struct namer *namer)
 {
-	sum->cpu += weight.cpu;
-	sum->wall += weight.wall;
-}
-
-static struct profile_thread *find_thread(const struct profile *profile, uint32_t number)
-{
-	struct profile_thread *thread;
-	HASH_FIND(hh, profile->threads, &number, sizeof(number), thread);
-	return thread;
+	*profile = (struct profile){ .namer = namer, .stacks.sites = &profile->sites };
 }
 
 static struct profile_entry *find_entry(const struct profile *profile,
@@ -40,77 +28,59 @@ static void add_weight(struct profile *profile, struct profile_key key, struct w
 	weight_add(&entry->weight, weight);
 }
 
-static void update_thread(struct profile *profile, const struct thread_status *status)
+// Pass on the time of stacks that have been folded, and of threads that have been dropped.
+static void merge_entries(struct profile *profile)
 {
-	struct profile_thread *thread = find_thread(profile, status->thread);
-	if (!thread) {
-		thread = XCNEW(struct profile_thread);
-		thread->status.thread = status->thread;
-		HASH_ADD(hh, profile->threads, status.thread, sizeof(status->thread), thread);
-	}
-	profile->ended_count += status->state == 'X' && thread->status.state != 'X';
-	thread->status = *status;
-}
-
-static void forget_oldest_ended(struct profile *profile)
-{
-	hash_each(thread, profile->threads) {
-		if (thread->status.state == 'X' && profile->ended_count > PROFILE_MAX_ENDED / 2) {
-			HASH_DEL(profile->threads, thread);
-			free(thread);
-			profile->ended_count--;
-		}
-	}
 	hash_each(entry, profile->entries) {
-		if (entry->key.thread == OTHER_THREADS ||
-		    find_thread(profile, (uint32_t)entry->key.thread))
+		struct profile_key key = { stack_successor(entry->key.stack), entry->key.thread };
+		if (!threads_find(profile->threads, (uint32_t)key.thread))
+			key.thread = OTHER_THREADS;
+		if (key.stack == entry->key.stack && key.thread == entry->key.thread)
 			continue;
-		add_weight(profile, (struct profile_key){ entry->key.stack, OTHER_THREADS },
-			   entry->weight);
 		HASH_DEL(profile->entries, entry);
+		add_weight(profile, key, entry->weight);
 		free(entry);
 	}
 }
 
-static void update_loads(struct profile *profile, int64_t interval, int64_t elapsed)
+static void fold_stacks(struct profile *profile, size_t bytes)
 {
-	double horizon = (double)MAX(MIN(elapsed, LOAD_HORIZON), interval);
-	hash_each(thread, profile->threads) {
-		double added = (double)(thread->weight.cpu - thread->cpu_before);
-		thread->cpu_load = MIN(
-			thread->cpu_load * (1 - (double)interval / horizon) + added / horizon, 1);
-		thread->cpu_before = thread->weight.cpu;
+	uint32_t pin = stack_table_pin(&profile->stacks);
+	stack_table_fold(&profile->stacks, bytes);
+	merge_entries(profile);
+	vec_each(past, profile->history) {
+		vec_each(charge, past->charges)
+			charge->stack = stack_successor(charge->stack);
 	}
+	vec_each(thread, profile->threads)
+		thread->status.stack = stack_successor(thread->status.stack);
+	stack_table_unpin(&profile->stacks, pin);
 }
 
-void profile_sum(struct profile *profile, const struct thread_status *threads,
-		 const struct charge *charges, const struct recording_stats *stats)
+// Only now can stacks be folded: no batch will refer to them again.
+static void begin_epoch(struct profile *profile)
 {
-	vec_each(status, threads)
-		update_thread(profile, status);
-	vec_each(charge, charges) {
-		struct profile_thread *thread = find_thread(profile, charge->thread);
-		if (thread)
-			weight_add(&thread->weight, charge->weight);
-		struct profile_key key = { charge->stack, thread ? charge->thread : OTHER_THREADS };
-		add_weight(profile, key, charge->weight);
-		weight_add(&profile->total, charge->weight);
-		weight_add(&profile->by_kind[charge->stack->kind], charge->weight);
-	}
-	update_loads(profile, MAX(stats->elapsed - profile->stats.elapsed, 1), stats->elapsed);
-	if (profile->ended_count > PROFILE_MAX_ENDED)
-		forget_oldest_ended(profile);
-	profile->stats = *stats;
+	vec_clear(profile->epoch_sites);
+	vec_clear(profile->epoch_stacks);
+	if (HASH_COUNT(profile->entries) >= PROFILE_MAX_ENTRIES)
+		fold_stacks(profile, profile->stacks.bytes / 2);
+	else if (profile->stacks.bytes > PROFILE_KEPT_BYTES)
+		fold_stacks(profile, PROFILE_KEPT_BYTES);
+	struct strings used = { 0 };
+	threads_copy_strings(profile->threads, &used);
+	strings_release(&profile->thread_strings);
+	profile->thread_strings = used;
 }
 
-static struct wait read_wait(struct profile *profile, const struct batch *batch, uint32_t number)
+static struct wait read_wait(const struct profile *profile, const struct batch *batch,
+			     uint32_t number, struct strings *pool)
 {
 	if (!number)
 		return (struct wait){ 0 };
 	const struct batch_wait *defined = &batch->waits[number - 1];
 	struct wait wait = defined->wait;
 	wait.variable = defined->variable ? profile->epoch_sites[defined->variable - 1] : NULL;
-	wait_copy_strings(&wait, &profile->sites.strings);
+	wait_copy_strings(&wait, pool);
 	return wait;
 }
 
@@ -122,7 +92,8 @@ static void read_stacks(struct profile *profile, const struct batch *batch)
 		vec_clear(sites);
 		while (arrlenu(sites) < defined->depth)
 			arrput(sites, profile->epoch_sites[*frame++ - 1]);
-		struct wait wait = read_wait(profile, batch, defined->wait);
+		struct wait wait =
+			read_wait(profile, batch, defined->wait, &profile->sites.strings);
 		struct stack model = { .wait = defined->wait ? &wait : NULL,
 				       .kind = defined->kind,
 				       .state = defined->state,
@@ -132,32 +103,68 @@ static void read_stacks(struct profile *profile, const struct batch *batch)
 	arrfree(sites);
 }
 
-void profile_add(struct profile *profile, struct batch *batch, struct namer *namer)
+static void read_threads(struct profile *profile, const struct batch *batch)
 {
-	if (batch->new_epoch) {
-		vec_clear(profile->epoch_sites);
-		vec_clear(profile->epoch_stacks);
+	vec_each(thread, batch->threads) {
+		struct thread_status status = thread->status;
+		status.wait = read_wait(profile, batch, thread->wait, &profile->thread_strings);
+		status.stack = thread->stack ? profile->epoch_stacks[thread->stack - 1] : NULL;
+		threads_set_status(&profile->threads, &status);
 	}
+}
+
+static void read_charges(struct profile *profile, const struct batch *batch)
+{
+	struct charge *charges = NULL;
+	vec_each(defined, batch->charges) {
+		struct profile_thread *thread = threads_find(profile->threads, defined->thread);
+		struct charge charge = { thread ? defined->thread : OTHER_THREADS,
+					 profile->epoch_stacks[defined->stack - 1],
+					 defined->weight };
+		if (thread)
+			time_sums_add(&thread->in_batch, &charge);
+		time_sums_add(&profile->sums, &charge);
+		add_weight(profile, (struct profile_key){ charge.stack, charge.thread },
+			   charge.weight);
+		stack_table_charge(&profile->stacks, charge.stack, charge.weight.wall);
+		arrput(charges, charge);
+	}
+	history_add(&profile->history, profile->stats.elapsed, &batch->stats, charges);
+	threads_update_loads(profile->threads, profile->stats.elapsed, batch->stats.elapsed);
+}
+
+void profile_add(struct profile *profile, struct batch *batch)
+{
+	if (batch->new_epoch)
+		begin_epoch(profile);
 	vec_each(site, batch->sites)
 		arrput(profile->epoch_sites,
 		       site_table_add(&profile->sites, site, &batch->modules[site->module - 1],
-				      namer));
+				      profile->namer));
 	read_stacks(profile, batch);
-	vec_clear(profile->latest_threads);
-	vec_each(thread, batch->threads) {
-		struct thread_status status = thread->status;
-		status.wait = read_wait(profile, batch, thread->wait);
-		status.stack = thread->stack ? profile->epoch_stacks[thread->stack - 1] : NULL;
-		arrput(profile->latest_threads, status);
-	}
-	vec_clear(profile->latest_charges);
-	vec_each(charge, batch->charges)
-		arrput(profile->latest_charges,
-		       ((struct charge){ charge->thread, profile->epoch_stacks[charge->stack - 1],
-					 charge->weight }));
-	stats_copy_strings(&batch->stats, &profile->sites.strings);
-	profile_sum(profile, profile->latest_threads, profile->latest_charges, &batch->stats);
+	read_threads(profile, batch);
+	read_charges(profile, batch);
+	if (threads_drop_ended(profile->threads, PROFILE_MAX_ENDED))
+		merge_entries(profile);
+	profile->stats = batch->stats;
+	stats_copy_strings(&profile->stats, &profile->sites.strings);
 	batch_release(batch);
+}
+
+bool profile_collect(struct profile *profile, const struct batch_source *source)
+{
+	bool any = false;
+	for (struct batch batch; source->take(source->context, &batch); any = true)
+		profile_add(profile, &batch);
+	return any;
+}
+
+void profile_reset(struct profile *profile)
+{
+	vec_each(past, profile->history)
+		arrfree(past->charges);
+	hash_release(profile->entries, free);
+	profile->reset_at = profile->stats.elapsed;
 }
 
 void profile_release(struct profile *profile)
@@ -166,15 +173,8 @@ void profile_release(struct profile *profile)
 	stack_table_release(&profile->stacks);
 	arrfree(profile->epoch_sites);
 	arrfree(profile->epoch_stacks);
-	arrfree(profile->latest_threads);
-	arrfree(profile->latest_charges);
+	arrfree(profile->threads);
+	strings_release(&profile->thread_strings);
 	hash_release(profile->entries, free);
-	hash_release(profile->threads, free);
-}
-
-int profile_percent_complete(const struct profile *profile, bool cpu_only)
-{
-	double whole = (double)weight_of(profile->by_kind[STACK_WHOLE], cpu_only);
-	double all = whole + (double)weight_of(profile->by_kind[STACK_SHORT], cpu_only);
-	return all > 0 ? (int)(100 * (whole / all)) : 100;
+	history_release(&profile->history);
 }

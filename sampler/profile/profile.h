@@ -1,10 +1,11 @@
-// Time by thread and stack, summed from a recorder's batches.
+// Time by thread and stack, summed from batches. Views and exports read it through a tally.
 #pragma once
 
-#include "resolve/base/containers.h"
-#include "sampler/profile/sites.h"
+#include "sampler/profile/history.h"
 #include "sampler/profile/stack_table.h"
+#include "sampler/profile/threads.h"
 
+#define PROFILE_KEPT_BYTES ((size_t)48 << 20) // Of stacks, when an epoch begins.
 #define PROFILE_MAX_ENTRIES 500000 // Further time keeps its stack, but goes to OTHER_THREADS.
 #define PROFILE_MAX_ENDED 1000 // The same goes for threads that ended longer ago than this many.
 #define OTHER_THREADS 0
@@ -20,44 +21,41 @@ struct profile_entry {
 	UT_hash_handle hh;
 };
 
-struct profile_thread {
-	struct thread_status status;
-	struct weight weight;
-	double cpu_load; // Of late, from 0 to 1.
-	int64_t cpu_before; // As of the last batch.
-	UT_hash_handle hh;
-};
-
-// Zero-initialise it.
+// It belongs to one thread, which hands snapshots to the others.
 struct profile {
+	struct namer *namer;
 	struct site_table sites;
 	struct stack_table stacks;
 	struct site **epoch_sites; // A vector, by number.
 	const struct stack **epoch_stacks; // The same.
-	struct thread_status *latest_threads; // A vector: those of the last batch.
-	struct charge *latest_charges; // The same.
+
+	struct profile_thread *threads; // A vector.
+	struct strings thread_strings;
 	struct profile_entry *entries; // A hash map.
-	struct profile_thread *threads; // A hash map, by number.
-	size_t ended_count;
-	struct weight total;
-	struct weight by_kind[STACK_LABEL + 1];
+	struct past_batch *history; // A vector, oldest first.
+	int64_t reset_at;
+	struct time_sums sums; // A reset leaves these.
 	struct recording_stats stats;
 };
 
-// Add @batch and release it. New sites go to @namer.
-void profile_add(struct profile *profile, struct batch *batch, struct namer *namer);
+// Where batches come from, such as a recorder.
+struct batch_source {
+	void *context;
+	int fd; // Readable when there are batches.
+	bool (*take)(void *context, struct batch *ret); // False if there is none now.
+};
 
-// Add the vectors @threads and @charges, whose stacks outlast @profile.
-void profile_sum(struct profile *profile, const struct thread_status *threads,
-		 const struct charge *charges, const struct recording_stats *stats);
+// @profile must stay where it is. Sites that have an image go to @namer.
+void profile_open(struct profile *profile, struct namer *namer);
 
-// Only once the namer is idle.
+// Add @batch and release it.
+void profile_add(struct profile *profile, struct batch *batch);
+
+// Add all that @source has. Returns whether there was any.
+bool profile_collect(struct profile *profile, const struct batch_source *source);
+
+// Forget the time so far.
+void profile_reset(struct profile *profile);
+
+// Only once the namer is idle, and every snapshot has been dropped.
 void profile_release(struct profile *profile);
-
-static inline int64_t weight_of(struct weight weight, bool cpu_only)
-{
-	return cpu_only ? weight.cpu : weight.wall;
-}
-
-// Of the time that has a stack, the percentage whose stack is whole. It is rounded down.
-int profile_percent_complete(const struct profile *profile, bool cpu_only);

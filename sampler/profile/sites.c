@@ -1,6 +1,8 @@
 #include "sampler/profile/sites.h"
 
-#include "resolve/base/containers.h"
+#include <inttypes.h>
+
+#include "resolve/base/scoped.h"
 
 struct site_key {
 	uint64_t address;
@@ -12,6 +14,7 @@ struct site_key {
 
 struct stored_site {
 	struct site site;
+	struct site_lines *_Atomic lines;
 	struct site_key key;
 	UT_hash_handle hh;
 };
@@ -51,8 +54,56 @@ struct site *site_table_add(struct site_table *table, const struct batch_site *s
 	return &entry->site;
 }
 
+struct site *site_table_label(struct site_table *table, const char *label)
+{
+	struct batch_site site = { .kind = SITE_LABEL, .symbol = label, .source.function = label };
+	return site_table_add(table, &site, &(struct batch_module){ .name = "" }, NULL);
+}
+
+static void read_naming(struct site_table *table, struct stored_site *entry)
+{
+	const struct site *site = &entry->site;
+	const struct naming *naming = site->naming;
+	SCOPED(free_pointer)
+	char *name = naming ? NULL : xasprintf("%s+0x%" PRIx64, site->module, site->address.v);
+	SCOPED(free_pointer)
+	struct naming *stand_in =
+		naming ? NULL
+		       : naming_new(NULL, (struct link_range){ 0 },
+				    &(struct source_frame){ .function = name }, 1);
+	size_t count = naming ? naming->count : 1;
+	struct site_lines *lines = xmalloc(sizeof(*lines) + count * sizeof(lines->lines[0]));
+	*lines = (struct site_lines){ naming, entry->lines, count };
+	for (size_t i = 0; i < count; i++)
+		lines->lines[i] =
+			place_table_add(&table->places, site, naming ? naming : stand_in, i);
+	entry->lines = lines;
+}
+
+bool site_table_update(struct site_table *table)
+{
+	bool any = false;
+	hash_each(entry, table->entries) {
+		const struct site_lines *lines = entry->lines;
+		if (lines && lines->naming == entry->site.naming)
+			continue;
+		read_naming(table, entry);
+		any = true;
+	}
+	return any;
+}
+
+const struct site_lines *site_lines(const struct site *site)
+{
+	return ((const struct stored_site *)site)->lines;
+}
+
 static void stored_site_destroy(struct stored_site *entry)
 {
+	for (struct site_lines *lines = entry->lines, *previous; lines; lines = previous) {
+		previous = lines->previous;
+		free(lines);
+	}
 	site_release(&entry->site);
 	free(entry);
 }
@@ -60,5 +111,6 @@ static void stored_site_destroy(struct stored_site *entry)
 void site_table_release(struct site_table *table)
 {
 	hash_release(table->entries, stored_site_destroy);
+	place_table_release(&table->places);
 	strings_release(&table->strings);
 }

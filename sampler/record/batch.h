@@ -49,6 +49,8 @@ struct recording_stats {
 	double cpu_quota; // In CPUs, if a cgroup's quota is why threads wait for one; else 0.
 	bool rationed; // Some stops were left out, to bound their cost.
 	bool target_exited; // Every process has.
+	bool has_exit_status; // Of a launched program. Whoever waits for it sets these two.
+	int exit_status;
 	bool finished; // This is the last batch.
 	const char *approximate, *biased; // The reason, or NULL.
 	const char *warning; // Something that was refused or ignored, or NULL.

@@ -81,7 +81,7 @@ def make_up(lab, form, lines):
 def pprof(path, *arguments):
     result = subprocess.run(["go", "tool", "pprof", *arguments, path], capture_output=True,
                             text=True, timeout=PATIENCE,
-                            env={"HOME": str(path.parent), **os.environ})
+                            env={"HOME": str(path.parent), **os.environ, "TZ": "UTC"})
     complaints = re.sub(r"tagfocus:Interpreted .* as range, not regexp\n", "", result.stderr)
     assert (result.returncode, complaints) == (0, "")
     return result.stdout

@@ -1,5 +1,6 @@
 // made_up_profile FORMAT: writes a profile whose every figure the test has chosen.
 // A line of input is "PID PROCESS TID THREAD WALL_MS CPU_MS ROOT;...;LEAF". Kernel frames end in @.
+// A root of "?" makes the stack incomplete.
 #include <stdio.h>
 
 #include "resolve/base/clock.h"
@@ -23,6 +24,8 @@ enum {
 // Returns its number. Each frame gets a site of its own, which the profile must tell to be equal.
 static uint32_t define_stack(struct batch *batch, char *text)
 {
+	bool is_short = string_starts_with(text, "?;");
+	text += is_short ? 2 : 0;
 	uint32_t depth = 0;
 	for (char *rest; (rest = strsep(&text, ";")); depth++) {
 		const char *name = strings_add(&batch->strings, strsep(&rest, "@"));
@@ -34,7 +37,8 @@ static uint32_t define_stack(struct batch *batch, char *text)
 	}
 	for (uint32_t i = 0; i < depth; i++)
 		arrput(batch->frames, (uint32_t)arrlenu(batch->sites) - i);
-	arrput(batch->stacks, (struct batch_stack){ .depth = depth });
+	arrput(batch->stacks, ((struct batch_stack){ .kind = is_short ? STACK_SHORT : STACK_WHOLE,
+						     .depth = depth }));
 	return (uint32_t)arrlenu(batch->stacks);
 }
 
@@ -62,17 +66,19 @@ int main(int argc, char **argv)
 	const struct profile_format *format;
 	if (argc != 2 || format_by_name(argv[1], &format))
 		return 64;
-	struct batch batch = { .stats.elapsed = SECOND };
+	struct batch batch = { .stats = { .started_at = 1000000000 * SECOND, .elapsed = SECOND } };
 	arrput(batch.modules, (struct batch_module){ .name = "module" });
 	arrput(batch.modules, (struct batch_module){ .name = "[kernel]" });
 	char *line = NULL;
 	for (size_t size = 0; getline(&line, &size, stdin) > 0;)
 		add_line(&batch, line);
 	free(line);
-	struct profile profile = { 0 };
-	profile_add(&profile, &batch, NULL);
-	format->write(stdout,
-		      &(struct profile_report){ .profile = &profile, .pid = profile.stats.pid });
+	struct profile profile;
+	profile_open(&profile, NULL);
+	profile_add(&profile, &batch);
+	struct tally *tally = tally_whole(&profile, false);
+	format->write(stdout, &(struct profile_report){ .tally = tally });
+	tally_destroy(tally);
 	profile_release(&profile);
 	return 0;
 }

@@ -8,6 +8,7 @@
 int command_dump(const struct options *options, struct output *output);
 int command_load(const struct options *options, struct output *output);
 int command_resolve(const struct options *options, struct output *output);
+int command_live(const struct options *options, const struct inheritance *inheritance);
 int command_record(const struct options *options, const struct inheritance *inheritance,
 		   struct output *output);
 int command_crash(const struct options *options, const struct inheritance *inheritance,

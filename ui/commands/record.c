@@ -5,17 +5,17 @@
 #include "ui/cli/message.h"
 #include "ui/cli/progress.h"
 #include "ui/commands/commands.h"
-#include "ui/live/live.h"
+#include "ui/commands/session.h"
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/summary.h"
 
 static void record_to_end(struct session *session, struct progress_line *progress)
 {
 	struct pollfd fds[] = { { .fd = session->signal_fd, .events = POLLIN },
-				{ .fd = recorder_fd(session->recorder), .events = POLLIN } };
+				{ .fd = session->source.fd, .events = POLLIN } };
 	while (!session_has_ended(session)) {
 		poll(fds, ARRAY_SIZE(fds), 1000);
-		session_collect(session);
+		profile_collect(&session->profile, &session->source);
 		struct caught_signal caught = signals_take(session->signal_fd);
 		if (caught.number == SIGTSTP) {
 			progress_clear(progress);
@@ -41,10 +41,9 @@ static struct error *write_profile(struct session *session, struct output *outpu
 	if (!message_await_names(resolver->namer, &resolver->search, deadline, session->signal_fd))
 		message("some names are missing, since reading debug files was cut short; raise "
 			"--timeout");
-	const struct sampler_settings *sampling = &session->options->sampling;
-	struct profile_report report = { &session->profile, session->pid, sampling->cpu_only,
-					 sampling->period };
-	session->options->format->write(output->stream, &report);
+	struct tally *tally = tally_whole(&session->profile, session->sampling->cpu_only);
+	session->options->format->write(output->stream, &(struct profile_report){ tally });
+	tally_destroy(tally);
 	return output_commit(output);
 }
 
@@ -68,14 +67,16 @@ int command_record(const struct options *options, const struct inheritance *inhe
 		   struct output *output)
 {
 	if (!options->output && !options->format_chosen && isatty(STDOUT_FILENO))
-		return live_run(options, inheritance);
+		return command_live(options, inheritance);
 	if (options->format->binary && output->stream && isatty(fileno(output->stream))) {
 		message("a %s profile is binary, and would garble the terminal; give -o FILE%s",
 			options->format->name, options->format->extension);
 		return STATUS_USAGE;
 	}
+	struct sampler_settings sampling = options->sampling;
+	sampling.with_waits = options->format->shows_waits && !sampling.cpu_only;
 	struct session session;
-	int status = session_open(&session, options, &options->sampling, inheritance, -1);
+	int status = session_open(&session, options, &sampling, inheritance, -1);
 	if (status == STATUS_DONE)
 		status = record_and_write(&session, output);
 	output_release(output);

@@ -30,7 +30,9 @@ static struct error *prepare_recorder(struct session *session, pid_t *pids, bool
 					  .unwinder = session->resolver.unwinder,
 					  .settings = session->sampling,
 					  .before_exec = before_exec };
-	session->pid = pids[0];
+	// The live view shows these before the first batch comes.
+	session->profile.stats.pid = pids[0];
+	session->profile.stats.period = session->sampling->period;
 	struct error *error = recorder_create(&request, &session->recorder);
 	arrfree(pids);
 	return error;
@@ -54,6 +56,18 @@ static struct error *attach_to_program(void *session, pid_t pid)
 	return prepare_recorder(session, pids, true);
 }
 
+static bool take_batch(void *context, struct batch *ret)
+{
+	struct session *session = context;
+	if (!recorder_take(session->recorder, ret))
+		return false;
+	if (ret->stats.finished && ret->stats.target_exited)
+		program_wait(&session->program, -1);
+	ret->stats.has_exit_status = session->program.exited;
+	ret->stats.exit_status = status_in_shell(session->program.status);
+	return true;
+}
+
 int session_open(struct session *session, const struct options *options,
 		 const struct sampler_settings *sampling, const struct inheritance *inheritance,
 		 int output_fd)
@@ -62,12 +76,15 @@ int session_open(struct session *session, const struct options *options,
 				     .sampling = sampling,
 				     .signal_fd = signals_block() };
 	resolver_open(&session->resolver, options);
+	profile_open(&session->profile, session->resolver.namer);
 	int status = options->processes
 			     ? attach(session)
 			     : program_start(&session->program, options->operands, inheritance,
 					     output_fd, attach_to_program, session);
 	if (status != STATUS_DONE)
 		return status;
+	session->source =
+		(struct batch_source){ session, recorder_fd(session->recorder), take_batch };
 	struct error *error = recorder_start(session->recorder, options->duration);
 	// The recorder ends by itself, unless the kernel keeps it waiting.
 	session->deadline =
@@ -77,41 +94,14 @@ int session_open(struct session *session, const struct options *options,
 	return error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 }
 
-bool session_collect(struct session *session)
-{
-	bool any = false;
-	for (struct batch batch; recorder_take(session->recorder, &batch); any = true) {
-		profile_add(&session->profile, &batch, session->resolver.namer);
-		if (session->on_batch)
-			session->on_batch(session->batch_context, &session->profile);
-		if (batch.stats.finished && batch.stats.target_exited)
-			program_wait(&session->program, -1);
-	}
-	return any;
-}
-
 bool session_has_ended(const struct session *session)
 {
 	return session->profile.stats.finished || clock_now() >= session->deadline;
 }
 
-pid_t *session_list_living(const struct session *session)
+void session_suspend(void *context)
 {
-	pid_t *pids = NULL;
-	hash_each(thread, session->profile.threads) {
-		bool wanted = thread->status.state != 'X';
-		vec_each(pid, pids)
-			wanted &= *pid != thread->status.pid;
-		if (wanted)
-			arrput(pids, thread->status.pid);
-	}
-	if (!pids)
-		arrput(pids, session->pid);
-	return pids;
-}
-
-void session_suspend(struct session *session)
-{
+	const struct session *session = context;
 	running_recorder = session->recorder;
 	suspend(SIGTSTP);
 }
@@ -120,7 +110,7 @@ void session_stop(struct session *session)
 {
 	session->stuck = !recorder_stop(session->recorder);
 	running_recorder = NULL;
-	session_collect(session);
+	profile_collect(&session->profile, &session->source);
 }
 
 void session_finish_program(struct session *session)

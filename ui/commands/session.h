@@ -10,16 +10,13 @@ struct session {
 	const struct options *options;
 	struct resolver resolver;
 	int signal_fd;
-	pid_t pid; // The first process.
 	struct program program;
 	const struct sampler_settings *sampling;
 	struct recorder *recorder;
 	int64_t deadline; // For its last batch; NEVER without -d.
 	bool stuck; // The recorder's thread cannot be ended.
 	struct profile profile;
-	// Optional: sees the profile after each batch.
-	void (*on_batch)(void *context, const struct profile *profile);
-	void *batch_context;
+	struct batch_source source; // For the profile.
 	struct caught_signal ended_by;
 };
 
@@ -31,17 +28,12 @@ int session_open(struct session *session, const struct options *options,
 		 const struct sampler_settings *sampling, const struct inheritance *inheritance,
 		 int output_fd);
 
-// Add the recorder's batch to the profile. Returns whether there was one.
-bool session_collect(struct session *session);
-
 // Whether the last batch has been collected, or is overdue.
 bool session_has_ended(const struct session *session);
 
-// A vector of the processes that lived at the last batch; the first one if none is known to.
-pid_t *session_list_living(const struct session *session);
-
 // Stop ourselves, as Ctrl-Z asks, at a moment when no thread of the target is held.
-void session_suspend(struct session *session);
+// @context is the session.
+void session_suspend(void *context);
 
 // End the recording, and collect the rest.
 void session_stop(struct session *session);

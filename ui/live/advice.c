@@ -5,33 +5,33 @@
 // Whether @path is where a distribution's packages put their files.
 static bool is_packaged(const char *path)
 {
-	static const char *const places[] = { "/usr/lib", "/usr/bin/", "/usr/sbin/",
-					      "/lib",	  "/bin/",     "/sbin/" };
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		if (strncmp(path, places[i], strlen(places[i])) == 0)
+	static const char *const prefixes[] = { "/usr/lib", "/usr/bin/", "/usr/sbin/",
+						"/lib",	    "/bin/",	 "/sbin/" };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
 	}
 	return false;
 }
 
-char *advice_for_module(struct namer *namer, const struct term *term)
+char *advice_for_module(struct namer *namer, const struct place *place)
 {
-	if (strcmp(term->module, "[anon]") == 0)
+	if (strcmp(place->module, "[anon]") == 0)
 		return xstrdup(
 			"JIT code has no names: run node with --perf-basic-prof, or have the "
 			"runtime write /tmp/perf-PID.map");
-	if (!term->image && term->unnamed && term->module[0] != '[')
-		return xasprintf("%s cannot be read; a dump (d) says why", term->module);
-	if (!term->image || term->module[0] == '[' || !namer_wait(namer, 0))
+	if (!place->site->image && place->unnamed && place->module[0] != '[')
+		return xasprintf("%s cannot be read; a dump (d) says why", place->module);
+	if (!place->site->image || place->module[0] == '[' || !namer_wait(namer, 0))
 		return NULL;
-	struct names_status status = namer_status(namer, term->image);
+	struct names_status status = namer_status(namer, place->site->image);
 	if (status.problem)
-		return xasprintf("%s: %s", term->module, status.problem);
+		return xasprintf("%s: %s", place->module, status.problem);
 	if (status.detail > DETAIL_SYMBOLS)
 		return NULL;
-	return xasprintf("%s %s: %s", term->module,
+	return xasprintf("%s %s: %s", place->module,
 			 status.detail < DETAIL_SYMBOLS ? "is stripped" : "has no lines",
-			 is_packaged(term->image->path)
+			 is_packaged(place->site->image->path)
 				 ? "install its debug package, or set DEBUGINFOD_URLS"
 				 : "build it with -g, or give --debug-dir");
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "resolve/namer.h"
-#include "ui/live/glossary.h"
+#include "sampler/profile/places.h"
 
-// For the module of @term; NULL if there is nothing to say yet. The caller frees it.
-char *advice_for_module(struct namer *namer, const struct term *term);
+// For the module of @place; NULL if there is nothing to say yet. The caller frees it.
+char *advice_for_module(struct namer *namer, const struct place *place);

@@ -9,35 +9,35 @@
 
 static void seek(struct model *model, int direction)
 {
-	model->search.pending = model->sought.text[0];
+	model->search.pending = model->search_text.text[0];
 	model->search.direction = direction;
 	model->search.failed = false;
 }
 
 static bool may_save(struct model *model)
 {
-	if (model->saving.job.running)
-		model_notify(model, "wait until %s is written", model->saving.path.text);
-	return !model->saving.job.running;
+	if (model->save_job.background.running)
+		model_notify(model, "wait until %s is written", model->save_job.path.text);
+	return !model->save_job.background.running;
 }
 
 static void dump(struct model *model)
 {
-	struct phrase path = saving_propose(model_tally(model)->moment, ".dump.txt");
-	if (model->session->profile.stats.target_exited)
+	struct phrase path = save_job_propose_name(model_tally(model)->snapshot, ".dump.txt");
+	if (model->input->profile->stats.target_exited || !model->input->dump)
 		model_notify(model, "there is nothing left to dump; e exports the profile");
 	else if (may_save(model))
-		saving_dump(&model->saving, model->session, &path);
+		save_job_dump(&model->save_job, model->input, &path);
 }
 
-bool controls_collect_saving(struct model *model, int64_t patience)
+bool controls_collect_save_job(struct model *model, int64_t patience)
 {
 	int code;
-	SCOPED(free_pointer) char *line = saving_finish(&model->saving, patience, &code);
+	SCOPED(free_pointer) char *line = save_job_finish(&model->save_job, patience, &code);
 	if (!line)
 		return false;
 	model_notify(model, "%s", line);
-	if (code && model->saving.format && !model->prompt && !model->overlay)
+	if (code && model->save_job.format && !model->prompt && !model->overlay)
 		model->prompt = PROMPT_FILE;
 	return true;
 }
@@ -61,7 +61,7 @@ static void type(struct model *model, int key)
 {
 	const struct binding *binding = binding_of_key(key);
 	enum prompt prompt = model->prompt;
-	struct phrase *phrase = model_typed(model);
+	struct phrase *phrase = (struct phrase *)model_typed(model);
 	bool entered = binding && binding->action == OPEN;
 	if (entered || key == KEY_ESCAPE)
 		model->prompt = PROMPT_NONE;
@@ -69,15 +69,15 @@ static void type(struct model *model, int key)
 	if (prompt == PROMPT_SEARCH && !entered)
 		seek(model, key == KEY_DOWN ? 1 : key == KEY_UP ? -1 : 0);
 	if (prompt == PROMPT_FILE && entered && phrase->text[0] && may_save(model))
-		saving_export(&model->saving, model->session, model_tally(model),
-			      &profile_formats[model->formats.index], phrase);
+		save_job_export(&model->save_job, model_tally(model),
+				&profile_formats[model->formats.index], phrase);
 }
 
 static void go_back(struct model *model)
 {
 	struct query *settings = &model->settings;
-	if (model->sought.text[0])
-		model->sought.text[0] = '\0';
+	if (model->search_text.text[0])
+		model->search_text.text[0] = '\0';
 	else if (settings->filter.text[0])
 		settings->filter.text[0] = '\0';
 	else
@@ -86,7 +86,7 @@ static void go_back(struct model *model)
 
 static void show_holder(struct model *model)
 {
-	const struct moment_thread *holder = model_holder(model);
+	const struct profile_thread *holder = model_holder(model);
 	if (!holder) {
 		model_notify(model, "the selection waits for no lock whose owner is known");
 		return;
@@ -110,7 +110,7 @@ static void pause_or_resume(struct model *model)
 {
 	model->paused ^= true;
 	if (model->paused) {
-		counter_freeze(&model->counter);
+		tally_job_freeze(&model->tally_job);
 	} else {
 		model->selections[VIEW_OUTPUT].item = 0;
 		model_refresh(model);
@@ -119,11 +119,11 @@ static void pause_or_resume(struct model *model)
 
 static void reset(struct model *model)
 {
-	if (model->session->profile.stats.finished) {
+	if (model->input->profile->stats.finished) {
 		model_notify(model, "the recording has ended, so its profile is kept");
 		return;
 	}
-	history_reset(&model->history, &model->session->profile);
+	profile_reset(model->input->profile);
 	model->paused = false;
 	model_refresh(model);
 }
@@ -142,7 +142,7 @@ static void perform(struct model *model, enum action action, int amount)
 		go_back(model);
 		break;
 	case SEARCH:
-		model->sought.text[0] = '\0';
+		model->search_text.text[0] = '\0';
 		model->prompt = PROMPT_SEARCH;
 		break;
 	case SEEK:
@@ -165,7 +165,8 @@ static void perform(struct model *model, enum action action, int amount)
 		settings->internals ^= true;
 		break;
 	case SHOW_NAME:
-		model->overlay = model->subject.term ? OVERLAY_NAME : OVERLAY_NONE;
+		model->named = model->selected;
+		model->overlay = model->selected.place ? OVERLAY_NAME : OVERLAY_NONE;
 		break;
 	case SHOW_HOLDER:
 		show_holder(model);
@@ -214,8 +215,9 @@ static bool steer_overlay(struct model *model, enum action action, int amount)
 		return true;
 	model->overlay = OVERLAY_NONE;
 	if (overlay == OVERLAY_FORMATS && action == OPEN) {
-		model->file_name = saving_propose(model_tally(model)->moment,
-						  profile_formats[model->formats.index].extension);
+		model->file_name =
+			save_job_propose_name(model_tally(model)->snapshot,
+					      profile_formats[model->formats.index].extension);
 		model->prompt = PROMPT_FILE;
 	}
 	return action == OPEN || action == BACK || (overlay == OVERLAY_HELP && action == HELP) ||

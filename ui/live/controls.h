@@ -7,4 +7,4 @@
 bool controls_press(struct model *model, int key);
 
 // Tell the user of a dump or an export that ends within @patience. Returns whether one did.
-bool controls_collect_saving(struct model *model, int64_t patience);
+bool controls_collect_save_job(struct model *model, int64_t patience);

@@ -1,6 +1,5 @@
 #include "ui/live/live.h"
 
-#include <locale.h>
 #include <poll.h>
 
 #include "resolve/base/scoped.h"
@@ -9,7 +8,6 @@
 #include "ui/live/terminal/screen.h"
 #include "ui/live/views/layout.h"
 #include "ui/live/views/view.h"
-#include "ui/report/profile/summary.h"
 
 #define REFRESH_INTERVAL (500 * MILLISECOND)
 #define MAX_REFRESH_INTERVAL (3 * SECOND)
@@ -25,14 +23,14 @@ enum {
 	FD_TRANSCRIPT,
 	FD_TALLY,
 	FD_SOURCE,
-	FD_SAVING,
+	FD_SAVE_JOB,
 	FD_COUNT
 };
 
 struct live {
-	struct session session;
+	const struct live_input *input;
 	struct model model;
-	bool abandoned; // A thread of ours may still use the session.
+	struct caught_signal ended_by;
 	int key_fd; // -1 without a keyboard.
 	int *keys; // A vector of those that wait for a tally.
 	int64_t refresh_at, draw_at;
@@ -58,10 +56,12 @@ static void refresh(struct live *live)
 	int64_t interval =
 		MIN(COUNTING_COST_FACTOR * model_tally(model)->cost, MAX_REFRESH_INTERVAL);
 	// The first names arrive within moments.
-	bool young = live->session.profile.stats.elapsed < REFRESH_INTERVAL;
+	bool young = live->input->profile->stats.elapsed < REFRESH_INTERVAL;
 	live->refresh_at = clock_now() + MAX(interval, REFRESH_INTERVAL / (young ? 8 : 1));
 	if (model->paused) {
-		live->draw_at = 0; // Names and advice may still arrive.
+		// Names and advice may still arrive.
+		model->tally_job.outdated |= site_table_update(&live->input->profile->sites);
+		live->draw_at = 0;
 		return;
 	}
 	measure_own_load(live);
@@ -72,7 +72,8 @@ static void count_and_draw(struct live *live, int64_t patience)
 {
 	struct model *model = &live->model;
 	struct query query = view_query(model);
-	if (counter_pursue(&model->counter, &query, patience) || clock_now() >= live->draw_at) {
+	if (tally_job_run(&model->tally_job, &query, patience) || clock_now() >= live->draw_at) {
+		layout_update(model);
 		layout_draw(model);
 		live->draw_at = NEVER;
 	}
@@ -80,27 +81,26 @@ static void count_and_draw(struct live *live, int64_t patience)
 
 static void handle_signals(struct live *live)
 {
-	for (struct caught_signal caught;
-	     (caught = signals_take(live->session.signal_fd)).number;) {
+	for (struct caught_signal caught; (caught = signals_take(live->input->signal_fd)).number;) {
 		if (signal_ends_run(caught.number)) {
-			live->session.ended_by = caught;
+			live->ended_by = caught;
 			live->model.quitting = true;
 			return;
 		}
 		if (caught.number == SIGTSTP) {
 			// A dump may be holding a thread.
-			if (!live->model.saving.format)
-				controls_collect_saving(&live->model,
-							2 * live->session.options->timeout);
+			if (!live->model.save_job.format)
+				controls_collect_save_job(&live->model,
+							  2 * live->input->options->timeout);
 			screen_leave();
-			session_suspend(&live->session);
+			live->input->suspend(live->input->source.context);
 		}
 		screen_resize();
 		live->draw_at = 0;
 	}
 }
 
-// The view is drawn between two keys, since drawing applies a move.
+// Each key acts on the screen that the one before it has left.
 static void handle_keys(struct live *live)
 {
 	struct model *model = &live->model;
@@ -119,9 +119,10 @@ static void read_keys(struct live *live)
 
 static bool is_over(const struct live *live)
 {
-	// After the target's exit its profile stays on view, unless -d asked for an unattended run.
+	const struct live_input *input = live->input;
 	return live->model.quitting ||
-	       (live->session.options->duration != NEVER && session_has_ended(&live->session));
+	       (input->deadline != NEVER &&
+		(input->profile->stats.finished || clock_now() >= input->deadline));
 }
 
 static void await_event(struct live *live, struct pollfd fds[FD_COUNT])
@@ -129,12 +130,12 @@ static void await_event(struct live *live, struct pollfd fds[FD_COUNT])
 	const struct model *model = &live->model;
 	const int numbers[FD_COUNT] = {
 		[FD_KEYS] = live->key_fd,
-		[FD_SIGNALS] = live->session.signal_fd,
-		[FD_BATCHES] = recorder_fd(live->session.recorder),
-		[FD_TRANSCRIPT] = model->transcript.read_fd,
-		[FD_TALLY] = background_job_fd(&model->counter.job),
-		[FD_SOURCE] = background_job_fd(&model->shelf.job),
-		[FD_SAVING] = background_job_fd(&model->saving.job),
+		[FD_SIGNALS] = live->input->signal_fd,
+		[FD_BATCHES] = live->input->source.fd,
+		[FD_TRANSCRIPT] = model->input->transcript->read_fd,
+		[FD_TALLY] = background_job_fd(&model->tally_job.background),
+		[FD_SOURCE] = background_job_fd(&model->source_cache.job),
+		[FD_SAVE_JOB] = background_job_fd(&model->save_job.background),
 	};
 	for (int i = 0; i < FD_COUNT; i++)
 		fds[i] = (struct pollfd){ .fd = numbers[i], .events = POLLIN };
@@ -156,14 +157,14 @@ static void interact(struct live *live)
 		if (fds[FD_KEYS].revents)
 			read_keys(live);
 		handle_keys(live);
-		if (transcript_read(&model->transcript) && model->view == VIEW_OUTPUT)
+		if (transcript_read(model->input->transcript) && model->view == VIEW_OUTPUT)
 			live->draw_at = MIN(live->draw_at, clock_now() + OUTPUT_INTERVAL);
-		bool ended =
-			session_collect(&live->session) && live->session.profile.stats.finished;
+		bool ended = profile_collect(live->input->profile, &live->input->source) &&
+			     live->input->profile->stats.finished;
 		if (ended || clock_now() >= live->refresh_at)
 			refresh(live);
-		bool saved = controls_collect_saving(model, 0);
-		if (background_job_finish(&model->shelf.job, 0) || saved)
+		bool saved = controls_collect_save_job(model, 0);
+		if (background_job_finish(&model->source_cache.job, 0) || saved)
 			live->draw_at = 0;
 		count_and_draw(live, 0);
 		handle_keys(live);
@@ -172,75 +173,29 @@ static void interact(struct live *live)
 }
 
 // Returns whether no dump or export is still at work.
-static bool finish_saving(struct live *live)
+static bool finish_save_job(struct live *live)
 {
-	struct saving *saving = &live->model.saving;
+	struct save_job *save_job = &live->model.save_job;
 	int code;
 	SCOPED(free_pointer)
-	char *line = saving_finish(saving, 12 * live->session.options->timeout, &code);
-	if (line || saving->job.running)
+	char *line = save_job_finish(save_job, 12 * live->input->options->timeout, &code);
+	if (line || save_job->background.running)
 		message("%s", line ? line : "gave up waiting for the file; it is incomplete");
-	return !saving->job.running;
+	return !save_job->background.running;
 }
 
-static void finish_program(void *session)
+bool live_show(const struct live_input *input, struct caught_signal *ended_by)
 {
-	session_finish_program(session);
-}
-
-// The program may print as it ends, and would wait for good once its terminal is full.
-static int read_until_settled(struct live *live)
-{
-	struct transcript *transcript = &live->model.transcript;
-	struct background_job job = { 0 };
-	if (live->session.program.launch.pid)
-		background_job_start(&job, finish_program, &live->session);
-	while (!background_job_settle(&job, 0)) {
-		struct pollfd fds[] = { { .fd = background_job_fd(&job), .events = POLLIN },
-					{ .fd = transcript->read_fd, .events = POLLIN } };
-		poll(fds, ARRAY_SIZE(fds), -1);
-		transcript_read(transcript);
-	}
-	return program_status(&live->session.program, STATUS_DONE);
-}
-
-static int show(struct live *live)
-{
-	struct session *session = &live->session;
-	const struct sampler_settings *sampling = &session->options->sampling;
-	model_open(&live->model, session);
+	struct live *live = XCNEW(struct live);
+	live->input = input;
+	model_open(&live->model, input);
 	screen_open();
 	pen_choose_colors();
 	interact(live);
 	screen_close();
-	live->abandoned = !finish_saving(live) || !model_close(&live->model);
-	session_stop(session);
-	int status = read_until_settled(live);
-	transcript_close(&live->model.transcript);
-	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
-	if (error)
-		return message_failure(error, status ? status : STATUS_FAILED);
-	summary_print(&session->profile, sampling->cpu_only, session->stuck);
-	return status;
-}
-
-int live_run(const struct options *options, const struct inheritance *inheritance)
-{
-	struct live live = { .model.transcript = { .read_fd = -1, .write_fd = -1 } };
-	setlocale(LC_CTYPE, ""); // It is not safe once there are other threads.
-	struct error *error = screen_check();
-	if (error || (!options->processes && (error = transcript_open(&live.model.transcript))))
-		return message_failure(error, STATUS_FAILED);
-	// The view can switch between the two clocks, so both are recorded.
-	struct sampler_settings sampling = options->sampling;
-	sampling.cpu_only = false;
-	sampling.with_waits = true;
-	int status = session_open(&live.session, options, &sampling, inheritance,
-				  live.model.transcript.write_fd);
-	if (status == STATUS_DONE)
-		status = show(&live);
-	if (live.abandoned)
-		resolver_abandon(status);
-	session_close(&live.session, status);
-	return status;
+	*ended_by = live->ended_by;
+	if (!finish_save_job(live) || !model_close(&live->model))
+		return false;
+	free(live);
+	return true;
 }

@@ -1,7 +1,11 @@
-// The live view, from attaching to the closing line.
+// The live view's loop of events.
 #pragma once
 
-#include "ui/commands/session.h"
+#include "ui/cli/signals.h"
+#include "ui/live/input.h"
 
-// Returns the exit status.
-int live_run(const struct options *options, const struct inheritance *inheritance);
+/**
+ * Take over the terminal until the user quits, or a signal comes, which is put in @ended_by.
+ * Returns false if a thread of the view cannot be ended: then free nothing, and exit.
+ */
+bool live_show(const struct live_input *input, struct caught_signal *ended_by);

@@ -5,50 +5,44 @@
 #include "resolve/base/scoped.h"
 #include "ui/live/waiting.h"
 
-void model_open(struct model *model, struct session *session)
+void model_open(struct model *model, const struct live_input *input)
 {
-	model->session = session;
-	model->search.text = model->sought.text;
-	model->settings.cpu_only = session->options->sampling.cpu_only;
-	session->on_batch = history_add;
-	session->batch_context = &model->history;
-	counter_open(&model->counter, moment_take(&session->profile, &model->history),
-		     &model->settings);
+	model->input = input;
+	model->search.text = model->search_text.text;
+	model->settings.cpu_only = input->options->sampling.cpu_only;
+	tally_job_open(&model->tally_job, profile_snapshot_take(input->profile), &model->settings);
 }
 
-static char *describe_activity(struct resolver *resolver)
+static char *describe_activity(const struct live_input *input)
 {
-	struct download_progress download = debuginfod_progress(resolver->search.server);
+	struct download_progress download = debuginfod_progress(input->server);
 	if (download.name && download.total)
 		return xasprintf("fetching %s from debuginfod: %ld%%", download.name,
 				 100 * download.done / download.total);
 	if (download.name)
 		return xasprintf("asking debuginfod for %s", download.name);
-	const char *busy_with = namer_busy_with(resolver->namer);
+	const char *busy_with = namer_busy_with(input->profile->namer);
 	return busy_with ? xasprintf("reading %s", busy_with) : NULL;
 }
 
 void model_refresh(struct model *model)
 {
-	struct session *session = model->session;
 	free(model->activity);
-	model->activity = describe_activity(&session->resolver);
-	// How a run ended is seldom all that its user wants to know of it.
-	if (session->profile.stats.finished && !model->window_chosen)
+	model->activity = describe_activity(model->input);
+	// Once a run has ended, all of it matters more than its last seconds.
+	if (model->input->profile->stats.finished && !model->window_chosen)
 		model->settings.window = WINDOW_WHOLE;
-	counter_offer(&model->counter, moment_take(&session->profile, &model->history));
+	tally_job_offer(&model->tally_job, profile_snapshot_take(model->input->profile));
 }
 
 bool model_close(struct model *model)
 {
-	model->session->on_batch = NULL;
-	if (!background_job_settle(&model->shelf.job, 100 * MILLISECOND))
+	if (!background_job_settle(&model->source_cache.job, 100 * MILLISECOND))
 		return false;
-	source_shelf_clear(&model->shelf);
-	counter_close(&model->counter);
-	history_release(&model->history);
-	glossary_release(&model->glossary);
+	source_cache_clear(&model->source_cache);
+	tally_job_close(&model->tally_job);
 	free(model->activity);
+	free(model->advice);
 	free(model->notice);
 	arrfree(model->relatives);
 	arrfree(model->sources);
@@ -66,36 +60,36 @@ void model_notify(struct model *model, const char *format, ...)
 	va_end(arguments);
 }
 
-const struct term *model_own_line(struct model *model, const struct stack *stack)
+const struct place *model_own_line(const struct model *model, const struct stack *stack)
 {
 	if (!stack)
 		return NULL;
-	const struct term **lines = NULL;
-	glossary_trace(&model->glossary, stack, model->settings.internals, &lines);
-	const struct term *found = lines[0];
-	for (size_t i = arrlenu(lines); i-- > 0;) {
-		if (!term_is_library(lines[i]))
-			found = lines[i];
+	struct stack_frame *frames = NULL;
+	stack_list_frames(stack, model->settings.internals, &frames);
+	const struct place *found = frames[0].line;
+	for (size_t i = arrlenu(frames); i-- > 0;) {
+		if (!place_is_library(frames[i].line))
+			found = frames[i].line;
 	}
-	arrfree(lines);
+	arrfree(frames);
 	return found;
 }
 
-struct phrase *model_typed(struct model *model)
+const struct phrase *model_typed(const struct model *model)
 {
-	return model->prompt == PROMPT_SEARCH	? &model->sought
+	return model->prompt == PROMPT_SEARCH	? &model->search_text
 	       : model->prompt == PROMPT_FILTER ? &model->settings.filter
 						: &model->file_name;
 }
 
-const struct moment_thread *model_waiter(const struct model *model)
+const struct profile_thread *model_waiter(const struct model *model)
 {
-	const struct moment *moment = model_tally(model)->moment;
-	return model->subject.thread ? moment_thread(moment, model->subject.thread)
-				     : waiting_waiter(model->subject.stack, moment);
+	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
+	return model->selected.thread ? threads_find(snapshot->threads, model->selected.thread)
+				      : waiting_waiter(model->selected.stack, snapshot);
 }
 
-const struct moment_thread *model_holder(const struct model *model)
+const struct profile_thread *model_holder(const struct model *model)
 {
-	return waiting_holder(model_waiter(model), model_tally(model)->moment);
+	return waiting_holder(model_waiter(model), model_tally(model)->snapshot);
 }

@@ -1,13 +1,12 @@
 // What the live view shows, and what the user has chosen.
 #pragma once
 
-#include "ui/commands/session.h"
-#include "ui/live/counter.h"
 #include "ui/live/fold.h"
-#include "ui/live/saving.h"
+#include "ui/live/input.h"
+#include "ui/live/save_job.h"
 #include "ui/live/source_file.h"
+#include "ui/live/tally_job.h"
 #include "ui/live/terminal/list.h"
-#include "ui/live/transcript.h"
 
 enum view_id {
 	VIEW_TOP,
@@ -36,31 +35,29 @@ enum prompt {
 };
 
 // A function that was opened, and the selection in its page.
-struct visit {
-	const struct term *term;
-	const struct term *line; // To open the source at, or NULL.
+struct opened_function {
+	const struct place *place;
+	const struct place *line; // To open the source at, or NULL.
 	struct selection selection;
 };
 
-// What is selected, as the view that was drawn last has left it.
-struct subject {
-	const struct term *term; // May be NULL.
-	const struct term *line; // One of its lines that is meant in particular, or NULL.
-	const struct stack *stack; // May be NULL.
+// What is selected in the current view.
+struct selected {
+	const struct place *place; // May be NULL.
+	const struct place *line; // One of its lines that is meant in particular, or NULL.
+	const struct stack *stack; // The tally's, or NULL.
 	uint32_t thread; // The one whose current stack that is, or 0.
 };
 
 struct model {
-	struct session *session;
-	struct transcript transcript;
-	struct history history;
-	struct counter counter;
-	struct glossary glossary; // The main thread's own.
-	struct source_shelf shelf;
-	struct saving saving;
+	const struct live_input *input;
+	struct tally_job tally_job;
+	struct source_cache source_cache;
+	struct save_job save_job;
 
 	double own_load;
 	char *activity; // What the namer is busy with, or NULL.
+	char *advice; // On the names that the view lacks, or NULL.
 	char *notice; // The answer to the last key, or NULL.
 
 	struct query settings; // Each view adds what it needs.
@@ -69,29 +66,30 @@ struct model {
 	enum prompt prompt;
 	bool paused, quitting;
 	bool window_chosen;
-	struct phrase sought, file_name;
+	struct phrase search_text, file_name;
 	struct search search;
-	struct subject subject;
+	struct selected selected;
+	struct selected named; // What OVERLAY_NAME shows. Its stack may be stale.
 
 	struct selection selections[VIEW_COUNT];
 	struct selection help, formats;
-	struct visit *relatives; // A vector: what Enter has opened in Top.
-	struct visit *sources; // The same in Source.
-	struct visit next_source; // Where Enter leads in Source; its term may be NULL.
+	struct opened_function *relatives; // A vector: what Enter has opened in Top.
+	struct opened_function *sources; // The same in Source.
+	struct opened_function next_source; // Where Enter leads in Source; its place may be NULL.
 	enum view_id before_source;
 	struct fold *tree_folds, *pool_folds; // Hash maps.
 	uint64_t flame_zoom; // The key of the node that has the whole width, or 0.
-	int flame_columns; // As it was last drawn.
+	int flame_columns; // As of the last update.
 	uint32_t wanted_thread; // Threads selects this one next, unless it is 0.
 	int sideways; // How far Source or Output is scrolled.
 };
 
-void model_open(struct model *model, struct session *session);
+void model_open(struct model *model, const struct live_input *input);
 
-// Take the recording as it stands now. Counting it comes later.
+// Take the profile as it stands now. Counting it comes later.
 void model_refresh(struct model *model);
 
-// False if a thread of ours may still use the session.
+// False if a thread of ours may still use the profile.
 bool model_close(struct model *model);
 
 void model_notify(struct model *model, const char *format, ...)
@@ -99,17 +97,17 @@ void model_notify(struct model *model, const char *format, ...)
 
 static inline const struct tally *model_tally(const struct model *model)
 {
-	return model->counter.tally;
+	return model->tally_job.tally;
 }
 
 // The innermost line of the program's own, or else the innermost of all. NULL without a stack.
-const struct term *model_own_line(struct model *model, const struct stack *stack);
+const struct place *model_own_line(const struct model *model, const struct stack *stack);
 
 // What the prompt edits.
-struct phrase *model_typed(struct model *model);
+const struct phrase *model_typed(const struct model *model);
 
-// A thread that is in the subject's wait now, or NULL.
-const struct moment_thread *model_waiter(const struct model *model);
+// A thread that is in the selected stack's wait now, or NULL.
+const struct profile_thread *model_waiter(const struct model *model);
 
-// The thread that holds what the subject waits for, or NULL.
-const struct moment_thread *model_holder(const struct model *model);
+// The thread that holds what that one waits for, or NULL.
+const struct profile_thread *model_holder(const struct model *model);

@@ -48,7 +48,7 @@ static bool try_path(struct source_file *file, struct file_view view, const char
 	} else if (!read_lines(fd, &file->lines)) {
 		note_obstacle(file, path, "cannot be read to its end");
 	} else {
-		const struct image *image = file->line->image;
+		const struct image *image = file->line->site->image;
 		file->path = from_here(path);
 		file->newer = image && found.origin.st_mtime > image->status.st_mtime;
 	}
@@ -67,7 +67,7 @@ static bool try_directory(struct source_file *file, struct user user, const char
 		SCOPED(free_pointer) char *path = xasprintf("%s/%s", directory, suffix);
 		bool climbs = strncmp(suffix, "./", 2) == 0 || strncmp(suffix, "../", 3) == 0;
 		// The C library's read.c is not the one of the project that the user is in.
-		bool bare = !strchr(suffix, '/') && term_is_system(file->line);
+		bool bare = !strchr(suffix, '/') && file->line->layer != LAYER_PROGRAM;
 		if (!climbs && !bare && try_path(file, (struct file_view){ -1, user }, path))
 			return true;
 	}
@@ -78,7 +78,7 @@ static void load(void *context)
 {
 	struct source_file *file = context;
 	const char *recorded = file->line->file;
-	struct file_view view = image_copy_view(file->line->image);
+	struct file_view view = image_copy_view(file->line->site->image);
 	SCOPED(close_fd) int root_fd = view.root_fd;
 	if (recorded[0] == '/' && (try_path(file, view, recorded) ||
 				   try_path(file, (struct file_view){ -1, view.user }, recorded)))
@@ -88,11 +88,11 @@ static void load(void *context)
 		file->moved = file->moved || try_directory(file, view.user, *directory);
 }
 
-void source_shelf_clear(struct source_shelf *shelf)
+void source_cache_clear(struct source_cache *cache)
 {
-	if (shelf->job.running)
+	if (cache->job.running)
 		return;
-	struct source_file *file = &shelf->file;
+	struct source_file *file = &cache->file;
 	free(file->path);
 	lines_release(&file->lines);
 	free(file->searched);
@@ -100,16 +100,16 @@ void source_shelf_clear(struct source_shelf *shelf)
 	*file = (struct source_file){ 0 };
 }
 
-const struct source_file *source_shelf_get(struct source_shelf *shelf, const struct term *line,
-					   const char *const *directories)
+void source_cache_load(struct source_cache *cache, const struct place *line,
+		       const char *const *directories)
 {
-	if (!background_job_settle(&shelf->job, 0))
-		return NULL;
-	const struct term *kept = shelf->file.line;
-	if (kept && kept->image == line->image && strcmp(kept->file, line->file) == 0)
-		return &shelf->file;
-	source_shelf_clear(shelf);
-	shelf->file = (struct source_file){ .line = line, .directories = directories };
-	background_job_start(&shelf->job, load, &shelf->file);
-	return background_job_finish(&shelf->job, BRIEF_WAIT) ? &shelf->file : NULL;
+	if (!background_job_settle(&cache->job, 0))
+		return;
+	const struct place *kept = cache->file.line;
+	if (kept && kept->site->image == line->site->image && strcmp(kept->file, line->file) == 0)
+		return;
+	source_cache_clear(cache);
+	cache->file = (struct source_file){ .line = line, .directories = directories };
+	background_job_start(&cache->job, load, &cache->file);
+	background_job_finish(&cache->job, BRIEF_WAIT);
 }

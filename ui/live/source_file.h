@@ -1,14 +1,14 @@
 // Finds and reads a source file. Its path comes from the target, and may lead anywhere.
 #pragma once
 
+#include "sampler/profile/places.h"
 #include "ui/live/background_job.h"
-#include "ui/live/glossary.h"
 #include "ui/live/lines.h"
 
 #define SOURCE_MAX_BYTES (16 << 20)
 
 struct source_file {
-	const struct term *line; // Any line of it.
+	const struct place *line; // Any line of it.
 	const char *const *directories; // A vector of further places to look in.
 
 	char *path; // Where it was found, from the current directory if it is below it; or NULL.
@@ -20,14 +20,20 @@ struct source_file {
 };
 
 // Keeps the latest file. Zero-initialise it.
-struct source_shelf {
+struct source_cache {
 	struct background_job job;
 	struct source_file file; // The job's while it runs.
 };
 
-// The file of @line, or NULL while it is being read.
-const struct source_file *source_shelf_get(struct source_shelf *shelf, const struct term *line,
-					   const char *const *directories);
+// Start to read the file of @line, unless it is there already or another is being read.
+void source_cache_load(struct source_cache *cache, const struct place *line,
+		       const char *const *directories);
 
-// Have the next call read the file anew, unless that is under way.
-void source_shelf_clear(struct source_shelf *shelf);
+// After that: the file, or NULL while it is being read.
+static inline const struct source_file *source_cache_file(const struct source_cache *cache)
+{
+	return cache->job.running ? NULL : &cache->file;
+}
+
+// Have the next load read the file anew, unless that is under way.
+void source_cache_clear(struct source_cache *cache);

@@ -5,29 +5,25 @@
 
 #define MAX_NAMED_IN_BANNER 3
 
-bool waiting_is_blocked(const struct stack *stack)
-{
-	return stack->state == STACK_BLOCKED;
-}
-
-const struct moment_thread *waiting_holder(const struct moment_thread *waiter,
-					   const struct moment *moment)
+const struct profile_thread *waiting_holder(const struct profile_thread *waiter,
+					    const struct profile_snapshot *snapshot)
 {
 	const struct wait *wait = waiter ? &waiter->status.wait : NULL;
 	if (!wait || (wait->owner_state != OWNER_THREAD && wait->owner_state != OWNER_ELSEWHERE))
 		return NULL;
-	return moment_thread_by_id(moment, wait->owner);
+	return snapshot_thread_by_id(snapshot, wait->owner);
 }
 
-const struct moment_thread *waiting_waiter(const struct stack *stack, const struct moment *moment)
+const struct profile_thread *waiting_waiter(const struct stack *stack,
+					    const struct profile_snapshot *snapshot)
 {
 	const struct wait *wait = stack ? stack->wait : NULL;
 	if (!wait)
 		return NULL;
-	const struct moment_thread *found = NULL;
-	vec_each(thread, moment->threads) {
+	const struct profile_thread *found = NULL;
+	vec_each(thread, snapshot->threads) {
 		const struct thread_status *status = &thread->status;
-		if (!status->wait.owner_state || !moment_lists(moment, thread))
+		if (!status->wait.owner_state || !snapshot_lists(snapshot, thread))
 			continue;
 		if (status->stack == stack)
 			return thread;
@@ -37,7 +33,7 @@ const struct moment_thread *waiting_waiter(const struct stack *stack, const stru
 	return found;
 }
 
-char *waiting_describe(const struct wait *wait, const struct moment_thread *holder)
+char *waiting_describe(const struct wait *wait, const struct profile_thread *holder)
 {
 	SCOPED(free_pointer) char *full = wait_full_text(wait);
 	if (wait->kind == WAIT_SLEEP)
@@ -62,22 +58,22 @@ char *waiting_state(const struct thread_status *status)
 	return xasprintf("%s%s", prefix, brief);
 }
 
-char *waiting_describe_deadlock(const struct moment *moment)
+char *waiting_describe_deadlock(const struct profile_snapshot *snapshot)
 {
 	char *names = xstrdup("");
 	int count = 0;
-	vec_each(thread, moment->threads) {
+	vec_each(thread, snapshot->threads) {
 		const struct thread_status *status = &thread->status;
-		if (!status->deadlocked || !moment_lists(moment, thread) ||
+		if (!status->deadlocked || !snapshot_lists(snapshot, thread) ||
 		    ++count > MAX_NAMED_IN_BANNER + 1)
 			continue;
 		names = reconcat(names, names, count > 1 ? ", " : "",
 				 count > MAX_NAMED_IN_BANNER ? "…" : status->name.text, NULL);
 	}
 	char behind[40] = "";
-	if (moment->stats.behind_deadlock)
+	if (snapshot->stats.behind_deadlock)
 		snprintf(behind, sizeof(behind), ", %u more behind",
-			 (unsigned)moment->stats.behind_deadlock);
+			 (unsigned)snapshot->stats.behind_deadlock);
 	char *text = count ? xasprintf(" DEADLOCK: %d thread%s (%s)%s; see 2 Threads", count,
 				       count == 1 ? "" : "s", names, behind)
 			   : NULL;

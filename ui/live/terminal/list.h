@@ -8,14 +8,14 @@
 // Zero-initialise it.
 struct selection {
 	uint64_t item; // 0 until the user moves, and so on the list's first choice.
-	uint64_t placed; // The item that was last drawn as selected.
+	uint64_t placed; // The item that list_place() last selected.
 	int index, first_shown;
-	int rows, pages; // To move by at the next draw.
+	int rows, pages; // To move by at the next list_place().
 };
 
 struct search {
 	const char *text; // Empty if there is none.
-	bool pending; // The next draw moves to a match.
+	bool pending; // The next update of the view moves to a match.
 	int direction; // 1 or -1 for the one after or before the selection; 0 for the first.
 	bool failed;
 };

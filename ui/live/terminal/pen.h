@@ -77,3 +77,8 @@ void pen_rule(struct pen *pen);
 
 // Wrap @text into @area, at spaces where it can. Returns how many rows all of it takes.
 int pen_wrap(struct area area, enum style style, const char *text);
+
+static inline int pen_measure_wrapped(int columns, const char *text)
+{
+	return pen_wrap((struct area){ .columns = columns }, STYLE_PLAIN, text);
+}

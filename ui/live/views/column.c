@@ -26,19 +26,19 @@ void column_draw_bar(struct pen *pen, int width, int64_t time, int64_t blocked, 
 }
 
 void column_draw_name(const struct model *model, struct pen *pen, int width,
-		      const struct term *term)
+		      const struct place *place)
 {
 	width = MIN(width, pen_room(pen));
-	SCOPED(free_pointer) char *name = name_shorten(term->name, width - 1);
+	SCOPED(free_pointer) char *name = name_shorten(place->name, width - 1);
 	enum style style = pen->style;
 	int end = pen->column + width;
-	if (model->sought.text[0] && strcasestr(term->name, model->sought.text))
+	if (model->search_text.text[0] && strcasestr(place->name, model->search_text.text))
 		pen->style = STYLE_MATCH;
 	pen_cell(pen, MIN(pen_measure(name), width - 1), name);
 	pen_cell(pen_in(pen, style), end - pen->column, "");
 }
 
-void column_draw_place(struct pen *pen, int width, const struct term *line)
+void column_draw_line(struct pen *pen, int width, const struct place *line)
 {
 	int end = MIN(pen->column + width, pen->end);
 	if (line && line->file) {

@@ -29,7 +29,7 @@ static int compare_names(const void *left, const void *right)
 {
 	const struct node *a = *(const struct node *const *)left;
 	const struct node *b = *(const struct node *const *)right;
-	int order = strcmp(a->term->name, b->term->name);
+	int order = strcmp(a->place->name, b->place->name);
 	return order ? order : COMPARE(a->key, b->key);
 }
 
@@ -105,16 +105,17 @@ static void draw_box(const struct model *model, const struct box *box, bool sele
 		     struct pen pen)
 {
 	const struct node *node = box->node;
-	const char *sought = model->sought.text;
+	const char *search_text = model->search_text.text;
 	pen.column += box->left;
 	pen.style = style_of(node) + node->depth % 2 * (STYLE_BOX_RUNNING_ODD - STYLE_BOX_RUNNING);
-	if (node->term && sought[0] && term_matches(node->term, sought))
+	if (node->place && search_text[0] && place_matches(node->place, search_text))
 		pen.style = STYLE_MATCH;
 	if (selected)
 		pen.style = STYLE_BOX_SELECTED;
 	pen_cell(&pen, 1, selected ? ">" : "▏");
 	int room = box->width - 1;
-	SCOPED(free_pointer) char *name = name_shorten(node->term ? node->term->name : "all", room);
+	SCOPED(free_pointer)
+	char *name = name_shorten(node->place ? node->place->name : "all", room);
 	draw_label(&pen, room, room < 3 ? "" : name, style_of(node));
 }
 
@@ -139,13 +140,13 @@ static void draw_details(const struct model *model, const struct flame *flame, s
 	}
 	pen = pen_at(area, 1, STYLE_STRONG);
 	pen_cell(&pen, 1, "");
-	if (!node->term) {
+	if (!node->place) {
 		pen_print(&pen, "all that is on view");
 		return;
 	}
-	int room = pen_room(&pen) - pen_measure(node->term->module) - 1;
-	column_draw_name(model, &pen, MIN(room, pen_measure(node->term->name) + 2), node->term);
-	pen_print(pen_in(&pen, STYLE_FAINT), "%s", node->term->module);
+	int room = pen_room(&pen) - pen_measure(node->place->module) - 1;
+	column_draw_name(model, &pen, MIN(room, pen_measure(node->place->name) + 2), node->place);
+	pen_print(pen_in(&pen, STYLE_FAINT), "%s", node->place->module);
 }
 
 static void seek(struct model *model)
@@ -162,29 +163,44 @@ static void seek(struct model *model)
 	arrfree(flame.boxes);
 }
 
-static void draw(struct model *model, struct area area)
+static struct area take_details(struct area *area)
 {
-	if (!model_tally(model)->total) {
-		view_draw_empty(model, area);
+	return area_take_bottom(area, area->rows > 4 ? DETAIL_ROWS : 0);
+}
+
+static void update(struct model *model, struct area area)
+{
+	if (!model_tally(model)->total)
 		return;
-	}
 	model->flame_columns = area.columns;
 	if (model->search.pending)
 		seek(model);
+	take_details(&area);
 	struct flame flame = lay_out(model);
 	const struct node *node = flame.selected->node;
-	draw_details(model, &flame, area_take_bottom(&area, area.rows > 4 ? DETAIL_ROWS : 0));
 	// What the selection calls stays in sight.
 	int *first = &model->selections[VIEW_FLAME].first_shown;
 	int depth = (int)node->depth;
 	int lowest = MIN(depth + area.rows * 2 / 3, (int)arrlast(flame.boxes).node->depth);
 	*first = MAX(MAX(MIN(*first, depth - 1), lowest - area.rows + 1), 0);
+	if (node->place)
+		model->selected =
+			(struct selected){ .place = node->place, .stack = node->hottest->stack };
+	arrfree(flame.boxes);
+}
+
+static void draw(const struct model *model, struct area area)
+{
+	if (!model_tally(model)->total) {
+		view_draw_empty(model, area);
+		return;
+	}
+	struct flame flame = lay_out(model);
+	draw_details(model, &flame, take_details(&area));
+	int first = model->selections[VIEW_FLAME].first_shown;
 	vec_each(box, flame.boxes)
 		draw_box(model, box, box == flame.selected,
-			 pen_at(area, (int)box->node->depth - *first, STYLE_PLAIN));
-	if (node->term)
-		model->subject =
-			(struct subject){ .term = node->term, .stack = node->hottest->stack };
+			 pen_at(area, (int)box->node->depth - first, STYLE_PLAIN));
 	arrfree(flame.boxes);
 }
 
@@ -212,7 +228,7 @@ static bool act_on(struct model *model, const struct flame *flame, enum action a
 		if (next >= 0 && next < arrlen(flame->boxes) &&
 		    flame->boxes[next].node->depth == node->depth)
 			node = flame->boxes[next].node;
-	} else if (action == OPEN && node == flame->zoomed && node->term) {
+	} else if (action == OPEN && node == flame->zoomed && node->place) {
 		view_show(model, VIEW_SOURCE);
 	} else if (action == OPEN) {
 		model->flame_zoom = node->key;
@@ -235,4 +251,4 @@ static bool act(struct model *model, enum action action, int amount)
 	return taken;
 }
 
-const struct view view_flame = { "Flame", ask, draw, act };
+const struct view view_flame = { "Flame", ask, update, draw, act };

@@ -10,16 +10,16 @@
 
 #define RATE_TOLERANCE 0.05
 
-struct head_count {
+struct thread_count {
 	int threads, processes, stopped;
 	double cpu_load;
 };
 
-static struct head_count count_threads(const struct moment *moment)
+static struct thread_count count_threads(const struct profile_snapshot *snapshot)
 {
-	struct head_count count = { 0 };
-	vec_each(thread, moment->threads) {
-		if (!moment_lists(moment, thread))
+	struct thread_count count = { 0 };
+	vec_each(thread, snapshot->threads) {
+		if (!snapshot_lists(snapshot, thread))
 			continue;
 		count.threads++;
 		count.processes += thread->status.tid == thread->status.pid;
@@ -32,15 +32,13 @@ static struct head_count count_threads(const struct moment *moment)
 // Returns the room that it leaves.
 static int draw_state(const struct model *model, bool stopped, struct pen pen)
 {
-	const struct recording_stats *stats = &model_tally(model)->moment->stats;
-	const struct program *program = &model->session->program;
+	const struct recording_stats *stats = &model_tally(model)->snapshot->stats;
 	stopped |= stats->finished;
 	SCOPED(free_pointer)
-	char *text = model->paused ? xstrdup("PAUSED")
-		     : stats->target_exited && program->exited
-			     ? xasprintf("EXITED %d", status_in_shell(program->status))
-		     : stats->target_exited ? xstrdup("EXITED")
-					    : xstrdup(stopped ? "STOPPED" : "LIVE");
+	char *text = model->paused	      ? xstrdup("PAUSED")
+		     : stats->has_exit_status ? xasprintf("EXITED %d", stats->exit_status)
+		     : stats->target_exited   ? xstrdup("EXITED")
+					      : xstrdup(stopped ? "STOPPED" : "LIVE");
 	int start = pen.column = MAX(pen.end - (int)strlen(text), 0);
 	pen_print(pen_in(&pen, model->paused || stopped ? STYLE_WARNING : STYLE_KEY), "%s", text);
 	return MAX(start - 1, 0);
@@ -48,11 +46,11 @@ static int draw_state(const struct model *model, bool stopped, struct pen pen)
 
 static char *describe_window(const struct model *model)
 {
-	const struct moment *moment = model_tally(model)->moment;
+	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
 	enum window window = model->settings.window;
-	int64_t seconds = (moment->lengths[window] + SECOND / 2) / SECOND;
+	int64_t seconds = (snapshot->lengths[window] + SECOND / 2) / SECOND;
 	const char *word = window == WINDOW_RECENT ? "last"
-			   : moment->was_reset	   ? "since reset"
+			   : snapshot->was_reset   ? "since reset"
 						   : "all";
 	if (seconds >= 600)
 		return xasprintf("%s %" PRId64 "m", word, seconds / 60);
@@ -61,18 +59,18 @@ static char *describe_window(const struct model *model)
 
 static void draw_title(const struct model *model, struct pen pen)
 {
-	const struct moment *moment = model_tally(model)->moment;
-	struct head_count count = count_threads(moment);
+	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
+	struct thread_count count = count_threads(snapshot);
 	pen.end = draw_state(model, count.threads && count.stopped == count.threads, pen);
 	SCOPED(free_pointer) char *window = describe_window(model);
 	SCOPED(free_pointer)
 	char *who = count.processes > 1 ? xasprintf("%d processes", count.processes)
-					: xasprintf("pid %d", model->session->pid);
+					: xasprintf("pid %d", snapshot->stats.pid);
 	SCOPED(free_pointer)
 	char *facts = xasprintf("  %s  %d thread%s  cpu %.0f%%  ", who, count.threads,
 				count.threads == 1 ? "" : "s", 100 * count.cpu_load);
 	const char *clock = model->settings.cpu_only ? "wall [CPU]" : "[WALL] cpu";
-	const char *name = moment->stats.name.text;
+	const char *name = snapshot->stats.name.text;
 	int needed = pen_measure(name) + (int)(strlen(facts) + strlen(clock) + 2 + strlen(window));
 	pen_cell(pen_in(&pen, STYLE_KEY), needed + 11 <= pen_room(&pen) ? 11 : 0, "livestack");
 	pen_print(pen_in(&pen, STYLE_STRONG), "%s", name);
@@ -83,15 +81,14 @@ static void draw_title(const struct model *model, struct pen pen)
 static void draw_status(const struct model *model, struct pen pen)
 {
 	const struct tally *tally = model_tally(model);
-	const struct recording_stats *stats = &tally->moment->stats;
-	int asked = (int)(SECOND / model->session->options->sampling.period);
-	double rate = tally->moment->rate;
+	const struct recording_stats *stats = &tally->snapshot->stats;
+	int asked = (int)(SECOND / stats->period);
+	double rate = tally->snapshot->rate;
 	if (rate > 0 && fabs(rate - asked) > MAX(asked * RATE_TOLERANCE, 1))
 		pen_print(&pen, "%.0f of ", rate);
 	pen_print(&pen, "%d Hz%s via %s  ", asked, stats->rationed ? " (lowered)" : "",
 		  capture_method_text(stats->methods));
-	struct profile sums = tally_sums(tally);
-	int complete = profile_percent_complete(&sums, false);
+	int complete = time_sums_percent_complete(&tally->sums, tally->query.cpu_only);
 	pen_print(pen_in(&pen, complete < 90 ? STYLE_WARNING : STYLE_FAINT), "%d%% complete  ",
 		  complete);
 	pen_print(pen_in(&pen, stats->lost ? STYLE_WARNING : STYLE_FAINT), "%" PRIu64 " lost  ",
@@ -143,16 +140,28 @@ static void draw_narrowing(const struct model *model, struct pen pen)
 	pen_print(pen_in(&pen, STYLE_FAINT), "  (Esc widens)");
 }
 
-void header_draw(const struct model *model, struct area *area)
+static bool is_narrowed(const struct model *model)
 {
-	draw_title(model, pen_at(area_take_top(area, 1), 0, STYLE_PLAIN));
-	draw_status(model, pen_at(area_take_top(area, 1), 0, STYLE_FAINT));
-	draw_tabs(model, pen_at(area_take_top(area, 1), 0, STYLE_PLAIN));
-	SCOPED(free_pointer) char *deadlock = waiting_describe_deadlock(model_tally(model)->moment);
-	if (deadlock) {
-		struct pen pen = pen_at(area_take_top(area, 1), 0, STYLE_ALARM);
+	return model->settings.scope.kind != SCOPE_ALL || model->settings.filter.text[0];
+}
+
+int header_rows(const struct model *model)
+{
+	SCOPED(free_pointer)
+	char *deadlock = waiting_describe_deadlock(model_tally(model)->snapshot);
+	return 3 + (deadlock != NULL) + is_narrowed(model);
+}
+
+void header_draw(const struct model *model, struct area area)
+{
+	draw_title(model, pen_at(area, 0, STYLE_PLAIN));
+	draw_status(model, pen_at(area, 1, STYLE_FAINT));
+	draw_tabs(model, pen_at(area, 2, STYLE_PLAIN));
+	SCOPED(free_pointer)
+	char *deadlock = waiting_describe_deadlock(model_tally(model)->snapshot);
+	struct pen pen = pen_at(area, 3, STYLE_ALARM);
+	if (deadlock)
 		pen_cell(&pen, pen_room(&pen), deadlock);
-	}
-	if (model->settings.scope.kind != SCOPE_ALL || model->settings.filter.text[0])
-		draw_narrowing(model, pen_at(area_take_top(area, 1), 0, STYLE_WARNING));
+	if (is_narrowed(model))
+		draw_narrowing(model, pen_at(area, deadlock ? 4 : 3, STYLE_WARNING));
 }

@@ -3,5 +3,5 @@
 
 #include "ui/live/model.h"
 
-// Takes its rows from @area.
-void header_draw(const struct model *model, struct area *area);
+int header_rows(const struct model *model);
+void header_draw(const struct model *model, struct area area);

@@ -11,41 +11,63 @@
 #define MAX_NOTE_ROWS 2
 #define MIN_ROWS_FOR_NOTE 6
 
-static void draw_note(struct area *area, enum style style, const char *text)
-{
-	if (!text || area->rows < MIN_ROWS_FOR_NOTE)
-		return;
-	int rows = pen_wrap((struct area){ .columns = area->columns }, style, text);
-	pen_wrap(area_take_bottom(area, MIN(rows, MAX_NOTE_ROWS)), style, text);
-}
+// What stands above the footer, from the bottom up.
+enum note {
+	NOTE_NOTICE,
+	NOTE_CAVEAT,
+	NOTE_ADVICE,
+	NOTE_COUNT
+};
 
-static void draw_caveat(const struct model *model, struct area *area)
-{
-	const struct tally *tally = model_tally(model);
-	struct profile sums = tally_sums(tally);
-	const char *approximate = summary_approximation(&sums, tally->query.cpu_only);
-	const struct recording_stats *stats = &sums.stats;
-	SCOPED(free_pointer)
-	char *text = stats->warning  ? xstrdup(stats->warning)
-		     : stats->biased ? xasprintf("biased: %s", stats->biased)
-		     : approximate   ? xasprintf("approximate: %s", approximate)
-				     : NULL;
-	draw_note(area, stats->warning || stats->biased ? STYLE_WARNING : STYLE_FAINT, text);
-}
+struct layout {
+	struct area header, body, notes[NOTE_COUNT], footer;
+};
 
-static void draw_notes(struct model *model, struct area *area)
+static char *describe_caveat(const struct tally *tally)
 {
-	if (model->prompt)
-		draw_note(area, STYLE_WARNING, model->notice);
-	if (model->overlay || model->view == VIEW_OUTPUT)
-		return;
-	draw_caveat(model, area);
-	const struct term *nameless = model_tally(model)->nameless;
-	SCOPED(free_pointer)
-	char *advice = nameless && model->view != VIEW_SOURCE
-			       ? advice_for_module(model->session->resolver.namer, nameless)
+	const struct recording_stats *stats = &tally->snapshot->stats;
+	const char *approximate = summary_approximation(&tally->sums, stats, tally->query.cpu_only);
+	return stats->warning  ? xstrdup(stats->warning)
+	       : stats->biased ? xasprintf("biased: %s", stats->biased)
+	       : approximate   ? xasprintf("approximate: %s", approximate)
 			       : NULL;
-	draw_note(area, STYLE_WARNING, advice);
+}
+
+// NULL if there is none. The caller frees it.
+static char *describe_note(const struct model *model, enum note note)
+{
+	if (note == NOTE_NOTICE)
+		return model->prompt && model->notice ? xstrdup(model->notice) : NULL;
+	if (model->overlay || model->view == VIEW_OUTPUT)
+		return NULL;
+	if (note == NOTE_CAVEAT)
+		return describe_caveat(model_tally(model));
+	return model->advice && model->view != VIEW_SOURCE ? xstrdup(model->advice) : NULL;
+}
+
+static struct layout divide_screen(const struct model *model)
+{
+	struct layout layout = { .body = { 0, 0, screen_rows(), screen_columns() } };
+	struct area *body = &layout.body;
+	layout.footer = area_take_bottom(body, body->rows > 3);
+	layout.header = area_take_top(body, header_rows(model));
+	for (enum note note = 0; note < NOTE_COUNT && body->rows >= MIN_ROWS_FOR_NOTE; note++) {
+		SCOPED(free_pointer) char *text = describe_note(model, note);
+		int rows = text ? pen_measure_wrapped(body->columns, text) : 0;
+		layout.notes[note] = area_take_bottom(body, MIN(rows, MAX_NOTE_ROWS));
+	}
+	return layout;
+}
+
+static void draw_notes(const struct model *model, const struct layout *layout)
+{
+	const struct recording_stats *stats = &model_tally(model)->snapshot->stats;
+	for (enum note note = 0; note < NOTE_COUNT; note++) {
+		SCOPED(free_pointer) char *text = describe_note(model, note);
+		bool mild = note == NOTE_CAVEAT && !stats->warning && !stats->biased;
+		if (text)
+			pen_wrap(layout->notes[note], mild ? STYLE_FAINT : STYLE_WARNING, text);
+	}
 }
 
 static void draw_hint(struct pen *pen, enum action action, const char *word)
@@ -76,7 +98,7 @@ static void draw_hints(const struct model *model, struct pen *pen)
 	}
 }
 
-static void draw_prompt(struct model *model, struct pen *pen)
+static void draw_prompt(const struct model *model, struct pen *pen)
 {
 	static const char *const labels[] = {
 		[PROMPT_SEARCH] = "Search", [PROMPT_FILTER] = "Filter", [PROMPT_FILE] = "Save as"
@@ -92,35 +114,47 @@ static void draw_prompt(struct model *model, struct pen *pen)
 	draw_hint(pen, BACK, "cancel");
 }
 
-static void draw_footer(struct model *model, struct pen pen)
+static void draw_footer(const struct model *model, struct pen pen)
 {
 	if (model->prompt)
 		draw_prompt(model, &pen);
 	else if (model->notice)
 		pen_print(&pen, "%s", model->notice);
 	else if (model->search.failed)
-		pen_print(&pen, "no match for '%s'", model->sought.text);
-	else if (model->saving.job.running)
-		pen_print(&pen, "writing the %s…", model->saving.format ? "export" : "dump");
+		pen_print(&pen, "no match for '%s'", model->search_text.text);
+	else if (model->save_job.background.running)
+		pen_print(&pen, "writing the %s…", model->save_job.format ? "export" : "dump");
 	else
 		draw_hints(model, &pen);
 }
 
-void layout_draw(struct model *model)
+void layout_update(struct model *model)
 {
-	screen_clear();
-	struct area area = { 0, 0, screen_rows(), screen_columns() };
-	struct area footer = area_take_bottom(&area, area.rows > 3);
-	header_draw(model, &area);
-	draw_notes(model, &area);
-	if (model->overlay) {
-		overlay_draw(model, area);
-	} else if (view_is_ready(model)) {
-		model->subject = (struct subject){ 0 };
-		views[model->view]->draw(model, area);
-	} else {
-		pen_wrap(area, STYLE_FAINT, "  Counting…");
+	const struct place *nameless =
+		model->view == VIEW_SOURCE ? view_query(model).focus : model_tally(model)->nameless;
+	free(model->advice);
+	model->advice = nameless ? advice_for_module(model->input->profile->namer, nameless) : NULL;
+	struct area body = divide_screen(model).body;
+	overlay_update(model, body);
+	model->selected.stack = NULL;
+	if (view_is_ready(model)) {
+		model->selected = (struct selected){ 0 };
+		views[model->view]->update(model, body);
 	}
-	draw_footer(model, pen_at(footer, 0, STYLE_WARNING));
+}
+
+void layout_draw(const struct model *model)
+{
+	struct layout layout = divide_screen(model);
+	screen_clear();
+	header_draw(model, layout.header);
+	draw_notes(model, &layout);
+	if (model->overlay)
+		overlay_draw(model, layout.body);
+	else if (view_is_ready(model))
+		views[model->view]->draw(model, layout.body);
+	else
+		pen_wrap(layout.body, STYLE_FAINT, "  Counting…");
+	draw_footer(model, pen_at(layout.footer, 0, STYLE_WARNING));
 	screen_show();
 }

@@ -1,7 +1,10 @@
-// Draws the whole screen: the header, the view, the notes below it and the footer.
+// The whole screen: the header, the view, the notes below it and the footer.
 #pragma once
 
 #include "ui/live/model.h"
 
-// Drawing also applies the moves that keys have asked for, and sets the model's subject.
-void layout_draw(struct model *model);
+// Apply moves and searches, and fit the selection to the tally and to the screen.
+void layout_update(struct model *model);
+
+// After an update.
+void layout_draw(const struct model *model);

@@ -23,7 +23,8 @@ static int line_at(const struct page *page, int index)
 static uint64_t item_at(void *context, int index)
 {
 	const struct page *page = context;
-	return page->model->transcript.dropped + page->lines->starts[line_at(page, index)] + 1;
+	return page->model->input->transcript->dropped + page->lines->starts[line_at(page, index)] +
+	       1;
 }
 
 static bool matches(void *context, int index, const char *text)
@@ -40,28 +41,43 @@ static void draw_line(void *context, int index, struct pen *pen)
 	pen_print(pen, " %s", text);
 }
 
-static void draw(struct model *model, struct area area)
+// The caller frees the page's vector.
+static struct list list_lines(const struct model *model, struct page *page)
 {
-	struct page page = { .model = model, .lines = &model->transcript.lines };
-	struct list list = { &page, lines_count(page.lines), 0, item_at, matches, draw_line };
+	*page = (struct page){ .model = model, .lines = &model->input->transcript->lines };
+	int count = lines_count(page->lines);
 	const char *filter = model->settings.filter.text;
-	for (int i = 0; filter[0] && i < list.count; i++) {
-		if (lines_match(page.lines, i, filter))
-			arrput(page.passed, i);
+	for (int i = 0; filter[0] && i < count; i++) {
+		if (lines_match(page->lines, i, filter))
+			arrput(page->passed, i);
 	}
-	list.count = filter[0] ? (int)arrlen(page.passed) : list.count;
-	list.first_choice = list.count - 1;
+	count = filter[0] ? (int)arrlen(page->passed) : count;
+	return (struct list){ page, count, count - 1, item_at, matches, draw_line };
+}
+
+static void update(struct model *model, struct area area)
+{
+	struct page page;
+	struct list list = list_lines(model, &page);
 	struct selection *selection = &model->selections[VIEW_OUTPUT];
 	bool moving = selection->rows > 0 || selection->pages > 0;
-	if (list_place(&list, selection, &model->search, area.rows)) {
-		list_draw(&list, selection, &model->search, area);
-		if (model->paused || (moving && selection->index == list.count - 1))
-			selection->item = model->paused ? selection->placed : 0;
-	} else if (model->transcript.read_fd < 0) {
+	if (list_place(&list, selection, &model->search, area.rows) &&
+	    (model->paused || (moving && selection->index == list.count - 1)))
+		selection->item = model->paused ? selection->placed : 0;
+	arrfree(page.passed);
+}
+
+static void draw(const struct model *model, struct area area)
+{
+	struct page page;
+	struct list list = list_lines(model, &page);
+	if (list.count) {
+		list_draw(&list, &model->selections[VIEW_OUTPUT], &model->search, area);
+	} else if (model->input->transcript->read_fd < 0) {
 		pen_wrap(area, STYLE_FAINT,
 			 "  This shows what a program prints that was started as: livestack -- "
 			 "PROG");
-	} else if (filter[0]) {
+	} else if (model->settings.filter.text[0]) {
 		view_draw_empty(model, area);
 	} else {
 		pen_wrap(area, STYLE_FAINT, "  The program has printed nothing yet.");
@@ -75,4 +91,4 @@ static bool act(struct model *model, enum action action, int amount)
 	       view_move(&model->selections[VIEW_OUTPUT], action, amount);
 }
 
-const struct view view_output = { "Output", ask, draw, act };
+const struct view view_output = { "Output", ask, update, draw, act };

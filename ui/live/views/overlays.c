@@ -32,20 +32,24 @@ static struct binding *list_help(void)
 	return lines;
 }
 
-// It scrolls as a whole, and takes two columns where they fit.
-static void draw_help(struct selection *scroll, struct area area)
+// The help scrolls as a whole, and takes two columns where they fit.
+static int help_height(struct area area)
 {
 	struct binding *lines = list_help();
 	int count = (int)arrlen(lines);
-	bool wide = area.columns >= 2 * HELP_COLUMN_WIDTH && count >= area.rows;
-	int height = wide ? (count + 1) / 2 : count;
-	int rows = area.rows - 1;
-	int first = scroll->first_shown + scroll->rows + scroll->pages * rows;
-	*scroll = (struct selection){ .first_shown = MAX(MIN(first, height - rows), 0) };
-	draw_heading(&area, scroll->first_shown + rows < height
+	arrfree(lines);
+	return area.columns >= 2 * HELP_COLUMN_WIDTH && count >= area.rows ? (count + 1) / 2
+									   : count;
+}
+
+static void draw_help(const struct selection *scroll, struct area area)
+{
+	struct binding *lines = list_help();
+	int height = help_height(area);
+	draw_heading(&area, scroll->first_shown + area.rows - 1 < height
 				    ? " KEY             ACTION (Down or PgDn for more)"
 				    : " KEY             ACTION");
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < arrlen(lines); i++) {
 		struct pen pen = pen_at(area, i % height - scroll->first_shown, STYLE_KEY);
 		pen.column += 1 + i / height * HELP_COLUMN_WIDTH;
 		if (lines[i].label)
@@ -63,17 +67,18 @@ static void draw_field(struct area *area, const char *label, const char *text)
 	area_take_top(area, pen_wrap(rest, STYLE_PLAIN, text));
 }
 
-static void draw_name(const struct subject *subject, struct area area)
+static void draw_name(const struct selected *selected, struct area area)
 {
-	const struct term *term = subject->term;
-	const struct term *line = term->file ? term : subject->line;
+	const struct place *place = selected->place;
+	const struct place *line = place->file ? place : selected->line;
 	draw_heading(&area, " THE WHOLE NAME");
-	draw_field(&area, "name", term->name);
-	if (term->module[0])
-		draw_field(&area, "module", term->image ? term->image->path : term->module);
+	draw_field(&area, "name", place->name);
+	if (place->module[0])
+		draw_field(&area, "module",
+			   place->site->image ? place->site->image->path : place->module);
 	if (line && line->file) {
-		SCOPED(free_pointer) char *place = xasprintf("%s:%u", line->file, line->line);
-		draw_field(&area, "line", place);
+		SCOPED(free_pointer) char *where = xasprintf("%s:%u", line->file, line->line);
+		draw_field(&area, "line", where);
 	}
 }
 
@@ -84,28 +89,42 @@ static void draw_format(void *context, int index, struct pen *pen)
 	pen_print(pen, " %-12s%-18s%s", format->name, format->extension, format->description);
 }
 
-static void draw_formats(struct selection *selection, struct area area)
+static const struct search no_search = { .text = "" };
+
+static struct list list_formats(void)
 {
 	struct list list = { .draw = draw_format };
 	while (profile_formats[list.count].name)
 		list.count++;
-	struct search none = { .text = "" };
-	draw_heading(&area, "  EXPORT WHAT IS ON VIEW AS");
-	list_place(&list, selection, &none, area.rows);
-	list_draw(&list, selection, &none, area);
+	return list;
 }
 
-void overlay_draw(struct model *model, struct area area)
+void overlay_update(struct model *model, struct area area)
 {
+	struct selection *help = &model->help;
+	int rows = area.rows - 1;
+	int first = help->first_shown + help->rows + help->pages * rows;
+	if (model->overlay == OVERLAY_HELP)
+		*help = (struct selection){ .first_shown =
+						    MAX(MIN(first, help_height(area) - rows), 0) };
+	struct list formats = list_formats();
+	struct search search = no_search;
+	list_place(&formats, &model->formats, &search, rows);
+}
+
+void overlay_draw(const struct model *model, struct area area)
+{
+	struct list formats = list_formats();
 	switch (model->overlay) {
 	case OVERLAY_HELP:
 		draw_help(&model->help, area);
 		break;
 	case OVERLAY_NAME:
-		draw_name(&model->subject, area);
+		draw_name(&model->named, area);
 		break;
 	case OVERLAY_FORMATS:
-		draw_formats(&model->formats, area);
+		draw_heading(&area, "  EXPORT WHAT IS ON VIEW AS");
+		list_draw(&formats, &model->formats, &no_search, area);
 		break;
 	case OVERLAY_NONE:
 		break;

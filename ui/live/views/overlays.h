@@ -3,4 +3,5 @@
 
 #include "ui/live/model.h"
 
-void overlay_draw(struct model *model, struct area area);
+void overlay_update(struct model *model, struct area area);
+void overlay_draw(const struct model *model, struct area area);

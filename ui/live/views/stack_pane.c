@@ -19,63 +19,59 @@ struct area stack_pane_take(struct area *area)
 		return area_take_bottom(area, area->rows < MIN_ROWS ? 0 : area->rows * 2 / 5);
 	struct area pane = *area;
 	area->columns = area->columns * 3 / 5;
-	for (int row = 0; row < pane.rows; row++) {
-		struct pen pen = pen_at(pane, row, STYLE_FAINT);
-		pen.column += area->columns;
-		pen_print(&pen, "│");
-	}
 	pane.left += area->columns + 1;
 	pane.columns -= area->columns + 1;
 	return pane;
 }
 
 // Keep one of each run of equal lines. Returns a vector of how long the runs were.
-static int *fold_repeats(const struct term **lines)
+static int *fold_repeats(struct stack_frame *frames)
 {
 	int *repeats = NULL;
-	for (size_t i = 0; i < arrlenu(lines); i++) {
-		if (i && lines[i] == lines[arrlen(repeats) - 1]) {
+	for (size_t i = 0; i < arrlenu(frames); i++) {
+		if (i && frames[i].line == frames[arrlen(repeats) - 1].line) {
 			arrlast(repeats)++;
 		} else {
-			lines[arrlen(repeats)] = lines[i];
+			frames[arrlen(repeats)] = frames[i];
 			arrput(repeats, 1);
 		}
 	}
-	if (lines)
-		arrsetlen(lines, arrlenu(repeats));
+	if (frames)
+		arrsetlen(frames, arrlenu(repeats));
 	return repeats;
 }
 
 // The columns are as wide as these lines need, within limits.
-static void draw_lines(const struct model *model, struct area area, const struct term **lines,
-		       const int *repeats, int count, int focused)
+static void draw_lines(const struct model *model, struct area area,
+		       const struct stack_frame *frames, const int *repeats, int count, int focused)
 {
-	int place = 0;
+	int file = 0;
 	int module = 0;
 	for (int i = 0; i < count; i++) {
-		place = MAX(place, lines[i]->file ? pen_measure(lbasename(lines[i]->file)) + 7 : 0);
-		module = MAX(module, pen_measure(lines[i]->module));
+		file = MAX(file, frames[i].line->file
+					 ? pen_measure(lbasename(frames[i].line->file)) + 7
+					 : 0);
+		module = MAX(module, pen_measure(frames[i].line->module));
 	}
-	place = MIN(place, area.columns * 3 / 10);
+	file = MIN(file, area.columns * 3 / 10);
 	module = MIN(module, area.columns / 5);
 	for (int i = 0; i < count; i++) {
 		struct pen pen = pen_at(area, i, i == focused ? STYLE_STRONG : STYLE_PLAIN);
 		pen_cell(&pen, 2, "");
 		if (repeats[i] > 1)
 			pen_print(&pen, "%d× ", repeats[i]);
-		column_draw_name(model, &pen, pen_room(&pen) - place - module, lines[i]);
-		column_draw_place(pen_in(&pen, STYLE_PLAIN), place, lines[i]);
-		pen_cell(pen_in(&pen, STYLE_FAINT), module, lines[i]->module);
+		column_draw_name(model, &pen, pen_room(&pen) - file - module, frames[i].line);
+		column_draw_line(pen_in(&pen, STYLE_PLAIN), file, frames[i].line);
+		pen_cell(pen_in(&pen, STYLE_FAINT), module, frames[i].line->module);
 	}
 }
 
-// The index of the frame that is the subject, or else the count.
-static int find_subject(struct model *model, const struct term **lines)
+// The index of the frame that is selected, or else the count.
+static int find_selected(const struct model *model, const struct stack_frame *frames)
 {
-	const struct term *term = model->subject.term;
-	term = term ? glossary_adopt(&model->glossary, term) : NULL;
+	const struct place *place = model->selected.place;
 	int index = 0;
-	while (index < arrlen(lines) && (!term || lines[index]->as[term->kind] != term))
+	while (index < arrlen(frames) && (!place || frames[index].line->as[place->kind] != place))
 		index++;
 	return index;
 }
@@ -87,8 +83,8 @@ static void draw_title(const struct model *model, struct area *area, const char 
 	pen_print(pen_in(&pen, STYLE_PLAIN), first ? " %s, without its innermost %d " : " %s ",
 		  title, first);
 	pen_rule(pen_in(&pen, STYLE_FAINT));
-	const struct moment_thread *waiter = model_waiter(model);
-	const struct stack *stack = model->subject.stack;
+	const struct profile_thread *waiter = model_waiter(model);
+	const struct stack *stack = model->selected.stack;
 	const struct wait *cause = waiter ? &waiter->status.wait : stack ? stack->wait : NULL;
 	SCOPED(free_pointer)
 	char *wait = cause ? waiting_describe(cause, model_holder(model)) : NULL;
@@ -98,28 +94,31 @@ static void draw_title(const struct model *model, struct area *area, const char 
 	}
 }
 
-void stack_pane_draw(struct model *model, struct area area, const char *title)
+void stack_pane_draw(const struct model *model, struct area area, const char *title)
 {
-	const struct term **lines = NULL;
-	if (model->subject.stack)
-		glossary_trace(&model->glossary, model->subject.stack, model->settings.internals,
-			       &lines);
-	int *repeats = fold_repeats(lines);
-	int count = (int)arrlen(lines);
-	int focused = find_subject(model, lines);
+	for (int row = 0; area.left && row < area.rows; row++) {
+		struct pen pen = pen_at(area, row, STYLE_FAINT);
+		pen.column--;
+		pen_print(&pen, "│");
+	}
+	struct stack_frame *frames = NULL;
+	if (model->selected.stack)
+		stack_list_frames(model->selected.stack, model->settings.internals, &frames);
+	int *repeats = fold_repeats(frames);
+	int count = (int)arrlen(frames);
+	int focused = find_selected(model, frames);
 	// The row has been named since it was counted. Its stack comes with the next refresh.
-	if (focused == count && !model->paused && model->subject.term &&
-	    model->subject.term->unnamed)
+	if (focused == count && model->selected.place && model->selected.place->unnamed)
 		count = 0;
 	int first = focused >= count || focused < area.rows - 3 ? 0 : focused - CALLEES_SHOWN;
 	first = MAX(MIN(first, count - area.rows + 2), 0);
 	draw_title(model, &area, title, first);
 	int shown = count - first > area.rows ? MAX(area.rows - 1, 0) : count - first;
-	if (lines)
-		draw_lines(model, area, lines + first, repeats + first, shown, focused - first);
+	if (frames)
+		draw_lines(model, area, frames + first, repeats + first, shown, focused - first);
 	struct pen pen = pen_at(area, shown, STYLE_FAINT);
 	if (first + shown < count)
 		pen_print(&pen, "  and %d more", count - first - shown);
-	arrfree(lines);
+	arrfree(frames);
 	arrfree(repeats);
 }

@@ -1,4 +1,4 @@
-// The subject's stack, below a view's list or beside it.
+// The selected stack, below a view's list or beside it.
 #pragma once
 
 #include "ui/live/model.h"
@@ -9,4 +9,4 @@ struct area stack_pane_take(struct area *area);
 // Whether stack_pane_take() would put it at the side.
 bool stack_pane_fits_beside(struct area area);
 
-void stack_pane_draw(struct model *model, struct area area, const char *title);
+void stack_pane_draw(const struct model *model, struct area area, const char *title);

@@ -9,98 +9,98 @@
 
 struct entry {
 	enum scope_kind kind;
-	const struct team *teams; // Its own, or the first of a process.
-	int team_count;
-	const struct moment_thread *thread; // Itself, or the one that stands for the others.
+	const struct thread_pool *pools; // Its own, or the first of a process.
+	int pool_count;
+	const struct profile_thread *thread; // Itself, or the one that stands for the others.
 	int indent;
 };
 
 struct table {
-	struct model *model;
+	const struct model *model;
 	struct entry *entries; // A vector.
-	int name, strip, state, function; // The widths of columns.
+	int name, history, state, function; // The widths of columns.
 };
 
 struct sum {
 	int count;
 	double cpu_load;
-	int percent[STRIP_SECONDS];
+	int percent[CPU_HISTORY_SECONDS];
 };
 
 static void ask(const struct model *model, struct query *query)
 {
 	(void)model;
-	query->need = NEED_CREW;
+	query->need = NEED_POOLS;
 }
 
 // Pools keep their key when their members change.
 static uint64_t key_of(enum scope_kind kind, const struct thread_status *status)
 {
-	uint64_t key = kind == SCOPE_THREAD ? status->thread : (uint64_t)status->pid;
+	uint64_t key = kind == SCOPE_THREAD ? status->thread : status->process;
 	for (size_t i = 0; kind == SCOPE_POOL && i < pool_stem_length(status->name.text); i++)
 		key = key * UINT64_C(0x100000001b3) ^ (uint8_t)status->name.text[i];
 	return key << 2 | kind;
 }
 
-static uint64_t pool_key(const struct team *team)
+static uint64_t pool_key(const struct thread_pool *pool)
 {
-	return key_of(SCOPE_POOL, &team->members[0]->status);
+	return key_of(SCOPE_POOL, &pool->members[0]->status);
 }
 
-static void list_team(const struct model *model, const struct team *team, int indent,
+static void list_pool(const struct model *model, const struct thread_pool *pool, int indent,
 		      struct entry **entries)
 {
-	bool pool = arrlen(team->members) > 1;
-	if (pool)
-		arrput(*entries, ((struct entry){ SCOPE_POOL, team, 1, team->typical, indent }));
-	if (pool && !fold_is_open(model->pool_folds, pool_key(team)))
+	bool grouped = arrlen(pool->members) > 1;
+	if (grouped)
+		arrput(*entries, ((struct entry){ SCOPE_POOL, pool, 1, pool->typical, indent }));
+	if (grouped && !fold_is_open(model->pool_folds, pool_key(pool)))
 		return;
-	vec_each(member, team->members)
+	vec_each(member, pool->members)
 		arrput(*entries,
-		       ((struct entry){ SCOPE_THREAD, team, 0, *member, indent + 3 * pool }));
+		       ((struct entry){ SCOPE_THREAD, pool, 0, *member, indent + 3 * grouped }));
 }
 
 static struct entry *list_entries(const struct model *model)
 {
-	const struct team *teams = model_tally(model)->teams;
-	bool several = teams && teams->process_eldest != arrlast(teams).process_eldest;
+	const struct thread_pool *pools = model_tally(model)->pools;
+	bool several = pools && pools->process_oldest != arrlast(pools).process_oldest;
 	struct entry *entries = NULL;
 	size_t process = 0;
-	vec_each(team, teams) {
-		if (several && (team == teams || team->process_eldest != team[-1].process_eldest)) {
+	vec_each(pool, pools) {
+		if (several && (pool == pools || pool->process_oldest != pool[-1].process_oldest)) {
 			process = arrlenu(entries);
 			arrput(entries,
-			       ((struct entry){ SCOPE_PROCESS, team, 0, *team->members, 0 }));
+			       ((struct entry){ SCOPE_PROCESS, pool, 0, *pool->members, 0 }));
 		}
 		if (several)
-			entries[process].team_count++;
-		list_team(model, team, several, &entries);
+			entries[process].pool_count++;
+		list_pool(model, pool, several, &entries);
 	}
 	return entries;
 }
 
-static void add_thread(struct sum *sum, const struct moment_thread *thread)
+static void add_thread(struct sum *sum, const struct profile_thread *thread)
 {
 	sum->count++;
 	sum->cpu_load += thread->cpu_load;
-	for (int i = 0; i < STRIP_SECONDS; i++)
-		sum->percent[i] = MAX(sum->percent[i], thread->strip.percent[i] + 1);
+	for (int i = 0; i < CPU_HISTORY_SECONDS; i++)
+		sum->percent[i] = MAX(sum->percent[i], thread->cpu_history[i] + 1);
 }
 
-// The strip of several threads is that of the busiest in each second. It is offset by one.
+// The history of several threads is that of the busiest in each second. It is offset by one.
 static struct sum sum_up(const struct entry *entry)
 {
 	struct sum sum = { 0 };
 	if (entry->kind == SCOPE_THREAD)
 		add_thread(&sum, entry->thread);
-	for (int i = 0; i < entry->team_count; i++) {
-		vec_each(member, entry->teams[i].members)
+	for (int i = 0; i < entry->pool_count; i++) {
+		vec_each(member, entry->pools[i].members)
 			add_thread(&sum, *member);
 	}
 	return sum;
 }
 
-static void draw_strip(struct pen *pen, int width, const struct sum *sum)
+static void draw_history(struct pen *pen, int width, const struct sum *sum)
 {
 	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
 	for (int second = width - 1; second-- > 0;) {
@@ -122,7 +122,7 @@ static char *describe_name(const struct model *model, const struct entry *entry)
 				 entry->kind == SCOPE_PROCESS ? status->process_name.text : name);
 	int stem = (int)pool_stem_length(name);
 	return xasprintf("%*s%s %.*s%s", entry->indent, "",
-			 fold_is_open(model->pool_folds, pool_key(entry->teams)) ? "▾" : "▸", stem,
+			 fold_is_open(model->pool_folds, pool_key(entry->pools)) ? "▾" : "▸", stem,
 			 name, name[stem] ? "*" : "");
 }
 
@@ -134,7 +134,7 @@ static char *describe_state(const struct entry *entry, const struct sum *sum)
 	SCOPED(free_pointer) char *state = waiting_state(status);
 	int alike = 0;
 	for (int i = 0; entry->kind == SCOPE_POOL && i < sum->count; i++) {
-		SCOPED(free_pointer) char *other = waiting_state(&entry->teams->members[i]->status);
+		SCOPED(free_pointer) char *other = waiting_state(&entry->pools->members[i]->status);
 		alike += strcmp(state, other) == 0;
 	}
 	return alike && alike < sum->count ? xasprintf("%d of %d: %s", alike, sum->count, state)
@@ -155,7 +155,7 @@ static void draw_entry(void *context, int index, struct pen *pen)
 		  MAX(7 - pen_measure(id), 0), "", id, 100 * sum.cpu_load);
 	SCOPED(free_pointer) char *name = describe_name(table->model, entry);
 	pen_column(pen, table->name, name);
-	draw_strip(pen, table->strip, &sum);
+	draw_history(pen, table->history, &sum);
 	SCOPED(free_pointer) char *state = describe_state(entry, &sum);
 	pen->style = process		    ? STYLE_FAINT
 		     : status->deadlocked   ? STYLE_ALARM
@@ -163,7 +163,7 @@ static void draw_entry(void *context, int index, struct pen *pen)
 					    : STYLE_BLOCKED;
 	pen_cell(pen, table->state - 1, state);
 	pen_cell(pen_in(pen, STYLE_PLAIN), 1, "");
-	const struct term *line = process ? NULL : model_own_line(table->model, status->stack);
+	const struct place *line = process ? NULL : model_own_line(table->model, status->stack);
 	if (line)
 		column_draw_name(table->model, pen, table->function, line);
 }
@@ -181,18 +181,18 @@ static bool matches(void *context, int index, const char *text)
 	SCOPED(free_pointer) char *state = waiting_state(status);
 	SCOPED(free_pointer)
 	char *words = xasprintf("%d %s %s", status->tid, status->name.text, state);
-	const struct term *line = model_own_line(table->model, status->stack);
+	const struct place *line = model_own_line(table->model, status->stack);
 	return strcasestr(words, text) || (line && strcasestr(line->name, text));
 }
 
 static void select_wanted(struct model *model)
 {
-	vec_each(team, model_tally(model)->teams) {
-		vec_each(member, team->members) {
+	vec_each(pool, model_tally(model)->pools) {
+		vec_each(member, pool->members) {
 			if ((*member)->status.thread != model->wanted_thread)
 				continue;
-			if (arrlen(team->members) > 1)
-				fold_set(&model->pool_folds, pool_key(team), true);
+			if (arrlen(pool->members) > 1)
+				fold_set(&model->pool_folds, pool_key(pool), true);
 			model->selections[VIEW_THREADS].item =
 				key_of(SCOPE_THREAD, &(*member)->status);
 		}
@@ -210,9 +210,9 @@ static void fit_columns(struct table *table, int width)
 						 (int)strlen(entry->thread->status.name.text));
 	}
 	width -= 1 + ID_AND_CPU_WIDTH + table->name;
-	table->strip = width < 40 ? 0 : MIN(width / 5, STRIP_SECONDS + 1);
-	table->state = MIN((width - table->strip) * 3 / 5, 60);
-	table->function = width - table->strip - table->state;
+	table->history = width < 40 ? 0 : MIN(width / 5, CPU_HISTORY_SECONDS + 1);
+	table->state = MIN((width - table->history) * 3 / 5, 60);
+	table->function = width - table->history - table->state;
 }
 
 static void draw_heading(const struct table *table, struct pen pen)
@@ -220,35 +220,51 @@ static void draw_heading(const struct table *table, struct pen pen)
 	bool by_age = table->model->settings.by_age;
 	pen_print(&pen, "    %sTID %sCPU ", by_age ? "▾" : " ", by_age ? " " : "▾");
 	pen_column(&pen, table->name, "NAME");
-	pen_column(&pen, table->strip, "HISTORY");
+	pen_column(&pen, table->history, "HISTORY");
 	pen_column(&pen, table->state, "STATE OR WAIT");
 	pen_cell(&pen, pen_room(&pen), "IN");
 }
 
-static void draw_stack(struct model *model, struct area pane, const struct thread_status *status)
+static struct list list_rows(struct table *table)
 {
-	const struct term *line = model_own_line(model, status->stack);
-	model->subject = (struct subject){ line ? line->as[BY_FUNCTION] : NULL, line, status->stack,
-					   status->thread };
-	SCOPED(free_pointer)
-	char *title = xasprintf("%s stack of %d %s", status->state == 'X' ? "last" : "current",
-				status->tid, status->name.text);
-	stack_pane_draw(model, pane, title);
+	return (struct list){ table, (int)arrlen(table->entries), 0, item_at, matches, draw_entry };
 }
 
-static void draw(struct model *model, struct area area)
+static void update(struct model *model, struct area area)
 {
 	if (model->wanted_thread)
 		select_wanted(model);
+	stack_pane_take(&area);
+	struct table table = { .model = model, .entries = list_entries(model) };
+	struct list list = list_rows(&table);
+	struct selection *selection = &model->selections[VIEW_THREADS];
+	if (list_place(&list, selection, &model->search, area.rows - 1)) {
+		const struct thread_status *status =
+			&table.entries[selection->index].thread->status;
+		const struct place *line = model_own_line(model, status->stack);
+		model->selected = (struct selected){ line ? line->as[BY_FUNCTION] : NULL, line,
+						     status->stack, status->thread };
+	}
+	arrfree(table.entries);
+}
+
+static void draw(const struct model *model, struct area area)
+{
 	struct area pane = stack_pane_take(&area);
 	struct table table = { .model = model, .entries = list_entries(model) };
 	fit_columns(&table, area.columns);
 	draw_heading(&table, pen_at(area_take_top(&area, 1), 0, STYLE_HEADING));
-	struct list list = { &table, (int)arrlen(table.entries), 0, item_at, matches, draw_entry };
-	struct selection *selection = &model->selections[VIEW_THREADS];
-	if (list_place(&list, selection, &model->search, area.rows)) {
+	struct list list = list_rows(&table);
+	const struct selection *selection = &model->selections[VIEW_THREADS];
+	if (list.count) {
 		list_draw(&list, selection, &model->search, area);
-		draw_stack(model, pane, &table.entries[selection->index].thread->status);
+		const struct thread_status *status =
+			&table.entries[selection->index].thread->status;
+		SCOPED(free_pointer)
+		char *title =
+			xasprintf("%s stack of %d %s", status->state == 'X' ? "last" : "current",
+				  status->tid, status->name.text);
+		stack_pane_draw(model, pane, title);
 	} else {
 		view_draw_empty(model, area);
 	}
@@ -264,10 +280,10 @@ static void act_on(struct model *model, const struct entry *entry, enum action a
 		model->selections[VIEW_TOP] = (struct selection){ 0 };
 		vec_clear(model->relatives);
 		view_show(model, VIEW_TOP);
-	} else if (entry->kind != SCOPE_PROCESS && arrlen(entry->teams->members) > 1) {
-		fold_set(&model->pool_folds, pool_key(entry->teams), amount > 0);
+	} else if (entry->kind != SCOPE_PROCESS && arrlen(entry->pools->members) > 1) {
+		fold_set(&model->pool_folds, pool_key(entry->pools), amount > 0);
 		if (amount < 0)
-			selection->item = pool_key(entry->teams);
+			selection->item = pool_key(entry->pools);
 	}
 }
 
@@ -289,4 +305,4 @@ static bool act(struct model *model, enum action action, int amount)
 	return true;
 }
 
-const struct view view_threads = { "Threads", ask, draw, act };
+const struct view view_threads = { "Threads", ask, update, draw, act };

@@ -8,15 +8,15 @@
 #define RELATION_WIDTH 10
 
 struct table {
-	struct model *model;
+	const struct model *model;
 	const struct tally *tally;
-	int bar, name, place, module, wait; // The widths of columns.
+	int bar, name, line, module, wait; // The widths of columns.
 };
 
 static void ask(const struct model *model, struct query *query)
 {
 	query->need = arrlen(model->relatives) ? NEED_RELATIVES : NEED_ROWS;
-	query->focus = arrlen(model->relatives) ? arrlast(model->relatives).term : NULL;
+	query->focus = arrlen(model->relatives) ? arrlast(model->relatives).place : NULL;
 }
 
 // The lightest caller comes first, so that the heaviest relatives are next to the function.
@@ -33,15 +33,15 @@ static uint64_t item_at(void *context, int index)
 {
 	const struct tally *tally = ((struct table *)context)->tally;
 	// One function may be both a caller and a callee.
-	return (uintptr_t)row_at(tally, index)->term + (index < arrlen(tally->callers));
+	return (uintptr_t)row_at(tally, index)->place + (index < arrlen(tally->callers));
 }
 
 static bool matches(void *context, int index, const char *text)
 {
-	return term_matches(row_at(((struct table *)context)->tally, index)->term, text);
+	return place_matches(row_at(((struct table *)context)->tally, index)->place, text);
 }
 
-static struct table fit_columns(struct model *model, int width)
+static struct table fit_columns(const struct model *model, int width)
 {
 	struct table table = { .model = model, .tally = model_tally(model) };
 	const struct query *query = &table.tally->query;
@@ -49,14 +49,14 @@ static struct table fit_columns(struct model *model, int width)
 	table.bar = width >= 90 ? width / 9 : 0;
 	width -= 1 + table.bar + SHARE_WIDTH + (query->focus ? RELATION_WIDTH : SHARE_WIDTH);
 	if (width >= 40) {
-		bool placed = kind == BY_LINE || (query->focus && kind == BY_FUNCTION);
-		table.place = placed ? MIN(width * 3 / 10, 32) : 0;
-		table.module = kind == BY_MODULE || (placed && !query->focus && width < 100)
+		bool with_line = kind == BY_LINE || (query->focus && kind == BY_FUNCTION);
+		table.line = with_line ? MIN(width * 3 / 10, 32) : 0;
+		table.module = kind == BY_MODULE || (with_line && !query->focus && width < 100)
 				       ? 0
 				       : MIN(width / 5 + 1, 24);
 		table.wait = query->cpu_only || query->focus ? 0 : MIN(width / 3, 44);
 	}
-	table.name = width - table.place - table.module - table.wait;
+	table.name = width - table.line - table.module - table.wait;
 	return table;
 }
 
@@ -72,7 +72,7 @@ static void draw_heading(const struct table *table, struct pen pen)
 	pen_column(&pen, table->bar, "");
 	bool modules = (query->focus ? query->focus->kind : query->grouping) == BY_MODULE;
 	pen_column(&pen, table->name, modules ? "MODULE" : "FUNCTION");
-	pen_column(&pen, table->place, "LINE");
+	pen_column(&pen, table->line, "LINE");
 	pen_column(&pen, table->module, "MODULE");
 	pen_column(&pen, table->wait, "WAITS ON");
 	pen_fill(&pen);
@@ -80,10 +80,9 @@ static void draw_heading(const struct table *table, struct pen pen)
 
 static void draw_wait(const struct row *row, struct pen *pen, int width)
 {
-	// A stray wait says nothing about a function that mostly runs.
-	if (!row->waiting || row->self_blocked < row->self / 10)
+	if (!row_wait(row))
 		return;
-	SCOPED(free_pointer) char *wait = wait_brief_text(row->waiting->stack->wait);
+	SCOPED(free_pointer) char *wait = wait_brief_text(row_wait(row));
 	SCOPED(free_pointer) char *text = xasprintf("%s%s", wait, row->several_waits ? ", …" : "");
 	pen_cell(pen_in(pen, STYLE_BLOCKED), width, text);
 }
@@ -109,9 +108,9 @@ static void draw_row(void *context, int index, struct pen *pen)
 		column_draw_bar(pen, table->bar, row->self, row->self_blocked, tally->rows->self);
 	column_draw_name(table->model,
 			 pen_in(pen, focused && !relation ? STYLE_STRONG : STYLE_PLAIN),
-			 table->name, row->term);
-	column_draw_place(pen_in(pen, STYLE_PLAIN), table->place, row->line);
-	pen_column(pen_in(pen, STYLE_FAINT), table->module, row->term->module);
+			 table->name, row->place);
+	column_draw_line(pen_in(pen, STYLE_PLAIN), table->line, row->line);
+	pen_column(pen_in(pen, STYLE_FAINT), table->module, row->place->module);
 	draw_wait(row, pen, table->wait);
 }
 
@@ -121,40 +120,58 @@ static struct selection *selection_of(struct model *model)
 					: &model->selections[VIEW_TOP];
 }
 
-static void draw(struct model *model, struct area area)
+static struct list list_rows(struct table *table)
+{
+	const struct tally *tally = table->tally;
+	int callers = (int)arrlen(tally->callers);
+	int count = callers + (int)(arrlen(tally->rows) + arrlen(tally->callees));
+	return (struct list){ table, count, callers, item_at, matches, draw_row };
+}
+
+static void update(struct model *model, struct area area)
+{
+	stack_pane_take(&area);
+	struct table table = fit_columns(model, area.columns);
+	struct list list = list_rows(&table);
+	struct selection *selection = selection_of(model);
+	if (!list_place(&list, selection, &model->search, area.rows - 1))
+		return;
+	const struct row *row = row_at(table.tally, selection->index);
+	bool at_line =
+		selection->index < arrlen(table.tally->callers) || row->place->kind != BY_FUNCTION;
+	model->selected = (struct selected){ .place = row->place,
+					     .line = at_line ? row->line : NULL,
+					     .stack = row->hottest->stack };
+}
+
+static void draw(const struct model *model, struct area area)
 {
 	struct area pane = stack_pane_take(&area);
 	struct table table = fit_columns(model, area.columns);
-	const struct tally *tally = table.tally;
+	struct list list = list_rows(&table);
 	draw_heading(&table, pen_at(area_take_top(&area, 1), 0, STYLE_HEADING));
-	int callers = (int)arrlen(tally->callers);
-	int count = callers + (int)(arrlen(tally->rows) + arrlen(tally->callees));
-	struct list list = { &table, count, callers, item_at, matches, draw_row };
-	struct selection *selection = selection_of(model);
-	if (!list_place(&list, selection, &model->search, area.rows)) {
+	if (!list.count) {
 		view_draw_empty(model, area);
 		return;
 	}
-	list_draw(&list, selection, &model->search, area);
-	const struct row *row = row_at(tally, selection->index);
-	bool at_line = selection->index < callers || row->term->kind != BY_FUNCTION;
-	model->subject = (struct subject){ .term = row->term,
-					   .line = at_line ? row->line : NULL,
-					   .stack = row->hottest->stack };
+	list_draw(&list,
+		  arrlen(model->relatives) ? &arrlast(model->relatives).selection
+					   : &model->selections[VIEW_TOP],
+		  &model->search, area);
 	stack_pane_draw(model, pane, "hottest stack");
 }
 
 static void open_selection(struct model *model)
 {
-	const struct term *term = model->subject.term;
-	if (!term)
+	const struct place *place = model->selected.place;
+	if (!place)
 		return;
 	struct selection *selection = selection_of(model);
 	selection->item = selection->placed;
-	if (term == model_tally(model)->query.focus)
+	if (place == model_tally(model)->query.focus)
 		view_show(model, VIEW_SOURCE);
 	else
-		arrput(model->relatives, (struct visit){ .term = term });
+		arrput(model->relatives, (struct opened_function){ .place = place });
 }
 
 static bool act(struct model *model, enum action action, int amount)
@@ -176,4 +193,4 @@ static bool act(struct model *model, enum action action, int amount)
 	return true;
 }
 
-const struct view view_top = { "Top", ask, draw, act };
+const struct view view_top = { "Top", ask, update, draw, act };

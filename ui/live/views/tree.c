@@ -3,7 +3,7 @@
 #include "ui/live/views/view.h"
 
 struct outline {
-	struct model *model;
+	const struct model *model;
 	const struct node *nodes;
 	const struct node **shown; // A vector.
 	int bar, module; // The widths of columns.
@@ -22,7 +22,7 @@ static bool is_open(const struct model *model, const struct node *nodes, const s
 		return false;
 	if (model->tree_folds)
 		return fold_is_open(model->tree_folds, node->key);
-	// Until the user takes over, the hot path is open, wherever it leads.
+	// Until the user moves, the hot path is open, wherever it leads.
 	const struct node *hot = tree_hot_end(nodes);
 	while (hot->depth > node->depth + 1)
 		hot = &nodes[hot->parent];
@@ -47,7 +47,7 @@ static void open_above(struct model *model, const struct node *nodes, const stru
 	} while (node->depth);
 }
 
-static void take_over(struct model *model, const struct node *nodes)
+static void keep_hot_path_open(struct model *model, const struct node *nodes)
 {
 	if (!model->tree_folds)
 		open_above(model, nodes, tree_hot_end(nodes));
@@ -77,8 +77,8 @@ static void draw_node(void *context, int index, struct pen *pen)
 								 : "");
 	pen_cell(pen_in(pen, STYLE_KEY), node->recursive ? 2 : 0, "↻");
 	column_draw_name(outline->model, pen_in(pen, STYLE_PLAIN), pen_room(pen) - outline->module,
-			 node->term);
-	pen_cell(pen_in(pen, STYLE_FAINT), outline->module, node->term->module);
+			 node->place);
+	pen_cell(pen_in(pen, STYLE_FAINT), outline->module, node->place->module);
 }
 
 static void draw_heading(const struct outline *outline, struct pen pen)
@@ -101,7 +101,7 @@ static void seek(struct model *model, const struct node *nodes, struct selection
 	model->search.pending = false;
 	model->search.failed = !match;
 	if (match) {
-		take_over(model, nodes);
+		keep_hot_path_open(model, nodes);
 		open_above(model, nodes, match);
 		selection->item = match->key;
 	}
@@ -119,28 +119,46 @@ static int fit_shift(const struct outline *outline, const struct selection *sele
 	return MAX(least * outline->step, selected * outline->step - area.columns / 3);
 }
 
-static void draw(struct model *model, struct area area)
+// The caller frees the outline's vector.
+static struct list list_nodes(const struct model *model, struct outline *outline, int columns)
+{
+	*outline = (struct outline){ .model = model,
+				     .nodes = model_tally(model)->nodes,
+				     .bar = columns >= 96 ? columns / 10 : 0,
+				     .module = columns < 60 ? 0 : MIN(columns / 6, 24),
+				     .step = columns >= 120 ? 2 : 1 };
+	list_below(outline, outline->nodes);
+	struct list list = { outline, (int)arrlen(outline->shown), 0, item_at, NULL, draw_node };
+	const struct node *hot = model->settings.bottom_up ? NULL : tree_hot_end(outline->nodes);
+	for (int i = 0; i < list.count; i++)
+		list.first_choice = outline->shown[i] == hot ? i : list.first_choice;
+	return list;
+}
+
+static void update(struct model *model, struct area area)
 {
 	struct selection *selection = &model->selections[VIEW_TREE];
-	struct outline outline = { .model = model,
-				   .nodes = model_tally(model)->nodes,
-				   .bar = area.columns >= 96 ? area.columns / 10 : 0,
-				   .module = area.columns < 60 ? 0 : MIN(area.columns / 6, 24),
-				   .step = area.columns >= 120 ? 2 : 1 };
 	if (model->search.pending)
-		seek(model, outline.nodes, selection);
+		seek(model, model_tally(model)->nodes, selection);
+	struct outline outline;
+	struct list list = list_nodes(model, &outline, area.columns);
+	if (list_place(&list, selection, &model->search, area.rows - 1)) {
+		const struct node *node = outline.shown[selection->index];
+		model->selected =
+			(struct selected){ .place = node->place, .stack = node->hottest->stack };
+	}
+	arrfree(outline.shown);
+}
+
+static void draw(const struct model *model, struct area area)
+{
+	const struct selection *selection = &model->selections[VIEW_TREE];
+	struct outline outline;
+	struct list list = list_nodes(model, &outline, area.columns);
 	draw_heading(&outline, pen_at(area_take_top(&area, 1), 0, STYLE_HEADING));
-	list_below(&outline, outline.nodes);
-	struct list list = { &outline, (int)arrlen(outline.shown), 0, item_at, NULL, draw_node };
-	const struct node *hot = model->settings.bottom_up ? NULL : tree_hot_end(outline.nodes);
-	for (int i = 0; i < list.count; i++)
-		list.first_choice = outline.shown[i] == hot ? i : list.first_choice;
-	if (list_place(&list, selection, &model->search, area.rows)) {
-		const struct node *selected = outline.shown[selection->index];
+	if (outline.shown) {
 		outline.shift = fit_shift(&outline, selection, area);
 		list_draw(&list, selection, &model->search, area);
-		model->subject = (struct subject){ .term = selected->term,
-						   .stack = selected->hottest->stack };
 	} else {
 		view_draw_empty(model, area);
 	}
@@ -173,11 +191,11 @@ static bool act(struct model *model, enum action action, int amount)
 	bool folding = action == OPEN || action == MOVE_SIDEWAYS;
 	if (!node || !(folding || view_move(selection, action, amount)))
 		return false;
-	take_over(model, nodes);
+	keep_hot_path_open(model, nodes);
 	selection->item = node->key;
 	if (folding)
 		fold(model, nodes, node, amount);
 	return true;
 }
 
-const struct view view_tree = { "Tree", ask, draw, act };
+const struct view view_tree = { "Tree", ask, update, draw, act };

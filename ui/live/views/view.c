@@ -21,17 +21,18 @@ bool view_is_ready(const struct model *model)
 
 void view_show(struct model *model, enum view_id view)
 {
-	const struct subject *subject = &model->subject;
+	const struct selected *selected = &model->selected;
 	if (view == VIEW_SOURCE && model->view != VIEW_SOURCE) {
 		model->before_source = model->view;
-		source_shelf_clear(&model->shelf);
-		const struct term *term = subject->term;
-		if (term && term->kind == BY_MODULE)
-			term = subject->line;
-		if (term) {
+		source_cache_clear(&model->source_cache);
+		const struct place *place = selected->place;
+		if (place && place->kind == BY_MODULE)
+			place = selected->line;
+		if (place) {
 			vec_clear(model->sources);
-			arrput(model->sources, ((struct visit){ .term = term->as[BY_FUNCTION],
-								.line = subject->line }));
+			arrput(model->sources,
+			       ((struct opened_function){ .place = place->as[BY_FUNCTION],
+							  .line = selected->line }));
 		}
 	}
 	model->view = view;
@@ -58,13 +59,13 @@ bool view_scroll(struct model *model, enum action action, int amount)
 void view_draw_empty(const struct model *model, struct area area)
 {
 	const struct query *query = &model->settings;
-	const struct moment *moment = model_tally(model)->moment;
+	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
 	struct pen pen = pen_at(area, 0, STYLE_FAINT);
 	pen_print(&pen, "  %s",
 		  query->filter.text[0] ? "Nothing matches the filter. Press Esc to clear it."
 		  : query->cpu_only	? "No CPU time yet. Press w for wall-clock time."
 		  : query->scope.kind != SCOPE_ALL
 			  ? "No time here. Press t for the other span, or Esc for all threads."
-		  : moment->stats.finished ? "There are no samples."
-					   : "No samples yet.");
+		  : snapshot->stats.finished ? "There are no samples."
+					     : "No samples yet.");
 }

@@ -8,8 +8,10 @@ struct view {
 	const char *name;
 	// Add what must be counted to the user's settings.
 	void (*ask)(const struct model *model, struct query *query);
-	// These two are called only while the tally answers that query.
-	void (*draw)(struct model *model, struct area area);
+	// The rest are called only while the tally answers that query.
+	// Fit the selection to the tally and to @area, and set what is selected.
+	void (*update)(struct model *model, struct area area);
+	void (*draw)(const struct model *model, struct area area);
 	// Returns whether the action means something here.
 	bool (*act)(struct model *model, enum action action, int amount);
 };
@@ -22,7 +24,7 @@ struct query view_query(const struct model *model);
 // Whether the tally is the one that the current view asks for.
 bool view_is_ready(const struct model *model);
 
-// Going to Source opens the subject there.
+// Going to Source opens what is selected there.
 void view_show(struct model *model, enum view_id view);
 
 // Pass a move on to @selection. Returns whether the action was one.

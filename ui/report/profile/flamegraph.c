@@ -59,18 +59,19 @@ static json_t *frames_json(const struct paths *paths)
 	return frames;
 }
 
-static json_t *threads_json(const struct profile *profile)
+static json_t *threads_json(const struct tally *tally)
 {
 	json_t *list = json_array();
-	const struct profile_thread **threads = owners_list_threads(profile);
+	struct thread_time *threads = owners_list_threads(tally);
 	vec_each(thread, threads) {
-		const struct thread_status *status = &(*thread)->status;
+		const struct thread_status *status = thread->status;
 		SCOPED(free_pointer) char *name = text_escape(status->name.text);
 		SCOPED(free_pointer) char *process = text_escape(status->process_name.text);
-		json_array_append_new(list, json_pack("{sI si ss si ss}", "number",
+		json_array_append_new(list, json_pack("{sI si ss si ss sI}", "number",
 						      (json_int_t)status->thread, "tid",
 						      status->tid, "name", name, "pid", status->pid,
-						      "process", process));
+						      "process", process, "processNumber",
+						      (json_int_t)status->process));
 	}
 	arrfree(threads);
 	return list;
@@ -95,32 +96,33 @@ static void write_shares(FILE *stream, const struct paths *paths)
 	vec_each(share, paths->shares)
 		fprintf(stream, "%s\n%zu,%" PRIu32 ",%" PRId64 ",%" PRId64,
 			share == paths->shares ? "" : ",", share->path,
-			share->thread ? share->thread->status.thread : OTHER_THREADS,
+			share->thread ? share->thread->status->thread : OTHER_THREADS,
 			share->weight.wall, share->weight.cpu);
 	fputc(']', stream);
 }
 
-static json_t *remarks_json(const struct profile_report *report)
+static json_t *remarks_json(const struct tally *tally)
 {
+	const struct recording_stats *stats = &tally->snapshot->stats;
 	json_t *remarks = json_object();
 	json_put_text(remarks, "Approximate",
-		      summary_approximation(report->profile, report->cpu_only));
-	json_put_text(remarks, "Biased", report->profile->stats.biased);
+		      summary_approximation(&tally->sums, stats, tally->query.cpu_only));
+	json_put_text(remarks, "Biased", stats->biased);
 	return remarks;
 }
 
 // tree.js describes the members.
 static void write_profile(FILE *stream, const struct profile_report *report)
 {
-	struct paths paths = paths_collect(report->profile, report->cpu_only, PATHS_IN_FULL);
-	SCOPED(free_pointer) char *title = owners_describe(report);
+	struct paths paths = paths_collect(report->tally, PATHS_IN_FULL);
+	SCOPED(free_pointer) char *title = owners_describe(report->tally);
 	fputc('{', stream);
 	write_member(stream, "title", json_string(title));
-	write_member(stream, "elapsed", json_integer(report->profile->stats.elapsed));
-	write_member(stream, "cpuOnly", json_boolean(report->cpu_only));
-	write_member(stream, "remarks", remarks_json(report));
+	write_member(stream, "elapsed", json_integer(tally_length(report->tally)));
+	write_member(stream, "cpuOnly", json_boolean(report->tally->query.cpu_only));
+	write_member(stream, "remarks", remarks_json(report->tally));
 	write_member(stream, "frames", frames_json(&paths));
-	write_member(stream, "threads", threads_json(report->profile));
+	write_member(stream, "threads", threads_json(report->tally));
 	write_paths(stream, &paths);
 	write_shares(stream, &paths);
 	fputc('}', stream);

@@ -18,14 +18,14 @@ static void write_line(FILE *stream, const struct path *path, int64_t microsecon
 
 void profile_write_folded(FILE *stream, const struct profile_report *report)
 {
-	struct paths paths = paths_collect(report->profile, report->cpu_only, PATHS_OF_NAMES);
+	struct paths paths = paths_collect(report->tally, PATHS_OF_NAMES);
 	vec_each(frame, paths.frames) {
 		// Rust's [u8; 4] must not read as two frames.
 		for (char *separator = (*frame)->name; (separator = strchr(separator, ';'));)
 			*separator = ':';
 	}
 	vec_each(path, paths.all) {
-		int64_t time = weight_of(path->weight, report->cpu_only);
+		int64_t time = weight_of(path->weight, report->tally->query.cpu_only);
 		if (time >= MICROSECOND / 2)
 			write_line(stream, path, (time + MICROSECOND / 2) / MICROSECOND);
 	}

@@ -5,12 +5,14 @@
 #include "ui/cli/option_values.h"
 
 const struct profile_format profile_formats[] = {
-	{ "text", ".txt", "a report for reading", profile_write_text, false },
-	{ "folded", ".folded", "a line for each stack", profile_write_folded, false },
-	{ "flamegraph", ".html", "a page for any browser", profile_write_flamegraph, false },
+	{ "text", ".txt", "a report for reading", profile_write_text, .shows_waits = true },
+	{ "folded", ".folded", "a line for each stack", profile_write_folded, .binary = false },
+	{ "flamegraph", ".html", "a page for any browser", profile_write_flamegraph,
+	  .binary = false },
 	{ "speedscope", ".speedscope.json", "for speedscope, thread by thread",
-	  profile_write_speedscope, false },
-	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof, true },
+	  profile_write_speedscope, .binary = false },
+	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof,
+	  .binary = true },
 	{ 0 },
 };
 

@@ -3,13 +3,12 @@
 
 #include <stdio.h>
 
-#include "sampler/profile/profile.h"
+#include "sampler/profile/tally.h"
 
 struct profile_report {
-	const struct profile *profile;
-	pid_t pid; // The first process.
-	bool cpu_only; // Otherwise, formats that can hold both kinds of time do.
-	int64_t period; // Between samples.
+	// With a row for each function. Unless it is of CPU time, formats that can hold both kinds
+	// do.
+	const struct tally *tally;
 };
 
 struct profile_format {
@@ -18,6 +17,7 @@ struct profile_format {
 	const char *description;
 	void (*write)(FILE *stream, const struct profile_report *report);
 	bool binary;
+	bool shows_waits;
 };
 
 // Text comes first. The list ends with a format that has no name.

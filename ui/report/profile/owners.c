@@ -3,88 +3,71 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/text.h"
 
-const struct profile_thread *owner_of(const struct profile *profile,
-				      const struct profile_entry *entry)
-{
-	uint32_t number = (uint32_t)entry->key.thread;
-	struct profile_thread *thread;
-	HASH_FIND(hh, profile->threads, &number, sizeof(number), thread);
-	return thread;
-}
-
-int owners_compare(const struct profile_thread *a, const struct profile_thread *b)
+int owners_compare(const struct thread_time *a, const struct thread_time *b)
 {
 	if (!a || !b)
 		return COMPARE(!a, !b);
-	int order = COMPARE(b->weight.cpu, a->weight.cpu);
-	order = order ? order : COMPARE(a->status.tid, b->status.tid);
-	return order ? order : COMPARE(a->status.thread, b->status.thread);
+	int order = COMPARE(b->sums.total.cpu, a->sums.total.cpu);
+	order = order ? order : COMPARE(a->status->tid, b->status->tid);
+	return order ? order : COMPARE(a->status->thread, b->status->thread);
 }
 
-static int compare_threads(const void *left, const void *right)
+// For structs that are a thread's time, or start with one.
+static int compare_times(const void *left, const void *right)
 {
-	return owners_compare(*(struct profile_thread *const *)left,
-			      *(struct profile_thread *const *)right);
+	return owners_compare(left, right);
 }
 
-const struct profile_thread **owners_list_threads(const struct profile *profile)
+struct thread_time *owners_list_threads(const struct tally *tally)
 {
-	const struct profile_thread **threads = NULL;
-	hash_each(thread, profile->threads)
-		arrput(threads, thread);
-	vec_sort(threads, compare_threads);
+	struct thread_time *threads = NULL;
+	vec_each(thread, tally->threads) {
+		if (thread->status)
+			arrput(threads, *thread);
+	}
+	vec_sort(threads, compare_times);
 	return threads;
-}
-
-// Within a process the newest thread comes first, since it has the name after any exec.
-static int compare_pids(const void *left, const void *right)
-{
-	const struct thread_status *a = &(*(struct profile_thread *const *)left)->status;
-	const struct thread_status *b = &(*(struct profile_thread *const *)right)->status;
-	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(b->thread, a->thread);
 }
 
 static int compare_processes(const void *left, const void *right)
 {
-	const struct owning_process *a = left, *b = right;
-	int order = COMPARE(b->weight.cpu, a->weight.cpu);
-	return order ? order : COMPARE(a->pid, b->pid);
+	const struct thread_status *a = ((const struct thread_time *)left)->status;
+	const struct thread_status *b = ((const struct thread_time *)right)->status;
+	int order = COMPARE(a->process, b->process);
+	return order ? order : COMPARE(b->thread, a->thread);
 }
 
-struct owning_process *owners_list_processes(const struct profile *profile)
+struct process_time *owners_list_processes(const struct tally *tally)
 {
-	const struct profile_thread **threads = owners_list_threads(profile);
-	vec_sort(threads, compare_pids);
-	struct owning_process *processes = NULL;
+	struct thread_time *threads = owners_list_threads(tally);
+	vec_sort(threads, compare_processes);
+	struct process_time *processes = NULL;
 	vec_each(thread, threads) {
-		const struct thread_status *status = &(*thread)->status;
-		if (!processes || arrlast(processes).pid != status->pid)
-			arrput(processes,
-			       ((struct owning_process){ .pid = status->pid,
-							 .name = status->process_name.text }));
-		struct owning_process *process = &arrlast(processes);
-		process->threads++;
-		process->weight.cpu += (*thread)->weight.cpu;
-		process->weight.wall += (*thread)->weight.wall;
+		if (!processes ||
+		    arrlast(processes).time.status->process != thread->status->process)
+			arrput(processes, (struct process_time){ .time.status = thread->status });
+		arrlast(processes).threads++;
+		weight_add(&arrlast(processes).time.sums.total, thread->sums.total);
 	}
 	arrfree(threads);
-	vec_sort(processes, compare_processes);
+	vec_sort(processes, compare_times);
 	return processes;
 }
 
-bool owners_span_processes(const struct profile *profile)
+bool owners_span_processes(const struct tally *tally)
 {
-	hash_each(thread, profile->threads) {
-		if (thread->status.pid != profile->threads->status.pid)
-			return true;
-	}
-	return false;
+	struct process_time *processes = owners_list_processes(tally);
+	bool several = arrlen(processes) > 1;
+	arrfree(processes);
+	return several;
 }
 
-char *owners_describe(const struct profile_report *report)
+char *owners_describe(const struct tally *tally)
 {
-	SCOPED(free_pointer) char *name = text_escape(report->profile->stats.name.text);
-	size_t count = report->profile->stats.processes;
-	return count > 1 ? xasprintf("process %d %s and %zu more", report->pid, name, count - 1)
-			 : xasprintf("process %d %s", report->pid, name);
+	const struct recording_stats *stats = &tally->snapshot->stats;
+	SCOPED(free_pointer) char *name = text_escape(stats->name.text);
+	if (stats->processes > 1)
+		return xasprintf("process %d %s and %zu more", stats->pid, name,
+				 stats->processes - 1);
+	return xasprintf("process %d %s", stats->pid, name);
 }

@@ -1,126 +1,80 @@
 #include "ui/report/profile/paths.h"
 
-#include "sampler/capture/kernel.h"
-#include "ui/report/profile/functions.h"
 #include "ui/report/profile/owners.h"
 #include "ui/report/text.h"
 
-// One entry of the profile.
-struct portion {
+// One charge, on its way to a path.
+struct draft {
 	const struct stack *stack;
 	const struct path_frame *process; // NULL unless paths start with one.
+	struct path path;
+	bool owns_path; // A stack is spelled out once, however many threads have it.
 	struct path_share share;
 };
 
-// A stack is spelled out once, however many threads have it.
-struct draft {
-	struct path path;
-	const struct portion *first, *end;
-};
-
-struct frame_key {
-	const char *name, *module; // Interned. A process has no module.
-};
-
 struct known_frame {
-	struct frame_key key;
-	struct path_frame *frame;
+	struct path_frame frame;
+	const char *key[2]; // Its name and its module, interned. A process has no module.
 	UT_hash_handle hh;
 };
 
 struct collector {
 	enum path_style style;
 	struct paths paths;
-	struct functions functions;
-	struct strings strings;
+	struct strings process_names;
 	struct known_frame *known; // A hash map.
-	const struct path_frame **by_function; // A vector, by the function's index.
-	const struct path_frame **scratch; // A vector.
+	const struct path_frame **by_function; // A vector, by place ID.
+	struct stack_frame *frames; // A vector, for scratch.
 };
 
 static struct path_frame *intern(struct collector *collector, const char *name, const char *module,
 				 const char *file)
 {
-	struct frame_key key = { strings_add(&collector->strings, name),
-				 module ? strings_add(&collector->strings, module) : NULL };
+	const char *key[] = { name, module };
 	struct known_frame *known;
-	HASH_FIND(hh, collector->known, &key, sizeof(key), known);
+	HASH_FIND(hh, collector->known, key, sizeof(key), known);
 	if (known)
-		return known->frame;
+		return &known->frame;
 	known = XNEW(struct known_frame);
-	*known = (struct known_frame){ .key = key, .frame = XNEW(struct path_frame) };
-	*known->frame = (struct path_frame){ .index = arrlenu(collector->paths.frames),
-					     .name = text_escape(name),
-					     .module = text_escape(module ? module : ""),
-					     .file = text_escape(file ? file : ""),
-					     .is_process = !module };
+	*known = (struct known_frame){ .key = { name, module },
+				       .frame = { .index = arrlenu(collector->paths.frames),
+						  .name = text_escape(name),
+						  .module = text_escape(module ? module : ""),
+						  .file = text_escape(file ? file : ""),
+						  .is_process = !module } };
 	HASH_ADD(hh, collector->known, key, sizeof(key), known);
-	arrput(collector->paths.frames, known->frame);
-	return known->frame;
+	arrput(collector->paths.frames, &known->frame);
+	return &known->frame;
 }
 
-static const struct path_frame *frame_of(struct collector *collector,
-					 const struct function *function, const struct site *site,
-					 size_t level)
+static const struct path_frame *frame_of(struct collector *collector, const struct place *line)
 {
-	while (arrlenu(collector->by_function) <= function->index)
+	static const char kernel[] = "[kernel]", user[] = "";
+	uint32_t id = line->as[BY_FUNCTION]->id;
+	while (arrlenu(collector->by_function) <= id)
 		arrput(collector->by_function, NULL);
-	if (collector->by_function[function->index])
-		return collector->by_function[function->index];
-	const struct naming *naming = site->naming;
-	// The namer may have been at the site since its functions were listed.
-	bool same = naming && level < naming->count &&
-		    strcmp(naming->frames[level].function, function->key.name) == 0;
-	const char *module = collector->style == PATHS_IN_FULL ? function->key.module
-			     : site->kind == SITE_KERNEL       ? "[kernel]"
-							       : "";
-	struct path_frame *frame = intern(collector, function->key.name, module,
-					  same ? naming->frames[level].file : NULL);
-	frame->is_kernel = site->kind == SITE_KERNEL;
-	collector->by_function[function->index] = frame;
-	return frame;
-}
-
-static struct path spell_out(struct collector *collector, const struct portion *portion)
-{
-	vec_clear(collector->scratch);
-	if (portion->process)
-		arrput(collector->scratch, portion->process);
-	for (uint32_t i = portion->stack->depth; i--;) {
-		const struct site *site = portion->stack->sites[i];
-		struct function **levels = functions_at(&collector->functions, site);
-		for (size_t level = arrlenu(levels); level--;)
-			arrput(collector->scratch, frame_of(collector, levels[level], site, level));
+	if (!collector->by_function[id]) {
+		bool is_kernel = line->site->kind == SITE_KERNEL;
+		const char *module = is_kernel ? kernel : user;
+		struct path_frame *frame = intern(
+			collector, line->name,
+			collector->style == PATHS_IN_FULL ? line->module : module, line->file);
+		frame->is_kernel = is_kernel;
+		collector->by_function[id] = frame;
 	}
-	size_t depth = arrlenu(collector->scratch);
-	size_t size = depth * sizeof(collector->scratch[0]);
-	return (struct path){ .frames = xmemdup(collector->scratch, size, size), .depth = depth };
+	return collector->by_function[id];
 }
 
-static int compare_portions(const void *left, const void *right)
+static struct path spell_out(struct collector *collector, const struct draft *draft)
 {
-	const struct portion *a = left, *b = right;
-	int order = COMPARE((uintptr_t)a->stack, (uintptr_t)b->stack);
-	return order ? order : COMPARE((uintptr_t)a->process, (uintptr_t)b->process);
-}
-
-static struct portion *list_portions(struct collector *collector, const struct profile *profile,
-				     bool cpu_only)
-{
-	bool by_process = collector->style == PATHS_IN_FULL && owners_span_processes(profile);
-	struct portion *portions = NULL;
-	hash_each(entry, profile->entries) {
-		if (!weight_of(entry->weight, cpu_only))
-			continue;
-		const struct profile_thread *thread = owner_of(profile, entry);
-		const char *name = thread ? thread->status.process_name.text : OTHER_THREADS_NAME;
-		struct portion portion = { entry->key.stack,
-					   by_process ? intern(collector, name, NULL, NULL) : NULL,
-					   { .thread = thread, .weight = entry->weight } };
-		arrput(portions, portion);
-	}
-	vec_sort(portions, compare_portions);
-	return portions;
+	stack_list_frames(draft->stack, true, &collector->frames);
+	struct path path = { .frames = XNEWVEC(const struct path_frame *,
+					       arrlenu(collector->frames) + 1) };
+	if (draft->process)
+		path.frames[path.depth++] = draft->process;
+	for (size_t i = arrlenu(collector->frames); i--;)
+		path.frames[path.depth++] = frame_of(collector, collector->frames[i].line);
+	return path;
 }
 
 size_t path_common_depth(const struct path *a, const struct path *b)
@@ -133,7 +87,7 @@ size_t path_common_depth(const struct path *a, const struct path *b)
 
 static int compare_paths(const struct path *a, const struct path *b)
 {
-	size_t common = path_common_depth(a, b);
+	size_t common = a->frames == b->frames ? a->depth : path_common_depth(a, b);
 	if (common == a->depth || common == b->depth)
 		return COMPARE(a->depth, b->depth);
 	const struct path_frame *left = a->frames[common], *right = b->frames[common];
@@ -147,49 +101,56 @@ static int compare_drafts(const void *left, const void *right)
 			     &((const struct draft *)right)->path);
 }
 
-static struct draft *list_drafts(struct collector *collector, const struct portion *portions)
+static int compare_origins(const void *left, const void *right)
 {
+	const struct draft *a = left, *b = right;
+	int order = COMPARE((uintptr_t)a->stack, (uintptr_t)b->stack);
+	return order ? order : COMPARE((uintptr_t)a->process, (uintptr_t)b->process);
+}
+
+static struct draft *list_drafts(struct collector *collector, const struct tally *tally)
+{
+	bool by_process = collector->style == PATHS_IN_FULL && owners_span_processes(tally);
 	struct draft *drafts = NULL;
-	vec_each(portion, portions) {
-		if (!drafts || compare_portions(arrlast(drafts).first, portion))
-			arrput(drafts, ((struct draft){ .path = spell_out(collector, portion),
-							.first = portion }));
-		arrlast(drafts).end = portion + 1;
+	vec_each(charge, tally->charges) {
+		const struct thread_time *thread = tally_thread(tally, charge->thread);
+		struct draft draft = { .stack = charge->stack,
+				       .share = { .thread = thread, .weight = charge->weight } };
+		const char *name = thread ? thread->status->process_name.text : OTHER_THREADS_NAME;
+		if (by_process)
+			draft.process =
+				intern(collector, strings_add(&collector->process_names, name),
+				       NULL, NULL);
+		arrput(drafts, draft);
+	}
+	vec_sort(drafts, compare_origins);
+	vec_each(draft, drafts) {
+		draft->owns_path = draft == drafts || compare_origins(draft - 1, draft);
+		draft->path = draft->owns_path ? spell_out(collector, draft) : draft[-1].path;
 	}
 	vec_sort(drafts, compare_drafts);
 	return drafts;
 }
 
-// Takes the draft's frames.
-static void add_draft(struct paths *paths, const struct draft *draft)
-{
-	if (paths->all && compare_paths(&arrlast(paths->all), &draft->path) == 0)
-		free(draft->path.frames);
-	else
-		arrput(paths->all, draft->path);
-	struct path *path = &arrlast(paths->all);
-	for (const struct portion *portion = draft->first; portion < draft->end; portion++) {
-		path->weight.cpu += portion->share.weight.cpu;
-		path->weight.wall += portion->share.weight.wall;
-		arrput(paths->shares, portion->share);
-		arrlast(paths->shares).path = arrlenu(paths->all) - 1;
-	}
-}
-
-struct paths paths_collect(const struct profile *profile, bool cpu_only, enum path_style style)
+struct paths paths_collect(const struct tally *tally, enum path_style style)
 {
 	struct collector collector = { .style = style };
-	struct portion *portions = list_portions(&collector, profile, cpu_only);
-	struct draft *drafts = list_drafts(&collector, portions);
-	vec_each(draft, drafts)
-		add_draft(&collector.paths, draft);
+	struct paths *paths = &collector.paths;
+	struct draft *drafts = list_drafts(&collector, tally);
+	vec_each(draft, drafts) {
+		if (draft == drafts || compare_drafts(draft - 1, draft))
+			arrput(paths->all, draft->path);
+		if (draft->owns_path)
+			arrput(paths->spellings, draft->path.frames);
+		weight_add(&arrlast(paths->all).weight, draft->share.weight);
+		draft->share.path = arrlenu(paths->all) - 1;
+		arrput(paths->shares, draft->share);
+	}
 	arrfree(drafts);
-	arrfree(portions);
-	arrfree(collector.scratch);
+	arrfree(collector.frames);
 	arrfree(collector.by_function);
-	hash_release(collector.known, free);
-	strings_release(&collector.strings);
-	functions_release(&collector.functions);
+	HASH_CLEAR(hh, collector.known);
+	strings_release(&collector.process_names);
 	return collector.paths;
 }
 
@@ -201,8 +162,9 @@ void paths_release(struct paths *paths)
 		free((*frame)->file);
 		free(*frame);
 	}
-	vec_each(path, paths->all)
-		free(path->frames);
+	vec_each(spelling, paths->spellings)
+		free(*spelling);
+	arrfree(paths->spellings);
 	arrfree(paths->frames);
 	arrfree(paths->all);
 	arrfree(paths->shares);

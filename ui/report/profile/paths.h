@@ -1,7 +1,7 @@
-// A profile's stacks as paths of functions from the root. Stacks that read alike share a path.
+// A tally's stacks in the order and spelling that the exports of flame graphs need.
 #pragma once
 
-#include "sampler/profile/profile.h"
+#include "sampler/profile/tally.h"
 
 enum path_style {
 	PATHS_OF_NAMES, // Functions of one name are one, but for the kernel's.
@@ -23,7 +23,7 @@ struct path {
 // One thread's time in a path. The two may have several.
 struct path_share {
 	size_t path;
-	const struct profile_thread *thread; // NULL for the other threads.
+	const struct thread_time *thread; // NULL for the other threads.
 	struct weight weight;
 };
 
@@ -32,10 +32,11 @@ struct paths {
 	struct path_frame **frames;
 	struct path *all; // In alphabetical order, so those with a common start are neighbours.
 	struct path_share *shares;
+	const struct path_frame ***spellings; // The memory of the paths' frames.
 };
 
-// Those without time are left out.
-struct paths paths_collect(const struct profile *profile, bool cpu_only, enum path_style style);
+// Stacks that read alike share a path.
+struct paths paths_collect(const struct tally *tally, enum path_style style);
 void paths_release(struct paths *paths);
 
 // How many frames, from the root on, are the same in both.

@@ -2,10 +2,9 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "ui/report/profile/formats.h"
-#include "ui/report/profile/functions.h"
 #include "ui/report/profile/owners.h"
-#include "ui/report/profile/stack_lines.h"
 #include "ui/report/text.h"
+#include "ui/report/wait_text.h"
 
 #define MIN_PERCENT 0.05 // Less would print as 0.0%.
 #define MAX_OWNERS 20 // Threads, and processes.
@@ -19,117 +18,137 @@ static double seconds(int64_t time)
 	return (double)time / (double)SECOND;
 }
 
-static void write_functions(FILE *stream, const struct functions *functions)
+static void write_function(FILE *stream, const struct tally *tally, const struct row *row,
+			   int name_width, int module_width)
 {
-	int width = (int)strlen("FUNCTION");
-	vec_each(function, functions->ranked)
-		width = MAX(width, MIN(text_length((*function)->key.name), MAX_NAME_COLUMN));
-	fprintf(stream, "\n  SELF   TOTAL  %-*s  MODULE\n", width, "FUNCTION");
+	const struct place *function = row->place;
+	const struct wait *wait = row_wait(row);
+	SCOPED(free_pointer) char *object = wait && wait->brief ? wait_brief_text(wait) : NULL;
+	fprintf(stream, "%5.1f%%  %5.1f%%  ", tally_percent(tally, row->self),
+		tally_percent(tally, row->total));
+	text_print_padded(stream, function->name, function->module[0] ? name_width : 0);
+	fputs(function->module[0] ? "  " : "", stream);
+	text_print_padded(stream, function->module, object ? module_width : 0);
+	if (object) {
+		fputs("  waits on ", stream);
+		text_print(stream, object);
+		fputs(row->several_waits ? ", and more" : "", stream);
+	}
+	fputc('\n', stream);
+}
+
+static void write_functions(FILE *stream, const struct tally *tally)
+{
+	int name_width = (int)strlen("FUNCTION"), module_width = 0;
 	size_t left_out = 0;
-	vec_each(entry, functions->ranked) {
-		const struct function *function = *entry;
-		double total = functions_percent(functions, function->total);
-		left_out += total < MIN_PERCENT;
-		if (total < MIN_PERCENT)
-			continue;
-		fprintf(stream, "%5.1f%%  %5.1f%%  ", functions_percent(functions, function->self),
-			total);
-		text_print_padded(stream, function->key.name, function->key.module[0] ? width : 0);
-		fputs(function->key.module[0] ? "  " : "", stream);
-		text_print(stream, function->key.module);
-		fputc('\n', stream);
+	vec_each(row, tally->rows) {
+		name_width = MAX(name_width, MIN(text_length(row->place->name), MAX_NAME_COLUMN));
+		if (row_wait(row))
+			module_width = MAX(module_width, text_length(row->place->module));
+	}
+	fprintf(stream, "\n  SELF   TOTAL  %-*s  MODULE\n", name_width, "FUNCTION");
+	vec_each(row, tally->rows) {
+		if (tally_percent(tally, row->total) < MIN_PERCENT)
+			left_out++;
+		else
+			write_function(stream, tally, row, name_width, module_width);
 	}
 	if (left_out)
 		fprintf(stream, "and %zu more, each under %.2f%%\n", left_out, MIN_PERCENT);
 }
 
-static void write_times(FILE *stream, struct weight weight, bool cpu_only)
+static void write_times(FILE *stream, const struct tally *tally, const struct time_sums *sums,
+			const char *name)
 {
-	fprintf(stream, "%8.3fs  ", seconds(weight.cpu));
-	if (!cpu_only)
-		fprintf(stream, "%8.3fs  ", seconds(weight.wall));
+	fprintf(stream, "%8.3fs  ", seconds(sums->total.cpu));
+	if (!tally->query.cpu_only)
+		fprintf(stream, "%8.3fs  ", seconds(sums->total.wall));
+	text_print(stream, name);
+	fputc('\n', stream);
 }
 
-static const char *times_heading(bool cpu_only)
+static const char *times_heading(const struct tally *tally)
 {
-	return cpu_only ? "      CPU  " : "      CPU       WALL  ";
+	return tally->query.cpu_only ? "      CPU  " : "      CPU       WALL  ";
 }
 
-static void write_processes(FILE *stream, const struct profile_report *report)
+static void write_processes(FILE *stream, const struct tally *tally)
 {
-	struct owning_process *processes = owners_list_processes(report->profile);
-	fprintf(stream, "\n%8s  %8s  %sPROCESS\n", "PID", "THREADS",
-		times_heading(report->cpu_only));
+	struct process_time *processes = owners_list_processes(tally);
+	fprintf(stream, "\n%8s  %8s  %sPROCESS\n", "PID", "THREADS", times_heading(tally));
 	for (size_t i = 0; i < MIN(arrlenu(processes), MAX_OWNERS); i++) {
-		fprintf(stream, "%8d  %8zu  ", processes[i].pid, processes[i].threads);
-		write_times(stream, processes[i].weight, report->cpu_only);
-		text_print(stream, processes[i].name);
-		fputc('\n', stream);
+		const struct thread_time *time = &processes[i].time;
+		fprintf(stream, "%8d  %8zu  ", time->status->pid, processes[i].threads);
+		write_times(stream, tally, &time->sums, time->status->process_name.text);
 	}
 	if (arrlenu(processes) > MAX_OWNERS)
 		fprintf(stream, "and %zu more\n", arrlenu(processes) - MAX_OWNERS);
 	arrfree(processes);
 }
 
-static void write_threads(FILE *stream, const struct profile_report *report, bool with_pids)
+static void write_threads(FILE *stream, const struct tally *tally, bool with_pids)
 {
-	const struct profile_thread **threads = owners_list_threads(report->profile);
+	struct thread_time *threads = owners_list_threads(tally);
 	fprintf(stream, "\n%s%8s  %sTHREAD\n", with_pids ? "     PID  " : "", "TID",
-		times_heading(report->cpu_only));
+		times_heading(tally));
 	for (size_t i = 0; i < MIN(arrlenu(threads), MAX_OWNERS); i++) {
 		if (with_pids)
-			fprintf(stream, "%8d  ", threads[i]->status.pid);
-		fprintf(stream, "%8d  ", threads[i]->status.tid);
-		write_times(stream, threads[i]->weight, report->cpu_only);
-		text_print(stream, threads[i]->status.name.text);
-		fputc('\n', stream);
+			fprintf(stream, "%8d  ", threads[i].status->pid);
+		fprintf(stream, "%8d  ", threads[i].status->tid);
+		write_times(stream, tally, &threads[i].sums, threads[i].status->name.text);
 	}
 	if (arrlenu(threads) > MAX_OWNERS)
 		fprintf(stream, "and %zu more\n", arrlenu(threads) - MAX_OWNERS);
 	arrfree(threads);
 }
 
-static void write_stack(FILE *stream, const struct function *function)
+static void write_frame(FILE *stream, const struct stack_frame *frame, int width)
+{
+	const struct place *line = frame->line;
+	fputs("  ", stream);
+	text_print_padded(stream, line->name, width);
+	fputs("  ", stream);
+	text_print(stream, line->file ? lbasename(line->file) : line->module);
+	if (line->file)
+		fprintf(stream, ":%u", line->line);
+	fputs(frame->inlined ? " (inlined)\n" : "\n", stream);
+}
+
+static void write_stack(FILE *stream, const struct tally *tally, const struct row *row)
 {
 	fputs("\nHottest stack of ", stream);
-	text_print(stream, function->key.name);
+	text_print(stream, row->place->name);
 	fputc('\n', stream);
-	struct stack_line *lines = stack_lines_list(function->hottest, MAX_STACK_LINES + 1);
+	struct stack_frame *frames = NULL;
+	stack_list_frames(row->hottest->stack, tally->query.internals, &frames);
+	size_t shown = MIN(arrlenu(frames), MAX_STACK_LINES);
 	int width = 0;
-	vec_each(line, lines)
-		width = MAX(width, MIN(text_length(line->function), MAX_NAME_COLUMN));
-	for (size_t i = 0; i < MIN(arrlenu(lines), MAX_STACK_LINES); i++) {
-		fputs("  ", stream);
-		text_print_padded(stream, lines[i].function, width);
-		fputs("  ", stream);
-		text_print(stream, lines[i].source[0] ? lines[i].source : lines[i].module);
-		fputs(lines[i].inlined ? " (inlined)\n" : "\n", stream);
-	}
-	if (arrlenu(lines) > MAX_STACK_LINES)
+	for (size_t i = 0; i < shown; i++)
+		width = MAX(width, MIN(text_length(frames[i].line->name), MAX_NAME_COLUMN));
+	for (size_t i = 0; i < shown; i++)
+		write_frame(stream, &frames[i], width);
+	if (arrlenu(frames) > shown)
 		fputs("  ...\n", stream);
-	stack_lines_free(lines);
+	arrfree(frames);
 }
 
 void profile_write_text(FILE *stream, const struct profile_report *report)
 {
-	const struct profile *profile = report->profile;
-	struct functions functions = { 0 };
-	functions_tally(&functions, profile, report->cpu_only);
-	SCOPED(free_pointer) char *title = owners_describe(report);
+	const struct tally *tally = report->tally;
+	SCOPED(free_pointer) char *title = owners_describe(tally);
 	fprintf(stream, "livestack " LIVESTACK_VERSION " profile  %s\n", title);
 	fprintf(stream, "%.2f s recorded; shares are of %.2f s of %s time, summed over threads\n",
-		seconds(profile->stats.elapsed), seconds(functions.total),
-		report->cpu_only ? "CPU" : "wall-clock");
-	write_functions(stream, &functions);
-	bool several = owners_span_processes(profile);
+		seconds(tally_length(tally)), seconds(tally->total),
+		tally->query.cpu_only ? "CPU" : "wall-clock");
+	write_functions(stream, tally);
+	bool several = owners_span_processes(tally);
 	if (several)
-		write_processes(stream, report);
-	write_threads(stream, report, several);
-	for (size_t i = 0; i < MIN(arrlenu(functions.ranked), MAX_STACKS); i++) {
-		const struct function *function = functions.ranked[i];
-		if (function->hottest->kind != STACK_LABEL &&
-		    functions_percent(&functions, function->self) >= MIN_STACK_PERCENT)
-			write_stack(stream, function);
+		write_processes(stream, tally);
+	write_threads(stream, tally, several);
+	for (size_t i = 0; i < MIN(arrlenu(tally->rows), MAX_STACKS); i++) {
+		const struct row *row = &tally->rows[i];
+		if (row->hottest->stack->kind != STACK_LABEL &&
+		    tally_percent(tally, row->self) >= MIN_STACK_PERCENT)
+			write_stack(stream, tally, row);
 	}
-	functions_release(&functions);
 }

@@ -13,7 +13,7 @@
 #define GAP_NAME "[frames left out]"
 
 // One entry of speedscope's menu of profiles.
-struct chapter {
+struct section {
 	const char *owner; // Escaped.
 	bool cpu_only;
 	const struct path_share *first, *end;
@@ -51,11 +51,11 @@ static void write_sample(FILE *stream, const struct path *path, size_t gap)
 	}
 }
 
-static void write_samples(FILE *stream, const struct paths *paths, const struct chapter *chapter)
+static void write_samples(FILE *stream, const struct paths *paths, const struct section *section)
 {
 	const char *separator = "";
-	for (const struct path_share *share = chapter->first; share < chapter->end; share++) {
-		if (!weight_of(share->weight, chapter->cpu_only))
+	for (const struct path_share *share = section->first; share < section->end; share++) {
+		if (!weight_of(share->weight, section->cpu_only))
 			continue;
 		fprintf(stream, "%s\n[", separator);
 		write_sample(stream, &paths->all[share->path], arrlenu(paths->frames));
@@ -64,11 +64,11 @@ static void write_samples(FILE *stream, const struct paths *paths, const struct 
 }
 
 // Returns their sum.
-static int64_t write_weights(FILE *stream, const struct chapter *chapter)
+static int64_t write_weights(FILE *stream, const struct section *section)
 {
 	int64_t total = 0;
-	for (const struct path_share *share = chapter->first; share < chapter->end; share++) {
-		int64_t time = weight_of(share->weight, chapter->cpu_only);
+	for (const struct path_share *share = section->first; share < section->end; share++) {
+		int64_t time = weight_of(share->weight, section->cpu_only);
 		if (time)
 			fprintf(stream, "%s%" PRId64, total ? "," : "", time);
 		total += time;
@@ -76,17 +76,17 @@ static int64_t write_weights(FILE *stream, const struct chapter *chapter)
 	return total;
 }
 
-static void write_chapter(FILE *stream, const struct paths *paths, struct chapter chapter)
+static void write_section(FILE *stream, const struct paths *paths, struct section section)
 {
 	SCOPED(free_pointer)
 	char *name =
-		xasprintf("%s, %s time", chapter.owner, chapter.cpu_only ? "CPU" : "wall-clock");
+		xasprintf("%s, %s time", section.owner, section.cpu_only ? "CPU" : "wall-clock");
 	fputs("\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", stream);
 	write_string(stream, name);
 	fputs(",\"samples\":[", stream);
-	write_samples(stream, paths, &chapter);
+	write_samples(stream, paths, &section);
 	fputs("],\n\"weights\":[", stream);
-	int64_t total = write_weights(stream, &chapter);
+	int64_t total = write_weights(stream, &section);
 	fprintf(stream, "],\"startValue\":0,\"endValue\":%" PRId64 "}", total);
 }
 
@@ -96,15 +96,15 @@ static void write_all_threads(FILE *stream, const struct paths *paths, bool cpu_
 	SCOPED(free_pointer) struct path_share *sums = XCNEWVEC(struct path_share, count);
 	for (size_t i = 0; i < count; i++)
 		sums[i] = (struct path_share){ .path = i, .weight = paths->all[i].weight };
-	write_chapter(stream, paths,
-		      (struct chapter){ "All threads", cpu_only, sums, sums + count });
+	write_section(stream, paths,
+		      (struct section){ "All threads", cpu_only, sums, sums + count });
 }
 
-static char *describe_thread(const struct profile_thread *thread, bool with_process)
+static char *describe_thread(const struct thread_time *thread, bool with_process)
 {
 	if (!thread)
 		return xstrdup(OTHER_THREADS_NAME);
-	const struct thread_status *status = &thread->status;
+	const struct thread_status *status = thread->status;
 	SCOPED(free_pointer)
 	char *text = with_process
 			     ? xasprintf("Thread %d %s of %d %s", status->tid, status->name.text,
@@ -123,7 +123,7 @@ static int compare_shares(const void *left, const void *right)
 static void write_each_thread(FILE *stream, struct paths *paths,
 			      const struct profile_report *report)
 {
-	bool with_process = owners_span_processes(report->profile);
+	bool with_process = owners_span_processes(report->tally);
 	vec_sort(paths->shares, compare_shares);
 	const struct path_share *first = paths->shares;
 	vec_each(share, paths->shares) {
@@ -131,16 +131,17 @@ static void write_each_thread(FILE *stream, struct paths *paths,
 			continue;
 		SCOPED(free_pointer) char *owner = describe_thread(share->thread, with_process);
 		fputc(',', stream);
-		write_chapter(stream, paths,
-			      (struct chapter){ owner, report->cpu_only, first, share + 1 });
+		write_section(
+			stream, paths,
+			(struct section){ owner, report->tally->query.cpu_only, first, share + 1 });
 		first = share + 1;
 	}
 }
 
 void profile_write_speedscope(FILE *stream, const struct profile_report *report)
 {
-	struct paths paths = paths_collect(report->profile, report->cpu_only, PATHS_IN_FULL);
-	SCOPED(free_pointer) char *title = owners_describe(report);
+	struct paths paths = paths_collect(report->tally, PATHS_IN_FULL);
+	SCOPED(free_pointer) char *title = owners_describe(report->tally);
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	      "\"exporter\":\"livestack@" LIVESTACK_VERSION "\",\"name\":",
 	      stream);
@@ -148,13 +149,15 @@ void profile_write_speedscope(FILE *stream, const struct profile_report *report)
 	fputs(",\"shared\":{\"frames\":[", stream);
 	write_frames(stream, &paths);
 	fputs("]},\n\"profiles\":[", stream);
-	if (!report->cpu_only) {
+	if (!report->tally->query.cpu_only) {
 		write_all_threads(stream, &paths, false);
 		fputc(',', stream);
 	}
 	write_all_threads(stream, &paths, true);
-	if (HASH_COUNT(report->profile->threads) > 1)
+	struct thread_time *threads = owners_list_threads(report->tally);
+	if (arrlen(threads) > 1)
 		write_each_thread(stream, &paths, report);
+	arrfree(threads);
 	fputs("]}\n", stream);
 	paths_release(&paths);
 }

@@ -8,12 +8,13 @@
 
 #define NOTABLE_PERCENT 3
 
-const char *summary_approximation(const struct profile *profile, bool cpu_only)
+const char *summary_approximation(const struct time_sums *sums, const struct recording_stats *stats,
+				  bool cpu_only)
 {
-	int64_t stackless = weight_of(profile->by_kind[STACK_LABEL], cpu_only);
-	if (stackless > weight_of(profile->total, cpu_only) / 100 * NOTABLE_PERCENT)
+	int64_t stackless = weight_of(sums->by_kind[STACK_LABEL], cpu_only);
+	if (stackless > weight_of(sums->total, cpu_only) / 100 * NOTABLE_PERCENT)
 		return "some time has no stack, and is shown under names in [brackets]";
-	return cpu_only ? NULL : profile->stats.approximate;
+	return cpu_only ? NULL : stats->approximate;
 }
 
 static char *remark(const char *label, const char *reason)
@@ -33,11 +34,12 @@ void summary_print(const struct profile *profile, bool cpu_only, bool stuck)
 	SCOPED(free_pointer)
 	char *rationed = remark("rate lowered", stats->rationed ? "stops are rationed" : NULL);
 	SCOPED(free_pointer)
-	char *approximate = remark("approximate", summary_approximation(profile, cpu_only));
+	char *approximate =
+		remark("approximate", summary_approximation(&profile->sums, stats, cpu_only));
 	SCOPED(free_pointer) char *biased = remark("biased", stats->biased);
 	message("%" PRIu64 " samples, %" PRIu64
 		" lost, %d%% complete, via %s, longest pause %" PRId64 " us%s%s%s",
-		stats->samples, stats->lost, profile_percent_complete(profile, cpu_only),
+		stats->samples, stats->lost, time_sums_percent_complete(&profile->sums, cpu_only),
 		capture_method_text(stats->methods), stats->longest_pause / MICROSECOND, rationed,
 		approximate, biased);
 }

@@ -4,7 +4,8 @@
 #include "sampler/profile/profile.h"
 
 // Why the shares are only approximate, or NULL.
-const char *summary_approximation(const struct profile *profile, bool cpu_only);
+const char *summary_approximation(const struct time_sums *sums, const struct recording_stats *stats,
+				  bool cpu_only);
 
 // Any warning comes first. @stuck: the recorder never finished.
 void summary_print(const struct profile *profile, bool cpu_only, bool stuck);

@@ -69,16 +69,16 @@ function listOwners() {
   /** @type {Map<number, Thread[]>} */
   const processes = new Map();
   for (const thread of profile.threads) {
-    if (!processes.get(thread.pid)?.push(thread))
-      processes.set(thread.pid, [thread]);
+    if (!processes.get(thread.processNumber)?.push(thread))
+      processes.set(thread.processNumber, [thread]);
   }
   /** @type {{label: string, threads: Thread[] | null}[]} */
   const list = [{label: "All threads", threads: null}];
   const several = processes.size > 1;
   const indent = several ? "\u2003" : "";
-  for (const [pid, threads] of processes) {
+  for (const threads of processes.values()) {
     if (several)
-      list.push({label: `${threads[0].process} (process ${pid})`, threads});
+      list.push({label: `${threads[0].process} (process ${threads[0].pid})`, threads});
     for (const thread of several && threads.length === 1 ? [] : threads)
       list.push({label: `${indent}${thread.name} (${thread.tid})`, threads: [thread]});
   }

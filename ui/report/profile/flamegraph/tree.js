@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{name: string, module?: string, file?: string, kind?: string}} Frame
- * @typedef {{number: number, tid: number, name: string, pid: number, process: string}} Thread
+ * @typedef {{number: number, tid: number, name: string, pid: number, process: string,
+ *            processNumber: number}} Thread
  *
  * @typedef {object} Profile Times are in nanoseconds.
  * @property {string} title

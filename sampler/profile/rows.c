@@ -1,16 +1,16 @@
-#include "ui/live/board.h"
+#include "sampler/profile/rows.h"
 
 #include "resolve/base/scoped.h"
 
-static struct row *row_of(struct board *board, const struct term *term)
+static struct row *row_of(struct row_table *table, const struct place *place)
 {
-	while (arrlenu(board->places) <= term->id)
-		arrput(board->places, 0);
-	if (!board->places[term->id]) {
-		arrput(board->rows, (struct row){ .term = term });
-		board->places[term->id] = (uint32_t)arrlenu(board->rows);
+	while (arrlenu(table->row_numbers) <= place->id)
+		arrput(table->row_numbers, 0);
+	if (!table->row_numbers[place->id]) {
+		arrput(table->rows, (struct row){ .place = place });
+		table->row_numbers[place->id] = (uint32_t)arrlenu(table->rows);
 	}
-	return &board->rows[board->places[term->id] - 1];
+	return &table->rows[table->row_numbers[place->id] - 1];
 }
 
 // As far as their brief texts tell.
@@ -19,10 +19,10 @@ static bool same_wait(const struct wait *a, const struct wait *b)
 	return a->variable == b->variable && a->brief == b->brief;
 }
 
-void board_count(struct board *board, const struct sample *sample, const struct term **lines,
-		 size_t index, enum grouping grouping)
+void rows_count(struct row_table *table, const struct sample *sample,
+		const struct stack_frame *frames, size_t index, enum grouping grouping)
 {
-	struct row *row = row_of(board, lines[index]->as[grouping]);
+	struct row *row = row_of(table, frames[index].line->as[grouping]);
 	if (row->counted == sample)
 		return;
 	row->counted = sample;
@@ -42,8 +42,8 @@ void board_count(struct board *board, const struct sample *sample, const struct 
 	    (own == row->hottest_is_own && sample->weight > row->hottest->weight)) {
 		row->hottest = sample;
 		row->hottest_is_own = own;
-		row->line = lines[index];
-		row->callee = own ? NULL : lines[index - 1];
+		row->line = frames[index].line;
+		row->callee = own ? NULL : frames[index - 1].line;
 	}
 }
 
@@ -52,7 +52,7 @@ static int compare_totals(const void *left, const void *right)
 	const struct row *a = left;
 	const struct row *b = right;
 	int order = COMPARE(b->total, a->total);
-	return order ? order : COMPARE(a->term->id, b->term->id);
+	return order ? order : COMPARE(a->place->id, b->place->id);
 }
 
 static int compare_selves(const void *left, const void *right)
@@ -62,9 +62,9 @@ static int compare_selves(const void *left, const void *right)
 	return a->self != b->self ? COMPARE(b->self, a->self) : compare_totals(a, b);
 }
 
-struct row *board_finish(struct board *board, bool by_total)
+struct row *rows_finish(struct row_table *table, bool by_total)
 {
-	vec_sort(board->rows, by_total ? compare_totals : compare_selves);
-	arrfree(board->places);
-	return TAKE(board->rows);
+	vec_sort(table->rows, by_total ? compare_totals : compare_selves);
+	arrfree(table->row_numbers);
+	return TAKE(table->rows);
 }

@@ -1,10 +1,6 @@
-// The strings, functions, locations and mappings of a pprof profile, each written once.
+// Field numbers, from profile.proto in pprof's source.
 #pragma once
 
-#include "resolve/catalog.h"
-#include "ui/report/profile/protobuf.h"
-
-// Field numbers, from profile.proto in pprof's source.
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
 	PROFILE_SAMPLE = 2,
@@ -45,21 +41,3 @@ enum {
 	FUNCTION_NAME = 2,
 	FUNCTION_FILE = 4,
 };
-
-struct pprof {
-	struct proto_file file;
-	struct pprof_string *strings; // A hash map, as are the next two.
-	struct pprof_function *functions;
-	struct pprof_mapping *mappings;
-	uint32_t *locations; // A vector, by site ID; 0 for one that is not yet written.
-	uint32_t location_count;
-};
-
-void pprof_open(struct pprof *pprof, FILE *stream);
-
-// These return the index or the ID.
-uint64_t pprof_string(struct pprof *pprof, const char *text);
-uint64_t pprof_location(struct pprof *pprof, const struct site *site);
-
-// @process_name helps to tell the program from its libraries.
-void pprof_close(struct pprof *pprof, const char *process_name);

@@ -1,8 +1,8 @@
-// Which part of the recording is on view, and how it is summed up.
+// Which part of a profile is wanted, and how it is summed up.
 #pragma once
 
-#include "ui/live/glossary.h"
-#include "ui/live/moment.h"
+#include "sampler/profile/frames.h"
+#include "sampler/profile/snapshot.h"
 
 #define PHRASE_SIZE 256
 
@@ -20,16 +20,16 @@ enum scope_kind {
 
 struct scope {
 	enum scope_kind kind;
-	struct thread_status member; // Any one of its threads.
+	struct thread_status member; // Any one of its threads. Its wait and stack may be stale.
 };
 
-// What a view needs to have counted.
+// What must be counted, besides the sums.
 enum need {
 	NEED_NOTHING,
 	NEED_ROWS,
 	NEED_RELATIVES,
 	NEED_LINES,
-	NEED_CREW,
+	NEED_POOLS,
 	NEED_TREE
 };
 
@@ -41,7 +41,7 @@ struct query {
 	bool internals;
 
 	enum need need;
-	const struct term *focus; // Whose relatives or lines are needed; of any glossary.
+	const struct place *focus; // Whose relatives or lines are needed.
 	enum grouping grouping;
 	bool by_total; // Rows are ordered by total time, not by self time.
 	bool by_age; // Threads are in the order of their start, not of their CPU use.
@@ -56,18 +56,14 @@ int pool_compare(const struct thread_status *a, const struct thread_status *b);
 
 bool scope_holds(const struct scope *scope, const struct thread_status *thread);
 
-// Decides which charges are on view. Set the first three, and zero the rest.
-struct sieve {
-	const struct moment *moment;
+// Applies a query's filter. Set the query, and zero the rest.
+struct matcher {
 	const struct query *query;
-	struct glossary *glossary;
-	int8_t *verdicts; // A vector, by term ID.
-	const struct term **lines; // A vector, for scratch.
+	int8_t *verdicts; // A vector, by place ID.
+	struct stack_frame *frames; // A vector, for scratch.
 };
 
-// Whether its thread is in the scope.
-bool sieve_covers(const struct sieve *sieve, const struct charge *charge);
-
-// Whether its thread's name or a frame of its stack matches the filter.
-bool sieve_passes(struct sieve *sieve, const struct charge *charge);
-void sieve_release(struct sieve *sieve);
+// Whether the name of @thread or a frame of @stack matches. Either may be NULL.
+bool matcher_passes(struct matcher *matcher, const struct thread_status *thread,
+		    const struct stack *stack);
+void matcher_release(struct matcher *matcher);

@@ -1,12 +1,12 @@
 // Stacks merged into a tree of functions, with recursion folded.
 #pragma once
 
-#include "ui/live/board.h"
+#include "sampler/profile/rows.h"
 
 #define TREE_MAX_DEPTH 512
 
 struct node {
-	const struct term *term; // NULL for the root.
+	const struct place *place; // NULL for the root.
 	uint64_t key; // Of its path, and so the same in the next tree. Never 0.
 	int64_t self, total, blocked;
 	const struct sample *hottest; // Of the stacks that pass through it.
@@ -21,12 +21,13 @@ struct node {
 // Zero-initialise it.
 struct tree_builder {
 	struct tree_path *paths; // A vector.
-	uint32_t *steps; // A vector of the paths' term IDs, each doubled, plus 1 where it recurses.
-	const struct term **terms; // A vector, by ID.
+	uint32_t
+		*steps; // A vector of the paths' place IDs, each doubled, plus 1 where it recurses.
+	const struct place **places; // A vector, by ID.
 };
 
 void tree_builder_add(struct tree_builder *builder, const struct sample *sample,
-		      const struct term **lines, bool bottom_up);
+		      const struct stack_frame *frames, bool bottom_up);
 
 // Empty the builder, and return a vector of nodes that starts with the root.
 struct node *tree_builder_finish(struct tree_builder *builder);

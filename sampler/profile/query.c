@@ -1,4 +1,4 @@
-#include "ui/live/query.h"
+#include "sampler/profile/query.h"
 
 bool query_equal(const struct query *a, const struct query *b)
 {
@@ -19,8 +19,8 @@ size_t pool_stem_length(const char *name)
 
 int pool_compare(const struct thread_status *a, const struct thread_status *b)
 {
-	if (a->pid != b->pid)
-		return COMPARE(a->pid, b->pid);
+	if (a->process != b->process)
+		return COMPARE(a->process, b->process);
 	// The main thread has a job of its own, even if the others have its name.
 	if ((a->tid == a->pid) != (b->tid == b->pid))
 		return a->tid == a->pid ? -1 : 1;
@@ -33,7 +33,7 @@ bool scope_holds(const struct scope *scope, const struct thread_status *thread)
 {
 	switch (scope->kind) {
 	case SCOPE_PROCESS:
-		return thread->pid == scope->member.pid;
+		return thread->process == scope->member.process;
 	case SCOPE_POOL:
 		return pool_compare(thread, &scope->member) == 0;
 	case SCOPE_THREAD:
@@ -44,34 +44,24 @@ bool scope_holds(const struct scope *scope, const struct thread_status *thread)
 	return true;
 }
 
-bool sieve_covers(const struct sieve *sieve, const struct charge *charge)
+bool matcher_passes(struct matcher *matcher, const struct thread_status *thread,
+		    const struct stack *stack)
 {
-	if (sieve->query->scope.kind == SCOPE_ALL)
+	const char *filter = matcher->query->filter.text;
+	if (!filter[0] || (thread && strcasestr(thread->name.text, filter)))
 		return true;
-	const struct moment_thread *thread = moment_thread(sieve->moment, charge->thread);
-	return thread && scope_holds(&sieve->query->scope, &thread->status);
-}
-
-bool sieve_passes(struct sieve *sieve, const struct charge *charge)
-{
-	const char *filter = sieve->query->filter.text;
-	if (!filter[0])
-		return true;
-	const struct moment_thread *thread = moment_thread(sieve->moment, charge->thread);
-	if (thread && strcasestr(thread->status.name.text, filter))
-		return true;
-	if (!charge->stack)
+	if (!stack)
 		return false;
-	glossary_trace(sieve->glossary, charge->stack, sieve->query->internals, &sieve->lines);
-	vec_each(line, sieve->lines) {
-		if (term_matches_cached(*line, filter, &sieve->verdicts))
+	stack_list_frames(stack, matcher->query->internals, &matcher->frames);
+	vec_each(frame, matcher->frames) {
+		if (place_matches_cached(frame->line, filter, &matcher->verdicts))
 			return true;
 	}
 	return false;
 }
 
-void sieve_release(struct sieve *sieve)
+void matcher_release(struct matcher *matcher)
 {
-	arrfree(sieve->verdicts);
-	arrfree(sieve->lines);
+	arrfree(matcher->verdicts);
+	arrfree(matcher->frames);
 }

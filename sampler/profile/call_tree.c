@@ -1,4 +1,4 @@
-#include "ui/live/call_tree.h"
+#include "sampler/profile/call_tree.h"
 
 #define LONGEST_CYCLE 8
 #define UNPRUNED_PATHS 5000 // A tree of no more stacks than this is whole.
@@ -26,17 +26,18 @@ static size_t repeated_tail(const uint32_t *steps, size_t count)
 }
 
 void tree_builder_add(struct tree_builder *builder, const struct sample *sample,
-		      const struct term **lines, bool bottom_up)
+		      const struct stack_frame *frames, bool bottom_up)
 {
 	size_t start = arrlenu(builder->steps);
-	size_t depth = arrlenu(lines);
+	size_t depth = arrlenu(frames);
 	uint32_t *steps = arraddnptr(builder->steps, depth);
 	size_t count = 0;
 	for (size_t i = 0; i < depth; i++) {
-		const struct term *function = lines[bottom_up ? i : depth - 1 - i]->as[BY_FUNCTION];
-		while (arrlenu(builder->terms) <= function->id)
-			arrput(builder->terms, NULL);
-		builder->terms[function->id] = function;
+		const struct place *function =
+			frames[bottom_up ? i : depth - 1 - i].line->as[BY_FUNCTION];
+		while (arrlenu(builder->places) <= function->id)
+			arrput(builder->places, NULL);
+		builder->places[function->id] = function;
 		steps[count++] = function->id << 1;
 		size_t cycle = repeated_tail(steps, count);
 		count -= cycle;
@@ -52,7 +53,7 @@ void tree_builder_add(struct tree_builder *builder, const struct sample *sample,
 struct growth {
 	struct tree_builder *builder;
 	struct node *nodes;
-	uint32_t *children; // By term ID: its node, if that is among the latest children.
+	uint32_t *children; // By place ID: its node, if that is among the latest children.
 	struct tree_path *scratch;
 };
 
@@ -61,7 +62,7 @@ static struct node *child_for(struct growth *growth, uint32_t parent, uint32_t i
 	if (growth->children[id] < growth->nodes[parent].first_child) {
 		const struct node *above = &growth->nodes[parent];
 		uint64_t key = (above->key ^ above->key >> 29 ^ id) * UINT64_C(0x9e3779b97f4a7c15);
-		struct node child = { .term = growth->builder->terms[id],
+		struct node child = { .place = growth->builder->places[id],
 				      .key = key | 1,
 				      .parent = parent,
 				      .depth = above->depth + 1 };
@@ -83,10 +84,10 @@ static void branch(struct growth *growth, uint32_t index)
 {
 	const uint32_t *steps = growth->builder->steps;
 	uint32_t first = growth->nodes[index].first_child = (uint32_t)arrlenu(growth->nodes);
-	uint32_t place = growth->nodes[index].first_path;
+	uint32_t start = growth->nodes[index].first_path;
 	uint32_t count = 0;
 	for (uint32_t i = 0; i < growth->nodes[index].path_count; i++) {
-		struct tree_path path = growth->builder->paths[place + i];
+		struct tree_path path = growth->builder->paths[start + i];
 		if (path.next == path.end)
 			continue;
 		struct node *child = child_for(growth, index, steps[path.next] >> 1);
@@ -101,7 +102,7 @@ static void branch(struct growth *growth, uint32_t index)
 	}
 	uint32_t end = (uint32_t)arrlenu(growth->nodes);
 	for (uint32_t i = first; i < end; i++)
-		growth->nodes[i].first_path = place += growth->nodes[i].path_count;
+		growth->nodes[i].first_path = start += growth->nodes[i].path_count;
 	for (uint32_t i = 0; i < count; i++) {
 		struct tree_path path = growth->scratch[i];
 		struct node *child = child_for(growth, index, steps[path.next++] >> 1);
@@ -118,7 +119,7 @@ struct node *tree_builder_finish(struct tree_builder *builder)
 		root.total += path->sample->weight;
 		root.blocked += path->sample->blocked;
 	}
-	struct growth growth = { builder, NULL, XCNEWVEC(uint32_t, arrlenu(builder->terms)),
+	struct growth growth = { builder, NULL, XCNEWVEC(uint32_t, arrlenu(builder->places)),
 				 XNEWVEC(struct tree_path, root.path_count) };
 	arrput(growth.nodes, root);
 	int64_t least = root.path_count > UNPRUNED_PATHS ? root.total / PRUNE_BELOW : 0;
@@ -135,7 +136,7 @@ struct node *tree_builder_finish(struct tree_builder *builder)
 	free(growth.scratch);
 	arrfree(builder->paths);
 	arrfree(builder->steps);
-	arrfree(builder->terms);
+	arrfree(builder->places);
 	return growth.nodes;
 }
 
@@ -162,7 +163,7 @@ const struct node *tree_search(const struct node *nodes, const struct node *from
 	const struct node *next = NULL;
 	int8_t *verdicts = NULL;
 	vec_each(node, nodes) {
-		if (!node->term || !term_matches_cached(node->term, text, &verdicts))
+		if (!node->place || !place_matches_cached(node->place, text, &verdicts))
 			continue;
 		if (!first || precedes(node, first, direction))
 			first = node;

@@ -1,0 +1,49 @@
+#include "sampler/profile/frames.h"
+
+static enum layer layer_at(const struct stack *stack, uint32_t index)
+{
+	return site_lines(stack->sites[index])->lines[0]->layer;
+}
+
+// The sites from @first up to @end, which are left out.
+struct hidden {
+	uint32_t first, end;
+};
+
+static struct hidden find_libc_internals(const struct stack *stack, bool internals)
+{
+	uint32_t depth = stack->depth - (stack->kind == STACK_SHORT); // Without "[incomplete]".
+	uint32_t first = 0;
+	while (first < depth && layer_at(stack, first) >= LAYER_KERNEL)
+		first++;
+	uint32_t caller = first;
+	while (caller < depth && layer_at(stack, caller) == LAYER_LIBC)
+		caller++;
+	// If the program made no call, there is no function to stand for the rest.
+	uint32_t end = first;
+	while (caller < depth && end + 1 < caller && !internals)
+		end++;
+	return (struct hidden){ first, end };
+}
+
+void stack_list_frames(const struct stack *stack, bool internals, struct stack_frame **frames)
+{
+	vec_clear(*frames);
+	struct hidden hidden = find_libc_internals(stack, internals);
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (i >= hidden.first && i < hidden.end)
+			continue;
+		const struct site_lines *lines = site_lines(stack->sites[i]);
+		bool without_inlined = !internals && lines->lines[0]->layer == LAYER_LIBC;
+		for (size_t level = without_inlined ? lines->count - 1 : 0; level < lines->count;
+		     level++) {
+			struct stack_frame frame = { lines->lines[level], stack->sites[i],
+						     level + 1 < lines->count };
+			if (!internals && frame.line->standard && arrlen(*frames) &&
+			    arrlast(*frames).line->standard)
+				arrlast(*frames) = frame;
+			else
+				arrput(*frames, frame);
+		}
+	}
+}

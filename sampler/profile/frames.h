@@ -1,0 +1,18 @@
+// The frames of a profile's stack, as every view and export shows them.
+#pragma once
+
+#include "sampler/profile/sites.h"
+
+struct stack_frame {
+	const struct place *line;
+	const struct site *site;
+	bool inlined; // Into the next frame.
+};
+
+/**
+ * Set the vector @frames to those of @stack, innermost first.
+ *
+ * Without @internals, time inside the C library belongs to the function by which it was entered,
+ * and the same goes for the standard libraries of C++ and Rust.
+ */
+void stack_list_frames(const struct stack *stack, bool internals, struct stack_frame **frames);

@@ -1,0 +1,39 @@
+// A copy of a profile as it stood once. It never changes, so any thread may read it.
+#pragma once
+
+#include "sampler/profile/profile.h"
+
+enum window {
+	WINDOW_RECENT,
+	WINDOW_WHOLE
+};
+
+struct profile_snapshot {
+	struct recording_stats stats;
+	struct charge *charges[2]; // Vectors, by window.
+	int64_t lengths[2];
+	bool was_reset;
+	struct profile_thread *threads; // A vector, with those that have ended.
+	double rate; // As measured, or 0.
+
+	struct strings strings;
+	struct profile *profile;
+	uint32_t pin;
+	unsigned holders;
+};
+
+// Only the profile's own thread calls these three. A new snapshot has one holder.
+struct profile_snapshot *profile_snapshot_take(struct profile *profile);
+struct profile_snapshot *profile_snapshot_hold(struct profile_snapshot *snapshot);
+void profile_snapshot_drop(struct profile_snapshot *snapshot);
+
+// Among those that are listed; NULL if there is none.
+const struct profile_thread *snapshot_thread_by_id(const struct profile_snapshot *snapshot,
+						   pid_t tid);
+
+// Threads that have ended are listed only once there are no others.
+static inline bool snapshot_lists(const struct profile_snapshot *snapshot,
+				  const struct profile_thread *thread)
+{
+	return thread->status.state != 'X' || snapshot->stats.target_exited;
+}

@@ -1,0 +1,34 @@
+// Time, summed by the kind of its stack.
+#pragma once
+
+#include "sampler/record/batch.h"
+
+struct time_sums {
+	struct weight total;
+	struct weight by_kind[STACK_LABEL + 1];
+};
+
+static inline void weight_add(struct weight *sum, struct weight weight)
+{
+	sum->cpu += weight.cpu;
+	sum->wall += weight.wall;
+}
+
+static inline int64_t weight_of(struct weight weight, bool cpu_only)
+{
+	return cpu_only ? weight.cpu : weight.wall;
+}
+
+static inline void time_sums_add(struct time_sums *sums, const struct charge *charge)
+{
+	weight_add(&sums->total, charge->weight);
+	weight_add(&sums->by_kind[charge->stack->kind], charge->weight);
+}
+
+// Of the time that has a stack, the percentage whose stack is whole. It is rounded down.
+static inline int time_sums_percent_complete(const struct time_sums *sums, bool cpu_only)
+{
+	double whole = (double)weight_of(sums->by_kind[STACK_WHOLE], cpu_only);
+	double all = whole + (double)weight_of(sums->by_kind[STACK_SHORT], cpu_only);
+	return all > 0 ? (int)(100 * (whole / all)) : 100;
+}

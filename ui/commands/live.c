@@ -1,0 +1,78 @@
+// The live view of running processes, from attaching to the closing line.
+#include "ui/live/live.h"
+
+#include <locale.h>
+#include <poll.h>
+
+#include "ui/cli/message.h"
+#include "ui/commands/commands.h"
+#include "ui/commands/quiet_dump.h"
+#include "ui/commands/session.h"
+#include "ui/live/background_job.h"
+#include "ui/live/terminal/screen.h"
+#include "ui/report/profile/summary.h"
+
+static void finish_program(void *session)
+{
+	session_finish_program(session);
+}
+
+// The program may print as it ends, and would wait for good once its terminal is full.
+static void read_until_finished(struct session *session, struct transcript *transcript)
+{
+	struct background_job job = { 0 };
+	if (session->program.launch.pid)
+		background_job_start(&job, finish_program, session);
+	while (!background_job_settle(&job, 0)) {
+		struct pollfd fds[] = { { .fd = background_job_fd(&job), .events = POLLIN },
+					{ .fd = transcript->read_fd, .events = POLLIN } };
+		poll(fds, ARRAY_SIZE(fds), -1);
+		transcript_read(transcript);
+	}
+	transcript_close(transcript);
+}
+
+static int show(struct session *session, struct transcript *transcript)
+{
+	struct live_input input = { .options = session->options,
+				    .profile = &session->profile,
+				    .source = session->source,
+				    .server = session->resolver.search.server,
+				    .transcript = transcript,
+				    .signal_fd = session->signal_fd,
+				    .deadline = session->deadline,
+				    .suspend = session_suspend,
+				    .dump = quiet_dump };
+	bool closed = live_show(&input, &session->ended_by);
+	session_stop(session);
+	read_until_finished(session, transcript);
+	int status = program_status(&session->program, STATUS_DONE);
+	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
+	if (error)
+		status = message_failure(error, status ? status : STATUS_FAILED);
+	else
+		summary_print(&session->profile, session->options->sampling.cpu_only,
+			      session->stuck);
+	if (!closed)
+		resolver_abandon(status);
+	return status;
+}
+
+int command_live(const struct options *options, const struct inheritance *inheritance)
+{
+	struct transcript transcript = { .read_fd = -1, .write_fd = -1 };
+	setlocale(LC_CTYPE, ""); // It is not safe once there are other threads.
+	struct error *error = screen_check();
+	if (error || (!options->processes && (error = transcript_open(&transcript))))
+		return message_failure(error, STATUS_FAILED);
+	// The view can switch between the two clocks, so both are recorded.
+	struct sampler_settings sampling = options->sampling;
+	sampling.cpu_only = false;
+	sampling.with_waits = true;
+	struct session session;
+	int status = session_open(&session, options, &sampling, inheritance, transcript.write_fd);
+	if (status == STATUS_DONE)
+		status = show(&session, &transcript);
+	session_close(&session, status);
+	return status;
+}

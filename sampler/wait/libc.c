@@ -199,11 +199,11 @@ struct libc_caller libcs_find_caller(struct libcs *libcs, const struct trace *tr
 		has_gap |= frame->via == VIA_UNKNOWN;
 		// i386 enters the kernel through the vDSO.
 		if (frame->via == VIA_UNKNOWN ||
-		    (!i && frame->module && strcmp(frame->module->path, "[vdso]") == 0))
+		    (i == top && frame->module && strcmp(frame->module->path, "[vdso]") == 0))
 			continue;
 		// What lies beyond a callback or a signal handler has no bearing on this call.
 		const struct image *image = frame->site->image;
-		if (!image || (libc && image != libc->image) || (i && frame->exact)) {
+		if (!image || (libc && image != libc->image) || (i > top && frame->exact)) {
 			if (libc && libc->hides_its_locks && !has_gap)
 				return (struct libc_caller){ ROLE_MAY_LOCK, libc->family, false };
 			break;

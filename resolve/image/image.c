@@ -18,6 +18,12 @@ static void prepare_libelf(void)
 	shrink_guard_install();
 }
 
+void image_prepare_libelf(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, prepare_libelf);
+}
+
 static struct bytes file_bytes(const struct image *image, uint64_t offset, uint64_t size)
 {
 	if (offset >= image->bytes.size)
@@ -70,6 +76,9 @@ static struct error *read_headers(struct image *image, Elf *elf)
 		return error_new(ENOTSUP, "built for %s, which is not supported",
 				 arch_describe(header.e_machine, word_size));
 	image->entry.v = header.e_entry;
+	image->has_sections =
+		header.e_shoff &&
+		header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize <= image->bytes.size;
 	image->build_id = build_id_of(elf);
 	read_program_headers(image, elf);
 	if (!image->segments || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
@@ -99,9 +108,7 @@ static struct error *map_file(struct image *image)
 
 struct error *image_open(int fd, const char *path, struct file_view view, struct image **ret)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, prepare_libelf);
-
+	image_prepare_libelf();
 	struct image *image = XCNEW(struct image);
 	image->path = xstrdup(path);
 	image->name = lbasename(image->path);

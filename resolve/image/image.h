@@ -44,6 +44,7 @@ struct image {
 	char *path; // As the target sees it.
 	const char *name; // The last part of @path.
 	bool in_other_root;
+	bool has_sections; // A copy of what a process has loaded lacks them.
 	const struct arch *arch;
 	struct segment *segments; // A vector, never empty.
 	struct link_addr entry;
@@ -51,6 +52,9 @@ struct image {
 	struct link_addr build_id_at; // 0 if no segment loads it.
 	struct link_addr eh_frame_hdr; // 0 if there is none.
 };
+
+// For those who use libelf, or map a file, before they open an image.
+void image_prepare_libelf(void);
 
 // Takes @fd, also on failure. An error's message gives only the cause.
 struct error *image_open(int fd, const char *path, struct file_view view, struct image **ret);

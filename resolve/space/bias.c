@@ -23,6 +23,15 @@ static int agreement(const struct maptree *tree, const struct mapping *mapping,
 	return score;
 }
 
+bool bias_maps_code(const struct mapping *mapping, const struct segment *segments)
+{
+	vec_each(segment, segments) {
+		if (segment->executable && overlaps_in_file(mapping, segment))
+			return true;
+	}
+	return false;
+}
+
 bool bias_find(const struct maptree *tree, const struct mapping *mapping,
 	       const struct segment *segments, uint64_t *ret)
 {

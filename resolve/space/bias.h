@@ -12,3 +12,6 @@
  */
 bool bias_find(const struct maptree *tree, const struct mapping *mapping,
 	       const struct segment *segments, uint64_t *ret);
+
+// Whether @mapping shows any of the executable ones of @segments.
+bool bias_maps_code(const struct mapping *mapping, const struct segment *segments);

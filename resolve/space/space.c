@@ -3,6 +3,7 @@
 #include "resolve/base/containers.h"
 
 #define CACHE_BITS 12
+#define MAX_MOVED_PIECES 1024
 #define COMPARED_CHUNK 4096
 #define COMPARED_CHUNKS 256 // Larger code is compared at this many places.
 
@@ -26,7 +27,7 @@ struct space {
 	struct catalog *catalog;
 	struct space_source source;
 	struct maptree tree;
-	struct maptree displaced; // Code of files that anonymous memory has taken the place of.
+	struct maptree displaced; // Code of files that other memory has taken the place of.
 	uint64_t address_mask;
 	struct known_module *modules; // A hash map.
 	bool sweep_due; // Since the last one, a module has been added or the maps were replaced.
@@ -70,10 +71,18 @@ void space_forget_locations(struct space *space)
 	while (!space->generation);
 }
 
+// Huge pages are anonymous, or belong to a file that has no name: a memfd, or one on hugetlbfs.
+static bool may_be_copy_of(const struct mapping *mapping, const struct mapping *old)
+{
+	return old->inode && old->executable && !maps_is_shared_memory(old->path) &&
+	       !mapping_same_file(mapping, old) &&
+	       (!mapping->inode || mapping->path[maps_path_length(mapping->path)]);
+}
+
 void space_map(struct space *space, const struct mapping *mapping)
 {
 	const struct mapping *old = maptree_find(&space->tree, mapping->start);
-	if (old && old->inode && old->executable && !mapping->inode)
+	if (old && may_be_copy_of(mapping, old))
 		maptree_insert(&space->displaced, old);
 	maptree_insert(&space->tree, mapping);
 	while (space->address_mask < mapping->end.v - 1)
@@ -209,33 +218,65 @@ static struct module *bind_file(struct space *space, struct mapping *mapping)
 	return mapping->module;
 }
 
-// Text that was copied to huge pages is still its module's, provided that the bytes match.
-static struct module *adopt_by_neighbour(struct space *space, struct mapping *mapping)
+// Whether @copy holds code of @module. @own is what its own bytes made of it, or NULL.
+static bool is_copy_of(const struct space *space, const struct mapping *copy,
+		       const struct module *own, const struct module *module)
 {
-	// perf tells of no neighbours but code, so what was here before counts as one.
-	struct mapping *neighbours[] = { maptree_find(&space->displaced, mapping->start),
-					 maptree_last_below(&space->tree, mapping->start),
-					 maptree_first_from(&space->tree, mapping->end) };
-	for (size_t i = 0; i < ARRAY_SIZE(neighbours); i++) {
-		if (!neighbours[i] || !neighbours[i]->inode)
-			continue;
-		struct module *module = bind_file(space, neighbours[i]);
-		if (module && module->image &&
-		    space_match_code(space, module->image, module->bias, mapping->start,
-				     mapping->end) == MEMORY_MATCHES) {
-			// An earlier capture may have seen another module's copy here.
-			mapping->since = MAX(mapping->since, neighbours[i]->since);
-			return module;
-		}
+	return module && module->image &&
+	       (!own || !own->image ||
+		build_id_equal(&own->image->build_id, &module->image->build_id)) &&
+	       space_match_code(space, module->image, module->bias, copy->start, copy->end) ==
+		       MEMORY_MATCHES;
+}
+
+// The next mapping that is no part of @copy, which may have been made in pieces.
+static struct mapping *neighbour_of(struct space *space, const struct mapping *copy, bool above)
+{
+	const struct mapping *at = copy;
+	for (int i = 0; i < MAX_MOVED_PIECES; i++) {
+		struct mapping *next = above ? maptree_first_from(&space->tree, at->end)
+					     : maptree_last_below(&space->tree, at->start);
+		if (!next || (next->inode && !maps_is_shared_memory(next->path) &&
+			      !mapping_same_file(next, copy)))
+			return next;
+		at = next;
 	}
 	return NULL;
 }
 
+// Code that was copied to huge pages is still its module's, provided that the bytes match.
+static struct module *find_original(struct space *space, struct mapping *copy,
+				    const struct module *own)
+{
+	// perf tells of no neighbours but code, so what was here before counts as one.
+	struct mapping *neighbours[] = { maptree_find(&space->displaced, copy->start),
+					 neighbour_of(space, copy, false),
+					 neighbour_of(space, copy, true) };
+	for (size_t i = 0; i < ARRAY_SIZE(neighbours); i++) {
+		if (neighbours[i] &&
+		    is_copy_of(space, copy, own, bind_file(space, neighbours[i]))) {
+			// An earlier capture may have seen another module's copy here.
+			copy->since = MAX(copy->since, neighbours[i]->since);
+			return neighbours[i]->module;
+		}
+	}
+	// With its data moved too, nothing in the maps leads to the program's file.
+	struct module program = { 0 };
+	bool found = space->source.bind_program &&
+		     space->source.bind_program(space->source.context, &program);
+	return found && is_copy_of(space, copy, own, &program) ? intern_module(space, &program)
+							       : NULL;
+}
+
 static struct module *module_of(struct space *space, struct mapping *mapping)
 {
-	if (!mapping->bound && !bind_file(space, mapping))
-		mapping->module = adopt_by_neighbour(space, mapping);
+	if (mapping->bound)
+		return mapping->module;
 	mapping->bound = true;
+	// A copy that starts with the ELF header passes for a file, but one without symbols.
+	struct module *own = bind_file(space, mapping);
+	if (!(own && own->image && own->image->has_sections))
+		mapping->module = find_original(space, mapping, own) ?: own;
 	return mapping->module;
 }
 

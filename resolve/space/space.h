@@ -22,6 +22,8 @@ struct space_source {
 	// Returns how many bytes could be read.
 	size_t (*read)(void *context, struct live_addr address, void *buffer, size_t size);
 	void *context;
+	// May be NULL. Fill in the program's module without the help of a mapping.
+	bool (*bind_program)(void *context, struct module *ret);
 };
 
 struct location {

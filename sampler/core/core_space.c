@@ -4,6 +4,7 @@
 #include "resolve/space/memory_image.h"
 #include "sampler/core/file_note.h"
 #include "sampler/core/link_map.h"
+#include "sampler/core/moved_files.h"
 
 #define VDSO "[vdso]"
 
@@ -34,12 +35,16 @@ static void bind_vdso(const struct core_space *core_space, const struct mapping 
 static bool bind_module(void *context, const struct mapping *mapping, struct module *ret)
 {
 	const struct core_space *core_space = context;
-	if (mapping->inode)
-		*ret = core_space->files[mapping->inode - 1].module;
-	else if (strcmp(mapping->path, VDSO) == 0)
-		bind_vdso(core_space, mapping, ret);
-	else
+	if (mapping->inode) {
+		const struct loaded_file *file = &core_space->files[mapping->inode - 1];
+		*ret = file->module;
+		return !file->moved || !ret->image ||
+		       space_match_code(core_space->space, ret->image, ret->bias, mapping->start,
+					mapping->end) != MEMORY_DIFFERS;
+	}
+	if (strcmp(mapping->path, VDSO) != 0)
 		return false;
+	bind_vdso(core_space, mapping, ret);
 	return true;
 }
 
@@ -83,6 +88,8 @@ void core_space_open(const struct finder *finder, struct core_space *ret)
 									      .read = read_memory,
 									      .context = ret }),
 	};
+	if (finder->core->notes.files)
+		moved_files_add(finder, &ret->files);
 	map_segments(ret);
 	map_files(ret);
 }

@@ -4,7 +4,9 @@
 #include "resolve/base/scoped.h"
 #include "sampler/core/headers.h"
 
-// Mappings of one file that follow each other, from one of its start.
+#define MAX_EMBEDDED_TRIES 1024
+
+// Mappings of one file that follow each other, from one of an ELF header.
 struct run {
 	const struct core *core;
 	const struct mapping *first, *end;
@@ -42,7 +44,8 @@ static bool place_segments(const struct run *run, const struct segment *segments
 		if (!segment->file_size)
 			continue;
 		// Text that was copied to huge pages is no longer the file's.
-		if (there ? there->offset + (address - there->start.v) != segment->offset
+		if (there ? there->offset + (address - there->start.v) !=
+				    first->offset + segment->offset
 			  : !(segment->executable && is_executable(run->core, address)))
 			return false;
 		if (segment->executable && memory && !memory->executable)
@@ -97,7 +100,7 @@ static struct loaded_file load_run(const struct finder *finder, struct run *run)
 	const struct mapping *first = run->first;
 	SCOPED(headers_release) struct headers headers = headers_in_core(core, first->start);
 	struct loaded_file file = { .module.bias = first->start.v,
-				    .listed_as = first->path,
+				    .listed_as = first->offset ? NULL : first->path,
 				    .build_id = headers.build_id };
 	if (headers.segments && !place_segments(run, headers.segments, &file.module.bias)) {
 		run->end = first + 1;
@@ -109,7 +112,8 @@ static struct loaded_file load_run(const struct finder *finder, struct run *run)
 		return file;
 	struct wanted_file wanted = {
 		.path = first->path,
-		.is_program = is_program(core, first),
+		.is_program = !first->offset && is_program(core, first),
+		.offset = first->offset,
 		.build_id = headers.build_id,
 		.place = place_image,
 		.context = run,
@@ -120,7 +124,9 @@ static struct loaded_file load_run(const struct finder *finder, struct run *run)
 	if (segments) {
 		end_run_after(run, segments, file.module.bias);
 		loaded_file_add_segments(&file, core->arch, segments);
-	} else {
+		vec_each(code, file.code)
+			file.moved |= !run_find(run, code->start.v);
+	} else if (!first->offset) {
 		add_executable_mappings(&file, run);
 	}
 	return file;
@@ -165,6 +171,36 @@ static void keep_if_code(struct loaded_file **files, struct loaded_file file)
 		arrput(*files, file);
 }
 
+// A library may start at any page of a larger file. Without one there, the result has no code.
+static struct loaded_file load_embedded(const struct finder *finder, struct run *run,
+					unsigned *tries)
+{
+	struct loaded_file file =
+		++*tries > MAX_EMBEDDED_TRIES ? (struct loaded_file){ 0 } : load_run(finder, run);
+	if (!file.code)
+		run->end = run->first + 1;
+	return file;
+}
+
+// The start of such a file may be mapped next to the library, and must not swallow it.
+static struct loaded_file load_whole(const struct finder *finder, struct run *run, unsigned *tries)
+{
+	struct loaded_file file = load_run(finder, run);
+	if (!file.code || file.module.image || file.build_id.size)
+		return file;
+	for (const struct mapping *at = run->first + 1; at < run->end; at++) {
+		struct run rest = { run->core, at, run->end };
+		struct loaded_file inner = at->offset ? load_embedded(finder, &rest, tries)
+						      : (struct loaded_file){ 0 };
+		if (inner.code) {
+			arrfree(file.code);
+			run->end = rest.end;
+			return inner;
+		}
+	}
+	return file;
+}
+
 struct loaded_file *file_note_list(const struct finder *finder)
 {
 	const struct core *core = finder->core;
@@ -172,14 +208,18 @@ struct loaded_file *file_note_list(const struct finder *finder)
 	const struct mapping *same_file_end = core->notes.files;
 	const struct mapping **pieces = NULL;
 	struct loaded_file *files = NULL;
+	unsigned embedded_tries = 0;
 	struct run run = { core, core->notes.files, NULL };
 	for (; run.first < end && arrlen(files) < MAX_LOADED_FILES; run.first = run.end) {
 		while (same_file_end < end && same_file_end->path == run.first->path)
 			same_file_end++;
-		run.end = run.first->offset ? run.first + 1 : same_file_end;
-		if (!run.first->offset)
-			keep_if_code(&files, load_run(finder, &run));
-		else if (may_hold_code(&run) && arrlen(pieces) < MAX_LOADED_FILES)
+		run.end = same_file_end;
+		bool whole = !run.first->offset;
+		struct loaded_file file = whole ? load_whole(finder, &run, &embedded_tries)
+						: load_embedded(finder, &run, &embedded_tries);
+		keep_if_code(&files, file);
+		if (!whole && !file.code && may_hold_code(&run) &&
+		    arrlen(pieces) < MAX_LOADED_FILES)
 			arrput(pieces, run.first);
 	}
 	vec_each(piece, pieces)

@@ -4,6 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "resolve/image/embedded.h"
 #include "sampler/core/file_match.h"
 
 struct search {
@@ -88,16 +89,20 @@ static const char *describe_match(const struct search *search, const char *shown
 static bool try_file(struct search *search, struct file_view view, const char *path,
 		     const char *shown)
 {
-	int fd = file_open_in_view(view, path);
+	SCOPED(close_fd) int fd = file_open_in_view(view, path);
 	if (fd < 0) {
 		if (errno != ENOENT && errno != ENOTDIR)
 			reject(search, shown, "cannot be read",
 			       errno == EINVAL ? "it is not a regular file" : strerror(errno));
 		return false;
 	}
-	struct image *image = NULL;
+	uint64_t offset = search->wanted->offset;
+	struct embedded inner = embedded_open(fd, path, view, offset, offset);
+	struct image *image = inner.image;
 	uint64_t bias = 0;
-	struct error *error = image_open(fd, path, view, &image);
+	struct error *error = image    ? NULL
+			      : offset ? error_new(ENOEXEC, "without a library at that offset")
+				       : image_open(take_fd(&fd), path, view, &image);
 	const char *difference = error ? strings_format(search->pool, "it is %s", error->message)
 				       : find_difference(search, image, &bias);
 	error_destroy(error);
@@ -106,9 +111,12 @@ static bool try_file(struct search *search, struct file_view view, const char *p
 		image_destroy(image);
 		return false;
 	}
-	search->module->image = catalog_add_image(search->finder->catalog, image);
-	search->module->bias = bias;
-	search->module->note = describe_match(search, shown);
+	struct module *module = search->module;
+	module->note = describe_match(search, shown);
+	if (inner.image)
+		module->path = strings_format(search->pool, "%s%s", module->path, inner.suffix);
+	module->image = catalog_add_image(search->finder->catalog, image);
+	module->bias = bias;
 	return true;
 }
 

@@ -20,6 +20,7 @@ struct wanted_file {
 	const char *path; // As the core has it.
 	bool is_program;
 	struct build_id build_id; // Empty if the core does not show it.
+	uint64_t offset; // Where it starts in the file at @path.
 
 	// The bias at which @image would have been loaded. False if it cannot have been.
 	bool (*place)(const void *context, const struct image *image, uint64_t *ret);

@@ -82,6 +82,21 @@ static struct headers find_headers(const struct core *core, struct live_addr add
 	return headers;
 }
 
+// The path that the NT_FILE note has for the module, or else @own, which may be relative. Its last
+// segment is the least likely to have been moved.
+static const char *listed_path(const struct core *core, const struct segment *segments,
+			       uint64_t bias, const char *own)
+{
+	for (ptrdiff_t i = arrlen(segments); i--;) {
+		uint64_t address = segments[i].start.v + bias;
+		const struct mapping *there = vec_floor(core->notes.files, address);
+		if (there && address < there->end.v && !maps_is_shared_memory(there->path) &&
+		    there->offset + (address - there->start.v) == segments[i].offset)
+			return there->path;
+	}
+	return own;
+}
+
 static void add_segment(struct loaded_file *file, const struct core_segment *segment)
 {
 	arrput(file->code, ((struct live_range){ segment->start, segment->end }));
@@ -97,8 +112,14 @@ static struct loaded_file load_program(const struct finder *finder)
 	struct headers headers = find_headers(core, startup->program_headers, &file.module.bias);
 	file.build_id = headers.build_id;
 	struct path path = read_path(core, NULL, startup->program_path);
-	struct wanted_file wanted = { path.text[0] ? path.text : core->notes.name.text, true,
-				      headers.build_id, place_program, startup };
+	struct wanted_file wanted = {
+		.path = listed_path(core, headers.segments, file.module.bias,
+				    path.text[0] ? path.text : core->notes.name.text),
+		.is_program = true,
+		.build_id = headers.build_id,
+		.place = place_program,
+		.context = startup,
+	};
 	finder_find(finder, &wanted, &file.module);
 	const struct image *image = file.module.image;
 	loaded_file_add_segments(&file, core->arch, image ? image->segments : headers.segments);
@@ -132,7 +153,12 @@ static struct loaded_file load_library(const struct finder *finder, const struct
 		headers = (struct headers){ 0 };
 	}
 	struct loaded_file file = { .module.bias = link->bias, .build_id = headers.build_id };
-	struct wanted_file wanted = { path, false, headers.build_id, place_library, link };
+	struct wanted_file wanted = {
+		.path = listed_path(core, headers.segments, link->bias, path),
+		.build_id = headers.build_id,
+		.place = place_library,
+		.context = link,
+	};
 	finder_find(finder, &wanted, &file.module);
 	const struct image *image = file.module.image;
 	loaded_file_add_segments(&file, core->arch, image ? image->segments : headers.segments);

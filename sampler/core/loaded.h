@@ -13,6 +13,7 @@ struct loaded_file {
 	struct module module; // With no image if no file matches.
 	const char *listed_as; // Its path in the NT_FILE note, if it is mapped whole.
 	struct build_id build_id; // Empty if the core does not show it.
+	bool moved; // Its code is in memory that the core does not list as this file's.
 	struct live_range *code; // A vector: where it is executable.
 };
 

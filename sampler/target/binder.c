@@ -1,5 +1,7 @@
 #include "sampler/target/binder.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
@@ -8,9 +10,16 @@
 #include "resolve/base/remote.h"
 #include "resolve/base/scoped.h"
 #include "resolve/base/strings.h"
+#include "resolve/image/embedded.h"
 #include "resolve/space/bias.h"
 #include "resolve/space/memory_image.h"
 #include "sampler/target/procfs.h"
+
+// How far before its code the header of an embedded library is sought. JIT compilers map shared
+// memory in many pieces, so there the search must be short.
+#define EMBEDDED_REACH (UINT64_C(256) << 20)
+#define EMBEDDED_REACH_SHARED (UINT64_C(256) << 10)
+#define MAX_AUXV_BYTES 1024
 
 struct binding {
 	struct proc_handle *proc;
@@ -66,6 +75,34 @@ static bool is_mapped_file(const struct binding *binding, const struct image *im
 	       (match == MEMORY_UNKNOWN && settled && !major(origin->st_dev));
 }
 
+static bool try_embedded(struct binding *binding, int fd, const struct stat *origin)
+{
+	const struct mapping *mapping = binding->mapping;
+	struct module *module = binding->module;
+	uint64_t reach =
+		maps_is_shared_memory(mapping->path) ? EMBEDDED_REACH_SHARED : EMBEDDED_REACH;
+	struct embedded found =
+		embedded_open(fd, binding->inner_path, binding->proc->view,
+			      mapping->offset - MIN(reach, mapping->offset), mapping->offset);
+	if (!found.image)
+		return false;
+	struct segment *segments = embedded_segments(found.image->segments, found.offset);
+	uint64_t bias;
+	bool fits = bias_maps_code(mapping, segments) &&
+		    bias_find(space_maps(binding->space), mapping, segments, &bias) &&
+		    is_mapped_file(binding, found.image, origin, bias);
+	arrfree(segments);
+	if (!fits) {
+		image_destroy(found.image);
+		return false;
+	}
+	module->path = strings_format(catalog_strings(binding->catalog), "%s%s", module->path,
+				      found.suffix);
+	module->image = catalog_add_image(binding->catalog, found.image);
+	module->bias = bias;
+	return true;
+}
+
 // Takes @file, and the errno that came with it.
 static bool try_file(struct binding *binding, struct found_file file, enum proof proof)
 {
@@ -82,13 +119,20 @@ static bool try_file(struct binding *binding, struct found_file file, enum proof
 		return false;
 	struct image *opened = NULL;
 	const struct image *image = catalog_find_image(binding->catalog, fd, binding->inner_path);
-	struct error *error =
-		image ? NULL
-		      : image_open(take_fd(&fd), binding->inner_path, binding->proc->view, &opened);
+	struct error *error = image ? NULL
+				    : image_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), binding->inner_path,
+						 binding->proc->view, &opened);
 	if (error && same_file && !binding->problem)
 		binding->problem = strings_add(catalog_strings(binding->catalog), error->message);
 	error_destroy(error);
 	image = image ? image : opened;
+	// The outer file may be a program too, with the library among its data or after its end.
+	if (binding->mapping->executable &&
+	    !(image && bias_maps_code(binding->mapping, image->segments)) &&
+	    try_embedded(binding, fd, &file.origin)) {
+		image_destroy(opened);
+		return true;
+	}
 
 	uint64_t bias;
 	bool placed = image && bias_find(space_maps(binding->space), binding->mapping,
@@ -227,4 +271,40 @@ bool binder_bind(struct proc_handle *proc, struct catalog *catalog, const struct
 	if (!try_memory(&binding))
 		ret->note = "its memory could not be read";
 	return true;
+}
+
+// Where the program started, as the kernel told the process; or 0.
+static uint64_t read_entry(const struct proc_handle *proc, const struct arch *arch)
+{
+	uint8_t vector[MAX_AUXV_BYTES];
+	SCOPED(close_fd) int fd = openat(proc->dir_fd, "auxv", O_RDONLY | O_CLOEXEC);
+	ssize_t size = read(fd, vector, sizeof(vector));
+	struct cursor cursor =
+		cursor_at((struct bytes){ vector, (size_t)MAX(size, 0) }, 0, arch->big_endian);
+	for (uint64_t type; (type = cursor_uint(&cursor, arch->word_size));) {
+		uint64_t value = cursor_uint(&cursor, arch->word_size);
+		if (type == AT_ENTRY)
+			return value;
+	}
+	return 0;
+}
+
+bool binder_bind_program(struct proc_handle *proc, struct catalog *catalog, struct module *ret)
+{
+	SCOPED(free_pointer) char *path = proc_handle_read_link(proc, "exe");
+	SCOPED(close_fd) int fd = path ? file_follow_link(proc->dir_fd, "exe").fd : -1;
+	if (fd < 0)
+		return false;
+	struct binding binding = { .proc = proc, .catalog = catalog, .module = ret };
+	use_path(&binding, path, maps_path_length(path));
+	struct image *opened = NULL;
+	ret->image = catalog_find_image(catalog, fd, binding.inner_path);
+	if (!ret->image)
+		error_destroy(image_open(take_fd(&fd), binding.inner_path, proc->view, &opened));
+	if (opened)
+		ret->image = catalog_add_image(catalog, opened);
+	uint64_t entry = ret->image ? read_entry(proc, ret->image->arch) : 0;
+	if (entry)
+		ret->bias = entry - ret->image->entry.v;
+	return entry;
 }

@@ -22,6 +22,12 @@ static bool bind_mapping(void *context, const struct mapping *mapping, struct mo
 	return binder_bind(&process->proc, process->catalog, process->space, mapping, ret);
 }
 
+static bool bind_program(void *context, struct module *ret)
+{
+	struct process *process = context;
+	return binder_bind_program(&process->proc, process->catalog, ret);
+}
+
 // A process that has gone had the same vDSO as we have, if it was of our ABI.
 static size_t read_own_vdso(const struct process *process, struct live_addr address, void *buffer,
 			    size_t size)
@@ -178,8 +184,8 @@ static struct process *create(struct catalog *catalog, struct unwinder *unwinder
 			  .view = OWN_VIEW },
 		.catalog = catalog,
 		.unwinder = unwinder,
-		.space = space_create(catalog,
-				      (struct space_source){ bind_mapping, read_memory, process }),
+		.space = space_create(catalog, (struct space_source){ bind_mapping, read_memory,
+								      process, bind_program }),
 	};
 	return process;
 }

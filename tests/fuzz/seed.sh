@@ -17,6 +17,7 @@ for bits in 32 64; do
 	cp "$corpus/fdes/seed$bits" "$corpus/plt"
 	cp "$corpus/fdes/seed$bits" "$corpus/memory_image"
 	truncate -s 16384 "$corpus/memory_image/seed$bits"
+	{ head -c 64 /dev/zero && cat "$corpus/fdes/seed$bits"; } >"$corpus/embedded/seed$bits"
 done
 
 # A byte that picks x86-64, a header whose five parts follow it, and one function called "f".

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
-#include "resolve/base/scoped.h"
+
+#define EPOCH_LENGTH (600 * SECOND)
+#define EPOCH_SITES 65536 // Beyond those that were carried over.
 
 struct site_key {
 	const void *owner; // The image, or the name of a loose site's module.
@@ -19,7 +22,9 @@ struct site_entry {
 
 struct epoch {
 	atomic_size_t holds;
+	int64_t begun_at; // 0 until the first question about it.
 	struct site_entry *sites;
+	size_t carried_sites;
 	struct strings strings;
 };
 
@@ -93,6 +98,22 @@ struct epoch *catalog_epoch(const struct catalog *catalog)
 	return catalog->epoch;
 }
 
+bool catalog_epoch_is_over(struct catalog *catalog, int64_t now)
+{
+	struct epoch *epoch = catalog->epoch;
+	epoch->begun_at = epoch->begun_at ? epoch->begun_at : now;
+	return now - epoch->begun_at >= EPOCH_LENGTH ||
+	       HASH_COUNT(epoch->sites) - epoch->carried_sites > EPOCH_SITES;
+}
+
+struct epoch *catalog_begin_epoch(struct catalog *catalog, int64_t now)
+{
+	struct epoch *last = catalog->epoch;
+	catalog->epoch = epoch_hold(XCNEW(struct epoch));
+	catalog->epoch->begun_at = now;
+	return last;
+}
+
 const struct image *catalog_find_image(struct catalog *catalog, int fd, const char *path)
 {
 	return image_cache_find(&catalog->images, fd, path);
@@ -146,6 +167,15 @@ struct site *catalog_variable(struct catalog *catalog, const struct image *image
 	return image_site(catalog, image, address, true);
 }
 
+static const char *stand_in_name(struct strings *pool, const struct site *site)
+{
+	if (site->kind == SITE_KERNEL)
+		return "[unknown kernel code]";
+	if (site->kind == SITE_GENERATED)
+		return site->module;
+	return strings_format(pool, "%s+0x%" PRIx64, site->module, site->address.v);
+}
+
 struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, const char *module,
 				const char *symbol, struct link_range range)
 {
@@ -156,12 +186,8 @@ struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, co
 	if (!site->module) {
 		site->module = module;
 		site->kind = kind;
-		struct source_frame frame = { .function = symbol };
-		if (!symbol)
-			frame.function = kind == SITE_KERNEL
-						 ? "[unknown kernel code]"
-						 : strings_format(pool, "%s+0x%" PRIx64, module,
-								  range.start.v);
+		struct source_frame frame = { .function =
+						      symbol ? symbol : stand_in_name(pool, site) };
 		site->naming = naming_new(symbol, range, &frame, 1);
 	}
 	return site;
@@ -170,4 +196,16 @@ struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, co
 struct site *catalog_label(struct catalog *catalog, const char *label)
 {
 	return catalog_loose_site(catalog, SITE_LABEL, "", label, (struct link_range){ 0 });
+}
+
+struct site *catalog_carry_over(struct catalog *catalog, const struct site *site)
+{
+	size_t count = HASH_COUNT(catalog->epoch->sites);
+	const struct naming *naming = site->naming;
+	struct site *carried = site->image ? image_site(catalog, site->image, site->address,
+							site->kind == SITE_VARIABLE)
+					   : catalog_loose_site(catalog, site->kind, site->module,
+								naming->symbol, naming->range);
+	catalog->epoch->carried_sites += HASH_COUNT(catalog->epoch->sites) - count;
+	return carried;
 }

@@ -1,4 +1,4 @@
-// Every image and every distinct code address that has been seen, in any process.
+// Every image that has been seen in any process, and the distinct code addresses of this epoch.
 #pragma once
 
 #include <stdatomic.h>
@@ -46,6 +46,16 @@ struct image_cache *catalog_images(struct catalog *catalog);
 struct strings *catalog_epoch_strings(struct catalog *catalog);
 struct epoch *catalog_epoch(const struct catalog *catalog);
 
+// Whether it has lasted ten minutes, or has very many sites.
+bool catalog_epoch_is_over(struct catalog *catalog, int64_t now);
+
+// Start with no sites. Returns the last epoch, which the caller drops. Spaces must then forget
+// their locations, and the unwinder its rules.
+struct epoch *catalog_begin_epoch(struct catalog *catalog, int64_t now);
+
+// This epoch's site for one of an earlier epoch.
+struct site *catalog_carry_over(struct catalog *catalog, const struct site *site);
+
 // From any thread. Both accept NULL.
 struct epoch *epoch_hold(struct epoch *epoch);
 void epoch_drop(struct epoch *epoch);
@@ -63,7 +73,8 @@ struct site *catalog_site(struct catalog *catalog, const struct image *image,
 struct site *catalog_variable(struct catalog *catalog, const struct image *image,
 			      struct link_addr address);
 
-// Code that has no image. @symbol may be NULL; otherwise it covers @range.
+// Code that has no image. @symbol may be NULL; otherwise it covers @range. All generated code
+// without a symbol should share the empty range, since nothing shows where its functions start.
 struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, const char *module,
 				const char *symbol, struct link_range range);
 

@@ -11,6 +11,7 @@ from support.churn import make_programs, run_in_turn
 from support.lab import PATIENCE, Profile, functions
 
 COUNT = 700
+LABELS = {"[kernel]", "[waiting for a CPU]", "[running, not sampled]", "[blocked, not sampled]"}
 NEEDS_MORE = "raise ulimit -n"
 
 
@@ -140,3 +141,23 @@ def test_a_dump_that_is_short_of_descriptors_says_so(lab):
         assert not re.search("hidepid|sudo|SELinux", result.stderr + result.stdout), files
         outcomes.add(said)
     assert outcomes == {False, True}
+
+
+@pytest.mark.threaded
+def test_a_trace_outlasts_an_epoch(lab):
+    """More than 65,536 sites end one, and a call that is under way keeps those that it has."""
+    result = lab.run("--trace", "getppid,read", "--no-lines", "--", lab.build("call_sites.c"))
+    assert (result.returncode, result.stderr) == (0, "")
+    assert len(set(re.findall(r"call_from_everywhere\+0x\w+", result.stdout))) == 70000
+    assert result.stdout.count("wait_throughout+0x") == 1
+
+
+@pytest.mark.parametrize("kind, row", [("generated", r"\[anon\]"),
+                                       ("assembly", r"nameless\+0x[0-9a-f]+")])
+def test_a_loop_without_a_name_is_one_row(lab, kind, row):
+    target = lab.start(lab.build("nameless.c", "-s"), kind).wait_until_busy()
+    profile = lab.record("-p", target.pid, "-F", 999, "-d", 0.5)
+    leaves = {stack[-1] for stack in profile.stacks} - LABELS
+    assert len(leaves) == 1 and re.fullmatch(row, *leaves)
+    # A dump still says exactly where the thread is.
+    assert len({lab.dump(target).thread()["frames"][0]["pc"] for _ in range(8)}) > 1

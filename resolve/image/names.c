@@ -245,15 +245,16 @@ struct naming *names_find(struct names *names, struct link_addr address, bool wi
 			add_lines(names, address, &draft);
 	}
 	// Addresses without a name are grouped by function all the same.
-	const struct link_range *fde =
-		draft.symbol || names->changed ? NULL : symtab_find_fde(names->symtab, address);
+	struct link_addr start = draft.symbol || names->changed
+					 ? address
+					 : symtab_unnamed_start(names->symtab, address);
 	if (names->changed || !reader_intact(names->reader)) {
 		names->changed = true;
 		draft = (struct draft){ .count = 1 };
 	}
 	if (!draft.symbol)
-		draft.function = strings_format(&names->pool, "%s+0x%" PRIx64, names->image->name,
-						fde ? fde->start.v : address.v);
+		draft.function =
+			strings_format(&names->pool, "%s+0x%" PRIx64, names->image->name, start.v);
 	draft.frames[draft.count - 1].function = draft.function;
 	return finish(names, naming_new(draft.symbol, draft.range, draft.frames, draft.count));
 }

@@ -233,3 +233,23 @@ bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol 
 	*ret = symbol_of(function, end);
 	return true;
 }
+
+struct link_addr symtab_unnamed_start(struct symtab *table, struct link_addr address)
+{
+	struct link_range section;
+	const struct link_range *fde = symtab_find_fde(table, address);
+	if (fde)
+		return fde->start;
+	const struct reader *reader = table->buckets.reader;
+	const struct segment *segment = image_segment_at(reader->image, address);
+	if (!segment || !segment->executable)
+		return address;
+	uint64_t start = MAX(segment->start.v, fde_index_stretch(&table->fdes, address).start.v);
+	if (section_code_around(reader->elf, address, &section))
+		start = MAX(start, section.start.v);
+	struct position at = position_after(table, address);
+	const struct symbol_entry *before = step_down(&at);
+	if (before && before->size <= address.v - before->start)
+		start = MAX(start, before->start + before->size);
+	return (struct link_addr){ start };
+}

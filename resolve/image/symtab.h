@@ -34,3 +34,6 @@ bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol 
 
 // The range of the FDE that covers @address, or NULL.
 const struct link_range *symtab_find_fde(struct symtab *table, struct link_addr address);
+
+// For code without a name: the start of its FDE, or else of the gap that no FDE or symbol covers.
+struct link_addr symtab_unnamed_start(struct symtab *table, struct link_addr address);

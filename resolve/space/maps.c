@@ -70,7 +70,8 @@ bool maps_is_shared_memory(const char *path)
 
 bool mapping_same_file(const struct mapping *a, const struct mapping *b)
 {
-	return a->inode == b->inode && a->device == b->device && (a->inode || a->path == b->path);
+	return a->inode == b->inode && a->device == b->device &&
+	       (a->inode || strcmp(a->path, b->path) == 0);
 }
 
 bool mapping_same_place(const struct mapping *a, const struct mapping *b)

@@ -12,7 +12,8 @@ struct mapping {
 	uint64_t offset;
 	dev_t device;
 	uint64_t inode; // 0 for anonymous memory.
-	const char *path; // Interned and never NULL; as the kernel prints it, " (deleted)" and all.
+	const char
+		*path; // As the kernel prints it, with any " (deleted)". A tree has its own copy.
 	bool readable, executable;
 
 	int64_t since; // Captures before this time may have seen something else here.

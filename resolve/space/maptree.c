@@ -24,7 +24,9 @@ static void add_part(struct maptree *tree, const struct mapping *whole, uint64_t
 {
 	if (start >= end)
 		return;
-	struct mapping *part = xmemdup(whole, sizeof(*whole), sizeof(*whole));
+	size_t path_size = strlen(whole->path) + 1;
+	struct mapping *part = xmemdup(whole, sizeof(*whole), sizeof(*whole) + path_size);
+	part->path = memcpy(part + 1, whole->path, path_size);
 	part->offset += start - whole->start.v;
 	part->start.v = start;
 	part->end.v = end;

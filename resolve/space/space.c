@@ -294,7 +294,7 @@ static struct site *loose_site(struct space *space, const struct module *module,
 			space->catalog, SITE_GENERATED, "[jit]", symbol.name,
 			(struct link_range){ { symbol.start.v }, { symbol.end.v } });
 	return catalog_loose_site(space->catalog, SITE_GENERATED, "[anon]", NULL,
-				  (struct link_range){ { address.v }, { address.v } });
+				  (struct link_range){ 0 });
 }
 
 static struct location locate(struct space *space, struct live_addr address)

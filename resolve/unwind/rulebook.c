@@ -47,13 +47,17 @@ static void chapter_destroy(void *data)
 	free(chapter);
 }
 
-void rulebook_destroy(struct rulebook *book)
+void rulebook_clear(struct rulebook *book)
 {
-	if (!book)
-		return;
 	vec_each(pointer, book->owned)
 		free(*pointer);
 	arrfree(book->owned);
+}
+
+void rulebook_destroy(struct rulebook *book)
+{
+	if (book)
+		rulebook_clear(book);
 	free(book);
 }
 

@@ -17,6 +17,7 @@ struct rulebook;
 
 // @debug_dirs is a vector, which must outlive the rulebook.
 struct rulebook *rulebook_create(const char **debug_dirs);
+void rulebook_clear(struct rulebook *book);
 void rulebook_destroy(struct rulebook *book);
 
 // @site has an image. Unless it is @exact, it lies just before a return address.

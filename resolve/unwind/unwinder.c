@@ -35,6 +35,11 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder_forget_rules(struct unwinder *unwinder)
+{
+	rulebook_clear(unwinder->rulebook);
+}
+
 struct error *unwinder_check(const struct unwinder *unwinder, const struct arch *arch)
 {
 	if (unwinder->walker == WALKER_LIBUNWIND && !unwinder->libunwind)

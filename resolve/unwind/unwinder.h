@@ -20,6 +20,9 @@ struct unwinder;
 struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_settings *settings);
 void unwinder_destroy(struct unwinder *unwinder);
 
+// Free the rules of all sites so far, which must not be unwound again.
+void unwinder_forget_rules(struct unwinder *unwinder);
+
 // An error if the chosen walker cannot unwind @arch.
 struct error *unwinder_check(const struct unwinder *unwinder, const struct arch *arch);
 

@@ -62,7 +62,7 @@ static const struct fault *find_origin(const struct attachment *attachment,
 static struct crash describe_sequel(const struct process *process, const struct fault *fatal,
 				    const struct fault *origin)
 {
-	struct strings *pool = catalog_strings(process->catalog);
+	struct strings *pool = catalog_epoch_strings(process->catalog);
 	struct crash first = describe(process, origin);
 	struct crash last = describe(process, fatal);
 	const char *cause = first.cause ? first.cause : "a fault";

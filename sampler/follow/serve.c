@@ -220,21 +220,33 @@ static bool serve(struct attachment *attachment, const struct event *event)
 	return true;
 }
 
+// Findings hold their files and their epoch, so nothing has to be carried over.
 static void sweep(const struct attachment *attachment, int64_t now)
 {
-	hash_each(followed, attachment->processes) {
-		if (followed->process)
-			space_sweep(followed->process->space);
+	struct catalog *catalog = attachment->request->catalog;
+	bool new_epoch = catalog_epoch_is_over(catalog, now);
+	if (new_epoch) {
+		epoch_drop(catalog_begin_epoch(catalog, now));
+		unwinder_forget_rules(attachment->request->unwinder);
 	}
-	image_cache_sweep(catalog_images(attachment->request->catalog), now);
+	hash_each(followed, attachment->processes) {
+		if (!followed->process)
+			continue;
+		space_sweep(followed->process->space);
+		if (new_epoch)
+			space_forget_locations(followed->process->space);
+	}
+	image_cache_sweep(catalog_images(catalog), now);
 }
 
 void serve_until(struct attachment *attachment, const _Atomic bool *ending)
 {
-	const struct image_cache *images = catalog_images(attachment->request->catalog);
+	struct catalog *catalog = attachment->request->catalog;
+	const struct image_cache *images = catalog_images(catalog);
 	for (int64_t sweep_due = 0; !*ending && attachment->tracees;) {
 		int64_t now = clock_now();
-		if (now >= sweep_due || image_cache_is_crowded(images)) {
+		if (now >= sweep_due || image_cache_is_crowded(images) ||
+		    catalog_epoch_is_over(catalog, now)) {
 			sweep(attachment, now);
 			sweep_due = now + SWEEP_INTERVAL;
 		}

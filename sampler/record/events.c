@@ -208,7 +208,6 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 
 static void on_map(struct process *target, struct recorded_thread *thread, struct mapping *mapping)
 {
-	mapping->path = strings_add(catalog_strings(target->catalog), mapping->path);
 	space_map(target->space, mapping);
 	// An exec maps the vDSO last.
 	if (thread && strcmp(mapping->path, "[vdso]") == 0)

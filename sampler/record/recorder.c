@@ -7,6 +7,7 @@
 #include "sampler/capture/punctual.h"
 #include "sampler/record/batching.h"
 #include "sampler/record/discovery.h"
+#include "sampler/record/epochs.h"
 #include "sampler/record/events.h"
 #include "sampler/record/polling.h"
 #include "sampler/record/setup.h"
@@ -113,18 +114,15 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	struct recording *recording = &recorder->recording;
 	statuses_update(recording, now);
 	waits_check(recording, now);
-	bool published = publish(recorder, now, false);
+	if (publish(recorder, now, false))
+		epochs_advance(recording, now);
 	events_check_switch_rate(recording, interval);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
 	hash_each(process, recording->processes.all) {
 		if (process->uncovered && process->has_run &&
 		    now - process->target->maps_read.ran_at > SECOND)
 			process->has_run = !process_refresh_if_cheap(process->target);
-		space_sweep(process->target->space);
 	}
-	// Only now, when the batch holds the files whose sites are yet to be named.
-	if (published)
-		image_cache_sweep(catalog_images(recording->stacks.catalog), now);
 }
 
 static int64_t end_of(const struct recorder *recorder)

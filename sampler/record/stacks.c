@@ -126,6 +126,32 @@ const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 	return intern(stacks, SIZE_MAX);
 }
 
+void stacks_carry_over_wait(struct stacks *stacks, struct wait *wait)
+{
+	struct strings *pool = catalog_epoch_strings(stacks->catalog);
+	wait->object = strings_add(pool, wait->object);
+	wait->brief = strings_add(pool, wait->brief);
+	if (wait->variable)
+		wait->variable = catalog_carry_over(stacks->catalog, wait->variable);
+}
+
+void stacks_carry_over(struct stacks *stacks, const struct stack **stack)
+{
+	const struct stack *old = *stack;
+	if (!old)
+		return;
+	struct stack *copy = begin(stacks, old->kind, old->depth);
+	*copy = *old;
+	if (old->wait) {
+		struct wait wait = *old->wait;
+		stacks_carry_over_wait(stacks, &wait);
+		copy->wait = intern_in(stacks, &stacks->waits, &wait, sizeof(wait), SIZE_MAX);
+	}
+	for (uint32_t i = 0; i < old->depth; i++)
+		copy->sites[i] = catalog_carry_over(stacks->catalog, old->sites[i]);
+	*stack = intern(stacks, SIZE_MAX);
+}
+
 void stacks_release(struct stacks *stacks)
 {
 	hash_release(stacks->table, free);

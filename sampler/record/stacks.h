@@ -1,4 +1,4 @@
-// Interned stacks. They never change, so any thread may read those that it is handed.
+// The interned stacks of one epoch: equal stacks have the same address.
 #pragma once
 
 #include "resolve/unwind/trace.h"
@@ -35,6 +35,7 @@ struct stacks {
 	struct catalog *catalog;
 	struct stack_entry *table, *waits;
 	size_t bytes;
+	size_t carried_bytes; // The part that came from the last epoch.
 	struct stack *scratch;
 	size_t scratch_depth;
 };
@@ -43,7 +44,8 @@ struct stacks {
 const struct stack *stacks_add_top(struct stacks *stacks, const struct frame *frames,
 				   const struct wait *wait);
 
-// Past STACKS_MAX_BYTES, a new stack is merged: only its leaf is kept, under "[merged]".
+// Past STACKS_MAX_BYTES, only the leaf of a new stack is kept, under "[merged]". An epoch ends
+// well before that, unless its batches are not taken.
 const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 			       const struct trace *trace);
 const struct stack *stacks_label(struct stacks *stacks, const char *label, enum stack_state state);
@@ -53,5 +55,9 @@ const struct stack *stacks_queued(struct stacks *stacks, const struct stack *lef
 
 // Counts from 0 in the table that made @stack.
 uint32_t stack_id(const struct stack *stack);
+
+// Make what belongs to the last epoch's tables belong to these. *@stack may be NULL.
+void stacks_carry_over(struct stacks *stacks, const struct stack **stack);
+void stacks_carry_over_wait(struct stacks *stacks, struct wait *wait);
 
 void stacks_release(struct stacks *stacks);

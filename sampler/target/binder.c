@@ -268,6 +268,7 @@ bool binder_bind(struct proc_handle *proc, struct catalog *catalog, const struct
 		return bind_file(&binding);
 	if (strcmp(mapping->path, "[vdso]") != 0)
 		return false;
+	ret->path = "[vdso]";
 	if (!try_memory(&binding))
 		ret->note = "its memory could not be read";
 	return true;

@@ -101,7 +101,8 @@ static bool read_maps(struct process *process, int64_t since)
 	SCOPED(free_pointer) char *text = procfs_read_all(process->proc.dir_fd, "maps");
 	if (!text || !*text)
 		return false;
-	struct mapping *mappings = maps_parse(text, catalog_strings(process->catalog));
+	SCOPED(strings_release) struct strings paths = { 0 };
+	struct mapping *mappings = maps_parse(text, &paths);
 	space_replace_maps(process->space, mappings, since);
 	arrfree(mappings);
 	process->maps_opened_at = start;

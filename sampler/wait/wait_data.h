@@ -44,7 +44,7 @@ enum __attribute__((packed)) wait_limit {
 struct wait {
 	uint64_t address; // Of a futex's object, or 0.
 	int64_t duration; // Of a sleep.
-	// These are static or the catalog's, and NULL if there is nothing to say.
+	// These are static or last for the catalog's epoch, and NULL if there is nothing to say.
 	const char *syscall;
 	const char *object; // Such as "/etc/passwd" or "mutex".
 	const char *brief; // Such as "passwd".

@@ -32,7 +32,7 @@ const char *wait_reader_keep(struct wait_reader *reader, const char *text, const
 		return otherwise;
 	reader->text_bytes += length + 2 * sizeof(*known);
 	known = XNEW(struct known_text);
-	known->text = strings_add(catalog_strings(reader->catalog), text);
+	known->text = strings_add(catalog_epoch_strings(reader->catalog), text);
 	HASH_ADD_KEYPTR(hh, reader->texts, known->text, length, known);
 	return known->text;
 }

@@ -162,6 +162,8 @@ static void read_batches(struct replay *replay)
 {
 	for (struct batch batch; recorder_take(machine.recorder, &batch); batch_release(&batch)) {
 		read_definitions(&batch);
+		replay->epochs += batch.new_epoch;
+		replay->most_stacks = MAX(replay->most_stacks, arrlenu(machine.stacks));
 		vec_each(thread, batch.threads) {
 			while (arrlenu(replay->threads) < thread->status.thread)
 				arrput(replay->threads, (struct thread_status){ 0 });
@@ -192,6 +194,10 @@ FAKE(int, ppoll, UNUSED struct pollfd *fds, UNUSED nfds_t count, const struct ti
 	read_batches(machine.replay);
 	run_until(machine.now + timeout->tv_sec * SECOND + timeout->tv_nsec);
 	return 0;
+}
+
+FAKE(void, unwinder_forget_rules, UNUSED struct unwinder *unwinder)
+{
 }
 
 // perf.

@@ -49,6 +49,8 @@ struct replay {
 	struct thread_status *threads; // A vector: the last status of each.
 	struct total *totals; // A vector.
 	struct recording_stats stats;
+	unsigned epochs;
+	size_t most_stacks; // In one of them.
 	struct strings strings;
 };
 

@@ -152,6 +152,35 @@ TEST(lost_records_are_labelled_and_a_lost_exit_is_found)
 	replay_release(&replay);
 }
 
+// One thread sleeps throughout. The other works in a new function each minute, and waits between.
+TEST(epochs_start_afresh_and_lose_no_time)
+{
+	enum {
+		MINUTES = 25
+	};
+	const int64_t minute = 60 * SECOND;
+	struct replay replay = { 0 };
+	struct strings names = { 0 };
+	at(&replay, 0, CHILD, ACT_THREAD, NULL);
+	for (int i = 0; i < MINUTES; i++) {
+		at(&replay, i * minute, CHILD, ACT_RUN, NULL);
+		work(&replay, i * minute, i * minute + SECOND, CHILD,
+		     strings_format(&names, "work%d", i));
+		at(&replay, i * minute + SECOND, CHILD, ACT_BLOCK, "read");
+	}
+	replay_run(&replay, MINUTES * minute);
+	assert_int_equal(replay.epochs, 3);
+	assert_in_range(replay.most_stacks, 10, MINUTES - 1);
+	for (int i = 0; i < MINUTES; i++)
+		assert_near(replay_time(&replay, NULL, strings_format(&names, "work%d", i)), SECOND,
+			    5 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "read"), MINUTES * (minute - SECOND));
+	assert_int_equal(replay_time(&replay, NULL, "idle"), MINUTES * minute);
+	assert_int_equal(replay_time(&replay, NULL, NULL), MINUTES * minute * 2);
+	replay_release(&replay);
+	strings_release(&names);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -162,6 +191,7 @@ int main(void)
 		cmocka_unit_test(an_exec_that_perf_did_not_report_is_noticed),
 		cmocka_unit_test(a_reused_pid_is_another_process),
 		cmocka_unit_test(lost_records_are_labelled_and_a_lost_exit_is_found),
+		cmocka_unit_test(epochs_start_afresh_and_lose_no_time),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

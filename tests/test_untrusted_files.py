@@ -1,6 +1,7 @@
 """Paths that the target controls cannot block livestack, open a device, or show a secret."""
 
 import ctypes
+import json
 import os
 import shutil
 import stat
@@ -10,7 +11,9 @@ from pathlib import Path
 import pytest
 from support import chain
 from support.chain import LIBRARY, tool
-from support.lab import ORDINARY_USER, functions, holds_run, needs_root
+from support.churn import make_programs
+from support.lab import ORDINARY_USER, PATIENCE, functions, holds_run, needs_root, wait_for
+from support.retries import retry_until
 
 IN_OPEN = 0x20
 
@@ -203,3 +206,47 @@ def test_huge_file_on_a_remote_filesystem_is_not_copied(lab, fuse):
     dump = lab.dump(start_inside(lab, fuse, fuse.mounted / "chain"))
     assert holds_run(functions(dump.thread()), ["chain_enter", "inlined", "outer", "main"])
     assert "larger than 1 GiB" in dump.module(LIBRARY)["note"]
+
+
+def test_one_large_file_does_not_make_a_server_silent(lab, fuse):
+    _, library = chain.install(lab, fuse.files)
+    os.truncate(library, 512 << 20)
+    target = start_inside(lab, fuse, fuse.mounted / "chain")
+    (fuse.files / "slow").touch()
+    dump = lab.dump(target)
+    assert "too large to copy in time" in dump.module(LIBRARY)["note"]
+    # The program is on the same server, and is opened after the library.
+    assert holds_run(functions(dump.thread()), ["chain_enter", "inlined", "outer", "main"])
+    assert "note" not in dump.module("chain")
+
+
+def test_a_new_mount_does_not_inherit_the_verdict_on_its_device_number(lab, fuse):
+    [program] = make_programs(lab.directory, 1)
+    shutil.copy("/bin/sh", fuse.files)
+    shell = lab.start(*fuse.inside, *lab.command(
+        "--trace", "exit_group", "--children", "--json", "--timeout", 2, "-o",
+        lab.directory / "calls.json", "--", "sh"), ready=False)
+
+    def ask(command):
+        shell.tell(command)
+        return shell.read_line()
+
+    def calls():
+        text = (lab.directory / "calls.json").read_text()
+        return [json.loads(line) for line in text.splitlines(keepends=True) if line[-1] == "\n"]
+
+    device = ask(f"stat -c %d {fuse.mounted}")
+    shell.tell(f"{fuse.mounted}/sh -c ': > {fuse.files}/stall'")
+    wait_for(lambda: any(frame.get("module", "").startswith(str(fuse.mounted))
+                         for call in calls() for frame in call["frames"]), "the stalled call")
+    fuse.server.end()
+    assert ask(f"umount -l {fuse.mounted}; echo done") == "done"
+    # The kernel hands out the lowest free number.
+    retry_until(lambda: ask(
+        f"for i in $(seq 20); do mount -t tmpfs none {fuse.mounted}; "
+        f"[ $(stat -c %d {fuse.mounted}) = {device} ] && break; done; stat -c %d {fuse.mounted}"
+    ) == device, "the device number to be used again")
+    assert ask(f"cp {program} {fuse.mounted}; {fuse.mounted / program.name}; echo done") == "done"
+    shell.tell("exit")
+    assert shell.process.wait(timeout=PATIENCE) == 0
+    assert any("work_00000" in functions(call) for call in calls())

@@ -78,7 +78,7 @@ static int open_root(struct file_view view)
 				 : descriptor_open(AT_FDCWD, "/", O_PATH);
 }
 
-static int open_local(int root_fd, struct user user, const char *path, dev_t *remote)
+static int open_local(int root_fd, struct user user, const char *path, struct file_identity *remote)
 {
 	file_act_as(user);
 	SCOPED(close_fd) int path_fd = path_walk(root_fd, path, remote);
@@ -98,11 +98,11 @@ static struct found_file found_local(int fd)
 struct found_file file_find(struct file_view view, const char *path)
 {
 	SCOPED(close_fd) int root_fd = open_root(view);
-	dev_t device = 0;
-	struct found_file file = found_local(open_local(root_fd, view.user, path, &device));
+	struct file_identity where = { 0 };
+	struct found_file file = found_local(open_local(root_fd, view.user, path, &where));
 	file.copied = file.fd < 0 && errno == EREMOTE;
 	if (file.copied)
-		file.fd = remote_copy(device, open_remote, root_fd,
+		file.fd = remote_copy(where, open_remote, root_fd,
 				      &(struct remote_file){ view.user, path }, &file.origin);
 	return file;
 }
@@ -110,11 +110,11 @@ struct found_file file_find(struct file_view view, const char *path)
 struct found_file file_follow_link(int dir_fd, const char *name)
 {
 	SCOPED(close_fd) int path_fd = descriptor_open(dir_fd, name, O_PATH);
-	dev_t device;
-	if (path_fd < 0 || remote_probe(path_fd, &device) == FILESYSTEM_LOCAL)
+	struct file_identity where;
+	if (path_fd < 0 || remote_probe(path_fd, &where) == FILESYSTEM_LOCAL)
 		return found_local(reopen_if_regular(path_fd));
 	struct found_file file = { .copied = true };
-	file.fd = remote_copy(device, open_remote, path_fd,
+	file.fd = remote_copy(where, open_remote, path_fd,
 			      &(struct remote_file){ OWN_VIEW.user, NULL }, &file.origin);
 	return file;
 }
@@ -127,8 +127,8 @@ int file_open_in_view(struct file_view view, const char *path)
 bool file_is_hazard(struct user user, const char *path)
 {
 	SCOPED(close_fd) int root_fd = open_root(OWN_VIEW);
-	dev_t device;
-	SCOPED(close_fd) int fd = open_local(root_fd, user, path, &device);
+	struct file_identity where;
+	SCOPED(close_fd) int fd = open_local(root_fd, user, path, &where);
 	return fd < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES;
 }
 
@@ -141,6 +141,8 @@ const char *file_explain(int code)
 		return "the process's user cannot read";
 	case ETIMEDOUT:
 		return "is on a filesystem that did not answer in time";
+	case ETIME:
+		return "is on a remote filesystem and too large to copy in time (raise --timeout)";
 	case EFBIG:
 		return "is on a remote filesystem and larger than 1 GiB";
 	case EMFILE:

@@ -16,7 +16,7 @@
 
 struct walk {
 	int root_fd;
-	dev_t *remote;
+	struct file_identity *remote;
 	int fd;
 	unsigned depth, links;
 	char *rest; // What is left of the path ends @buffer, so that a link can go in front.
@@ -94,7 +94,7 @@ static int open_cached(int root_fd, const char *path)
 	return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 }
 
-int path_walk(int root_fd, const char *path, dev_t *remote)
+int path_walk(int root_fd, const char *path, struct file_identity *remote)
 {
 	struct walk walk = { .root_fd = root_fd, .fd = -1 };
 	walk.remote = remote;

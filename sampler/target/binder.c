@@ -108,10 +108,10 @@ static bool try_file(struct binding *binding, struct found_file file, enum proof
 {
 	SCOPED(close_fd) int fd = file.fd;
 	bool timed_out = fd < 0 && errno == ETIMEDOUT;
-	if (timed_out || (fd < 0 && (errno == EFBIG || errno == EMFILE)))
+	if (timed_out || (fd < 0 && (errno == EFBIG || errno == ETIME || errno == EMFILE)))
 		binding->obstacle = file_explain(errno);
 	// A filesystem that did not even tell its device is not remembered under it.
-	if (timed_out || remote_recall(binding->mapping->device) == FILESYSTEM_SILENT)
+	if (timed_out || remote_is_silent(binding->mapping->device))
 		proc_handle_distrust(binding->proc, space_maps(binding->space),
 				     binding->mapping->device);
 	bool same_file = proof == PROOF_NONE || is_mapped_inode(binding, &file.origin);

@@ -43,6 +43,7 @@ static const char *reason_not_opened(int code)
 		return "its JIT map is ignored: it is no regular file";
 	case EFBIG:
 		return TOO_LARGE;
+	case ETIME:
 	case ETIMEDOUT:
 		return "its JIT map is ignored: its filesystem did not answer in time";
 	default:

@@ -1,6 +1,7 @@
 /*
  * stallfs DIRECTORY MOUNTPOINT: shows a directory through FUSE, without caching.
  * Once a file called "stall" is there, it reads each request and never answers.
+ * While one called "slow" is there, it delivers about 4 MB a second.
  */
 #define FUSE_USE_VERSION 31
 #include <errno.h>
@@ -37,6 +38,8 @@ static int read_file(const char *path, char *buffer, size_t size, off_t offset,
 {
 	(void)file;
 	int fd = openat(directory, admit(path), O_RDONLY);
+	if (faccessat(directory, "slow", F_OK, 0) == 0)
+		usleep((useconds_t)(size / 4));
 	ssize_t length = pread(fd, buffer, size, offset);
 	close(fd);
 	return length < 0 ? -EIO : (int)length;

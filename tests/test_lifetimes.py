@@ -1,6 +1,7 @@
 """Nothing is kept for ever, and a shortage of descriptors is reported as that."""
 
 import json
+import os
 import re
 import resource
 import subprocess
@@ -12,6 +13,8 @@ from support.lab import PATIENCE, Profile, functions
 
 COUNT = 700
 LABELS = {"[kernel]", "[waiting for a CPU]", "[running, not sampled]", "[blocked, not sampled]"}
+# LeakSanitizer needs descriptors itself.
+NO_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
 NEEDS_MORE = "raise ulimit -n"
 
 
@@ -121,7 +124,8 @@ def test_a_real_shortage_of_descriptors_is_reported_as_that(lab, arguments, argu
     reported = 0
     for files in range(8, 32):
         result = lab.run(*arguments, "--children", "--no-lines", "-o", "-",
-                         *shell_over(programs, argument), preexec_fn=limited(files))
+                         *shell_over(programs, argument), preexec_fn=limited(files),
+                         env=NO_LEAK_CHECK)
         said = re.search(r"ulimit -H?n", result.stderr)
         assert said or is_whole(result.stdout), (files, result.stderr, result.stdout)
         assert not re.search("hidepid|sudo|SELinux", result.stderr + result.stdout), files
@@ -135,7 +139,8 @@ def test_a_dump_that_is_short_of_descriptors_says_so(lab):
     frames = re.findall(r"(?m)^ +#.*", whole)
     outcomes = set()
     for files in range(5, 24):
-        result = lab.run("--dump", "--no-lines", "-p", target.pid, preexec_fn=limited(files))
+        result = lab.run("--dump", "--no-lines", "-p", target.pid, preexec_fn=limited(files),
+                         env=NO_LEAK_CHECK)
         said = NEEDS_MORE in result.stderr
         assert said or re.findall(r"(?m)^ +#.*", result.stdout) == frames, (files, result)
         assert not re.search("hidepid|sudo|SELinux", result.stderr + result.stdout), files

@@ -54,7 +54,8 @@ TEST(the_tree_agrees_with_an_array_of_pages)
 			struct mapping mapping = { .start = { base + first * PAGE },
 						   .end = { base + (first + count) * PAGE },
 						   .offset = below(100) * PAGE,
-						   .inode = inode };
+						   .inode = inode,
+						   .path = "" };
 			maptree_insert(&tree, &mapping);
 			for (uint64_t i = 0; i < count; i++)
 				pages[first + i] =
@@ -96,6 +97,7 @@ static struct mapping mapping_of(const struct segment *segment, uint64_t bias)
 					  roundup(segment->start.v + segment->file_size, PAGE) },
 				 .offset = segment->offset / PAGE * PAGE,
 				 .inode = 1,
+				 .path = "",
 				 .executable = segment->executable };
 }
 

@@ -47,11 +47,12 @@ def test_memory_levels_off_and_the_rest_is_shown_as_merged(lab):
     target = lab.start(lab.build("awkward.c"), "maze")
     recording = Recording(lab, "-p", target.pid, "-F", 999, "--sampler=ptrace", "--no-lines",
                           env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"})
-    # A stack takes up to 240 KB, so some 400 of them fill the 64 MiB.
-    await_stops(target.pid, 550)
-    full = status_field(recording.pid, "VmRSS")
-    await_stops(target.pid, 150)
-    assert status_field(recording.pid, "VmRSS") - full < 8 << 10
+    # A stack takes up to 240 KB, so some 300 of them fill the profile, and 100 an epoch. Memory
+    # rises and falls with the epochs, so it is the peak that levels off.
+    await_stops(target.pid, 800)
+    full = status_field(recording.pid, "VmHWM")
+    await_stops(target.pid, 300)
+    assert status_field(recording.pid, "VmHWM") - full < 8 << 10
     assert recording.finish().time("[merged]")
 
 

@@ -51,13 +51,23 @@ static void begin_epoch(struct recording *recording, int64_t now)
 	epoch_drop(old_sites);
 }
 
+static bool is_full(const struct stacks *stacks)
+{
+	return stacks->bytes - stacks->carried_bytes > EPOCH_STACK_BYTES;
+}
+
+bool epochs_need_batch(const struct recording *recording)
+{
+	return is_full(&recording->stacks) ||
+	       image_cache_is_crowded(catalog_images(recording->stacks.catalog));
+}
+
 void epochs_advance(struct recording *recording, int64_t now)
 {
 	const struct stacks *stacks = &recording->stacks;
 	hash_each(process, recording->processes.all)
 		space_sweep(process->target->space);
 	image_cache_sweep(catalog_images(stacks->catalog), now);
-	if (stacks->bytes - stacks->carried_bytes > EPOCH_STACK_BYTES ||
-	    catalog_epoch_is_over(stacks->catalog, now))
+	if (is_full(stacks) || catalog_epoch_is_over(stacks->catalog, now))
 		begin_epoch(recording, now);
 }

@@ -151,8 +151,7 @@ static void *record(void *argument)
 		events_drain(recording, now);
 		if (!go_on || now >= end_of(recorder) || recording->stats.target_exited)
 			break;
-		if (now >= batch_due ||
-		    image_cache_is_crowded(catalog_images(recording->stacks.catalog))) {
+		if (now >= batch_due || epochs_need_batch(recording)) {
 			between_batches(recorder, now, now - published_at);
 			published_at = now;
 			batch_due = now + BATCH_INTERVAL;

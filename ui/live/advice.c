@@ -16,11 +16,11 @@ static bool is_packaged(const char *path)
 
 char *advice_for_module(struct namer *namer, const struct place *place)
 {
-	if (strcmp(place->module, "[anon]") == 0)
+	if (place->site->kind == SITE_GENERATED && place->unnamed)
 		return xstrdup(
 			"JIT code has no names: run node with --perf-basic-prof, or have the "
 			"runtime write /tmp/perf-PID.map");
-	if (!place->site->image && place->unnamed && place->module[0] != '[')
+	if (!place->site->image && place->unnamed && place->site->kind == SITE_NATIVE)
 		return xasprintf("%s cannot be read; a dump (d) says why", place->module);
 	if (!place->site->image || place->module[0] == '[' || !namer_wait(namer, 0))
 		return NULL;

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.lab import take_precedence
+from accuracy import programs, scoring
 
 pytestmark = [pytest.mark.accuracy, pytest.mark.timed]
 SECONDS = 4
@@ -14,7 +14,7 @@ NO_PERF = {"user": True, "deny": "perf"}
 
 def record(lab, mode, way, *options, seconds=SECONDS):
     profile = lab.record("-F", "999", *options, "--", lab.examples / "shares", mode, seconds,
-                         preexec_fn=take_precedence, **way)
+                         **way)
     truth = {name: float(value) for name, value in map(str.split, profile.stdout.splitlines())}
     return profile, truth.pop("elapsed"), truth
 
@@ -22,7 +22,10 @@ def record(lab, mode, way, *options, seconds=SECONDS):
 def check(lab, mode, way, **length):
     profile, elapsed, truth = record(lab, mode, way, **length)
     assert len(truth) == 3
-    measured = {name: profile.share(*["descend"] * 30, f"{mode}_round", name) for name in truth}
+    # The example cannot tell its waits for a CPU from its work, and they fall evenly on that.
+    placed = profile.total - profile.stacks.get((scoring.QUEUED,), 0)
+    measured = {name: 100 * profile.time(*["descend"] * 30, f"{mode}_round", name) / placed
+                for name in truth}
     labels = {stack[0]: weight for stack, weight in profile.stacks.items() if len(stack) == 1}
     assert measured == pytest.approx(truth, abs=3), (profile.stderr, labels)
     assert profile.time("main") >= 0.98 * profile.attributed
@@ -40,9 +43,34 @@ def test_shares(lab, mode, way):
 @pytest.mark.parametrize("mode", ["cpu", "mixed"])
 def test_shares_with_every_core_loaded(lab, mode, way):
     for _ in os.sched_getaffinity(0):
-        lab.start(lab.build("poses.c"), "leaf", preexec_fn=take_precedence)
+        lab.start(lab.build("poses.c"), "leaf")
     # With half of a CPU, it takes twice as long to give as many samples.
     check(lab, mode, way, seconds=2 * SECONDS if mode == "cpu" else SECONDS)
+
+
+def check_generated(lab, shape, rate, seconds, way):
+    arguments = programs.generate(shape, "check")
+    profile = lab.record("-F", rate, "--no-lines", "--", lab.build("phases.c"), seconds,
+                         *arguments, **way)
+    worst = max(scoring.wall_errors(scoring.read_truth(profile.stdout), profile.stacks, rate))
+    assert worst.beyond_noise <= scoring.PROMISE, (str(worst), arguments, profile.stderr)
+    assert "biased" not in profile.closing["remarks"]
+
+
+@pytest.mark.parametrize("shape", ["rare-calls", "yields", "turns", "sleeps", "short-threads"])
+def test_generated_programs_without_perf(lab, shape):
+    check_generated(lab, shape, 999, 1.2, NO_PERF)
+
+
+def test_a_wait_for_a_cpu_is_not_shown_as_work_without_perf(lab):
+    one_cpu = {min(os.sched_getaffinity(0))}
+    for _ in range(3):
+        lab.start(lab.build("poses.c"), "leaf", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    profile = lab.record("-F", 999, "--", "taskset", "-c", *one_cpu, lab.build("phases.c"), 1.2,
+                         "compute:300", "compute:100", **NO_PERF)
+    truth = scoring.read_truth(profile.stdout)
+    assert truth["phase_0"].queued > truth["phase_0"].own
+    assert max(scoring.wall_errors(truth, profile.stacks, 999)).beyond_noise <= scoring.PROMISE
 
 
 def test_frequent_system_calls_do_not_fool_ptrace_unannounced(lab):

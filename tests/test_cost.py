@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.lab import become_ordinary_user, functions, needs_root, wait_for
+from support.lab import PATIENCE, become_ordinary_user, functions, needs_root, wait_for
 from support.recordings import stolen_time
 from support.safety import Recording, await_stops, dawdling, status_field, with_and_without_perf
 from support.terminal import Terminal
@@ -140,3 +140,19 @@ def test_libunwind_is_loaded_only_if_it_is_asked_for(lab, unwinder):
     loaded = "libunwind-ptrace" in Path(f"/proc/{recording.pid}/maps").read_text()
     assert loaded == (unwinder == "libunwind")
     assert recording.finish().time("descend", "park")
+
+
+@needs_root
+def test_the_cpu_of_a_real_time_thread_is_never_joined(lab):
+    cpu = max(os.sched_getaffinity(0))
+    target = lab.start("taskset", "-c", cpu, "chrt", "--fifo", 1, lab.build("phases.c"), 60,
+                       "calls:300", "sleep:300", ready=False)
+    wait_for(lambda: len(target.states()) == 2, "its worker")
+    log = lab.directory / "calls"
+    # LeakSanitizer does not work under strace.
+    recording = Recording(lab, "-p", target.pid, "-F", 999, "-d", 0.5, "--sampler=ptrace",
+                          prefix=["strace", "-f", "--seccomp-bpf", "-e", "sched_setaffinity",
+                                  "-o", log], env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    assert recording.process.wait(PATIENCE) == 0
+    assert "phase_0" in recording.output.read_text()
+    assert "sched_setaffinity" in log.read_text() and f"[{cpu}]" not in log.read_text()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import poses
-from support.lab import needs_root, take_precedence, wait_for
+from support.lab import needs_root, wait_for
 from support.recordings import undisturbed
 from support.safety import Recording, stops_of
 
@@ -15,9 +15,7 @@ WAYS = pytest.mark.parametrize("way", [
 
 
 def record_cpu_time(lab, way, *arguments):
-    """Without perf, true times need a core to spare: a stop that is drawn out rations the next."""
-    return undisturbed(lambda: lab.record("--cpu", "-F", 999, *arguments,
-                                          preexec_fn=take_precedence, **way))
+    return undisturbed(lambda: lab.record("--cpu", "-F", 999, *arguments, **way))
 
 
 def changes(lab, way, *arguments):

@@ -1,7 +1,6 @@
 #include "sampler/capture/stop.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/wait.h>
 
 #include "resolve/base/clock.h"
@@ -10,10 +9,9 @@
 #include "sampler/capture/ptrace.h"
 #include "sampler/target/sigchld.h"
 
-#define SETTLE_TIME (30 * MICROSECOND)
+#define SPIN_TIME (20 * MICROSECOND) // A thread on another CPU usually stops within this.
 #define RECHECK_INTERVAL (2 * MILLISECOND) // In case another thread consumes our SIGCHLD.
 #define STATE_CHECK_INTERVAL (50 * MILLISECOND)
-#define LONG_PAUSE (200 * MICROSECOND)
 
 struct round {
 	struct process *process;
@@ -21,9 +19,13 @@ struct round {
 	size_t started;
 	size_t held; // Seized, and not yet let go.
 	int64_t none_stopped_at; // When we last began a look that found nothing.
+	int64_t spin_until;
+	struct wakeup wakeup;
+	struct pinning pinning;
 	bool clean;
 };
 
+// The one place where a thread is held. All that is read here adds to its pause.
 static bool capture_stopped(struct process *process, struct stop *stop, enum event_kind kind)
 {
 	struct regset regset;
@@ -37,19 +39,17 @@ static bool capture_stopped(struct process *process, struct stop *stop, enum eve
 	stop->capture = (struct capture){ .arch = arch, .time = clock_now() };
 	arch_decode_regset(arch, regset.bytes, &stop->capture.regs);
 	stack_copy(process, stop->plan, &stop->capture, &stop->buffer);
+	// The counters of a thread that is off the CPU do not lag.
+	task_read_schedstat(stop->task, &stop->held);
 	return true;
 }
 
-static void measure_pause(const struct round *round, struct stop *stop, int64_t seen_at)
+static void measure_pause(const struct round *round, struct stop *stop)
 {
 	int64_t now = clock_now();
-	struct schedstat after;
-	stop->pause = now - stop->interrupted_at;
-	if (stop->pause <= LONG_PAUSE || stop->join_cpu >= 0)
-		return;
-	// On a busy machine most of that is the thread's wait for a CPU, which it had anyway.
-	if (task_read_schedstat(stop->task, &after))
-		stop->pause = MAX(now - seen_at, stop->pause - (after.ready - stop->before.ready));
+	// On a busy machine most of the time is the thread's wait for a CPU, which it had anyway.
+	int64_t queued = stop->held.ready - stop->before.ready;
+	stop->pause = MAX(now - stop->held_at, now - stop->interrupted_at - queued);
 	// Nor is it a pause while the thread finishes a long call, or the hypervisor has its CPU.
 	stop->pause = MIN(stop->pause, now - round->none_stopped_at);
 }
@@ -85,7 +85,8 @@ static bool handle(struct round *round, struct event event)
 		return false;
 	stop->result = captured ? STOP_CAPTURED : STOP_GONE;
 	round->held--;
-	measure_pause(round, stop, seen_at);
+	stop->held_at = seen_at;
+	measure_pause(round, stop);
 	return released || !exited;
 }
 
@@ -99,10 +100,10 @@ static void forget_held(struct round *round)
 	round->held = 0;
 }
 
-// Serve stops until at most @keep threads are held, or until @deadline.
-static void collect(struct round *round, size_t keep, int64_t deadline)
+// Serve stops until no thread is held, or until @deadline.
+static void collect(struct round *round, int64_t deadline)
 {
-	while (round->held > keep) {
+	while (round->held) {
 		// With WNOWAIT a signal stays the thread's, and is delivered even if we are killed.
 		siginfo_t info = { 0 };
 		int64_t now = clock_now();
@@ -120,7 +121,9 @@ static void collect(struct round *round, size_t keep, int64_t deadline)
 		round->none_stopped_at = now;
 		if (now >= deadline)
 			return;
-		sigchld_await(MIN(deadline, now + RECHECK_INTERVAL));
+		// On a busy machine, a sleep could cost us the CPU while the thread is stopped.
+		if (now >= round->spin_until)
+			sigchld_await(MIN(deadline, now + RECHECK_INTERVAL));
 	}
 }
 
@@ -132,24 +135,24 @@ static bool stop_allows(unsigned allowed, const struct arch *arch, const struct 
 	return arch && allowed & ALLOW(restart_effect(arch, task, call));
 }
 
-// An interrupt from another CPU takes microseconds to land, and any system call on the way catches
-// it first. Our own timer, on the thread's CPU, displaces the thread wherever it happens to be.
-static void join_cpu(int cpu)
+/*
+ * An interrupt from another CPU is a flag and then an IPI, and any entry into the kernel between
+ * the two finds the flag first. Our own timer, on the thread's CPU, displaces the thread wherever
+ * it is. The scheduler lets us do so only after a sleep that makes up for the time of our move.
+ */
+static void join_cpu(struct round *round, const struct stop *stop)
 {
-	cpu_set_t set;
-	CPU_ZERO(&set);
-	CPU_SET((size_t)cpu, &set);
-	if (sched_getcpu() != cpu)
-		sched_setaffinity(0, sizeof(set), &set);
-	struct timespec settle = clock_timespec(SETTLE_TIME + clock_now() % SETTLE_TIME);
-	nanosleep(&settle, NULL);
+	int64_t due = clock_now() + JOIN_LEAD;
+	struct timespec until = clock_timespec(due);
+	scheduling_pin(&round->pinning, stop->stat->cpu);
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+	round->wakeup = scheduling_note_wakeup(due, stop->uncounted);
 }
 
 static enum stop_result interrupt(struct round *round, struct stop *stop)
 {
 	pid_t tid = stop->task->tid;
-	if (stop->join_cpu >= 0)
-		join_cpu(stop->join_cpu);
+	stop->wakeup = round->wakeup;
 	// These reads also show that the ID still belongs to this process.
 	if (!task_read_schedstat(stop->task, &stop->before) ||
 	    !task_read_syscall(stop->task, &stop->call))
@@ -157,8 +160,16 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 	stop->looked_at = clock_now();
 	if (!stop_allows(stop->allowed, round->process->arch, stop->task, &stop->call))
 		return STOP_DECLINED;
+	if (stop->call.running && stop->uncounted &&
+	    scheduling_is_queued(stop->task, &stop->before, &stop->wakeup, stop->uncounted))
+		return STOP_QUEUED;
+	// Its CPU is about to look idle. If we moved there, we would starve once it resumes, and
+	// the kernel would then take that CPU from it for tens of milliseconds on our behalf.
+	if (stop->stat->real_time && sched_getcpu() != stop->stat->cpu)
+		scheduling_pin(&round->pinning, sched_getcpu());
 	if (ptrace_call(PTRACE_SEIZE, tid, 0, 0) < 0)
 		return errno == ESRCH ? STOP_GONE : STOP_REFUSED;
+	stop->held = stop->before;
 	stop->interrupted_at = clock_now();
 	ptrace_call(PTRACE_INTERRUPT, tid, 0, 0);
 	round->held++;
@@ -181,26 +192,38 @@ static bool interrupt_again(const struct round *round)
 	return any;
 }
 
-bool stops_perform(struct process *process, struct stop *stops, size_t count, int64_t deadline)
+bool stops_perform(struct process *process, struct stop *stops, size_t count, struct wakeup wakeup,
+		   int64_t deadline)
 {
-	struct round round = { .process = process, .stops = stops, .clean = true };
+	struct round round = {
+		.process = process, .stops = stops, .wakeup = wakeup, .clean = true
+	};
 	// A thread stops only once it gets a CPU, so none waits for the one before.
 	int64_t last_start = deadline - (deadline - clock_now()) / 2;
 	while (round.started < count && clock_now() < last_start) {
-		struct stop *stop = &stops[round.started++];
-		size_t held = round.held;
+		struct stop *stop = &stops[round.started];
+		bool join = stop->join && !stop->stat->real_time;
+		if (join)
+			collect(&round, MIN(deadline, clock_now() + MILLISECOND));
+		// No thread may be left stopped while we sleep.
+		join = stop->join = join && !round.held;
+		if (join)
+			join_cpu(&round, stop);
+		round.started++;
 		stop->result = interrupt(&round, stop);
 		stop->code = errno;
-		collect(&round, stop->join_cpu >= 0 ? held : 0,
-			stop->join_cpu >= 0 ? MIN(deadline, clock_now() + MILLISECOND) : 0);
+		if (stop->result == STOP_PENDING && !join)
+			round.spin_until = stop->interrupted_at + SPIN_TIME;
+		collect(&round, 0);
 	}
 	// An abandoned interrupt still fails the thread's call, with nobody there to repair it.
 	do
-		collect(&round, 0, MIN(deadline, clock_now() + STATE_CHECK_INTERVAL));
+		collect(&round, MIN(deadline, clock_now() + STATE_CHECK_INTERVAL));
 	while (round.held && round.clean && clock_now() < deadline && interrupt_again(&round));
 	for (size_t i = 0; i < count; i++) {
 		if (stops[i].result == STOP_PENDING)
 			stops[i].result = STOP_TIMED_OUT;
 	}
+	scheduling_unpin(&round.pinning);
 	return round.clean && !round.held;
 }

@@ -2,22 +2,28 @@
 #pragma once
 
 #include "sampler/capture/choice.h"
+#include "sampler/capture/scheduling.h"
 #include "sampler/capture/stack_copy.h"
 
 enum stop_result {
 	STOP_PENDING,
 	STOP_CAPTURED,
 	STOP_DECLINED, // It is in a call that the request does not allow us to disturb.
+	STOP_QUEUED, // It waits for a CPU, and the request is only for a thread that has one.
 	STOP_GONE,
 	STOP_REFUSED, // @code says why.
 	STOP_TIMED_OUT,
 };
 
+#define JOIN_LEAD (150 * MICROSECOND) // From the move to a thread's CPU until its interrupt.
+
 struct stop {
 	const struct task *task;
 	const struct copy_plan *plan;
 	unsigned allowed; // From capture_allowed_stops().
-	int join_cpu; // Interrupt it from this CPU, which is its own; -1 for from anywhere.
+	bool join; // Interrupt it from its own CPU, unless it is a real-time thread.
+	const struct task_stat *stat; // A recent one.
+	int64_t *uncounted; // For scheduling_is_queued(); NULL to stop it even if it is queued.
 	void *owner; // For the caller.
 
 	enum stop_result result;
@@ -26,14 +32,17 @@ struct stop {
 	uint8_t *buffer; // A vector, which the caller frees.
 	struct task_syscall call; // What it was in just before.
 	long left_syscall; // The call that the stop found it leaving, or -1.
-	int64_t looked_at, interrupted_at;
+	struct wakeup wakeup; // Ours, before the stop.
+	int64_t looked_at, interrupted_at, held_at;
 	int64_t pause; // From the interrupt to the detach, less the time that it was slow to stop.
-	struct schedstat before;
+	struct schedstat before, held;
 };
 
 /**
  * Carry out @stops on the calling thread, which has SIGCHLD blocked, as all threads must.
  *
+ * Those that join should come last, since each of them sleeps.
  * Returns false if some thread is still seized. Only the caller's exit can then free it.
  */
-bool stops_perform(struct process *process, struct stop *stops, size_t count, int64_t deadline);
+bool stops_perform(struct process *process, struct stop *stops, size_t count, struct wakeup wakeup,
+		   int64_t deadline);

@@ -1,105 +1,136 @@
 #include "sampler/capture/tracer.h"
 
 #include <errno.h>
+#include <semaphore.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "sampler/capture/ptrace.h"
-#include "sampler/capture/punctual.h"
 
-#define REAP_INTERVAL (10 * MILLISECOND)
+#define REAP_INTERVAL (50 * MILLISECOND)
 
 struct tracer {
-	pthread_t thread;
-	bool alive;
-	pthread_mutex_t lock;
-	pthread_cond_t asked, answered;
-	struct process *process;
-	struct stop *stops; // NULL while there is nothing to do.
-	int64_t deadline;
-	bool leaving;
+	void (*work)(void *);
+	void *argument;
+	bool threadless, stuck;
+	sem_t turn; // Taken while threads may be held, which can last until the tracer has exited.
+
+	pthread_mutex_t lock; // Guards what follows.
+	pid_t pid;
+	const struct stop *stops; // NULL unless they are being made.
 };
 
 struct tracer *tracer_create(void)
 {
 	struct tracer *tracer = XCNEW(struct tracer);
+	sem_init(&tracer->turn, 0, 1);
 	pthread_mutex_init(&tracer->lock, NULL);
-	pthread_cond_init(&tracer->asked, NULL);
-	clock_cond_init(&tracer->answered);
 	return tracer;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	free(tracer);
+}
+
+void tracer_suspend(struct tracer *tracer)
+{
+	while (sem_wait(&tracer->turn) < 0)
+		;
+}
+
+void tracer_resume(struct tracer *tracer)
+{
+	sem_post(&tracer->turn);
 }
 
 static void *serve(void *argument)
 {
 	struct tracer *tracer = argument;
-	thread_be_punctual();
-	pthread_mutex_lock(&tracer->lock);
-	while (!tracer->leaving) {
-		if (!tracer->stops) {
-			pthread_cond_wait(&tracer->asked, &tracer->lock);
-			continue;
-		}
-		pthread_mutex_unlock(&tracer->lock);
-		bool clean = stops_perform(tracer->process, tracer->stops, arrlenu(tracer->stops),
-					   tracer->deadline);
-		pthread_mutex_lock(&tracer->lock);
-		tracer->stops = NULL;
-		tracer->leaving = !clean;
-		pthread_cond_signal(&tracer->answered);
-	}
-	pthread_mutex_unlock(&tracer->lock);
+	scheduling_be_punctual();
+	tracer->work(tracer->argument);
 	return NULL;
 }
 
-static void retire(struct tracer *tracer)
+static bool join_in_time(pthread_t thread)
+{
+	struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + REAP_INTERVAL);
+	return pthread_timedjoin_np(thread, NULL, &until) == 0;
+}
+
+void tracer_call(struct tracer *tracer, void (*work)(void *), void *argument)
+{
+	pthread_t thread;
+	tracer->work = work;
+	tracer->argument = argument;
+	tracer->threadless = false;
+	if (pthread_create(&thread, NULL, serve, tracer) != 0) {
+		tracer->threadless = true;
+		work(argument);
+		return;
+	}
+	while (!join_in_time(thread)) {
+		pthread_mutex_lock(&tracer->lock);
+		vec_each(stop, tracer->stops)
+			ptrace_reap_if_killed(tracer->pid, stop->task->tid);
+		pthread_mutex_unlock(&tracer->lock);
+	}
+	if (tracer->stuck)
+		tracer_resume(tracer);
+	tracer->stuck = false;
+}
+
+static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)
 {
 	pthread_mutex_lock(&tracer->lock);
-	tracer->leaving = true;
-	pthread_cond_signal(&tracer->asked);
+	tracer->pid = pid;
+	tracer->stops = stops;
 	pthread_mutex_unlock(&tracer->lock);
-	if (tracer->alive)
-		pthread_join(tracer->thread, NULL);
-	tracer->alive = tracer->leaving = false;
 }
 
-void tracer_destroy(struct tracer *tracer)
+void tracer_stop(struct tracer *tracer, struct process *process, struct stop *stops,
+		 struct wakeup wakeup, int64_t deadline)
 {
-	if (tracer)
-		retire(tracer);
-	free(tracer);
+	if (tracer->threadless || tracer->stuck) {
+		vec_each(stop, stops) {
+			stop->result = tracer->stuck ? STOP_DECLINED : STOP_REFUSED;
+			stop->code = EAGAIN;
+		}
+		return;
+	}
+	int64_t patience = deadline - clock_now();
+	tracer_suspend(tracer);
+	announce(tracer, process->proc.pid, stops);
+	tracer->stuck =
+		!stops_perform(process, stops, arrlenu(stops), wakeup, clock_now() + patience);
+	announce(tracer, 0, NULL);
+	if (!tracer->stuck)
+		tracer_resume(tracer);
 }
 
-static void reap_killed(const struct process *process, const struct stop *stops)
+bool tracer_is_stuck(const struct tracer *tracer)
 {
-	vec_each(stop, stops)
-		ptrace_reap_if_killed(process->proc.pid, stop->task->tid);
+	return tracer->stuck;
+}
+
+struct single_round {
+	struct tracer *tracer;
+	struct process *process;
+	struct stop *stops;
+	int64_t deadline;
+};
+
+static void make_single_round(void *argument)
+{
+	struct single_round *round = argument;
+	tracer_stop(round->tracer, round->process, round->stops, scheduling_note_wakeup(0, false),
+		    round->deadline);
 }
 
 void tracer_run(struct tracer *tracer, struct process *process, struct stop *stops,
 		int64_t deadline)
 {
-	if (!arrlen(stops))
-		return;
-	if (!tracer->alive)
-		tracer->alive = pthread_create(&tracer->thread, NULL, serve, tracer) == 0;
-	if (!tracer->alive) {
-		vec_each(stop, stops) {
-			stop->result = STOP_REFUSED;
-			stop->code = EAGAIN;
-		}
-		return;
-	}
-	pthread_mutex_lock(&tracer->lock);
-	tracer->process = process;
-	tracer->stops = stops;
-	tracer->deadline = deadline;
-	pthread_cond_signal(&tracer->asked);
-	while (tracer->stops) {
-		if (!clock_cond_wait(&tracer->answered, &tracer->lock, clock_now() + REAP_INTERVAL))
-			reap_killed(process, stops);
-	}
-	bool leaving = tracer->leaving;
-	pthread_mutex_unlock(&tracer->lock);
-	if (leaving)
-		retire(tracer);
+	if (arrlen(stops))
+		tracer_call(tracer, make_single_round,
+			    &(struct single_round){ tracer, process, stops, deadline });
 }

@@ -8,6 +8,20 @@ struct tracer;
 struct tracer *tracer_create(void);
 void tracer_destroy(struct tracer *tracer);
 
-// Returns when each of @stops (a vector) has its result and no thread is held any more.
+// Run @work on a new tracing thread, and wait for it. If none can start, its stops are refused.
+void tracer_call(struct tracer *tracer, void (*work)(void *), void *argument);
+
+// For that work: give each of @stops (a vector) its result.
+void tracer_stop(struct tracer *tracer, struct process *process, struct stop *stops,
+		 struct wakeup wakeup, int64_t deadline);
+
+// Whether a thread is still seized. The work must then return soon; its stops are declined.
+bool tracer_is_stuck(const struct tracer *tracer);
+
+// A call whose only work is @stops. When it returns, no thread is held any more.
 void tracer_run(struct tracer *tracer, struct process *process, struct stop *stops,
 		int64_t deadline);
+
+// Wait until no thread is held, and hold none until tracer_resume().
+void tracer_suspend(struct tracer *tracer);
+void tracer_resume(struct tracer *tracer);

@@ -67,7 +67,8 @@ void gathering_make_stops(struct gathering *gathering, struct tracer *tracer)
 					      .plan = &dumped->plan,
 					      .allowed = capture_allowed_stops(
 						      gathering->settings->sampler, FOR_DUMP),
-					      .join_cpu = join ? dumped->stat.cpu : -1,
+					      .join = join,
+					      .stat = &dumped->stat,
 					      .owner = dumped }));
 	}
 	// Half of the time is kept back, for peeking at threads that do not stop.

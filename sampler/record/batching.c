@@ -6,16 +6,11 @@
 static void judge(struct recording *recording)
 {
 	struct recording_stats *stats = &recording->stats;
-	stats->rationed = recording->stopping.withheld > recording->stopping.wanted / 10;
-	stats->biased = stopping_is_biased(&recording->stopping)
-				? "ptrace stops pile up at system calls"
-				: NULL;
-	if (recording->settings.cpu_only || stats->approximate)
-		return;
-	if (recording->peek_refused)
+	const struct stopping *stopping = &recording->stopping;
+	stats->rationed = stopping->withheld > (stopping->made + stopping->withheld) / 10;
+	stats->biased = aim_score_bias(&stopping->score);
+	if (recording->peek_refused && !recording->settings.cpu_only)
 		stats->approximate = "blocked threads could not be read";
-	else if (recording->missed_waits)
-		stats->approximate = "without context-switch records, short waits are estimated";
 }
 
 static struct recording_stats take_stats(struct recording *recording)

@@ -21,6 +21,9 @@ static bool admit(struct thread_table *table, struct recorded_process *process, 
 		thread = thread_table_add(table, process, tid);
 		thread->status.state = stat.state;
 		thread_table_rename(table, thread, stat.name, now, true);
+		if (thread->selected && process->listing.complete_at && table->begun_at)
+			polled_ledger_backdate(&thread->ledger.polled,
+					       process->listing.complete_at);
 	}
 	thread->listing.round = process->listing.round;
 	return true;
@@ -45,9 +48,12 @@ static void remove_unlisted(struct thread_table *table, const struct recorded_pr
 
 void discovery_update(struct recording *recording, struct recorded_process *process, int64_t now)
 {
-	if (!pacer_is_due(&process->listing.pacer, now) ||
-	    (!process->listing.thread_ended &&
-	     process_count_threads(process->target) == process->threads + process->listing.dead))
+	if (!process->listing.thread_ended &&
+	    process_count_threads(process->target) == process->threads + process->listing.dead) {
+		process->listing.complete_at = now;
+		return;
+	}
+	if (!pacer_is_due(&process->listing.pacer, now))
 		return;
 	int64_t cpu_before = clock_thread_cpu();
 	process->listing.round++;
@@ -60,6 +66,7 @@ void discovery_update(struct recording *recording, struct recorded_process *proc
 		process->listing.dead +=
 			!admit(&recording->table, process, *tid, now) && *tid == process->pid;
 	arrfree(tids);
+	process->listing.complete_at = now;
 	remove_unlisted(&recording->table, process, now);
 	pacer_charge(&process->listing.pacer, LISTING_PACE, clock_thread_cpu() - cpu_before);
 }

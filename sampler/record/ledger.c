@@ -22,7 +22,7 @@ void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stac
 void ledger_peek(struct ledger *ledger, int64_t time, const struct stack *stack)
 {
 	if (ledger->is_polled)
-		polled_ledger_peek(&ledger->polled, stack);
+		polled_ledger_peek(&ledger->polled, stack, 0, false);
 	else
 		switch_ledger_peek(&ledger->switched, time, stack);
 }

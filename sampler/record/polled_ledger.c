@@ -3,36 +3,127 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
-#define WAKE_LATENCY (100 * MICROSECOND) // What an idle CPU may take to start a woken thread.
+#define LONG_GAP_PERIODS 4
+#define LATE_WAKE (20 * MICROSECOND)
+#define COUNTER_LAG (10 * MILLISECOND) // The longest tick of a kernel.
+
+// The part of @amount that @part is of @whole.
+static int64_t part_of(int64_t amount, double part, double whole)
+{
+	return part < whole ? (int64_t)((double)amount * part / whole) : amount;
+}
+
+// Hands the weight of a torn peek to the whole ones at its place, if there are any.
+static void mend(struct sightings *sightings, struct sighting *torn)
+{
+	struct sighting *matches[MAX_SIGHTINGS];
+	unsigned count = 0;
+	for (unsigned i = 0; i < sightings->count; i++) {
+		if (!sightings->items[i].torn && sightings->items[i].place == torn->place)
+			matches[count++] = &sightings->items[i];
+	}
+	for (unsigned i = 0; i < count; i++)
+		matches[i]->weight += torn->weight / (float)count;
+	if (count)
+		torn->weight = 0;
+}
+
+// Takes the part of @owed that the sighting at @index has among those from there on.
+static int64_t take_share(const struct sightings *sightings, unsigned index, int64_t *owed)
+{
+	double rest = 0;
+	for (unsigned i = index; i < sightings->count; i++)
+		rest += sightings->items[i].weight;
+	int64_t share = part_of(*owed, sightings->items[index].weight, rest);
+	*owed -= share;
+	return share;
+}
+
+static void settle_running(struct polled_ledger *ledger, int64_t kept_cpu)
+{
+	struct sightings *running = &ledger->running;
+	if (!running->count)
+		return;
+	int64_t cpu = owed_take(&ledger->account.cpu_owed, kept_cpu);
+	int64_t paused = owed_take(&ledger->paused, 0);
+	for (unsigned i = 0; i < running->count; i++)
+		account_charge(&ledger->account, running->items[i].stack,
+			       take_share(running, i, &cpu), take_share(running, i, &paused));
+	running->count = 0;
+}
+
+static void settle_blocked(struct polled_ledger *ledger)
+{
+	struct sightings *blocked = &ledger->blocked;
+	if (!blocked->count)
+		return;
+	for (unsigned i = 0; i < blocked->count; i++) {
+		if (blocked->items[i].torn)
+			mend(blocked, &blocked->items[i]);
+	}
+	int64_t time = owed_take(&ledger->account.wait_owed, MAX(ledger->uncertain, 0));
+	for (unsigned i = 0; i < blocked->count; i++)
+		account_charge_wait(&ledger->account, blocked->items[i].stack,
+				    take_share(blocked, i, &time));
+	blocked->count = 0;
+}
+
+void polled_ledger_backdate(struct polled_ledger *ledger, int64_t absent_at)
+{
+	struct account *account = &ledger->account;
+	int64_t most = account->until - absent_at;
+	// An earlier listing has overlooked it.
+	if (ledger->stat.running + ledger->stat.ready > most + COUNTER_LAG)
+		return;
+	// If it was found late, no sample will stand for the start of its life.
+	int64_t missed =
+		MAX(ledger->stat.running - JITTER_PERIODS * account->accounting->period, 0);
+	account_charge(account, account->accounting->cpu_unsampled, missed, 0);
+	account->until -= most / 2 - missed;
+	ledger->stat = (struct schedstat){ .running = missed };
+}
 
 bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct schedstat *stat)
 {
 	struct account *account = &ledger->account;
-	struct schedstat *last = &ledger->stat;
 	int64_t elapsed = MAX(now - account->until, 0);
-	int64_t running = MAX(stat->running - last->running, 0);
-	int64_t ready = MAX(stat->ready - last->ready, 0);
-	uint64_t slices = stat->slices - last->slices;
-	// The moment from a wake-up to running again is part of the wait, as the thread would time
-	// it.
-	ready -= MIN(ready, (int64_t)MIN(slices, INT32_MAX) * WAKE_LATENCY);
-	int64_t waiting = elapsed - running - ready;
+	int64_t running = MAX(stat->running - ledger->stat.running, 0);
+	int64_t ready = MAX(stat->ready - ledger->stat.ready, 0);
+	int64_t slices = (int64_t)(stat->slices - ledger->stat.slices);
+	int64_t remainder = elapsed - running - ready;
+	bool was_blocked = account->phase == PHASE_BLOCKED;
+	ledger->stat = *stat;
 	account->until += elapsed;
 	account->cpu_owed += running;
 	account->ready_owed += ready;
-	account->wait_owed += waiting;
-	*last = *stat;
-	if (account->phase != PHASE_BLOCKED) {
-		account->phase = PHASE_RUNNING;
-		return false;
+	if (slices > 0)
+		ledger->wakes_late = ready / slices > LATE_WAKE;
+	// After a long gap, a wait that has ended keeps half of it.
+	bool long_gap = elapsed > LONG_GAP_PERIODS * account->accounting->period;
+	int64_t known = !was_blocked ? 0 : !slices ? remainder : long_gap ? remainder / 2 : 0;
+	if (known > 0) {
+		account_charge_wait(account, account->wait_stack, known);
+		remainder -= known;
 	}
-	// After a long gap, a wait that has ended keeps half of it. The next peek takes the rest.
-	int64_t owed = MAX(account->wait_owed, 0);
-	int64_t rest = !slices ? 0 : elapsed > 4 * account->accounting->period ? owed / 2 : owed;
-	account_charge_wait(account, account->wait_stack, owed_take(&account->wait_owed, rest));
-	if (slices)
-		account->phase = PHASE_RUNNING;
-	return !slices;
+	account->wait_owed += remainder;
+	if (was_blocked && !slices)
+		return true;
+	account->phase = PHASE_RUNNING;
+	ledger->gap = long_gap ? remainder : 0;
+	ledger->uncertain += remainder;
+	ledger->stalled = slices || running ? 0 : ledger->stalled + elapsed;
+	return false;
+}
+
+bool polled_ledger_may_be_woken(const struct polled_ledger *ledger, const struct schedstat *stat)
+{
+	return ledger->wakes_late && ledger->account.phase == PHASE_BLOCKED &&
+	       stat->slices == ledger->stat.slices;
+}
+
+void polled_ledger_wake(struct polled_ledger *ledger)
+{
+	ledger->account.phase = PHASE_RUNNING;
 }
 
 // The totals lag, so a sample takes its period now and the total catches up.
@@ -46,57 +137,111 @@ void polled_ledger_sample(struct polled_ledger *ledger, const struct stack *stac
 	account_charge(account, stack, cpu, 0);
 }
 
-void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack)
+void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack, uint64_t place,
+			bool torn)
 {
 	struct account *account = &ledger->account;
+	struct sightings *blocked = &ledger->blocked;
+	// The poll has counted any wait that was already known.
+	bool is_new = account->phase != PHASE_BLOCKED;
 	account->phase = PHASE_BLOCKED;
 	account->wait_stack = stack;
-	account_charge_wait(account, stack, owed_take(&account->wait_owed, 0));
+	ledger->uncertain = ledger->stalled = 0;
+	if (!is_new)
+		return;
+	blocked->items[blocked->count++] =
+		(struct sighting){ stack, (float)MAX(ledger->gap, account->accounting->period),
+				   place & INT32_MAX, torn };
+	if (blocked->count == MAX_SIGHTINGS)
+		settle_blocked(ledger);
 }
 
-void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t pause,
-			bool waited)
+void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t span,
+			int64_t pause)
+{
+	struct sightings *running = &ledger->running;
+	// The thread would time our pause as part of what it was doing.
+	ledger->account.wait_owed -= pause;
+	ledger->paused += pause;
+	ledger->uncertain = ledger->stalled = 0;
+	if (!stack)
+		return;
+	ledger->account.running_stack = stack;
+	// Half of the time since the last sample belongs to this one.
+	if (running->count == MAX_SIGHTINGS)
+		settle_running(ledger, ledger->account.cpu_owed / (2 * MAX_SIGHTINGS + 1));
+	running->items[running->count++] = (struct sighting){ stack, .weight = (float)span };
+}
+
+void polled_ledger_rule_out_waits(struct polled_ledger *ledger)
+{
+	if (ledger->blocked.count)
+		return;
+	ledger->paused += ledger->account.wait_owed;
+	ledger->account.wait_owed = 0;
+}
+
+void polled_ledger_vanish(struct polled_ledger *ledger, int64_t now)
 {
 	struct account *account = &ledger->account;
-	// The thread would time our pause as part of what it was doing. If it has not blocked since
-	// the last stop, the same goes for all its time off the CPU.
-	int64_t stalled = pause;
-	if (!waited) {
-		account->wait_owed += owed_take(&account->ready_owed, 0);
-		stalled = MAX(account->wait_owed - MAX(ledger->wait_owed_at_stop, 0), 0);
+	int64_t rest = MAX(now - account->until, 0) / 2;
+	account->until += rest;
+	if (account->phase == PHASE_BLOCKED) {
+		account_charge_wait(account, account->wait_stack, rest);
+		return;
 	}
-	account->wait_owed -= stalled;
-	if (waited)
-		ledger->wait_owed_at_stop = account->running_stack ? account->wait_owed : 0;
-	account->running_stack = stack;
-	account_charge(account, stack, owed_take(&account->cpu_owed, 0), stalled);
+	// It is taken to have gone on as it did, partly on a CPU and partly waiting for one.
+	int64_t runnable = account->wait_stack ? ledger->uncertain : account->wait_owed;
+	account->wait_owed -= runnable;
+	ledger->uncertain = ledger->stalled = 0;
+	rest += runnable;
+	int64_t cpu = part_of(rest, (double)ledger->stat.running,
+			      (double)(ledger->stat.running + ledger->stat.ready));
+	account->cpu_owed += cpu;
+	account->ready_owed += rest - cpu;
+}
+
+// Time that a wait was given, and that has turned out to be on a run queue, cannot be taken back.
+static void charge_queued(struct polled_ledger *ledger, int64_t tolerated_excess)
+{
+	struct account *account = &ledger->account;
+	int64_t excess = MIN(-account->wait_owed - tolerated_excess, account->ready_owed);
+	account->wait_owed += MAX(excess, 0);
+	account->ready_owed -= MAX(excess, 0);
+	account_charge(account, account->accounting->ready, 0, owed_take(&account->ready_owed, 0));
 }
 
 void polled_ledger_flush(struct polled_ledger *ledger)
 {
 	struct account *account = &ledger->account;
-	const struct accounting *accounting = account->accounting;
-	int64_t patience = account_patience(account);
-	// Blocked time is a remainder, and negative while the other totals are ahead of it.
-	int64_t overlap = MIN(MAX(-account->wait_owed, 0), account->ready_owed);
-	account->wait_owed += overlap;
-	account->ready_owed -= overlap;
+	settle_running(ledger, 0);
+	settle_blocked(ledger);
 	account_flush_cpu(account);
-	account_charge(account, accounting->ready, 0, owed_take(&account->ready_owed, patience));
-	account_charge_wait(account, accounting->wait_unsampled,
-			    owed_take(&account->wait_owed, patience));
+	charge_queued(ledger, account->accounting->period);
+	int64_t unseen =
+		owed_take(&account->wait_owed, account_patience(account) + ledger->stalled);
+	ledger->uncertain = MIN(ledger->uncertain, MAX(account->wait_owed, 0));
+	account_charge_wait(account, account->accounting->wait_unsampled, unseen);
 }
 
 void polled_ledger_close(struct polled_ledger *ledger)
 {
 	struct account *account = &ledger->account;
 	const struct accounting *accounting = account->accounting;
+	// A wait for a CPU is counted only once it is over.
+	if (ledger->stalled > COUNTER_LAG) {
+		account->wait_owed -= ledger->stalled;
+		account->ready_owed += ledger->stalled;
+	}
+	if (!account->wait_stack && account->running_stack && account->wait_owed < COUNTER_LAG)
+		polled_ledger_rule_out_waits(ledger);
+	ledger->uncertain = ledger->stalled = 0;
+	charge_queued(ledger, 0);
 	polled_ledger_flush(ledger);
 	account->wait_owed += MIN(account->cpu_owed, 0);
 	account_charge(account,
 		       account->running_stack ? account->running_stack : accounting->cpu_unsampled,
-		       owed_take(&account->cpu_owed, 0), 0);
-	account_charge(account, accounting->ready, 0, owed_take(&account->ready_owed, 0));
+		       owed_take(&account->cpu_owed, 0), owed_take(&ledger->paused, 0));
 	account_charge_wait(account,
 			    account->wait_stack ? account->wait_stack : accounting->wait_unsampled,
 			    owed_take(&account->wait_owed, 0));

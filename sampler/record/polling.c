@@ -81,11 +81,14 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 	if (capture == WAIT_STACK_FOUND) {
 		thread->status.stack = stack;
 		thread->perf.asleep_slices = peek->slices;
-		ledger_peek(&thread->ledger, peek->capture.time, stack);
-	} else if (capture == WAIT_STACK_MISSED && thread->ledger.is_polled) {
-		// Dropping torn peeks would shortchange the shortest waits.
-		ledger_peek(&thread->ledger, 0, label_call(recording, call));
 	}
+	// Dropping torn peeks would shortchange the shortest waits.
+	if (thread->ledger.is_polled && capture != WAIT_STOP_QUEUED)
+		polled_ledger_peek(&thread->ledger.polled,
+				   stack ? stack : label_call(recording, call),
+				   peek->call.sp ^ peek->call.pc << 12, !stack);
+	else if (stack)
+		ledger_peek(&thread->ledger, peek->capture.time, stack);
 }
 
 static void on_running(struct recording *recording, struct recorded_thread *thread)
@@ -133,7 +136,10 @@ static enum news read_counters(struct recording *recording, struct recorded_thre
 	if (ret->slices < slices)
 		return NEWS_GONE;
 	int64_t now = clock_now();
-	recording->missed_waits |= ret->slices > slices + 4;
+	struct task_syscall call;
+	if (polled_ledger_may_be_woken(&thread->ledger.polled, ret) &&
+	    task_read_syscall(&thread->task, &call) && call.running)
+		polled_ledger_wake(&thread->ledger.polled);
 	if (polled_ledger_poll(&thread->ledger.polled, now, ret) && !thread->polling.peek_again)
 		return NEWS_NONE;
 	if (ret->slices != slices || thread->status.state == 'R')
@@ -186,6 +192,8 @@ static bool look_at(struct recording *recording, struct recorded_thread *thread)
 	if (!polled && !awaits_peek(recording, thread))
 		return true;
 	process_table_follow_exec(&recording->processes, thread->process, clock_now());
+	if (stopping_has_sampled(recording, thread))
+		return true;
 	if (polled || thread->active_at)
 		thread_table_keep_open(&recording->table, thread);
 	// A peek is sure to follow, and reads schedstat again.

@@ -24,6 +24,7 @@ struct recorded_process {
 	struct {
 		uint64_t round;
 		struct pacer pacer;
+		int64_t complete_at; // When we last knew all of them; 0 before the first round.
 		bool thread_ended; // Since the last round.
 		size_t dead; // A leader that has exited stays in /proc.
 	} listing; // Of its threads in /proc.

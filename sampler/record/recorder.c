@@ -4,7 +4,6 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
-#include "sampler/capture/punctual.h"
 #include "sampler/record/batching.h"
 #include "sampler/record/discovery.h"
 #include "sampler/record/epochs.h"
@@ -19,6 +18,7 @@
 #define FIRST_BATCH_AFTER (100 * MILLISECOND)
 #define RELAXED_TICK (20 * MILLISECOND) // While perf tells us all that we need.
 #define ALERT_FOR (2 * SECOND) // After a thread has blocked, its next wait may be short.
+#define MAX_MISSED_TICKS 64
 #define STOP_GRACE (2 * SECOND)
 
 struct recorder {
@@ -28,7 +28,7 @@ struct recorder {
 	bool started;
 	int stop_fd, batch_fd;
 	unsigned short random_state[3];
-	pthread_mutex_t holding; // Locked while threads of the target may be stopped.
+	int64_t ticked_at, tick_due, published_at, batch_due, ended_at;
 
 	pthread_mutex_t lock; // Guards what follows.
 	pthread_cond_t published;
@@ -41,7 +41,6 @@ struct error *recorder_create(const struct record_request *request, struct recor
 	struct recorder *recorder = XCNEW(struct recorder);
 	recorder->stop_fd = eventfd(0, EFD_CLOEXEC);
 	recorder->batch_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	pthread_mutex_init(&recorder->holding, NULL);
 	pthread_mutex_init(&recorder->lock, NULL);
 	clock_cond_init(&recorder->published);
 	struct error *error = recording_open(&recorder->recording, request);
@@ -81,8 +80,12 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 		      arrlen(recording->table.active) || recording->table.uncovered;
 	if (!waits_matter && !polled)
 		period = MAX(period, RELAXED_TICK);
-	int64_t interval = period * 3 / 4 + nrand48(recorder->random_state) % 1024 * period / 2048;
-	return MAX(last + interval, now + interval / 4);
+	// Those that we have missed are left out. To put them off would tie them to the target.
+	int64_t next = MAX(last, now - MAX_MISSED_TICKS * period);
+	do
+		next += period * 3 / 4 + nrand48(recorder->random_state) % 1024 * period / 2048;
+	while (next < now + period / 8);
+	return next;
 }
 
 // False if we are asked to stop.
@@ -100,11 +103,10 @@ static bool wait_until(struct recorder *recorder, int64_t time, struct pollfd **
 static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 {
 	struct recording *recording = &recorder->recording;
+	stopping_tick(recording, recorder->tick_due);
 	discovery_tick(recording, now);
 	polling_tick(recording, interval);
-	pthread_mutex_lock(&recorder->holding);
 	stopping_run(recording);
-	pthread_mutex_unlock(&recorder->holding);
 	process_table_drop_exited(&recording->processes, now);
 	recording->stats.target_exited = !recording->processes.all;
 }
@@ -131,43 +133,58 @@ static int64_t end_of(const struct recorder *recorder)
 	return recorder->duration == NEVER ? NEVER : start + recorder->duration;
 }
 
-static void *record(void *argument)
+// Setting up is no part of the recording, and nor is this thread's wait for a CPU.
+static void begin(struct recorder *recorder)
+{
+	int64_t now = clock_now();
+	recorder->recording.stats.started_at = clock_read(CLOCK_REALTIME);
+	thread_table_begin(&recorder->recording.table, now);
+	recorder->ticked_at = recorder->tick_due = recorder->published_at = now;
+	recorder->batch_due = now + FIRST_BATCH_AFTER;
+}
+
+// Runs on the tracing thread, until the end or until that thread has to be replaced.
+static void sample(void *argument)
 {
 	struct recorder *recorder = argument;
 	struct recording *recording = &recorder->recording;
 	pthread_setname_np(pthread_self(), "sampler");
-	thread_be_punctual();
-	// Setting up is no part of the recording, and nor is this thread's wait for a CPU.
-	int64_t now = clock_now();
-	recording->stats.started_at = clock_read(CLOCK_REALTIME);
-	thread_table_begin(&recording->table, now);
+	if (!recording->table.begun_at)
+		begin(recorder);
 	struct pollfd *fds = NULL;
-	int64_t ticked_at = now;
-	int64_t published_at = now;
-	int64_t tick_due = now;
-	int64_t batch_due = now + FIRST_BATCH_AFTER;
 	for (bool go_on = true;;) {
-		now = MIN(clock_now(), end_of(recorder));
+		int64_t now = MIN(clock_now(), end_of(recorder));
 		events_drain(recording, now);
-		if (!go_on || now >= end_of(recorder) || recording->stats.target_exited)
+		if (!go_on || now >= end_of(recorder) || recording->stats.target_exited) {
+			recorder->ended_at = now;
 			break;
-		if (now >= batch_due || epochs_need_batch(recording)) {
-			between_batches(recorder, now, now - published_at);
-			published_at = now;
-			batch_due = now + BATCH_INTERVAL;
 		}
-		if (now >= tick_due) {
-			tick(recorder, now, now - ticked_at);
-			ticked_at = now;
-			tick_due = next_tick(recorder, tick_due, clock_now());
+		if (now >= recorder->batch_due || epochs_need_batch(recording)) {
+			between_batches(recorder, now, now - recorder->published_at);
+			recorder->published_at = now;
+			recorder->batch_due = now + BATCH_INTERVAL;
 		}
-		int64_t due = MIN(MIN(tick_due, batch_due), end_of(recorder));
+		if (now >= recorder->tick_due) {
+			tick(recorder, now, now - recorder->ticked_at);
+			recorder->ticked_at = now;
+			recorder->tick_due = next_tick(recorder, recorder->tick_due, clock_now());
+		}
+		if (tracer_is_stuck(recording->stopping.tracer))
+			break;
+		int64_t due = MIN(MIN(recorder->tick_due, recorder->batch_due), end_of(recorder));
 		if (!recording->stats.target_exited)
 			go_on = wait_until(recorder, due, &fds);
 	}
 	arrfree(fds);
-	publish(recorder, now, true);
-	perf_stream_close(TAKE(recording->perf.stream));
+}
+
+static void *record(void *argument)
+{
+	struct recorder *recorder = argument;
+	while (!recorder->ended_at)
+		tracer_call(recorder->recording.stopping.tracer, sample, recorder);
+	publish(recorder, recorder->ended_at, true);
+	perf_stream_close(TAKE(recorder->recording.perf.stream));
 	return NULL;
 }
 
@@ -200,12 +217,12 @@ bool recorder_take(struct recorder *recorder, struct batch *ret)
 
 void recorder_hold(struct recorder *recorder)
 {
-	pthread_mutex_lock(&recorder->holding);
+	tracer_suspend(recorder->recording.stopping.tracer);
 }
 
 void recorder_resume(struct recorder *recorder)
 {
-	pthread_mutex_unlock(&recorder->holding);
+	tracer_resume(recorder->recording.stopping.tracer);
 }
 
 bool recorder_stop(struct recorder *recorder)

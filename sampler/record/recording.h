@@ -45,7 +45,6 @@ struct recording {
 	struct recording_stats stats;
 	struct encoder encoder;
 	bool peek_refused; // By some process.
-	bool missed_waits; // A polled thread has blocked several times between two looks.
 
 	// For one capture at a time.
 	struct peek peek;

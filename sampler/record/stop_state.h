@@ -2,6 +2,8 @@
 #pragma once
 
 #include "sampler/capture/tracer.h"
+#include "sampler/record/stop_aim.h"
+#include "sampler/record/stop_budget.h"
 
 // A stack that took a stop. The stop made the thread run, but only to restart the same call.
 struct stopped_wait {
@@ -10,20 +12,19 @@ struct stopped_wait {
 	uint64_t waits; // How often it has blocked, once it is back in the call.
 };
 
-// Keeps the pauses of a thread to a fixed part of its time.
-struct stop_budget {
-	int64_t balance, updated_at;
-	int64_t stopped_at, last_pause;
-	int64_t usual_pause; // The shorter of the last two.
-	int64_t spared_until, spared_for; // After a stop that may have cut its I/O short.
-};
-
 struct thread_stops {
 	struct stop_budget budget;
+	struct stop_aim aim;
+	int64_t running_at; // When it was last seen running, and in need of a stop.
+	int64_t tick; // The latest that began with a stop of it, or would have but for the budget.
+	enum {
+		TURN_WITHHELD,
+		TURN_MISSED,
+		TURN_SAMPLED
+	} turn; // What came of that.
+	struct task_stat stat; // Before the latest stop in a wait.
+	uint64_t waits_before; // How often it had blocked by then.
 	struct stopped_wait wait;
-	uint64_t waits_before, waits_after; // How often it had blocked, around its last stop.
-	unsigned since_syscall; // Stops since one found it leaving a system call.
-	struct task_stat stat; // As of a recent stop.
 };
 
 struct process_stops {
@@ -35,9 +36,11 @@ struct process_stops {
 
 struct stopping {
 	struct tracer *tracer;
-	uint64_t wanted, withheld; // Of all stops.
-	uint64_t running, at_syscalls; // Stops of running threads.
-	int64_t user_time, system_time; // Of the same threads, by the kernel's count.
+	struct wakeup wakeup; // The start of this tick.
+	int64_t contended_at; // When we last had to ask whether a thread was waiting for a CPU.
+	unsigned joining; // The threads whose CPUs we wanted to join in the last tick.
+	uint64_t made, withheld; // Of all stops.
+	struct aim_score score;
 	const char *first_refusal; // The error of a recording that captures nothing.
 	const char *lasting_refusal; // A warning, about the next.
 	pid_t refusing_pid;

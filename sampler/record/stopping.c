@@ -8,79 +8,94 @@
 
 #define AUTO_TIME_PER_PAUSE 20 // Stops take at most 5% of a thread's time.
 #define FORCED_TIME_PER_PAUSE 4
-#define MAX_SAVED_BUDGET (2 * MILLISECOND)
-#define MAX_DEBT (40 * MILLISECOND)
-#define FIRST_SPARED_TIME SECOND
-#define MAX_SPARED_TIME (64 * SECOND)
 #define STOP_PATIENCE (1500 * MILLISECOND) // For a thread to get a CPU, on an overloaded machine.
 #define MAX_REFUSALS 8 // In a row.
 #define REFUSAL_DELAY (2 * MILLISECOND) // For each of them.
-#define JOIN_FOR_STOPS 200 // How long a thread counts as one that makes system calls.
-#define STOPS_PER_STAT 16
-#define BIAS_PERCENT 6
-#define MIN_BIASED_STOPS 5
+#define RUNNING_OF_LATE SECOND
+#define MAX_EARLY_STOPS 256 // At the start of a tick. Any more wait for their polls.
+#define JOIN_TIME (JOIN_LEAD + 100 * MICROSECOND) // What a stop from a thread's own CPU takes us.
+#define JOIN_COST (20 * MICROSECOND) // What our move to that CPU takes from the thread.
 
-static bool within_budget(struct recording *recording, struct stop_budget *budget, int64_t now)
+static bool is_allowed(const struct recording *recording, const struct recorded_thread *thread,
+		       const struct task_syscall *call, bool needs_stop)
 {
-	int64_t time_per_pause = recording->settings.sampler == SAMPLER_AUTO
-					 ? AUTO_TIME_PER_PAUSE
-					 : FORCED_TIME_PER_PAUSE;
-	int64_t earned = budget->updated_at ? (now - budget->updated_at) / time_per_pause : 1;
-	budget->balance = MIN(budget->balance + earned, MAX_SAVED_BUDGET);
-	budget->updated_at = now;
-	// After one slow stop, sampling goes on at half the rate. If it paused instead, the next
-	// sample would stand for the whole pause.
-	bool affordable = budget->balance > -MAX_DEBT &&
-			  now - budget->stopped_at >= 2 * time_per_pause * budget->usual_pause;
-	bool granted = (budget->balance > 0 || affordable) && now >= budget->spared_until;
-	recording->stopping.wanted++;
-	recording->stopping.withheld += !granted;
-	return granted;
+	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING,
+				       .needs_stop = needs_stop,
+				       .stop_failed = recording->stopping.wakeup.at <
+						      thread->process->stops.retry_at };
+	return capture_choose_for(facts, thread->process->target->arch, &thread->task, call) ==
+	       CAPTURE_PTRACE;
 }
 
-static bool update_stat(struct recording *recording, struct recorded_thread *thread)
+static bool within_budget(const struct recording *recording, struct recorded_thread *thread,
+			  double most)
 {
-	struct task_stat before = thread->stops.stat;
-	if (!task_read_stat(&thread->task, &thread->stops.stat))
+	const struct sampler_settings *settings = &recording->settings;
+	int64_t share =
+		settings->sampler == SAMPLER_AUTO ? AUTO_TIME_PER_PAUSE : FORCED_TIME_PER_PAUSE;
+	return stop_budget_grants(&thread->stops.budget, clock_now(), settings->period, share,
+				  most);
+}
+
+// A thread that has changed its state by the time of the stop is looked at anew.
+static struct stop new_stop(struct recorded_thread *thread, unsigned allowed)
+{
+	return (struct stop){
+		.task = &thread->task, .plan = &thread->plan, .allowed = allowed, .owner = thread
+	};
+}
+
+static bool queue_running(struct recording *recording, struct recorded_thread *thread,
+			  bool may_join)
+{
+	struct stop stop = new_stop(thread, ALLOW_RUNNING);
+	if (!stop_aim_prepare(&thread->stops.aim, &stop, may_join))
 		return false;
-	if (before.state) {
-		recording->stopping.user_time += thread->stops.stat.user_time - before.user_time;
-		recording->stopping.system_time +=
-			thread->stops.stat.system_time - before.system_time;
-	}
+	if (stop.uncounted)
+		recording->stopping.contended_at = recording->stopping.wakeup.at;
+	// The first stop shows whether any is permitted, so it is made even if it has to wait.
+	if (!thread->process->stops.succeeded_at)
+		stop.uncounted = NULL;
+	arrput(thread->process->stops.due, stop);
+	return true;
+}
+
+static bool queue_blocked(const struct recording *recording, struct recorded_thread *thread)
+{
+	// A thread in uninterruptible sleep would not stop.
+	if (!task_read_stat(&thread->task, &thread->stops.stat) || thread->stops.stat.state == 'D')
+		return false;
+	thread->stops.waits_before = task_count_waits(&thread->task);
+	unsigned allowed = capture_allowed_stops(recording->settings.sampler, FOR_RECORDING);
+	struct stop stop = new_stop(thread, allowed & ~ALLOW_RUNNING);
+	stop.stat = &thread->stops.stat;
+	arrput(thread->process->stops.due, stop);
 	return true;
 }
 
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,
 		      const struct task_syscall *call, bool needs_stop)
 {
-	int64_t now = clock_now();
-	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING,
-				       .needs_stop = needs_stop,
-				       .stop_failed = now < thread->process->stops.retry_at };
-	// A thread that has changed its state by the time of the stop is looked at anew.
-	unsigned allowed = call->running ? ALLOW_RUNNING
-					 : capture_allowed_stops(facts.sampler, facts.purpose) &
-						   ~ALLOW_RUNNING;
-	if (capture_choose_for(facts, thread->process->target->arch, &thread->task, call) !=
-		    CAPTURE_PTRACE ||
-	    !within_budget(recording, &thread->stops.budget, now))
+	struct stopping *stopping = &recording->stopping;
+	if (!is_allowed(recording, thread, call, needs_stop))
 		return false;
-	bool join = call->running && thread->stops.since_syscall < JOIN_FOR_STOPS;
-	if (join || !call->running || thread->stops.since_syscall % STOPS_PER_STAT == 0) {
-		// A thread in uninterruptible sleep would not stop.
-		if (!update_stat(recording, thread) || thread->stops.stat.state == 'D')
-			return false;
+	if (call->running)
+		thread->stops.running_at = stopping->wakeup.at;
+	bool had_turn = call->running && thread->stops.tick == stopping->wakeup.at;
+	if (had_turn && thread->stops.turn != TURN_WITHHELD)
+		return false;
+	if (had_turn || !within_budget(recording, thread, 1)) {
+		stopping->withheld++;
+		return false;
 	}
-	if (!call->running)
-		thread->stops.waits_before = task_count_waits(&thread->task);
-	arrput(thread->process->stops.due,
-	       ((struct stop){ .task = &thread->task,
-			       .plan = &thread->plan,
-			       .allowed = allowed,
-			       .join_cpu = join ? thread->stops.stat.cpu : -1,
-			       .owner = thread }));
-	return true;
+	return call->running ? queue_running(recording, thread, false)
+			     : queue_blocked(recording, thread);
+}
+
+bool stopping_has_sampled(const struct recording *recording, const struct recorded_thread *thread)
+{
+	return thread->stops.tick == recording->stopping.wakeup.at &&
+	       thread->stops.turn == TURN_SAMPLED;
 }
 
 const struct stack *stopping_known_wait(const struct recorded_thread *thread,
@@ -92,22 +107,28 @@ const struct stack *stopping_known_wait(const struct recorded_thread *thread,
 	return same ? wait->stack : NULL;
 }
 
+// @stack is NULL if the capture was of no use.
 static void charge_running(struct recording *recording, struct recorded_thread *thread,
 			   const struct stop *stop, const struct stack *stack)
 {
-	struct schedstat stat;
-	uint64_t waits = task_count_waits(&thread->task);
-	// Our stop counts as one.
-	bool waited = waits != thread->stops.waits_after + 1;
-	thread->stops.waits_after = waits;
-	if (task_read_schedstat(&thread->task, &stat))
-		polled_ledger_poll(&thread->ledger.polled, clock_now(), &stat);
-	polled_ledger_stop(&thread->ledger.polled, stack, stop->pause, waited);
-	thread->stops.since_syscall =
-		stop->left_syscall >= 0 || waited ? 0 : thread->stops.since_syscall + 1;
-	recording->stopping.running++;
-	recording->stopping.at_syscalls += stop->left_syscall >= 0;
-	recording->stats.samples++;
+	struct polled_ledger *ledger = &thread->ledger.polled;
+	struct thread_stops *stops = &thread->stops;
+	// Counters that go back are those of another thread, which the poll will deal with.
+	if (stop->held.slices < ledger->stat.slices)
+		return;
+	int64_t period = recording->settings.period;
+	int64_t span = stop_aim_judge(&stops->aim, &recording->stopping.score, stop, period);
+	polled_ledger_poll(ledger, stop->held_at, &stop->held);
+	polled_ledger_stop(ledger, span ? stack : NULL, span,
+			   MAX(stop->pause - MAX(span - period, 0), 0));
+	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
+		polled_ledger_rule_out_waits(ledger);
+	recording->stats.samples += span && stack;
+	stops->turn = TURN_SAMPLED;
+	stops->running_at = stop->held_at;
+	thread->status.state = 'R';
+	thread->status.wait = (struct wait){ 0 };
+	thread_table_activate(&recording->table, thread, stop->held_at);
 }
 
 static void charge_blocked(struct recorded_thread *thread, const struct stop *stop,
@@ -119,38 +140,38 @@ static void charge_blocked(struct recorded_thread *thread, const struct stop *st
 	ledger_peek(&thread->ledger, stop->looked_at, stack);
 }
 
-// A thread that lives in large transfers would have one cut short by nearly every stop.
-static void spare_if_harmed(struct recorded_thread *thread, const struct stop *stop)
+// NULL if the next capture will do better.
+static const struct stack *unwind(struct recording *recording, struct recorded_thread *thread,
+				  const struct stop *stop)
 {
-	if (!stop->call.running ||
-	    !restart_may_have_shortened(stop->capture.arch, &thread->task, stop->left_syscall,
-					&stop->capture.regs))
-		return;
-	thread->stops.budget.spared_for =
-		MIN(MAX(2 * thread->stops.budget.spared_for, FIRST_SPARED_TIME), MAX_SPARED_TIME);
-	thread->stops.budget.spared_until = clock_now() + thread->stops.budget.spared_for;
+	struct process *target = thread->process->target;
+	struct trace *trace = &recording->trace;
+	process_unwind(target, &stop->capture, MAPS_POLLED, trace);
+	if (trace->end == END_MAPS_CHANGED)
+		return NULL;
+	if (trace->end == END_STACK_MISSING &&
+	    (copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing) ||
+	     (process_refresh_if_cheap(target) &&
+	      copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing))))
+		return NULL;
+	return stacks_add(&recording->stacks, stop->call.running ? NULL : thread->wait.top, trace);
 }
 
 static void use_capture(struct recording *recording, struct recorded_thread *thread,
 			const struct stop *stop)
 {
-	struct process *target = thread->process->target;
-	struct trace *trace = &recording->trace;
+	// A thread that lives in large transfers would have one cut short by nearly every stop.
+	if (recording->settings.sampler == SAMPLER_AUTO && stop->call.running &&
+	    restart_may_have_shortened(stop->capture.arch, &thread->task, stop->left_syscall,
+				       &stop->capture.regs))
+		stop_budget_spare(&thread->stops.budget, clock_now());
 	recording->stats.methods |= CAPTURE_PTRACE;
-	process_unwind(target, &stop->capture, MAPS_POLLED, trace);
-	// If the next capture will do better, that one takes the time.
-	if (trace->end == END_MAPS_CHANGED)
-		return;
-	if (trace->end == END_STACK_MISSING &&
-	    (copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing) ||
-	     (process_refresh_if_cheap(target) &&
-	      copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing))))
-		return;
-	const struct stack *stack = thread->status.stack =
-		stacks_add(&recording->stacks, stop->call.running ? NULL : thread->wait.top, trace);
+	const struct stack *stack = unwind(recording, thread, stop);
+	if (stack)
+		thread->status.stack = stack;
 	if (stop->call.running)
 		charge_running(recording, thread, stop, stack);
-	else
+	else if (stack)
 		charge_blocked(thread, stop, stack);
 }
 
@@ -206,33 +227,35 @@ static void on_success(struct stopping *stopping, struct recorded_process *proce
 	process->stops.succeeded_at = clock_now();
 }
 
-static void pay_for(struct stop_budget *budget, const struct stop *stop)
+// The time that @stop has taken from its thread.
+static int64_t cost_of(const struct stop *stop)
 {
-	if (!stop->interrupted_at)
-		return;
-	budget->stopped_at = clock_now();
-	int64_t pause = stop->result == STOP_TIMED_OUT ? budget->stopped_at - stop->interrupted_at
-						       : stop->pause;
-	budget->balance -= pause;
-	budget->usual_pause = budget->last_pause ? MIN(pause, budget->last_pause) : pause;
-	budget->last_pause = pause;
+	if (stop->result == STOP_TIMED_OUT)
+		return clock_now() - stop->interrupted_at;
+	return stop->pause + (stop->join ? JOIN_COST + stop->interrupted_at - stop->wakeup.at : 0);
 }
 
 static void make_stops(struct recording *recording, struct recorded_process *process)
 {
-	tracer_run(recording->stopping.tracer, process->target, process->stops.due,
-		   clock_now() + STOP_PATIENCE);
+	struct stopping *stopping = &recording->stopping;
+	if (!arrlen(process->stops.due))
+		return;
+	tracer_stop(stopping->tracer, process->target, process->stops.due, stopping->wakeup,
+		    clock_now() + STOP_PATIENCE);
 	vec_each(stop, process->stops.due) {
 		struct recorded_thread *thread = stop->owner;
-		pay_for(&thread->stops.budget, stop);
+		if (stop->interrupted_at) {
+			stopping->made++;
+			stop_budget_pay(&thread->stops.budget, cost_of(stop));
+		}
 		recording->stats.longest_pause = MAX(recording->stats.longest_pause, stop->pause);
 		if (stop->result == STOP_CAPTURED) {
-			on_success(&recording->stopping, process);
-			if (recording->settings.sampler == SAMPLER_AUTO)
-				spare_if_harmed(thread, stop);
+			on_success(stopping, process);
 			use_capture(recording, thread, stop);
 		} else if (stop->result == STOP_REFUSED) {
 			on_refusal(recording, thread, stop->code);
+		} else if (stop->result == STOP_GONE) {
+			process->listing.thread_ended = true;
 		}
 		arrfree(stop->buffer);
 	}
@@ -245,12 +268,42 @@ void stopping_run(struct recording *recording)
 		make_stops(recording, process);
 }
 
-bool stopping_is_biased(const struct stopping *stopping)
+static bool has_run_of_late(const struct recording *recording, const struct recorded_thread *thread)
 {
-	if (stopping->at_syscalls < MIN_BIASED_STOPS)
-		return false;
-	int64_t explained =
-		100 * stopping->system_time / MAX(stopping->user_time + stopping->system_time, 1);
-	return (int64_t)(100 * stopping->at_syscalls / stopping->running) >
-	       explained + BIAS_PERCENT;
+	return thread->stops.running_at &&
+	       recording->stopping.wakeup.at - thread->stops.running_at < RUNNING_OF_LATE &&
+	       thread->ledger.is_polled && (!thread->perf.covered_at || thread->perf.falls_short) &&
+	       is_allowed(recording, thread, &(struct task_syscall){ .running = true }, true);
+}
+
+// Returns how many threads had a turn. Each is stopped in at most the fraction @most of its turns.
+static unsigned give_turns(struct recording *recording, bool joining, double most)
+{
+	unsigned count = 0;
+	vec_each(entry, recording->table.active) {
+		struct recorded_thread *thread = *entry;
+		if (stop_aim_joins(&thread->stops.aim) != joining ||
+		    !has_run_of_late(recording, thread))
+			continue;
+		bool granted = within_budget(recording, thread, most);
+		thread->stops.tick = recording->stopping.wakeup.at;
+		thread->stops.turn = granted ? TURN_MISSED : TURN_WITHHELD;
+		if (granted)
+			queue_running(recording, thread, true);
+		if (++count == MAX_EARLY_STOPS)
+			break;
+	}
+	return count;
+}
+
+void stopping_tick(struct recording *recording, int64_t due)
+{
+	struct stopping *stopping = &recording->stopping;
+	stopping->wakeup = scheduling_note_wakeup(
+		due, stopping->contended_at && due - stopping->contended_at < RUNNING_OF_LATE);
+	give_turns(recording, false, 1);
+	// We can be on one CPU at a time, and do that for at most half of a period.
+	double joins = (double)recording->settings.period / 2 / (double)JOIN_TIME;
+	stopping->joining = give_turns(recording, true, MIN(joins / MAX(stopping->joining, 1), 1));
+	stopping_run(recording);
 }

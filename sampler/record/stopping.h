@@ -3,8 +3,18 @@
 
 #include "sampler/record/recording.h"
 
-// Queue a stop of a thread that is in @call, if capture_choose() wants one and it is within its
-// ration.
+/**
+ * Begin a tick that was @due by stopping the threads that have run of late, if they run now.
+ *
+ * If we stopped only those that a poll had just found running, the first microseconds after each
+ * wait would never be sampled.
+ */
+void stopping_tick(struct recording *recording, int64_t due);
+
+// Whether that found the thread running, so that this tick need not poll it.
+bool stopping_has_sampled(const struct recording *recording, const struct recorded_thread *thread);
+
+// Queue a stop of a thread that is in @call, if capture_choose() and its budget allow one.
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,
 		      const struct task_syscall *call, bool needs_stop);
 
@@ -14,6 +24,3 @@ const struct stack *stopping_known_wait(const struct recorded_thread *thread,
 
 // Make the queued stops, and charge their stacks.
 void stopping_run(struct recording *recording);
-
-// Whether the stops so far have landed at system calls more than the time spent in them explains.
-bool stopping_is_biased(const struct stopping *stopping);

@@ -33,11 +33,13 @@ static void close_ledger(const struct thread_table *table, struct recorded_threa
 	struct schedstat stat;
 	if (!thread->selected || !table->begun_at)
 		return;
-	if (thread->ledger.is_polled)
-		polled_ledger_poll(&thread->ledger.polled, time,
-				   task_read_schedstat(&thread->task, &stat)
-					   ? &stat
-					   : &thread->ledger.polled.stat);
+	struct polled_ledger *polled = thread->ledger.is_polled ? &thread->ledger.polled : NULL;
+	if (polled && task_read_schedstat(&thread->task, &stat))
+		polled_ledger_poll(polled, time, &stat);
+	else if (polled && thread->perf.covered_at)
+		polled_ledger_poll(polled, time, &polled->stat);
+	else if (polled)
+		polled_ledger_vanish(polled, time);
 	ledger_close(&thread->ledger, time);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -19,10 +20,12 @@ enum {
 	STAT_FIRST_NUMBER = 4,
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
 	STAT_START = 22,
-	STAT_CPU = 39
+	STAT_CPU = 39,
+	STAT_POLICY = 41
 };
 
 struct task_path {
@@ -83,8 +86,8 @@ bool task_read_stat(const struct task *task, struct task_stat *ret)
 	*ret = (struct task_stat){ .state = rest[2] };
 	memcpy(ret->name.text, name + 1, MIN((size_t)(rest - name - 1), TASK_NAME_SIZE - 1));
 	rest += 3;
-	int64_t fields[STAT_CPU + 1];
-	for (unsigned i = STAT_FIRST_NUMBER; i <= STAT_CPU; i++)
+	int64_t fields[STAT_POLICY + 1];
+	for (unsigned i = STAT_FIRST_NUMBER; i <= STAT_POLICY; i++)
 		fields[i] = strtoll(rest, &rest, 10);
 	int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
 	ret->parent = (pid_t)fields[STAT_PARENT];
@@ -94,6 +97,9 @@ bool task_read_stat(const struct task *task, struct task_stat *ret)
 	ret->user_time = fields[STAT_UTIME] * tick;
 	ret->system_time = fields[STAT_STIME] * tick;
 	ret->start_time = fields[STAT_START] * tick;
+	ret->minor_faults = (uint64_t)fields[STAT_MINOR_FAULTS];
+	ret->real_time = fields[STAT_POLICY] == SCHED_FIFO || fields[STAT_POLICY] == SCHED_RR ||
+			 fields[STAT_POLICY] == SCHED_DEADLINE;
 	ret->cpu = (int)fields[STAT_CPU];
 	return true;
 }
@@ -142,6 +148,14 @@ static bool estimate_schedstat(const struct task *task, struct schedstat *ret)
 	return true;
 }
 
+// A thread that has yet to run has only zeros as well, but we ourselves have run.
+static bool kernel_counts_slices(void)
+{
+	char text[80];
+	return procfs_read(AT_FDCWD, "/proc/self/schedstat", text, sizeof(text)) &&
+	       strcmp(text, "0 0 0\n") != 0;
+}
+
 bool task_read_schedstat(const struct task *task, struct schedstat *ret)
 {
 	char text[80];
@@ -151,7 +165,42 @@ bool task_read_schedstat(const struct task *task, struct schedstat *ret)
 	ret->running = strtoll(text, &rest, 10);
 	ret->ready = strtoll(rest, &rest, 10);
 	ret->slices = strtoull(rest, NULL, 10);
-	return ret->slices || estimate_schedstat(task, ret);
+	return ret->slices || kernel_counts_slices() || estimate_schedstat(task, ret);
+}
+
+static const char *sched_field(const char *fields, const char *key)
+{
+	const char *line = fields ? strstr(fields, key) : NULL;
+	const char *colon = line ? strchr(line, ':') : NULL;
+	return colon ? colon + 1 : NULL;
+}
+
+static bool read_switches(int dir_fd, const char *path, struct task_switches *ret)
+{
+	char text[4096];
+	if (!procfs_read(dir_fd, path, text, sizeof(text)))
+		return false;
+	// The thread's name comes first, and is too short to imitate the rule below it.
+	const char *fields = strstr(text, "--------------------\n");
+	const char *start = sched_field(fields, "\nse.exec_start ");
+	const char *switches = sched_field(fields, "\nnr_switches ");
+	if (!start || !switches)
+		return false;
+	char *rest;
+	ret->accounted_at = strtoll(start, &rest, 10) * MILLISECOND;
+	ret->accounted_at += *rest == '.' ? strtoll(rest + 1, NULL, 10) : 0;
+	ret->departures = strtoull(switches, NULL, 10);
+	return true;
+}
+
+bool task_read_switches(const struct task *task, struct task_switches *ret)
+{
+	return read_switches(task->tasks_fd, path_of(task, "sched").text, ret);
+}
+
+bool task_read_own_switches(struct task_switches *ret)
+{
+	return read_switches(AT_FDCWD, "/proc/thread-self/sched", ret);
 }
 
 bool task_read_syscall(const struct task *task, struct task_syscall *ret)

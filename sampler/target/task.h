@@ -25,7 +25,9 @@ struct task_stat {
 	bool is_kernel_thread;
 	bool only_forked; // It has not called exec since.
 	bool dumps_core; // It is the thread that took the fatal signal.
+	bool real_time; // Its scheduling policy puts it before all ordinary threads.
 	int cpu; // Where it last ran.
+	uint64_t minor_faults;
 	int64_t user_time, system_time;
 	int64_t start_time; // Since boot.
 };
@@ -34,6 +36,12 @@ struct schedstat {
 	int64_t running; // Lags by up to a scheduler tick while the thread is on a CPU.
 	int64_t ready; // Waiting for a CPU.
 	uint64_t slices; // How often it was scheduled in.
+};
+
+// From the sched file, which a kernel before 6.15 has only with CONFIG_SCHED_DEBUG.
+struct task_switches {
+	uint64_t departures; // How often it was scheduled out.
+	int64_t accounted_at; // By its CPU's own clock. For a thread off the CPU, when it left.
 };
 
 struct task_syscall {
@@ -54,6 +62,8 @@ bool task_read_stat(const struct task *task, struct task_stat *ret);
 bool task_read_stat_at(int tasks_fd, pid_t tid, struct task_stat *ret);
 bool task_read_stat_of_leader(pid_t pid, struct task_stat *ret);
 bool task_read_schedstat(const struct task *task, struct schedstat *ret);
+bool task_read_switches(const struct task *task, struct task_switches *ret);
+bool task_read_own_switches(struct task_switches *ret);
 bool task_read_syscall(const struct task *task, struct task_syscall *ret);
 bool task_is_gone(int code);
 

@@ -40,12 +40,6 @@ def wait_for(condition, what):
     return value
 
 
-def take_precedence(tid=0):
-    """For a claim that holds under a stated load: whatever else the machine runs must yield."""
-    if os.geteuid() == 0:
-        os.setpriority(os.PRIO_PROCESS, tid, -20)
-
-
 def become_ordinary_user():
     """As a preexec_fn, where `user=True` will not do."""
     if os.geteuid() == 0:

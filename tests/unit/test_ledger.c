@@ -8,6 +8,7 @@
 
 enum {
 	WORK,
+	OTHER_WORK,
 	LONG_WAIT,
 	SHORT_WAIT,
 	KERNEL,
@@ -136,7 +137,7 @@ TEST(polled_totals_are_split_once)
 	ledger_open(&ledger, &accounting, 1, 0, &(struct schedstat){ .slices = 1 });
 	struct schedstat stat = { .running = 3 * MS, .ready = 0, .slices = 2 };
 	assert_false(polled_ledger_poll(&ledger.polled, 3 * MS, &stat));
-	polled_ledger_stop(&ledger.polled, stack(WORK), 0, true);
+	polled_ledger_stop(&ledger.polled, stack(WORK), MS, 0);
 	assert_false(polled_ledger_poll(&ledger.polled, 4 * MS, &stat));
 	ledger_peek(&ledger, 4 * MS, stack(LONG_WAIT));
 	assert_true(polled_ledger_poll(&ledger.polled, 900 * MS, &stat));
@@ -147,22 +148,101 @@ TEST(polled_totals_are_split_once)
 	arrfree(accounting.charges);
 }
 
+// A thread whose counters never lag, and its polled ledger.
+struct polled {
+	struct accounting accounting;
+	struct ledger ledger;
+	struct schedstat stat;
+	int64_t now;
+};
+
+static void open_polled(struct polled *thread)
+{
+	*thread = (struct polled){ .accounting = open_accounting(), .stat.slices = 1 };
+	ledger_open(&thread->ledger, &thread->accounting, 1, 0, &thread->stat);
+}
+
+static struct polled_ledger *pass(struct polled *thread, int64_t running, int64_t ready,
+				  int64_t blocked)
+{
+	thread->now += running + ready + blocked;
+	thread->stat.running += running;
+	thread->stat.ready += ready;
+	thread->stat.slices++;
+	polled_ledger_poll(&thread->ledger.polled, thread->now, &thread->stat);
+	return &thread->ledger.polled;
+}
+
 TEST(a_run_of_stops_leaves_earlier_waits_their_time)
 {
-	struct accounting accounting = open_accounting();
-	struct ledger ledger;
-	ledger_open(&ledger, &accounting, 1, 0, &(struct schedstat){ .slices = 1 });
-	polled_ledger_stop(&ledger.polled, stack(WORK), 0, true);
-	polled_ledger_poll(&ledger.polled, 3 * MS,
-			   &(struct schedstat){ .running = MS, .slices = 3 });
-	polled_ledger_stop(&ledger.polled, stack(WORK), 0, true);
-	polled_ledger_poll(&ledger.polled, 4100 * US,
-			   &(struct schedstat){ .running = 2 * MS, .slices = 4 });
-	polled_ledger_stop(&ledger.polled, stack(WORK), 0, false);
-	ledger_peek(&ledger, 4100 * US, stack(SHORT_WAIT));
-	assert_int_equal(charged(&accounting, WORK), 2100 * US);
-	assert_int_equal(charged(&accounting, SHORT_WAIT), 2 * MS);
-	arrfree(accounting.charges);
+	struct polled thread;
+	open_polled(&thread);
+	polled_ledger_stop(pass(&thread, MS, 0, 2 * MS), stack(WORK), MS, 0);
+	polled_ledger_stop(pass(&thread, MS, 0, 100 * US), stack(WORK), MS, 100 * US);
+	ledger_peek(&thread.ledger, thread.now, stack(SHORT_WAIT));
+	ledger_flush(&thread.ledger, thread.now);
+	assert_int_equal(charged(&thread.accounting, WORK), 2100 * US);
+	assert_int_equal(charged(&thread.accounting, SHORT_WAIT), 2 * MS);
+	arrfree(thread.accounting.charges);
+}
+
+TEST(stops_share_time_evenly_and_take_none_from_the_run_queue)
+{
+	struct polled thread;
+	open_polled(&thread);
+	polled_ledger_stop(pass(&thread, 1800 * US, 3 * MS, 0), stack(WORK), MS, 0);
+	polled_ledger_stop(pass(&thread, 200 * US, MS, 0), stack(OTHER_WORK), MS, 0);
+	ledger_close(&thread.ledger, thread.now);
+	assert_int_equal(charged(&thread.accounting, WORK), MS);
+	assert_int_equal(charged(&thread.accounting, OTHER_WORK), MS);
+	assert_int_equal(charged(&thread.accounting, READY), 4 * MS);
+	arrfree(thread.accounting.charges);
+}
+
+TEST(a_torn_peek_goes_to_a_whole_one_at_its_place)
+{
+	struct polled thread;
+	open_polled(&thread);
+	polled_ledger_peek(pass(&thread, 0, 0, MS), stack(WAIT_UNSAMPLED), 1, true);
+	polled_ledger_peek(pass(&thread, 0, 0, MS), stack(SHORT_WAIT), 1, false);
+	polled_ledger_peek(pass(&thread, 0, 0, MS), stack(LONG_WAIT), 2, false);
+	polled_ledger_peek(pass(&thread, 0, 0, MS), stack(WAIT_UNSAMPLED), 3, true);
+	ledger_close(&thread.ledger, thread.now);
+	assert_int_equal(charged(&thread.accounting, SHORT_WAIT), 2 * MS);
+	assert_int_equal(charged(&thread.accounting, LONG_WAIT), MS);
+	assert_int_equal(charged(&thread.accounting, WAIT_UNSAMPLED), MS);
+	arrfree(thread.accounting.charges);
+}
+
+TEST(a_starved_thread_is_not_shown_as_blocked)
+{
+	struct polled thread;
+	open_polled(&thread);
+	polled_ledger_stop(pass(&thread, MS, 0, 0), stack(WORK), MS, 0);
+	for (int64_t now = 2 * MS; now <= 501 * MS; now += MS) {
+		polled_ledger_poll(&thread.ledger.polled, now, &thread.stat);
+		ledger_flush(&thread.ledger, now);
+	}
+	ledger_close(&thread.ledger, 501 * MS);
+	assert_int_equal(charged(&thread.accounting, READY), 500 * MS);
+	assert_int_equal(charged(&thread.accounting, STACK_COUNT), 501 * MS);
+	arrfree(thread.accounting.charges);
+}
+
+TEST(each_sample_of_a_short_thread_stands_for_a_period)
+{
+	struct polled thread;
+	open_polled(&thread);
+	thread.stat.running = thread.ledger.polled.stat.running = 100 * US;
+	polled_ledger_backdate(&thread.ledger.polled, -MS);
+	polled_ledger_stop(pass(&thread, 0, 0, 0), stack(WORK), MS, 0);
+	polled_ledger_stop(pass(&thread, MS, 0, 0), stack(OTHER_WORK), MS, 0);
+	polled_ledger_vanish(&thread.ledger.polled, 2 * MS);
+	ledger_close(&thread.ledger, 2 * MS);
+	assert_int_equal(charged(&thread.accounting, WORK), MS);
+	assert_int_equal(charged(&thread.accounting, OTHER_WORK), MS);
+	assert_int_equal(charged(&thread.accounting, STACK_COUNT), 2 * MS);
+	arrfree(thread.accounting.charges);
 }
 
 int main(void)
@@ -174,6 +254,10 @@ int main(void)
 		cmocka_unit_test(a_gap_without_system_time_is_not_the_kernels),
 		cmocka_unit_test(lost_records_are_labelled),
 		cmocka_unit_test(a_run_of_stops_leaves_earlier_waits_their_time),
+		cmocka_unit_test(stops_share_time_evenly_and_take_none_from_the_run_queue),
+		cmocka_unit_test(a_torn_peek_goes_to_a_whole_one_at_its_place),
+		cmocka_unit_test(a_starved_thread_is_not_shown_as_blocked),
+		cmocka_unit_test(each_sample_of_a_short_thread_stands_for_a_period),
 		cmocka_unit_test(polled_totals_are_split_once),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,36 @@
+// When and where our own sampling thread runs, and whom it takes the CPU from.
+#pragma once
+
+#include <sched.h>
+
+#include "sampler/target/task.h"
+
+// The end of a sleep of ours.
+struct wakeup {
+	int64_t due, at;
+	int64_t switched_at; // By the scheduler's clock of this CPU; 0 if it was not read.
+};
+
+// The CPUs that the calling thread had before it was pinned. Zero-initialise it.
+struct pinning {
+	bool pinned;
+	cpu_set_t before;
+};
+
+// Have the calling thread woken on time and run at once, as far as that takes no privileges.
+void scheduling_be_punctual(void);
+
+// Call it first thing after a sleep that was to end at @due. Reading the switch takes a file.
+struct wakeup scheduling_note_wakeup(int64_t due, bool with_switch);
+
+// Move to @cpu, and stay there until scheduling_unpin().
+void scheduling_pin(struct pinning *pinning, int cpu);
+void scheduling_unpin(struct pinning *pinning);
+
+/**
+ * Whether a runnable thread waits for a CPU that was not taken from it by our @wakeup.
+ *
+ * @stat was read just now. @uncounted starts at 0, and is kept from call to call.
+ */
+bool scheduling_is_queued(const struct task *task, const struct schedstat *stat,
+			  const struct wakeup *wakeup, int64_t *uncounted);

@@ -1,0 +1,146 @@
+#include "sampler/record/stop_aim.h"
+
+#include <math.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+
+#define SURVEY_INTERVAL (100 * MILLISECOND)
+#define JOINING_CALLS 3 // Of the last 32 stops.
+#define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
+#define JOINED_STOPS 500 // Until stops from another CPU are tried again.
+#define ON_TIME (60 * MICROSECOND) // For a timer of ours.
+#define SWITCH_TIME (30 * MICROSECOND)
+#define KERNEL_TICK (4 * MILLISECOND) // The usual interval at which system time is sampled.
+#define PROMISED_ERROR 0.03
+#define NOISE_DEVIATIONS 2.5
+
+bool stop_aim_joins(const struct stop_aim *aim)
+{
+	return aim->joins_left && aim->can_be_joined && !aim->survey.stat.real_time;
+}
+
+static bool take_survey(struct survey *survey, const struct task *task,
+			const struct schedstat *schedstat)
+{
+	survey->time = clock_now();
+	survey->schedstat = *schedstat;
+	survey->waits = task_count_waits(task);
+	return task_read_stat(task, &survey->stat);
+}
+
+bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
+{
+	struct schedstat schedstat;
+	if (!aim->survey.time) {
+		if (!task_read_schedstat(stop->task, &schedstat) ||
+		    !take_survey(&aim->survey, stop->task, &schedstat))
+			return false;
+		aim->can_be_joined = schedstat.ready <= schedstat.running / 4 + KERNEL_TICK;
+	}
+	stop->stat = &aim->survey.stat;
+	stop->uncounted = aim->has_own_cpu ? NULL : &aim->uncounted;
+	stop->join = may_join && stop_aim_joins(aim);
+	struct task_stat stat;
+	if (stop->join && task_read_stat(stop->task, &stat)) {
+		aim->survey.stat.cpu = stat.cpu;
+		aim->survey.stat.real_time = stat.real_time;
+	}
+	return true;
+}
+
+static void choose_cpu(struct stop_aim *aim, const struct stop *stop)
+{
+	if (stop->join) {
+		aim->joins_left -= aim->joins_left > 0;
+		return;
+	}
+	aim->at_calls = aim->at_calls << 1 | (stop->left_syscall >= 0);
+	if (__builtin_popcount(aim->at_calls) >= JOINING_CALLS) {
+		aim->joins_left = JOINED_STOPS;
+		aim->at_calls = 0;
+	}
+}
+
+// How long the thread went on running after the tick; negative if it was not running at the tick.
+static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
+{
+	int64_t queued = stop->held.ready - stop->before.ready;
+	bool at_call = stop->left_syscall >= 0;
+	if (stop->held.slices == stop->before.slices)
+		return at_call ? MIN(stop->held.running - stop->before.running,
+				     stop->held_at - stop->interrupted_at)
+			       : 0;
+	// It needed a CPU to stop on. That is right only if it was we who took its CPU.
+	if (queued > stop->held_at - stop->wakeup.at + SWITCH_TIME)
+		return -1;
+	// If we came late, either it was in the kernel, which may not be preempted, or the
+	// scheduler let it run on to a place of the scheduler's choosing.
+	int64_t late = stop->wakeup.at - stop->wakeup.due;
+	return late <= ON_TIME ? 0 : aim->may_keep_us_waiting ? late : -1;
+}
+
+int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
+		       int64_t period)
+{
+	int64_t ran_on = overrun(aim, stop);
+	bool at_call = stop->left_syscall >= 0;
+	score->dropped_at_calls += ran_on < 0 && at_call;
+	if (ran_on < 0)
+		return 0;
+	choose_cpu(aim, stop);
+	// It also stands for the ticks that were missed meanwhile.
+	int64_t span = period + MAX(ran_on - period / 2, 0);
+	score->samples++;
+	score->time += span;
+	score->time_at_calls += at_call ? span : 0;
+	return span;
+}
+
+bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
+{
+	struct survey now, *last = &aim->survey;
+	aim->stops_since_survey++;
+	if (stop->held_at - last->time < SURVEY_INTERVAL ||
+	    !take_survey(&now, stop->task, &stop->held))
+		return false;
+	int64_t running = now.schedstat.running - last->schedstat.running;
+	int64_t ready = now.schedstat.ready - last->schedstat.ready;
+	int64_t user = now.stat.user_time - last->stat.user_time;
+	int64_t system = now.stat.system_time - last->stat.system_time;
+	int64_t faults = (int64_t)(now.stat.minor_faults - last->stat.minor_faults);
+	bool crowded = ready >= running / 4;
+	score->user_time += user;
+	score->system_time += system;
+	aim->has_own_cpu = ready < running / 16;
+	// On a crowded CPU our arrival reorders the threads, and so would decide where we find
+	// them.
+	aim->can_be_joined = !crowded && running > (now.time - last->time) / 8;
+	aim->may_keep_us_waiting = !crowded && system > user / 8;
+	// A stop that a page fault has caught looks like any other.
+	if (faults > running / JOINING_FAULT_INTERVAL)
+		aim->joins_left = JOINED_STOPS;
+	// Each stop counts as a wait.
+	bool never_blocked = now.waits - last->waits <= aim->stops_since_survey;
+	aim->stops_since_survey = 0;
+	*last = now;
+	return never_blocked;
+}
+
+const char *aim_score_bias(const struct aim_score *score)
+{
+	double ticks = (double)(score->user_time + score->system_time) / (double)KERNEL_TICK;
+	if (!score->samples || ticks < 1)
+		return NULL;
+	double seen = (double)score->time_at_calls / (double)score->time;
+	double expected = (double)score->system_time / (double)KERNEL_TICK / ticks;
+	double mean = (seen + expected) / 2;
+	double noise = sqrt(mean * (1 - mean) * (1 / (double)score->samples + 1 / ticks));
+	double limit = PROMISED_ERROR + NOISE_DEVIATIONS * noise;
+	if (seen - expected > limit)
+		return "ptrace stops pile up at system calls; allow perf, or leave a CPU free";
+	// Page faults explain a shortfall too, so it counts only as far as we have dropped stops.
+	if (MIN(expected - seen, (double)score->dropped_at_calls / (double)score->samples) > limit)
+		return "ptrace stops miss time in system calls; allow perf, or leave a CPU free";
+	return NULL;
+}

@@ -1,0 +1,49 @@
+/*
+ * Makes the stops of a running thread a fair sample of its time on a CPU: which CPU to interrupt
+ * it from, which stops to believe, and whether that has worked. docs/sampling.md has the reasons.
+ */
+#pragma once
+
+#include "sampler/capture/stop.h"
+
+// What the kernel had counted for a thread at one time.
+struct survey {
+	int64_t time;
+	struct task_stat stat;
+	struct schedstat schedstat;
+	uint64_t waits;
+};
+
+// Zero-initialise it.
+struct stop_aim {
+	struct survey survey; // The latest.
+	uint64_t stops_since_survey;
+	uint32_t at_calls; // A bit for each recent stop from another CPU: it landed at a call.
+	unsigned joins_left;
+	bool has_own_cpu; // It hardly ever waits for one.
+	bool can_be_joined; // It is busy enough to be worth that, and its CPU is not crowded.
+	bool may_keep_us_waiting; // It is much in the kernel, and nothing else would make us late.
+	int64_t uncounted; // For scheduling_is_queued().
+};
+
+// For all threads of a recording.
+struct aim_score {
+	uint64_t samples, dropped_at_calls;
+	int64_t time, time_at_calls; // What the samples stand for.
+	int64_t user_time, system_time; // Of the same threads, by the kernel's count.
+};
+
+bool stop_aim_joins(const struct stop_aim *aim);
+
+// Complete a request to stop a running thread. False if the thread has gone.
+bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join);
+
+// How much time on a CPU a captured @stop stands for, when ticks are @period apart. 0 for none.
+int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
+		       int64_t period);
+
+// Call it after each captured @stop. True if it finds that the thread has not blocked of late.
+bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
+
+// Why, if the samples at system calls do not match the time spent in the kernel; else NULL.
+const char *aim_score_bias(const struct aim_score *score);

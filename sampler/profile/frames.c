@@ -1,8 +1,10 @@
 #include "sampler/profile/frames.h"
 
-static enum layer layer_at(const struct stack *stack, uint32_t index)
+// The line of the function that holds the site, and is not inlined.
+static const struct place *outer_line(const struct stack *stack, uint32_t index)
 {
-	return site_lines(stack->sites[index])->lines[0]->layer;
+	const struct site_lines *lines = site_lines(stack->sites[index]);
+	return lines->lines[lines->count - 1];
 }
 
 // The sites from @first up to @end, which are left out.
@@ -14,14 +16,15 @@ static struct hidden find_libc_internals(const struct stack *stack, bool interna
 {
 	uint32_t depth = stack->depth - (stack->kind == STACK_SHORT); // Without "[incomplete]".
 	uint32_t first = 0;
-	while (first < depth && layer_at(stack, first) >= LAYER_KERNEL)
+	while (first < depth && outer_line(stack, first)->layer >= LAYER_KERNEL)
 		first++;
 	uint32_t caller = first;
-	while (caller < depth && layer_at(stack, caller) == LAYER_LIBC)
+	while (caller < depth && outer_line(stack, caller)->layer == LAYER_LIBC)
 		caller++;
 	// If the program made no call, there is no function to stand for the rest.
 	uint32_t end = first;
-	while (caller < depth && end + 1 < caller && !internals)
+	while (caller < depth && end + 1 < caller &&
+	       (!internals || outer_line(stack, end)->unnamed))
 		end++;
 	return (struct hidden){ first, end };
 }

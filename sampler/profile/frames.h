@@ -13,6 +13,7 @@ struct stack_frame {
  * Set the vector @frames to those of @stack, innermost first.
  *
  * Without @internals, time inside the C library belongs to the function by which it was entered,
- * and the same goes for the standard libraries of C++ and Rust.
+ * and the same goes for the standard libraries of C++ and Rust. With them, only the C library's
+ * innermost frames that have no name are left out: every blocking call may share those.
  */
 void stack_list_frames(const struct stack *stack, bool internals, struct stack_frame **frames);

@@ -6,6 +6,7 @@
 #include "ui/cli/progress.h"
 #include "ui/commands/commands.h"
 #include "ui/commands/session.h"
+#include "ui/report/advice.h"
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/summary.h"
 
@@ -42,7 +43,9 @@ static struct error *write_profile(struct session *session, struct output *outpu
 		message("some names are missing, since reading debug files was cut short; raise "
 			"--timeout");
 	struct tally *tally = tally_whole(&session->profile, session->sampling->cpu_only);
-	session->options->format->write(output->stream, &(struct profile_report){ tally });
+	SCOPED(free_pointer)
+	char *advice = advice_for_place(resolver->namer, tally, tally->nameless);
+	session->options->format->write(output->stream, &(struct profile_report){ tally, advice });
 	tally_destroy(tally);
 	return output_commit(output);
 }

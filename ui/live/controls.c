@@ -70,6 +70,7 @@ static void type(struct model *model, int key)
 		seek(model, key == KEY_DOWN ? 1 : key == KEY_UP ? -1 : 0);
 	if (prompt == PROMPT_FILE && entered && phrase->text[0] && may_save(model))
 		save_job_export(&model->save_job, model_tally(model),
+				model->view == VIEW_SOURCE ? NULL : model->advice,
 				&profile_formats[model->formats.index], phrase);
 }
 

@@ -38,7 +38,7 @@ static void export(void *context)
 		return;
 	}
 	tally_count(job->tally);
-	job->format->write(stream, &(struct profile_report){ job->tally });
+	job->format->write(stream, &(struct profile_report){ job->tally, job->advice });
 	bool failed = ferror(stream);
 	if (fclose(stream) != 0 || failed) {
 		job->error = cannot_write(path);
@@ -71,7 +71,7 @@ static void dump(void *context)
 		unlink(job->path.text);
 }
 
-void save_job_export(struct save_job *job, const struct tally *tally,
+void save_job_export(struct save_job *job, const struct tally *tally, const char *advice,
 		     const struct profile_format *format, const struct phrase *path)
 {
 	struct query query = tally->query;
@@ -81,6 +81,7 @@ void save_job_export(struct save_job *job, const struct tally *tally,
 	query.by_total = false;
 	*job = (struct save_job){ .path = *path,
 				  .format = format,
+				  .advice = advice ? xstrdup(advice) : NULL,
 				  .tally = tally_create(tally->snapshot, &query) };
 	background_job_start(&job->background, export, job);
 }
@@ -114,6 +115,7 @@ char *save_job_finish(struct save_job *job, int64_t patience, int *code)
 	if (!background_job_finish(&job->background, patience))
 		return NULL;
 	tally_destroy(TAKE(job->tally));
+	free(TAKE(job->advice));
 	arrfree(job->pids);
 	*code = job->error ? job->error->code : 0;
 	char *line =

@@ -14,6 +14,7 @@ struct save_job {
 	// For an export.
 	const struct profile_format *format; // NULL for a dump.
 	struct tally *tally;
+	char *advice;
 
 	// For a dump.
 	const struct live_input *input;
@@ -24,7 +25,7 @@ struct save_job {
 struct phrase save_job_propose_name(const struct profile_snapshot *snapshot, const char *extension);
 
 // What @tally shows.
-void save_job_export(struct save_job *job, const struct tally *tally,
+void save_job_export(struct save_job *job, const struct tally *tally, const char *advice,
 		     const struct profile_format *format, const struct phrase *path);
 
 // The processes as they are now, even if the view is paused.

@@ -1,11 +1,11 @@
 #include "ui/live/views/layout.h"
 
 #include "resolve/base/scoped.h"
-#include "ui/live/advice.h"
 #include "ui/live/terminal/screen.h"
 #include "ui/live/views/header.h"
 #include "ui/live/views/overlays.h"
 #include "ui/live/views/view.h"
+#include "ui/report/advice.h"
 #include "ui/report/profile/summary.h"
 
 #define MAX_NOTE_ROWS 2
@@ -133,7 +133,8 @@ void layout_update(struct model *model)
 	const struct place *nameless =
 		model->view == VIEW_SOURCE ? view_query(model).focus : model_tally(model)->nameless;
 	free(model->advice);
-	model->advice = nameless ? advice_for_module(model->input->profile->namer, nameless) : NULL;
+	model->advice =
+		advice_for_place(model->input->profile->namer, model_tally(model), nameless);
 	struct area body = divide_screen(model).body;
 	overlay_update(model, body);
 	model->selected.stack = NULL;

@@ -21,7 +21,7 @@ static struct dump_module describe(const struct module *module, struct namer *na
 {
 	struct names_status status =
 		module->image ? namer_status(namer, module->image) : (struct names_status){ 0 };
-	struct dump_module entry = { .module = module, .detail = dump_detail_text(status.detail) };
+	struct dump_module entry = { .module = module, .detail = status.detail };
 	if (module->image) {
 		entry.build_id = module->image->build_id;
 		entry.link_base = module->image->segments[0].start.v;
@@ -61,7 +61,7 @@ struct dump_module *dump_list_modules(const struct snapshot *snapshot, struct na
 		arrput(modules, describe(file->module, namer));
 		arrlast(modules).build_id = file->build_id;
 		arrlast(modules).link_base = file->link_base;
-		arrlast(modules).detail = dump_detail_text(file->detail);
+		arrlast(modules).detail = file->detail;
 	}
 	vec_each(thread, snapshot->threads) {
 		vec_each(frame, thread->trace.frames) {

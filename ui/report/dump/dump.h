@@ -29,7 +29,7 @@ struct dump_module {
 	const struct module *module;
 	struct build_id build_id; // Empty if it is not known.
 	uint64_t link_base;
-	const char *detail; // What its names come from.
+	enum name_detail detail; // What its names come from.
 	char *note; // NULL if there is nothing to say.
 };
 

@@ -49,7 +49,7 @@ static json_t *module_json(const struct dump_module *entry)
 	json_put_address(object, "bias", module->bias);
 	if (entry->link_base)
 		json_put_address(object, "link_base", entry->link_base);
-	json_put_text(object, "names", entry->detail);
+	json_put_text(object, "names", dump_detail_text(entry->detail));
 	json_put_text(object, "note", entry->note);
 	return object;
 }

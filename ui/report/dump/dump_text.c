@@ -2,6 +2,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "ui/report/advice.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/dump_waits.h"
@@ -125,6 +126,44 @@ static void write_cause(FILE *stream, const struct crash *crash, pid_t pid)
 	fputc('\n', stream);
 }
 
+// A site in the file at @path, or in generated code for NULL, that has no name. Else NULL.
+static const struct site *find_nameless(const struct snapshot *snapshot, const char *path)
+{
+	vec_each(thread, snapshot->threads) {
+		vec_each(frame, thread->trace.frames) {
+			const struct naming *naming = frame->site->naming;
+			if (naming && !naming->symbol &&
+			    (path ? frame->module && frame->module->path == path
+				  : frame->site->kind == SITE_GENERATED))
+				return frame->site;
+		}
+	}
+	return NULL;
+}
+
+// Takes @advice, which may be NULL.
+static void write_hint(FILE *stream, char *advice)
+{
+	if (advice)
+		write_line(stream, "hint: ", advice);
+	free(advice);
+}
+
+static void write_hints(FILE *stream, const struct snapshot *snapshot,
+			const struct dump_module *modules)
+{
+	const char *runtime = advice_find_runtime(snapshot->name.text);
+	vec_each(entry, modules) {
+		const char *path = entry->module->path;
+		runtime = runtime ? runtime : advice_find_runtime(lbasename(path));
+		if (entry->detail == DETAIL_EXPORTS && find_nameless(snapshot, path))
+			write_hint(stream, advice_for_file(path, entry->detail));
+	}
+	const struct site *generated = find_nameless(snapshot, NULL);
+	if (generated)
+		write_hint(stream, advice_for_generated(generated, runtime));
+}
+
 static void write_modules(FILE *stream, const struct snapshot *snapshot, struct namer *namer)
 {
 	struct dump_module *modules = dump_list_modules(snapshot, namer);
@@ -147,11 +186,12 @@ static void write_modules(FILE *stream, const struct snapshot *snapshot, struct 
 		fputs("  ", stream);
 		text_print_padded(stream, lbasename(module->path), name_width);
 		fprintf(stream, "  %-*s  bias 0x%-*" PRIx64 "  %-8s", id_width, id.hex, bias_width,
-			module->bias, entry->detail);
+			module->bias, dump_detail_text(entry->detail));
 		write_line(stream, "  ", module->path);
 		if (entry->note)
 			write_line(stream, "    ", entry->note);
 	}
+	write_hints(stream, snapshot, modules);
 	dump_free_modules(modules);
 }
 

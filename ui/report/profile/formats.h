@@ -9,6 +9,7 @@ struct profile_report {
 	// With a row for each function. Unless it is of CPU time, formats that can hold both kinds
 	// do.
 	const struct tally *tally;
+	const char *advice; // On the names that it lacks, or NULL.
 };
 
 struct profile_format {

@@ -132,6 +132,15 @@ static void write_stack(FILE *stream, const struct tally *tally, const struct ro
 	arrfree(frames);
 }
 
+static void write_remark(FILE *stream, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	fprintf(stream, "%s: ", label);
+	text_print(stream, text);
+	fputc('\n', stream);
+}
+
 void profile_write_text(FILE *stream, const struct profile_report *report)
 {
 	const struct tally *tally = report->tally;
@@ -140,6 +149,7 @@ void profile_write_text(FILE *stream, const struct profile_report *report)
 	fprintf(stream, "%.2f s recorded; shares are of %.2f s of %s time, summed over threads\n",
 		seconds(tally_length(tally)), seconds(tally->total),
 		tally->query.cpu_only ? "CPU" : "wall-clock");
+	write_remark(stream, "hint", report->advice);
 	write_functions(stream, tally);
 	bool several = owners_span_processes(tally);
 	if (several)

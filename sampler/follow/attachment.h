@@ -67,6 +67,7 @@ struct attachment {
 	size_t events_since_turns;
 	pid_t *parting; // A vector of threads that have been interrupted in order to be let go.
 	pid_t doomed; // A stopped thread of a process that has just crashed, or 0.
+	bool missed_crash; // Of a child that is not followed. It has been reported.
 	bool calls_unreadable; // The kernel is older than 5.3.
 	bool ending; // Threads are resumed so that they make no more stops at system calls.
 };

@@ -68,8 +68,30 @@ static void report(struct attachment *attachment, struct followed_process *follo
 							: "it was killed meanwhile"));
 }
 
+// Without --children, all that shows of a child's crash is the signal to its parent.
+static void note_child_exit(struct attachment *attachment, pid_t tid)
+{
+	siginfo_t info;
+	if (attachment->request->settings->children || attachment->missed_crash ||
+	    ptrace_call(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)&info) < 0)
+		return;
+	// A shell passes on its own child's death as 128 and the signal.
+	int signal = info.si_code == CLD_EXITED ? info.si_status - 128 : info.si_status;
+	if (info.si_code < CLD_EXITED || info.si_code > CLD_DUMPED || signal <= 0 ||
+	    !crash_dumps_core(signal))
+		return;
+	attachment->missed_crash = true;
+	findings_put_notice(attachment->request->findings,
+			    error_new(0,
+				      "the status of child %d shows a crash with %s; add "
+				      "--children to get its dump",
+				      info.si_pid, crash_of_signal(signal).signal));
+}
+
 bool crashes_note_signal(struct attachment *attachment, struct followed_thread *tracee, int signal)
 {
+	if (signal == SIGCHLD)
+		note_child_exit(attachment, tracee->tid);
 	struct fault fault = { 0 };
 	if (!crash_dumps_core(signal) || tracee->owner->leaving ||
 	    ptrace_call(PTRACE_GETSIGINFO, tracee->tid, 0, (uintptr_t)&fault.info) < 0)

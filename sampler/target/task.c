@@ -21,8 +21,11 @@ enum {
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
+	STAT_CMINFLT = 11,
 	STAT_UTIME = 14,
 	STAT_STIME = 15,
+	STAT_CUTIME = 16,
+	STAT_CSTIME = 17,
 	STAT_START = 22,
 	STAT_CPU = 39,
 	STAT_POLICY = 41
@@ -96,6 +99,8 @@ bool task_read_stat(const struct task *task, struct task_stat *ret)
 	ret->dumps_core = fields[STAT_FLAGS] & DUMPS_CORE_FLAG;
 	ret->user_time = fields[STAT_UTIME] * tick;
 	ret->system_time = fields[STAT_STIME] * tick;
+	ret->reaped_time = (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick;
+	ret->has_reaped = fields[STAT_CMINFLT];
 	ret->start_time = fields[STAT_START] * tick;
 	ret->minor_faults = (uint64_t)fields[STAT_MINOR_FAULTS];
 	ret->real_time = fields[STAT_POLICY] == SCHED_FIFO || fields[STAT_POLICY] == SCHED_RR ||

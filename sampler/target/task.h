@@ -29,6 +29,8 @@ struct task_stat {
 	int cpu; // Where it last ran.
 	uint64_t minor_faults;
 	int64_t user_time, system_time;
+	bool has_reaped; // Its process has waited for a child.
+	int64_t reaped_time; // The CPU time of such children.
 	int64_t start_time; // Since boot.
 };
 

@@ -220,6 +220,12 @@ int following_close(struct following *following, int status)
 		program_end(&following->program, &following->survivors,
 			    following->options->sampling.children);
 	program_wait(&following->program, following->signal_fd);
+	// A trace without calls, or the dump of a hang, may have looked at the wrong process.
+	bool in_vain = following->request.calls ? status == STATUS_DONE && !following->written
+						: following->timed_out;
+	if (in_vain && following->program.children.any && !following->options->sampling.children)
+		message("%s started other processes, which this leaves out; add --children",
+			following->program.launch.program);
 	status = program_status(&following->program, status);
 	output_release(following->destination);
 	if (following->stuck)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/follow/handle.h"
+#include "sampler/target/children_use.h"
 #include "sampler/target/launch.h"
 #include "ui/cli/signals.h"
 
@@ -9,7 +10,9 @@
 struct program {
 	struct launch launch; // Its pid is 0 again once it has been waited for, or ended by us.
 	bool exited; // By itself, and so with a status to pass on.
+	bool killed; // By a signal.
 	int status;
+	struct children_use children;
 };
 
 // Attaches to @pid, which has yet to exec. On failure it must not be left traced.
@@ -32,6 +35,12 @@ void program_wait(struct program *program, int signal_fd);
 
 // Terminate it, and the vector @others. Its status is then not passed on.
 void program_end(struct program *program, struct handle **others, bool with_descendants);
+
+// Call this now and then while it runs, since children that die with it leave no trace.
+void program_note_children(struct program *program);
+
+// Once it has ended: say what a recording without --children has missed, if anything.
+void program_suggest_children(const struct program *program);
 
 // livestack's exit status: the program's failure comes before @own.
 int program_status(const struct program *program, int own);

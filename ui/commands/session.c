@@ -63,6 +63,8 @@ static bool take_batch(void *context, struct batch *ret)
 		return false;
 	if (ret->stats.finished && ret->stats.target_exited)
 		program_wait(&session->program, -1);
+	if (!session->sampling->children)
+		program_note_children(&session->program);
 	ret->stats.has_exit_status = session->program.exited;
 	ret->stats.exit_status = status_in_shell(session->program.status);
 	return true;
@@ -127,6 +129,8 @@ void session_finish_program(struct session *session)
 void session_close(struct session *session, int status)
 {
 	session_finish_program(session);
+	if (!session->sampling->children)
+		program_suggest_children(&session->program);
 	if (session->stuck)
 		resolver_abandon(status);
 	recorder_destroy(session->recorder);

@@ -7,7 +7,7 @@
 struct sample {
 	const struct stack *stack;
 	int64_t weight;
-	int64_t blocked; // A part of @weight.
+	int64_t blocked; // The part of @weight in a wait, also in one for a CPU.
 };
 
 struct row {

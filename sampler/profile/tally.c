@@ -61,7 +61,7 @@ static void select_charges(struct tally *tally, struct matcher *matcher)
 			continue;
 		struct sample *sample = sample_of(tally, charge->stack, slots, size);
 		sample->weight += weight;
-		if (charge->stack->state == STACK_BLOCKED)
+		if (charge->stack->state != STACK_RUNNING)
 			sample->blocked += MAX(weight - charge->weight.cpu, 0);
 		arrput(tally->charges, *charge);
 		time_sums_add(&tally->sums, charge);

@@ -59,8 +59,10 @@ void threads_update_loads(struct profile_thread *threads, int64_t from, int64_t 
 		update_history(thread, from, to);
 		thread->cpu_load =
 			average(thread->cpu_load, thread->in_batch.total.cpu, to - from, to);
+		thread->queued_load =
+			average(thread->queued_load, thread->in_batch.queued, to - from, to);
 		if (thread->status.state == 'X')
-			thread->cpu_load = 0;
+			thread->cpu_load = thread->queued_load = 0;
 		thread->in_batch = (struct time_sums){ 0 };
 	}
 }

@@ -8,7 +8,7 @@
 
 struct profile_thread {
 	struct thread_status status;
-	double cpu_load; // Of late, from 0 to 1.
+	double cpu_load, queued_load; // Its share of late on a CPU, and waiting for one.
 	// Its percentage of a CPU in each second, newest first; or BEFORE_THREAD.
 	int8_t cpu_history[CPU_HISTORY_SECONDS];
 	struct time_sums in_batch; // The one that is being added.

@@ -1,6 +1,7 @@
 // made_up_profile FORMAT: writes a profile whose every figure the test has chosen.
 // A line of input is "PID PROCESS TID THREAD WALL_MS CPU_MS ROOT;...;LEAF". Kernel frames end in @.
-// A root of "?" makes the stack incomplete.
+// A root of "?" makes the stack incomplete, and a leaf of "~" is time waiting for a CPU.
+// MADE_UP_BIAS and MADE_UP_QUOTA in the environment set those statistics.
 #include <stdio.h>
 
 #include "resolve/base/clock.h"
@@ -26,6 +27,7 @@ static uint32_t define_stack(struct batch *batch, char *text)
 {
 	bool is_short = string_starts_with(text, "?;");
 	text += is_short ? 2 : 0;
+	bool is_queued = text[strlen(text) - 1] == '~';
 	uint32_t depth = 0;
 	for (char *rest; (rest = strsep(&text, ";")); depth++) {
 		const char *name = strings_add(&batch->strings, strsep(&rest, "@"));
@@ -37,8 +39,10 @@ static uint32_t define_stack(struct batch *batch, char *text)
 	}
 	for (uint32_t i = 0; i < depth; i++)
 		arrput(batch->frames, (uint32_t)arrlenu(batch->sites) - i);
-	arrput(batch->stacks, ((struct batch_stack){ .kind = is_short ? STACK_SHORT : STACK_WHOLE,
-						     .depth = depth }));
+	arrput(batch->stacks,
+	       ((struct batch_stack){ .kind = is_short ? STACK_SHORT : STACK_WHOLE,
+				      .state = is_queued ? STACK_QUEUED : STACK_RUNNING,
+				      .depth = depth }));
 	return (uint32_t)arrlenu(batch->stacks);
 }
 
@@ -67,6 +71,9 @@ int main(int argc, char **argv)
 	if (argc != 2 || format_by_name(argv[1], &format))
 		return 64;
 	struct batch batch = { .stats = { .started_at = 1000000000 * SECOND, .elapsed = SECOND } };
+	const char *quota = getenv("MADE_UP_QUOTA");
+	batch.stats.cpu_quota = quota ? strtod(quota, NULL) : 0;
+	batch.stats.biased = getenv("MADE_UP_BIAS");
 	arrput(batch.modules, (struct batch_module){ .name = "module" });
 	arrput(batch.modules, (struct batch_module){ .name = "[kernel]" });
 	char *line = NULL;

@@ -3,6 +3,7 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/wait_text.h"
 
+#define MOSTLY 0.75
 #define MAX_NAMED_IN_BANNER 3
 
 const struct profile_thread *waiting_holder(const struct profile_thread *waiter,
@@ -46,8 +47,11 @@ char *waiting_describe(const struct wait *wait, const struct profile_thread *hol
 		      : xasprintf("waits on %s", full);
 }
 
-char *waiting_state(const struct thread_status *status)
+char *waiting_state(const struct profile_thread *thread)
 {
+	const struct thread_status *status = &thread->status;
+	if (status->state == 'R' && thread->queued_load >= MOSTLY)
+		return xstrdup("waiting for a CPU");
 	const struct wait *wait = &status->wait;
 	if (!wait->syscall || (status->state != 'S' && status->state != 'D'))
 		return xstrdup(task_state_text(status->state));

@@ -12,7 +12,7 @@
 
 struct thread_count {
 	int threads, processes, stopped;
-	double cpu_load;
+	double cpu_load, queued_load;
 };
 
 static struct thread_count count_threads(const struct profile_snapshot *snapshot)
@@ -25,6 +25,7 @@ static struct thread_count count_threads(const struct profile_snapshot *snapshot
 		count.processes += thread->status.tid == thread->status.pid;
 		count.stopped += thread->status.state == 'T';
 		count.cpu_load += thread->cpu_load;
+		count.queued_load += thread->queued_load;
 	}
 	return count;
 }
@@ -113,6 +114,9 @@ static void draw_tabs(const struct model *model, struct pen pen)
 	}
 	if (model->settings.internals)
 		pen_print(pen_in(&pen, STYLE_FAINT), " +internals");
+	double queued = count_threads(model_tally(model)->snapshot).queued_load;
+	if (queued >= NOTABLE_QUEUED_LOAD && model->view != VIEW_OUTPUT)
+		pen_print(pen_in(&pen, STYLE_WARNING), " waiting for a CPU %.0f%%", 100 * queued);
 	if (model->activity)
 		pen_print(pen_in(&pen, STYLE_FAINT), " %s", model->activity);
 }

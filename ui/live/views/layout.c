@@ -14,7 +14,9 @@
 // What stands above the footer, from the bottom up.
 enum note {
 	NOTE_NOTICE,
+	NOTE_WARNING,
 	NOTE_CAVEAT,
+	NOTE_QUOTA,
 	NOTE_ADVICE,
 	NOTE_COUNT
 };
@@ -27,10 +29,9 @@ static char *describe_caveat(const struct tally *tally)
 {
 	const struct recording_stats *stats = &tally->snapshot->stats;
 	const char *approximate = summary_approximation(&tally->sums, stats, tally->query.cpu_only);
-	return stats->warning  ? xstrdup(stats->warning)
-	       : stats->biased ? xasprintf("biased: %s", stats->biased)
-	       : approximate   ? xasprintf("approximate: %s", approximate)
-			       : NULL;
+	if (stats->biased)
+		return xasprintf("biased: %s", stats->biased);
+	return approximate && !stats->warning ? xasprintf("approximate: %s", approximate) : NULL;
 }
 
 // NULL if there is none. The caller frees it.
@@ -40,6 +41,11 @@ static char *describe_note(const struct model *model, enum note note)
 		return model->prompt && model->notice ? xstrdup(model->notice) : NULL;
 	if (model->overlay || model->view == VIEW_OUTPUT)
 		return NULL;
+	const struct recording_stats *stats = &model_tally(model)->snapshot->stats;
+	if (note == NOTE_WARNING)
+		return stats->warning ? xstrdup(stats->warning) : NULL;
+	if (note == NOTE_QUOTA)
+		return summary_describe_quota(stats);
 	if (note == NOTE_CAVEAT)
 		return describe_caveat(model_tally(model));
 	return model->advice && model->view != VIEW_SOURCE ? xstrdup(model->advice) : NULL;
@@ -64,7 +70,7 @@ static void draw_notes(const struct model *model, const struct layout *layout)
 	const struct recording_stats *stats = &model_tally(model)->snapshot->stats;
 	for (enum note note = 0; note < NOTE_COUNT; note++) {
 		SCOPED(free_pointer) char *text = describe_note(model, note);
-		bool mild = note == NOTE_CAVEAT && !stats->warning && !stats->biased;
+		bool mild = note == NOTE_CAVEAT && !stats->biased;
 		if (text)
 			pen_wrap(layout->notes[note], mild ? STYLE_FAINT : STYLE_WARNING, text);
 	}

@@ -88,6 +88,8 @@ static void draw_title(const struct model *model, struct area *area, const char 
 	const struct wait *cause = waiter ? &waiter->status.wait : stack ? stack->wait : NULL;
 	SCOPED(free_pointer)
 	char *wait = cause ? waiting_describe(cause, model_holder(model)) : NULL;
+	if (!wait && waiter && waiter->queued_load >= NOTABLE_QUEUED_LOAD)
+		wait = xasprintf("waits for a CPU %.0f%% of the time", 100 * waiter->queued_load);
 	if (wait) {
 		pen = pen_at(area_take_top(area, 1), 0, STYLE_BLOCKED);
 		pen_print(&pen, "  %s", wait);

@@ -128,13 +128,12 @@ static char *describe_name(const struct model *model, const struct entry *entry)
 
 static char *describe_state(const struct entry *entry, const struct sum *sum)
 {
-	const struct thread_status *status = &entry->thread->status;
 	if (entry->kind == SCOPE_PROCESS)
 		return xasprintf("process of %d thread%s", sum->count, sum->count == 1 ? "" : "s");
-	SCOPED(free_pointer) char *state = waiting_state(status);
+	SCOPED(free_pointer) char *state = waiting_state(entry->thread);
 	int alike = 0;
 	for (int i = 0; entry->kind == SCOPE_POOL && i < sum->count; i++) {
-		SCOPED(free_pointer) char *other = waiting_state(&entry->pools->members[i]->status);
+		SCOPED(free_pointer) char *other = waiting_state(entry->pools->members[i]);
 		alike += strcmp(state, other) == 0;
 	}
 	return alike && alike < sum->count ? xasprintf("%d of %d: %s", alike, sum->count, state)
@@ -178,7 +177,7 @@ static bool matches(void *context, int index, const char *text)
 {
 	const struct table *table = context;
 	const struct thread_status *status = &table->entries[index].thread->status;
-	SCOPED(free_pointer) char *state = waiting_state(status);
+	SCOPED(free_pointer) char *state = waiting_state(table->entries[index].thread);
 	SCOPED(free_pointer)
 	char *words = xasprintf("%d %s %s", status->tid, status->name.text, state);
 	const struct place *line = model_own_line(table->model, status->stack);

@@ -108,6 +108,8 @@ static json_t *remarks_json(const struct tally *tally)
 	json_put_text(remarks, "Approximate",
 		      summary_approximation(&tally->sums, stats, tally->query.cpu_only));
 	json_put_text(remarks, "Biased", stats->biased);
+	SCOPED(free_pointer) char *quota = summary_describe_quota(stats);
+	json_put_text(remarks, "Throttled", quota);
 	return remarks;
 }
 

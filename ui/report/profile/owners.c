@@ -48,6 +48,7 @@ struct process_time *owners_list_processes(const struct tally *tally)
 			arrput(processes, (struct process_time){ .time.status = thread->status });
 		arrlast(processes).threads++;
 		weight_add(&arrlast(processes).time.sums.total, thread->sums.total);
+		arrlast(processes).time.sums.queued += thread->sums.queued;
 	}
 	arrfree(threads);
 	vec_sort(processes, compare_times);

@@ -177,6 +177,10 @@ static void put_header(struct pprof *pprof, const struct tally *tally)
 	proto_put_number(top, PROFILE_PERIOD, (uint64_t)stats->period);
 	proto_put_number(top, PROFILE_TIME, (uint64_t)start);
 	proto_put_number(top, PROFILE_DURATION, (uint64_t)tally_length(tally));
+	SCOPED(free_pointer)
+	char *biased = stats->biased ? concat("biased: ", stats->biased, NULL) : NULL;
+	if (biased)
+		proto_put_number(top, PROFILE_COMMENT, pprof_string(pprof, biased));
 }
 
 // @kind is LABEL_STRING or LABEL_NUMBER.

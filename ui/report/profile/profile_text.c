@@ -3,10 +3,12 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/owners.h"
+#include "ui/report/profile/summary.h"
 #include "ui/report/text.h"
 #include "ui/report/wait_text.h"
 
 #define MIN_PERCENT 0.05 // Less would print as 0.0%.
+#define NOTABLE_QUEUED_SHARE 0.05 // Of the time that threads could have run.
 #define MAX_OWNERS 20 // Threads, and processes.
 #define MAX_STACKS 5
 #define MIN_STACK_PERCENT 1.0
@@ -57,6 +59,14 @@ static void write_functions(FILE *stream, const struct tally *tally)
 		fprintf(stream, "and %zu more, each under %.2f%%\n", left_out, MIN_PERCENT);
 }
 
+static double queued_share(const struct tally *tally)
+{
+	const struct time_sums *sums = &tally->sums;
+	return tally->query.cpu_only
+		       ? 0
+		       : (double)sums->queued / (double)MAX(sums->queued + sums->total.cpu, 1);
+}
+
 static void write_times(FILE *stream, const struct tally *tally, const struct time_sums *sums,
 			const char *name)
 {
@@ -64,6 +74,8 @@ static void write_times(FILE *stream, const struct tally *tally, const struct ti
 	if (!tally->query.cpu_only)
 		fprintf(stream, "%8.3fs  ", seconds(sums->total.wall));
 	text_print(stream, name);
+	if (queued_share(tally) >= NOTABLE_QUEUED_SHARE && sums->queued >= MILLISECOND)
+		fprintf(stream, "  (%.3fs waiting for a CPU)", seconds(sums->queued));
 	fputc('\n', stream);
 }
 
@@ -149,6 +161,16 @@ void profile_write_text(FILE *stream, const struct profile_report *report)
 	fprintf(stream, "%.2f s recorded; shares are of %.2f s of %s time, summed over threads\n",
 		seconds(tally_length(tally)), seconds(tally->total),
 		tally->query.cpu_only ? "CPU" : "wall-clock");
+	const struct recording_stats *stats = &tally->snapshot->stats;
+	if (queued_share(tally) >= NOTABLE_QUEUED_SHARE)
+		fprintf(stream,
+			"waiting for a CPU: %.2f s, or %.0f%% of the time that threads could run\n",
+			seconds(tally->sums.queued), 100 * queued_share(tally));
+	SCOPED(free_pointer) char *quota = summary_describe_quota(stats);
+	write_remark(stream, "throttled", quota);
+	write_remark(stream, "biased", stats->biased);
+	write_remark(stream, "approximate",
+		     summary_approximation(&tally->sums, stats, tally->query.cpu_only));
 	write_remark(stream, "hint", report->advice);
 	write_functions(stream, tally);
 	bool several = owners_span_processes(tally);

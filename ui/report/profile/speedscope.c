@@ -141,11 +141,15 @@ static void write_each_thread(FILE *stream, struct paths *paths,
 void profile_write_speedscope(FILE *stream, const struct profile_report *report)
 {
 	struct paths paths = paths_collect(report->tally, PATHS_IN_FULL);
-	SCOPED(free_pointer) char *title = owners_describe(report->tally);
+	char *title = owners_describe(report->tally);
+	const char *biased = report->tally->snapshot->stats.biased;
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	      "\"exporter\":\"livestack@" LIVESTACK_VERSION "\",\"name\":",
 	      stream);
+	if (biased)
+		title = reconcat(title, title, ", biased: ", biased, NULL);
 	write_string(stream, title);
+	free(title);
 	fputs(",\"shared\":{\"frames\":[", stream);
 	write_frames(stream, &paths);
 	fputs("]},\n\"profiles\":[", stream);

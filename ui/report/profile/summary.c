@@ -17,6 +17,16 @@ const char *summary_approximation(const struct time_sums *sums, const struct rec
 	return cpu_only ? NULL : stats->approximate;
 }
 
+char *summary_describe_quota(const struct recording_stats *stats)
+{
+	if (stats->cpu_quota <= 0)
+		return NULL;
+	return xasprintf(
+		"threads wait for a CPU because their cgroup's quota is %.3g CPU%s; raise its "
+		"cpu.max, or the container's CPU limit",
+		stats->cpu_quota, stats->cpu_quota > 1 ? "s" : "");
+}
+
 static char *remark(const char *label, const char *reason)
 {
 	return reason ? xasprintf(", %s (%s)", label, reason) : xstrdup("");
@@ -27,6 +37,9 @@ void summary_print(const struct profile *profile, bool cpu_only, bool stuck)
 	const struct recording_stats *stats = &profile->stats;
 	if (stats->warning)
 		message("%s", stats->warning);
+	SCOPED(free_pointer) char *quota = summary_describe_quota(stats);
+	if (quota)
+		message("%s", quota);
 	if (stuck)
 		message("the recording ends after %.1f s: from then on, the kernel did not answer "
 			"for this process",

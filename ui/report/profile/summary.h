@@ -7,5 +7,8 @@
 const char *summary_approximation(const struct time_sums *sums, const struct recording_stats *stats,
 				  bool cpu_only);
 
+// Says that the cgroup's quota keeps threads waiting for a CPU; or NULL. The caller frees it.
+char *summary_describe_quota(const struct recording_stats *stats);
+
 // Any warning comes first. @stuck: the recorder never finished.
 void summary_print(const struct profile *profile, bool cpu_only, bool stuck);

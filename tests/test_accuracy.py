@@ -27,6 +27,12 @@ def check(lab, mode, way, **length):
     measured = {name: 100 * profile.time(*["descend"] * 30, f"{mode}_round", name) / placed
                 for name in truth}
     labels = {stack[0]: weight for stack, weight in profile.stacks.items() if len(stack) == 1}
+    # The program counts a wait for a CPU to the function that lost it. Only root can see which.
+    unplaced = 100 * labels.get("[waiting for a CPU]", 0) / profile.total if way == USER else 0
+    if mode == "cpu":
+        measured = {name: share / (1 - unplaced / 100) for name, share in measured.items()}
+    else:
+        measured["compute"] += unplaced
     assert measured == pytest.approx(truth, abs=3), (profile.stderr, labels)
     assert profile.time("main") >= 0.98 * profile.attributed
     assert profile.total == pytest.approx(elapsed * 1e6, rel=0.02)

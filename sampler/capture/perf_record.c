@@ -13,7 +13,8 @@
 #include "sampler/target/procfs.h"
 
 #define HEADER_BYTES sizeof(struct perf_event_header)
-#define IDENTITY_BYTES 16 // Process, thread and time: first in a sample, last in other records.
+// Process, thread, time and two event IDs: first in a sample, last in other records.
+#define IDENTITY_BYTES 32
 
 // Our clock has the offset of our time namespace, and that of the records has not.
 static int64_t clock_offset;
@@ -34,7 +35,8 @@ struct perf_event_attr perf_attr_dummy(void)
 		.size = sizeof(struct perf_event_attr),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_type =
+			PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID,
 		.sample_id_all = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -49,13 +51,20 @@ struct perf_event_attr perf_attr_sampling(int64_t period, uint32_t stack_bytes, 
 	struct perf_event_attr attr = perf_attr_dummy();
 	attr.config = PERF_COUNT_SW_TASK_CLOCK;
 	attr.sample_period = (uint64_t)period;
-	attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr.sample_type |= with_kernel ? PERF_SAMPLE_CALLCHAIN : 0;
 	attr.exclude_callchain_user = 1;
 	attr.sample_regs_user = host ? host->perf.mask : 0;
 	attr.sample_stack_user = stack_bytes;
 	attr.exclude_kernel = 0;
 	return attr;
+}
+
+void perf_attr_count_switches(struct perf_event_attr *attr)
+{
+	attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	// Asked for its period, such an event samples every switch. Its count takes the same room.
+	attr->sample_type ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ;
 }
 
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
@@ -93,7 +102,10 @@ static void decode_sample(struct cursor *body, bool with_kernel, struct perf_rec
 {
 	struct capture *capture = &record->capture;
 	*capture = (struct capture){ .time = record->time };
-	cursor_take(body, IDENTITY_BYTES);
+	cursor_take(body, 16);
+	record->origin = (struct sample_origin){ .event = cursor_uint(body, 8) };
+	record->origin.inherited = cursor_uint(body, 8) != record->origin.event;
+	record->origin.period = cursor_int(body, 8);
 	size_t chain_size = with_kernel ? 8 * (size_t)(uint16_t)cursor_uint(body, 8) : 0;
 	record->callchain = (struct bytes){ cursor_take(body, chain_size), chain_size };
 	uint64_t abi = cursor_uint(body, 8);

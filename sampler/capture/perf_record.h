@@ -23,6 +23,24 @@ enum record_kind {
 	RECORD_LOST,
 };
 
+// What an event is for.
+enum perf_role {
+	PERF_MAIN_TIMER, // Inherited. It also reports switches, mappings and threads.
+	PERF_OWN_TIMER, // Of one thread alone.
+	PERF_FAST_TIMER, // Inherited.
+	PERF_SWITCH_OUT, // Samples one thread as it leaves the CPU. Its period is a count of
+			 // switches.
+	PERF_ROLES
+};
+
+struct sample_origin {
+	uint64_t event; // The kernel's ID of the event that we opened.
+	bool inherited; // The sample is from a copy of it.
+	int64_t period;
+	struct perf_set *set; // This and the next are set by perf_sets_identify().
+	enum perf_role role;
+};
+
 struct perf_record {
 	enum record_kind kind;
 	int64_t time;
@@ -30,6 +48,7 @@ struct perf_record {
 	union {
 		struct {
 			struct capture capture; // Its arch is NULL if there are no user registers.
+			struct sample_origin origin;
 			bool in_kernel;
 			struct bytes callchain; // Addresses in the kernel, of 64 bits each.
 		};
@@ -45,6 +64,9 @@ struct perf_event_attr perf_attr_dummy(void);
 
 // The same, with a sample every @period of CPU time. @with_kernel adds its callchain.
 struct perf_event_attr perf_attr_sampling(int64_t period, uint32_t stack_bytes, bool with_kernel);
+
+// Turn an @attr from perf_attr_sampling() into one that counts context switches instead of time.
+void perf_attr_count_switches(struct perf_event_attr *attr);
 
 /**
  * perf_event_open(), which first gives up what is refused and can be done without: kernel

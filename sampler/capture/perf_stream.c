@@ -1,7 +1,5 @@
 #include "sampler/capture/perf_stream.h"
 
-#include <sys/ioctl.h>
-
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
@@ -25,8 +23,9 @@ struct perf_stream {
 	struct perf_event_attr attr;
 	struct cpu_ring *rings; // A vector.
 	struct cpu_ring **busy; // A vector: those that have records, during a drain.
-	// A vector. They stay open when their thread ends, since its children have inherited them.
-	int *events;
+	size_t ring_bytes, extra_fds;
+	// Main timers stay open when their thread ends, since its children have inherited them.
+	struct perf_sets sets;
 };
 
 static void close_rings(struct perf_stream *stream)
@@ -86,6 +85,8 @@ struct error *perf_stream_open(const struct perf_settings *settings, struct perf
 		}
 		error_destroy(error);
 	}
+	stream->ring_bytes = bytes;
+	stream->extra_fds = settings->extra_fds;
 	struct perf_event_attr *attr = &stream->attr;
 	*attr = perf_attr_sampling(settings->period, stack_bytes_for(bytes, settings->period),
 				   settings->with_kernel);
@@ -98,39 +99,70 @@ struct error *perf_stream_open(const struct perf_settings *settings, struct perf
 	return NULL;
 }
 
-static void close_events_from(struct perf_stream *stream, size_t first)
-{
-	while (arrlenu(stream->events) > first) {
-		int fd = arrpop(stream->events);
-		close_fd(&fd);
-	}
-}
-
 void perf_stream_close(struct perf_stream *stream)
 {
 	if (!stream)
 		return;
-	close_events_from(stream, 0);
+	perf_sets_release(&stream->sets);
 	close_rings(stream);
-	arrfree(stream->events);
 	arrfree(stream->busy);
 	free(stream);
 }
 
-bool perf_stream_cover(struct perf_stream *stream, pid_t tid)
+static struct perf_set *open_set(struct perf_stream *stream, enum perf_role role,
+				 struct perf_event_attr *attr, pid_t tid)
 {
-	size_t first = arrlenu(stream->events);
+	struct perf_set *set = perf_set_create(&stream->sets, role);
 	vec_each(ring, stream->rings) {
-		int fd = perf_open(&stream->attr, tid, ring->cpu);
-		if (fd >= 0)
-			arrput(stream->events, fd);
-		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->ring.fd) < 0) {
-			close_events_from(stream, first);
-			return false;
+		if (!perf_set_add(set, attr, tid, ring->cpu, ring->ring.fd)) {
+			perf_set_close(set);
+			return NULL;
 		}
 	}
+	return set;
+}
+
+bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period)
+{
+	stream->attr.sample_period = (uint64_t)period;
+	if (!open_set(stream, PERF_MAIN_TIMER, &stream->attr, tid))
+		return false;
 	stream->attr.disabled = stream->attr.enable_on_exec = 0;
 	return true;
+}
+
+static uint32_t copy_size(const struct perf_stream *stream, bool small_copy)
+{
+	return MIN(stream->attr.sample_stack_user, small_copy ? PERF_SMALL_COPY : PERF_STACK_MAX);
+}
+
+struct perf_set *perf_stream_add(struct perf_stream *stream, pid_t tid,
+				 const struct perf_extra *extra)
+{
+	if (stream->sets.fds[extra->role] + perf_stream_cost(stream) >= stream->extra_fds)
+		return NULL;
+	struct perf_event_attr attr = stream->attr;
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 0;
+	attr.sample_period = (uint64_t)extra->period;
+	attr.sample_stack_user = copy_size(stream, extra->small_copy);
+	attr.inherit = extra->role == PERF_FAST_TIMER;
+	attr.inherit_thread &= attr.inherit;
+	attr.enable_on_exec = extra->from_exec;
+	attr.disabled = extra->from_exec || extra->role == PERF_SWITCH_OUT;
+	if (extra->role == PERF_SWITCH_OUT)
+		perf_attr_count_switches(&attr);
+	struct perf_set *set = open_set(stream, extra->role, &attr, tid);
+	// If a child has all of its parent's events, the kernel swaps the two threads' events
+	// rather than switch them, and ours could end with the child. So one is not inherited.
+	struct perf_event_attr anchor = perf_attr_dummy();
+	if (set && attr.inherit)
+		perf_set_add(set, &anchor, tid, -1, -1);
+	return set;
+}
+
+int64_t perf_stream_least_period(const struct perf_stream *stream, bool small_copy)
+{
+	return RING_SPAN * copy_size(stream, small_copy) / (int64_t)stream->ring_bytes;
 }
 
 size_t perf_stream_cost(const struct perf_stream *stream)
@@ -173,7 +205,9 @@ void perf_stream_drain(struct perf_stream *stream, int64_t horizon, perf_handler
 		struct perf_record record;
 		perf_record_decode(ring->first, stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
 				   &record);
-		handle(context, &record);
+		if (record.kind != RECORD_SAMPLE ||
+		    perf_sets_identify(&stream->sets, &record.origin))
+			handle(context, &record);
 		perf_ring_drop(&ring->ring, ring->first);
 		if (!load_first(ring, horizon))
 			arrdelswap(stream->busy, oldest);

@@ -4,7 +4,9 @@
 #include <poll.h>
 
 #include "resolve/base/error.h"
-#include "sampler/capture/perf_record.h"
+#include "sampler/capture/perf_set.h"
+
+#define PERF_SMALL_COPY 16384U
 
 struct perf_settings {
 	int64_t period;
@@ -12,6 +14,15 @@ struct perf_settings {
 	bool with_kernel; // Callchains in samples.
 	bool with_children; // Follow new processes too.
 	bool from_exec; // Stay off until the thread calls exec.
+	size_t extra_fds; // For each role of perf_stream_add().
+};
+
+// More samples of a thread that is covered.
+struct perf_extra {
+	enum perf_role role;
+	int64_t period;
+	bool small_copy; // Of the stack, so that a ring holds more samples.
+	bool from_exec;
 };
 
 struct perf_stream;
@@ -20,7 +31,15 @@ struct error *perf_stream_open(const struct perf_settings *settings, struct perf
 void perf_stream_close(struct perf_stream *stream);
 
 // Follow @tid and whatever it starts from now on. False with errno set on failure.
-bool perf_stream_cover(struct perf_stream *stream, pid_t tid);
+bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period);
+
+// NULL on failure, or past the role's descriptors. The set is closed with the stream, if not
+// before.
+struct perf_set *perf_stream_add(struct perf_stream *stream, pid_t tid,
+				 const struct perf_extra *extra);
+
+// The shortest period whose samples the rings hold for long enough.
+int64_t perf_stream_least_period(const struct perf_stream *stream, bool small_copy);
 
 // How many descriptors covering a thread takes.
 size_t perf_stream_cost(const struct perf_stream *stream);

@@ -38,8 +38,7 @@ void account_flush_cpu(struct account *account)
 	const struct accounting *accounting = account->accounting;
 	if (account->kernel_hidden)
 		account_charge(account, accounting->kernel,
-			       owed_take(&account->cpu_owed, JITTER_PERIODS * accounting->period),
-			       0);
+			       owed_take(&account->cpu_owed, JITTER_PERIODS * account->period), 0);
 	else
 		account_charge(account, accounting->cpu_unsampled,
 			       owed_take(&account->cpu_owed, account_patience(account)), 0);

@@ -7,6 +7,7 @@
 
 // Shared by all accounts of a recording.
 struct accounting {
+	struct stacks *stacks;
 	int64_t period;
 	bool cpu_only;
 	bool peeks_behind; // There are threads whose turn to be looked at has not come yet.
@@ -26,6 +27,7 @@ struct account {
 	struct accounting *accounting;
 	uint32_t thread;
 	bool kernel_hidden; // Its samples miss time in the kernel.
+	int64_t period; // Of its latest sample from perf.
 	int64_t until; // All time up to here is charged or owed.
 	enum phase phase;
 	int64_t cpu_owed, ready_owed, wait_owed; // On a CPU, waiting for one, and blocked.

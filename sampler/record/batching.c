@@ -1,6 +1,7 @@
 #include "sampler/record/batching.h"
 
 #include "resolve/base/descriptor.h"
+#include "sampler/record/events.h"
 #include "sampler/record/stopping.h"
 
 static void judge(struct recording *recording)
@@ -39,6 +40,7 @@ static struct recording_stats take_stats(struct recording *recording)
 struct batch batching_collect(struct recording *recording, int64_t now, bool last)
 {
 	struct thread_table *table = &recording->table;
+	events_review(recording, now);
 	if (last)
 		thread_table_settle(table, now);
 	struct thread_status *threads = NULL;

@@ -10,8 +10,11 @@ static void carry_over_thread(struct stacks *stacks, struct recorded_thread *thr
 	stacks_carry_over(stacks, &ledger->account.wait_stack);
 	if (!ledger->is_polled) {
 		stacks_carry_over(stacks, &ledger->switched.peeked_stack);
-		for (size_t i = 0; i < ARRAY_SIZE(ledger->switched.classes); i++)
-			stacks_carry_over(stacks, &ledger->switched.classes[i].stack);
+		stacks_carry_over(stacks, &ledger->switched.left_stack);
+		for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+			stacks_carry_over(stacks, &ledger->switched.waits[i].stack);
+			stacks_carry_over(stacks, &ledger->switched.preemptions[i].stack);
+		}
 	}
 	stacks_carry_over(stacks, &thread->status.stack);
 	stacks_carry_over(stacks, &thread->stops.wait.stack);

@@ -4,11 +4,14 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
+#include "sampler/record/jitter.h"
+#include "sampler/record/run_queue.h"
+#include "sampler/record/samples.h"
+#include "sampler/record/short_lives.h"
 #include "sampler/target/refusal.h"
-#include "sampler/target/unwinding.h"
 
 #define MAX_SWITCHES_PER_SECOND 20000
-#define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
+#define EXTRA_SHARE 8 // Each kind of extra event may take this part as many descriptors again.
 #define LATE_COVER_SHARE 4 // One part in this many descriptors is kept for threads that wake later.
 
 static void request_resync(struct recording *recording, struct recorded_process *process)
@@ -27,13 +30,14 @@ static bool cover(struct recording *recording, struct recorded_thread *thread, s
 	size_t cost = perf_stream_cost(recording->perf.stream);
 	errno = EMFILE;
 	if (recording->perf.spare_fds < cost + reserve ||
-	    !perf_stream_cover(recording->perf.stream, thread->task.tid))
+	    !perf_stream_cover(recording->perf.stream, thread->task.tid, jitter_period(recording)))
 		return false;
 	recording->perf.spare_fds -= cost;
 	recording->table.kernel_hidden = perf_stream_hides_kernel(recording->perf.stream);
-	struct schedstat stat;
-	if (thread->status.state != 'R' && task_read_schedstat(&thread->task, &stat))
+	struct schedstat stat = { 0 };
+	if (task_read_schedstat(&thread->task, &stat) && thread->status.state != 'R')
 		thread->perf.asleep_slices = stat.slices;
+	thread->perf.queueing.explained = stat.ready;
 	int64_t now = clock_now();
 	thread_table_set_covered(&recording->table, thread, now);
 	thread_table_reopen(&recording->table, thread, now, recording_polls(recording, thread));
@@ -46,7 +50,8 @@ struct error *events_open(struct recording *recording, bool from_exec)
 					  .with_switches = recording->perf.with_switches,
 					  .with_kernel = recording->settings.kernel,
 					  .with_children = recording->settings.children,
-					  .from_exec = from_exec };
+					  .from_exec = from_exec,
+					  .extra_fds = recording->perf.fd_limit / EXTRA_SHARE };
 	struct error *error = perf_stream_open(&settings, &recording->perf.stream);
 	if (error)
 		return error;
@@ -63,10 +68,26 @@ struct error *events_open(struct recording *recording, bool from_exec)
 	if (!from_exec)
 		resync_all(recording);
 	recording->perf.awaits_exec = from_exec;
-	if (recording->perf.spare_fds < recording->perf.fd_limit)
-		return NULL;
-	perf_stream_close(TAKE(recording->perf.stream));
-	return refusal_perf_open(code);
+	if (recording->perf.spare_fds == recording->perf.fd_limit) {
+		events_close(recording);
+		return refusal_perf_open(code);
+	}
+	if (from_exec)
+		short_lives_launch(recording, recording->table.threads);
+	return NULL;
+}
+
+void events_close(struct recording *recording)
+{
+	struct perf_state *perf = &recording->perf;
+	perf_stream_close(TAKE(perf->stream));
+	arrfree(perf->attention);
+	arrfree(perf->short_lives.timers);
+	arrfree(perf->short_lives.births);
+	hash_each(thread, recording->table.threads) {
+		thread_table_set_covered(&recording->table, thread, 0);
+		thread->perf = (struct thread_perf){ .falls_short = thread->perf.falls_short };
+	}
 }
 
 bool events_cover_late(struct recording *recording, struct recorded_thread *thread)
@@ -78,79 +99,34 @@ bool events_cover_late(struct recording *recording, struct recorded_thread *thre
 	return true;
 }
 
-static void watch_for_shortfall(struct recording *recording, struct recorded_thread *thread,
-				const struct capture *capture)
-{
-	const struct trace *trace = &recording->trace;
-	if (trace->end == END_STACK_MISSING) {
-		thread->perf.shortfalls++;
-		copy_plan_extend(&thread->plan, thread->process->target, capture, trace->missing);
-	}
-	if (++thread->perf.samples == SHORTFALL_WINDOW)
-		thread->perf.samples = thread->perf.shortfalls = 0;
-	if (thread->perf.shortfalls < SHORTFALL_WINDOW / 8 ||
-	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops.retry_at ||
-	    thread->process->peek_refused)
-		return;
-	thread->perf.falls_short = true;
-	thread_table_reopen(&recording->table, thread, capture->time, true);
-}
-
-static const struct stack *top_of_sample(struct recording *recording, struct bytes callchain)
-{
-	if (!callchain.size)
-		return NULL;
-	kernel_frames_of_sample(&recording->perf.kernel_symbols, callchain,
-				recording->stacks.catalog, &recording->kernel_frames);
-	return stacks_add_top(&recording->stacks, recording->kernel_frames, NULL);
-}
-
-static void on_sample(struct recording *recording, struct recorded_thread *thread,
-		      const struct perf_record *record)
-{
-	thread->perf.in_exec &= record->in_kernel;
-	if (thread->perf.falls_short)
-		return;
-	const struct stack *stack = recording->accounting.kernel;
-	if (record->capture.arch && !thread->perf.in_exec) {
-		struct recorded_process *process = thread->process;
-		bool reported = !process->uncovered && !process->resync_due &&
-				record->time > process->maps_trusted_from;
-		process_unwind(process->target, &record->capture,
-			       reported ? MAPS_REPORTED : MAPS_POLLED, &recording->trace);
-		if (recording->trace.end == END_MAPS_CHANGED)
-			return;
-		stack = thread->status.stack =
-			stacks_add(&recording->stacks, top_of_sample(recording, record->callchain),
-				   &recording->trace);
-	}
-	thread->status.state = 'R';
-	thread->status.wait = (struct wait){ 0 };
-	recording->stats.samples++;
-	recording->stats.methods |= CAPTURE_PERF;
-	ledger_sample(&thread->ledger, record->time, stack);
-	if (thread->ledger.is_polled)
-		thread_table_activate(&recording->table, thread, record->time);
-	if (stack != recording->accounting.kernel)
-		watch_for_shortfall(recording, thread, &record->capture);
-}
-
 static void on_switch(struct recording *recording, struct recorded_thread *thread, int64_t time,
 		      enum phase phase)
 {
-	if (!thread->ledger.is_polled)
+	if (!thread->ledger.is_polled) {
+		samples_count_cpu(thread, time);
+		run_queue_switch(recording, thread, time, phase);
 		switch_ledger_switch(&thread->ledger.switched, time, phase);
+	}
 	if (phase != PHASE_BLOCKED)
 		return;
 	recording->perf.blocked_at = time;
 	thread_table_activate(&recording->table, thread, time);
 }
 
+// A ledger that has just been opened knows less than we do.
+static void resume_ledger(struct recorded_thread *thread, enum phase phase)
+{
+	if (!thread->ledger.is_polled)
+		thread->ledger.account.phase = phase;
+	if (thread->perf.life.period)
+		thread->ledger.account.period = thread->perf.life.period;
+}
+
 static void on_fork(struct recording *recording, struct recorded_process *process,
 		    const struct perf_record *record)
 {
 	struct thread_table *table = &recording->table;
-	const struct recorded_thread *parent = thread_table_find(table, record->parent_tid);
+	struct recorded_thread *parent = thread_table_find(table, record->parent_tid);
 	struct recorded_thread *thread = thread_table_find(table, record->tid);
 	// A parent that was still being covered has passed on only some of its events.
 	if (!parent || !parent->perf.covered_at || parent->perf.covered_at > record->time)
@@ -176,8 +152,8 @@ static void on_fork(struct recording *recording, struct recorded_process *proces
 	thread_table_reopen(table, thread, record->time, recording_polls(recording, thread));
 	thread_table_rename(table, thread, parent->status.name, record->time,
 			    recording_polls(recording, thread));
-	if (!thread->ledger.is_polled)
-		thread->ledger.account.phase = PHASE_PREEMPTED;
+	short_lives_fork(recording, parent, thread);
+	resume_ledger(thread, PHASE_PREEMPTED);
 }
 
 static void on_exec(struct recording *recording, struct recorded_process *process,
@@ -204,6 +180,15 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 			    recording_polls(recording, leader));
 	leader->plan = (struct copy_plan){ 0 };
 	leader->perf.in_exec = true;
+	resume_ledger(leader, PHASE_RUNNING);
+}
+
+static void on_thread_exit(struct recording *recording, struct recorded_thread *thread,
+			   int64_t time)
+{
+	samples_count_cpu(thread, time);
+	short_lives_exit(recording, thread);
+	thread_table_remove(&recording->table, thread, time);
 }
 
 static void on_map(struct process *target, struct recorded_thread *thread, struct mapping *mapping)
@@ -232,6 +217,7 @@ static void on_lost(struct recording *recording, const struct perf_record *recor
 	hash_each(thread, recording->table.threads) {
 		if (!thread->selected || thread->ledger.is_polled || has_slept_throughout(thread))
 			continue;
+		run_queue_lose(thread);
 		switch_ledger_lose(&thread->ledger.switched, record->time);
 		thread_table_activate(&recording->table, thread, record->time);
 	}
@@ -255,7 +241,7 @@ static void on_record(void *context, struct perf_record *record)
 	switch (record->kind) {
 	case RECORD_SAMPLE:
 		if (wanted)
-			on_sample(recording, thread, record);
+			samples_take(recording, thread, record);
 		break;
 	case RECORD_SWITCH_IN:
 	case RECORD_PREEMPTED:
@@ -283,7 +269,7 @@ static void on_record(void *context, struct perf_record *record)
 		break;
 	case RECORD_EXIT:
 		if (thread && thread->perf.covered_at)
-			thread_table_remove(&recording->table, thread, record->time);
+			on_thread_exit(recording, thread, record->time);
 		break;
 	case RECORD_LOST:
 		on_lost(recording, record);
@@ -293,11 +279,28 @@ static void on_record(void *context, struct perf_record *record)
 	}
 }
 
+// Only after a drain is it known what each thread is doing now.
+static void adjust_events(struct recording *recording)
+{
+	int64_t now = clock_now();
+	short_lives_apply(recording, now);
+	vec_each(tid, recording->perf.attention) {
+		struct recorded_thread *thread = thread_table_find(&recording->table, *tid);
+		if (!thread)
+			continue;
+		thread->perf.needs_attention = false;
+		jitter_apply(recording, thread, now);
+		run_queue_apply(recording, thread, now);
+	}
+	vec_clear(recording->perf.attention);
+}
+
 void events_drain(struct recording *recording, int64_t horizon)
 {
 	if (!recording->perf.stream)
 		return;
 	perf_stream_drain(recording->perf.stream, horizon, on_record, recording);
+	adjust_events(recording);
 	if (!recording->perf.resync_due)
 		return;
 	// Mappings, forks and exits may have been lost too.
@@ -313,6 +316,14 @@ void events_drain(struct recording *recording, int64_t horizon)
 	recording->perf.resync_due = false;
 }
 
+void events_review(struct recording *recording, int64_t now)
+{
+	hash_each(thread, recording->table.threads) {
+		jitter_review(recording, thread, now);
+		run_queue_review(thread, now);
+	}
+}
+
 void events_check_switch_rate(struct recording *recording, int64_t interval)
 {
 	int64_t switches = (int64_t)recording->perf.switches;
@@ -322,13 +333,13 @@ void events_check_switch_rate(struct recording *recording, int64_t interval)
 		return;
 	int64_t now = clock_now();
 	events_drain(recording, now);
-	perf_stream_close(TAKE(recording->perf.stream));
+	events_close(recording);
 	recording->perf.with_switches = false;
-	hash_each(thread, recording->table.threads) {
-		thread_table_set_covered(&recording->table, thread, 0);
+	hash_each(thread, recording->table.threads)
 		thread_table_reopen(&recording->table, thread, now, true);
-	}
 	struct error *error = events_open(recording, false);
-	if (error)
+	if (error && recording->table.threads)
 		recording_warn(recording, error);
+	else
+		error_destroy(error);
 }

@@ -6,10 +6,16 @@
 // Cover as many of the thread table's threads as there are descriptors for.
 struct error *events_open(struct recording *recording, bool from_exec);
 
+// From here on, no thread has any event.
+void events_close(struct recording *recording);
+
 // Cover a thread that was left out, now that it is seen to run.
 bool events_cover_late(struct recording *recording, struct recorded_thread *thread);
 
 void events_drain(struct recording *recording, int64_t horizon);
+
+// Before each batch: give up events that are no longer needed, and bring the ledgers up to date.
+void events_review(struct recording *recording, int64_t now);
 
 // Switch records slow a target that switches very often: do without them from then on.
 void events_check_switch_rate(struct recording *recording, int64_t interval);

@@ -3,16 +3,20 @@
 void ledger_open(struct ledger *ledger, struct accounting *accounting, uint32_t thread, int64_t now,
 		 const struct schedstat *stat)
 {
-	struct account account = { .accounting = accounting, .thread = thread, .until = now };
+	struct account account = { .accounting = accounting,
+				   .thread = thread,
+				   .period = accounting->period,
+				   .until = now };
 	ledger->is_polled = stat;
 	if (stat)
 		ledger->polled = (struct polled_ledger){ .account = account, .stat = *stat };
 	else
-		ledger->switched = (struct switch_ledger){ .account = account, .wait_start = now };
+		ledger->switched = (struct switch_ledger){ .account = account, .phase_start = now };
 }
 
-void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stack)
+void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stack, int64_t period)
 {
+	ledger->account.period = period;
 	if (ledger->is_polled)
 		polled_ledger_sample(&ledger->polled, stack);
 	else

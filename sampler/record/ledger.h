@@ -20,8 +20,8 @@ struct ledger {
 void ledger_open(struct ledger *ledger, struct accounting *accounting, uint32_t thread, int64_t now,
 		 const struct schedstat *stat);
 
-// A sample of the running thread, from perf.
-void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stack);
+// A sample of the running thread, from a perf timer of that @period.
+void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stack, int64_t period);
 
 // The thread was blocked in @stack at @time.
 void ledger_peek(struct ledger *ledger, int64_t time, const struct stack *stack);

@@ -130,8 +130,7 @@ void polled_ledger_wake(struct polled_ledger *ledger)
 void polled_ledger_sample(struct polled_ledger *ledger, const struct stack *stack)
 {
 	struct account *account = &ledger->account;
-	int64_t cpu =
-		account->cpu_owed > -account_patience(account) ? account->accounting->period : 0;
+	int64_t cpu = account->cpu_owed > -account_patience(account) ? account->period : 0;
 	account->running_stack = stack;
 	account->cpu_owed -= cpu;
 	account_charge(account, stack, cpu, 0);

@@ -27,7 +27,6 @@ struct recorder {
 	pthread_t thread;
 	bool started;
 	int stop_fd, batch_fd;
-	unsigned short random_state[3];
 	int64_t ticked_at, tick_due, published_at, batch_due, ended_at;
 
 	pthread_mutex_t lock; // Guards what follows.
@@ -83,7 +82,7 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 	// Those that we have missed are left out. To put them off would tie them to the target.
 	int64_t next = MAX(last, now - MAX_MISSED_TICKS * period);
 	do
-		next += period * 3 / 4 + nrand48(recorder->random_state) % 1024 * period / 2048;
+		next += recording_random(&recorder->recording, period * 3 / 4, period * 5 / 4);
 	while (next < now + period / 8);
 	return next;
 }
@@ -184,7 +183,7 @@ static void *record(void *argument)
 	while (!recorder->ended_at)
 		tracer_call(recorder->recording.stopping.tracer, sample, recorder);
 	publish(recorder, recorder->ended_at, true);
-	perf_stream_close(TAKE(recorder->recording.perf.stream));
+	events_close(&recorder->recording);
 	return NULL;
 }
 

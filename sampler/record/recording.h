@@ -1,26 +1,11 @@
 // The state of a recording, by the part that owns it. All of it belongs to the sampling thread.
 #pragma once
 
-#include "sampler/capture/kernel.h"
 #include "sampler/capture/peek.h"
-#include "sampler/capture/perf_stream.h"
 #include "sampler/record/encoder.h"
 #include "sampler/record/process_table.h"
 #include "sampler/settings.h"
 #include "sampler/target/descendants.h"
-
-// Owned by events.c.
-struct perf_state {
-	struct perf_stream *stream; // NULL if perf is refused or not wanted.
-	const char *refusal;
-	bool with_switches;
-	bool awaits_exec; // Of a launched program.
-	size_t fd_limit, spare_fds;
-	uint64_t switches; // Since the last batch.
-	int64_t blocked_at; // When switch records last showed a thread blocking.
-	bool resync_due; // For some process.
-	struct kernel_symbols kernel_symbols;
-};
 
 // Owned by discovery.c.
 struct discovery_state {
@@ -38,6 +23,7 @@ struct recording {
 	struct sampler_settings settings;
 	struct process_table processes;
 	struct thread_table table;
+	unsigned short random_state[3];
 
 	// What the next batch is made of.
 	struct stacks stacks;
@@ -64,6 +50,19 @@ static inline bool recording_polls(const struct recording *recording,
 {
 	return !thread->perf.covered_at || !recording->perf.with_switches ||
 	       thread->perf.falls_short;
+}
+
+static inline int64_t recording_random(struct recording *recording, int64_t least, int64_t most)
+{
+	return least + (int64_t)(erand48(recording->random_state) * (double)(most - least + 1));
+}
+
+// Have the events of @thread looked at, once the records up to now have been read.
+static inline void recording_attend(struct recording *recording, struct recorded_thread *thread)
+{
+	if (!thread->perf.needs_attention)
+		arrput(recording->perf.attention, thread->task.tid);
+	thread->perf.needs_attention = true;
 }
 
 // Takes @error.

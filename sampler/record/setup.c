@@ -13,6 +13,7 @@ static void open_accounting(struct recording *recording)
 {
 	struct stacks *stacks = &recording->stacks;
 	recording->accounting = (struct accounting){
+		.stacks = stacks,
 		.period = recording->settings.period,
 		.cpu_only = recording->settings.cpu_only,
 		.kernel = stacks_label(stacks, "[kernel]", STACK_RUNNING),
@@ -75,6 +76,8 @@ struct error *recording_open(struct recording *recording, const struct record_re
 	recording->processes.catalog = request->catalog;
 	recording->processes.unwinder = request->unwinder;
 	recording->settings = *request->settings;
+	int64_t seed = clock_now();
+	memcpy(recording->random_state, &seed, sizeof(recording->random_state));
 	recording->stopping.tracer = tracer_create();
 	open_accounting(recording);
 	if (recording->settings.with_waits)
@@ -90,7 +93,7 @@ struct error *recording_open(struct recording *recording, const struct record_re
 
 void recording_release(struct recording *recording)
 {
-	perf_stream_close(recording->perf.stream);
+	events_close(recording);
 	tracer_destroy(recording->stopping.tracer);
 	thread_table_release(&recording->table);
 	peek_release(&recording->peek);

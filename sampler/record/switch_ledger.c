@@ -3,13 +3,15 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
+#define MAX_WAKE_DELAY SECOND
+
 static void advance(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
 	if (ledger->peeked_stack && ledger->peeked_at <= time) {
 		if (account->phase == PHASE_UNKNOWN)
 			account->phase = PHASE_BLOCKED;
-		if (account->phase == PHASE_BLOCKED && ledger->peeked_at >= ledger->wait_start) {
+		if (account->phase == PHASE_BLOCKED && ledger->peeked_at >= ledger->phase_start) {
 			account->wait_stack = ledger->peeked_stack;
 			ledger->wait_known = true;
 		}
@@ -23,24 +25,53 @@ static void advance(struct switch_ledger *ledger, int64_t time)
 		account->ready_owed += elapsed;
 	else
 		account->wait_owed += elapsed;
-	if (ledger->wait_known)
-		account_charge_wait(account, account->wait_stack,
-				    owed_take(&account->wait_owed, 0));
+}
+
+// The class of the phase so far.
+static struct length_class *class_in(const struct switch_ledger *ledger,
+				     struct length_class *classes)
+{
+	int64_t length = (ledger->account.until - ledger->phase_start) / (8 * MICROSECOND);
+	return &classes[MIN(63 - __builtin_clzll((uint64_t)length | 1), LENGTH_CLASSES - 1)];
+}
+
+static void hold_waits(struct switch_ledger *ledger, const struct stack *stack, int64_t time,
+		       int64_t count)
+{
+	for (struct ended_waits *ended = ledger->ended; ended < ledger->ended + ENDED_WAITS;
+	     ended++) {
+		if (!ended->stack || ended->stack == stack) {
+			*ended = (struct ended_waits){ stack, ended->time + time,
+						       ended->count + count };
+			return;
+		}
+	}
+	account_charge_wait(&ledger->account, stack, time);
 }
 
 // A peek hits a wait in proportion to its length, so among waits of one length the hits are fair.
 static void end_wait(struct switch_ledger *ledger)
 {
 	struct account *account = &ledger->account;
-	uint64_t length = (uint64_t)((account->until - ledger->wait_start) / (8 * MICROSECOND));
-	size_t index = MIN((size_t)(63 - __builtin_clzll(length | 1)), WAIT_CLASSES - 1);
-	typeof(ledger->classes[0]) *class = &ledger->classes[index];
+	struct length_class *class = class_in(ledger, ledger->waits);
 	if (ledger->wait_known)
 		class->stack = account->wait_stack;
 	class->owed += owed_take(&account->wait_owed, 0);
 	if (class->stack)
-		account_charge_wait(account, class->stack, owed_take(&class->owed, 0));
+		hold_waits(ledger, class->stack, owed_take(&class->owed, 0), 1);
 	ledger->wait_known = false;
+}
+
+// Switches are sampled by count, so among preemptions of one length the samples are fair too.
+static void end_preemption(struct switch_ledger *ledger)
+{
+	struct account *account = &ledger->account;
+	struct length_class *class = class_in(ledger, ledger->preemptions);
+	if (ledger->left_stack)
+		class->stack = ledger->left_stack;
+	class->owed += owed_take(&account->ready_owed, 0);
+	if (class->stack)
+		account_charge(account, class->stack, 0, owed_take(&class->owed, 0));
 }
 
 // An event shows that the thread was on a CPU just before it.
@@ -51,6 +82,10 @@ static void assume_running(struct switch_ledger *ledger)
 		account->cpu_owed += owed_take(&account->wait_owed, 0);
 	else if (account->phase == PHASE_BLOCKED)
 		end_wait(ledger);
+	else if (account->phase == PHASE_PREEMPTED)
+		end_preemption(ledger);
+	if (account->phase != PHASE_RUNNING && account->phase != PHASE_UNKNOWN)
+		ledger->left_stack = NULL;
 	account->phase = PHASE_RUNNING;
 }
 
@@ -62,15 +97,37 @@ void switch_ledger_switch(struct switch_ledger *ledger, int64_t time, enum phase
 		end_wait(ledger);
 	assume_running(ledger);
 	account->phase = phase;
-	ledger->wait_start = account->until;
+	ledger->phase_start = account->until;
+}
+
+void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *queued)
+{
+	ledger->leaves_sampled = true;
+	ledger->left_stack = queued;
+}
+
+void switch_ledger_forget_leaves(struct switch_ledger *ledger)
+{
+	ledger->leaves_sampled = false;
+	ledger->left_stack = NULL;
+	for (size_t i = 0; i < LENGTH_CLASSES; i++)
+		ledger->preemptions[i].stack = NULL;
+}
+
+void switch_ledger_wake_delay(struct switch_ledger *ledger, int64_t delay)
+{
+	ledger->wake_delay = MIN(ledger->wake_delay + delay, MAX_WAKE_DELAY);
 }
 
 void switch_ledger_lose(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
+	if (ledger->wait_known)
+		account_charge_wait(account, account->wait_stack,
+				    owed_take(&account->wait_owed, 0));
 	account_charge(account, account->accounting->lost, 0,
 		       MAX(time - account->until, 0) + owed_take(&account->wait_owed, 0));
-	account->until = ledger->wait_start = MAX(time, account->until);
+	account->until = ledger->phase_start = MAX(time, account->until);
 	account->phase = PHASE_UNKNOWN;
 	ledger->wait_known = false;
 	ledger->peeked_stack = NULL;
@@ -81,8 +138,7 @@ void switch_ledger_sample(struct switch_ledger *ledger, int64_t time, const stru
 	struct account *account = &ledger->account;
 	advance(ledger, time);
 	assume_running(ledger);
-	account->running_stack = stack;
-	int64_t period = account->accounting->period;
+	int64_t period = account->period;
 	int64_t cpu = account->cpu_owed;
 	if (account->kernel_hidden) {
 		cpu = MIN(cpu, period + ledger->cpu_credit);
@@ -90,7 +146,11 @@ void switch_ledger_sample(struct switch_ledger *ledger, int64_t time, const stru
 			MIN(ledger->cpu_credit + period - cpu, JITTER_PERIODS * period);
 	}
 	account->cpu_owed -= cpu;
-	account_charge(account, stack, cpu, owed_take(&account->ready_owed, 0));
+	// Time goes to the nearer sample. All to the later one would shift every function's time.
+	int64_t earlier = account->running_stack ? cpu / 2 : 0;
+	account_charge(account, account->running_stack, earlier, 0);
+	account_charge(account, stack, cpu - earlier, 0);
+	account->running_stack = stack;
 }
 
 bool switch_ledger_wants_peek(const struct switch_ledger *ledger)
@@ -109,56 +169,126 @@ void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct
 static void flush_waits(struct switch_ledger *ledger, int64_t keep)
 {
 	struct account *account = &ledger->account;
-	for (size_t i = 0; i < WAIT_CLASSES; i++) {
-		if (ledger->classes[i].owed <= keep)
+	for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+		if (ledger->waits[i].owed <= keep)
 			continue;
 		// The nearest class that has a stack, if the time is too little to have been hit.
 		const struct stack *stack = account->accounting->wait_unsampled;
-		for (size_t distance = WAIT_CLASSES;
-		     ledger->classes[i].owed <= account_patience(account) && distance--;) {
-			if (i >= distance && ledger->classes[i - distance].stack)
-				stack = ledger->classes[i - distance].stack;
-			else if (i + distance < WAIT_CLASSES && ledger->classes[i + distance].stack)
-				stack = ledger->classes[i + distance].stack;
+		for (size_t distance = LENGTH_CLASSES;
+		     ledger->waits[i].owed <= account_patience(account) && distance--;) {
+			if (i >= distance && ledger->waits[i - distance].stack)
+				stack = ledger->waits[i - distance].stack;
+			else if (i + distance < LENGTH_CLASSES && ledger->waits[i + distance].stack)
+				stack = ledger->waits[i + distance].stack;
 		}
-		account_charge_wait(account, stack, owed_take(&ledger->classes[i].owed, keep));
+		hold_waits(ledger, stack, owed_take(&ledger->waits[i].owed, keep), 1);
 	}
+}
+
+// Each wake-up gets the same delay. A second round shares out what short waits could not take.
+static void charge_ended_waits(struct switch_ledger *ledger)
+{
+	struct account *account = &ledger->account;
+	struct ended_waits *end = ledger->ended;
+	while (end < ledger->ended + ENDED_WAITS && end->stack)
+		end++;
+	for (int round = 0; round < 2 && ledger->wake_delay; round++) {
+		int64_t count = 0;
+		for (struct ended_waits *ended = ledger->ended; ended < end; ended++)
+			count += ended->time ? ended->count : 0;
+		for (struct ended_waits *ended = ledger->ended; ended < end; ended++) {
+			if (!ended->time || !count)
+				continue;
+			int64_t delay = MIN(ledger->wake_delay * ended->count / count, ended->time);
+			count -= ended->count;
+			ended->time -= delay;
+			ledger->wake_delay -= delay;
+			account_charge(account,
+				       stacks_queued(account->accounting->stacks, ended->stack), 0,
+				       delay);
+		}
+	}
+	for (struct ended_waits *ended = ledger->ended; ended < end; ended++) {
+		account_charge_wait(account, ended->stack, ended->time);
+		*ended = (struct ended_waits){ 0 };
+	}
+}
+
+// Preemptions without a stack wait for one, up to @keep, if any is to be expected.
+static void flush_preemptions(struct switch_ledger *ledger, int64_t keep)
+{
+	struct account *account = &ledger->account;
+	const struct stack *alone = account->accounting->ready;
+	keep = ledger->leaves_sampled ? keep : 0;
+	account_charge(account, ledger->left_stack ? ledger->left_stack : alone, 0,
+		       owed_take(&account->ready_owed, ledger->left_stack ? 0 : keep));
+	for (size_t i = 0; i < LENGTH_CLASSES; i++)
+		account_charge(account, alone, 0, owed_take(&ledger->preemptions[i].owed, keep));
+}
+
+static void flush_cpu(struct switch_ledger *ledger)
+{
+	struct account *account = &ledger->account;
+	// A hypervisor that takes the CPU away leaves the same gap in the samples as the kernel
+	// does.
+	if (account->kernel_hidden && account->running_stack && ledger->out_of_kernel) {
+		if (account->cpu_owed > account_patience(account))
+			account_charge(account, account->running_stack,
+				       owed_take(&account->cpu_owed, 0), 0);
+	} else {
+		int64_t owed = account->cpu_owed;
+		account_flush_cpu(account);
+		ledger->seen_in_kernel |= account->kernel_hidden && account->cpu_owed < owed;
+	}
+	ledger->out_of_kernel = false;
 }
 
 void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
 	const struct accounting *accounting = account->accounting;
-	const struct stack *running = account->running_stack;
 	int64_t patience = account_patience(account);
 	advance(ledger, time);
-	// A hypervisor that takes the CPU away leaves the same gap in the samples as the kernel
-	// does.
-	if (!account->kernel_hidden || !running || !ledger->out_of_kernel)
-		account_flush_cpu(account);
-	else if (account->cpu_owed > patience)
-		account_charge(account, running, owed_take(&account->cpu_owed, 0), 0);
-	ledger->out_of_kernel = false;
-	account_charge(account, running ? running : accounting->ready, 0,
-		       owed_take(&account->ready_owed, patience));
+	flush_cpu(ledger);
+	flush_preemptions(ledger, patience);
 	// A thread of which nothing is known yet may turn out to be running.
-	if (account->phase != PHASE_UNKNOWN ||
-	    (account->wait_owed > SECOND && !accounting->peeks_behind && !ledger->peeked_stack))
+	if (ledger->wait_known)
+		account_charge_wait(account, account->wait_stack,
+				    owed_take(&account->wait_owed, 0));
+	else if (account->phase != PHASE_UNKNOWN ||
+		 (account->wait_owed > SECOND && !accounting->peeks_behind &&
+		  !ledger->peeked_stack))
 		account_charge_wait(account, accounting->wait_unsampled,
 				    owed_take(&account->wait_owed, patience));
 	flush_waits(ledger, patience);
+	charge_ended_waits(ledger);
+}
+
+// On average, half a period follows the last sample.
+static void close_cpu(struct switch_ledger *ledger)
+{
+	struct account *account = &ledger->account;
+	const struct accounting *accounting = account->accounting;
+	const struct stack *last = account->running_stack;
+	if (account->kernel_hidden &&
+	    (ledger->seen_in_kernel || (!last && account->cpu_owed > account->period)))
+		account_charge(account, accounting->kernel,
+			       owed_take(&account->cpu_owed, last ? account->period / 2 : 0), 0);
+	account_charge(account, last ? last : accounting->cpu_unsampled,
+		       owed_take(&account->cpu_owed, 0), 0);
 }
 
 void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
 	advance(ledger, time);
-	if (account->phase != PHASE_RUNNING && account->phase != PHASE_PREEMPTED)
+	if (account->phase == PHASE_PREEMPTED)
+		end_preemption(ledger);
+	else if (account->phase != PHASE_RUNNING)
 		end_wait(ledger);
-	switch_ledger_flush(ledger, time);
+	flush_cpu(ledger);
+	close_cpu(ledger);
+	flush_preemptions(ledger, 0);
 	flush_waits(ledger, 0);
-	account_charge(account,
-		       account->running_stack ? account->running_stack
-					      : account->accounting->cpu_unsampled,
-		       owed_take(&account->cpu_owed, 0), owed_take(&account->ready_owed, 0));
+	charge_ended_waits(ledger);
 }

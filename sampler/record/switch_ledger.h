@@ -3,26 +3,52 @@
 
 #include "sampler/record/account.h"
 
-#define WAIT_CLASSES 16
+#define LENGTH_CLASSES 16
+#define ENDED_WAITS 8
+
+// Times off the CPU whose stack was not seen take the latest stack seen for about their length.
+struct length_class {
+	const struct stack *stack;
+	int64_t owed;
+};
+
+// Waits that are not charged yet, since part of them may turn out to have been for a CPU.
+struct ended_waits {
+	const struct stack *stack;
+	int64_t time, count;
+};
 
 struct switch_ledger {
 	struct account account;
+	int64_t phase_start;
+
 	bool out_of_kernel; // Its system time has not grown since the last flush.
+	bool seen_in_kernel; // Samples have been missing for that reason.
 	int64_t cpu_credit; // What samples stood for beyond what was owed.
 
-	int64_t wait_start;
 	bool wait_known; // The account's @wait_stack is this wait's.
 	const struct stack *peeked_stack; // Not yet matched with its wait.
 	int64_t peeked_at;
-	// Waits that no peek hit take the stack of the latest wait of about their length.
-	struct {
-		const struct stack *stack;
-		int64_t owed;
-	} classes[WAIT_CLASSES];
+	struct length_class waits[LENGTH_CLASSES];
+	struct ended_waits ended[ENDED_WAITS]; // Each flush empties it.
+	int64_t wake_delay; // Time on a run queue that is yet to be taken out of waits.
+
+	bool leaves_sampled; // Some of its switches away from the CPU come with a stack.
+	const struct stack *left_stack; // Of this one, with its leaf; or NULL.
+	struct length_class preemptions[LENGTH_CLASSES];
 };
 
 void switch_ledger_switch(struct switch_ledger *ledger, int64_t time, enum phase phase);
 void switch_ledger_sample(struct switch_ledger *ledger, int64_t time, const struct stack *stack);
+
+// The switch that follows leaves the CPU in @queued, a stack from stacks_queued().
+void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *queued);
+
+// No more such stacks will come, so later preemptions get none.
+void switch_ledger_forget_leaves(struct switch_ledger *ledger);
+
+// Of the waits since the last flush, this much came after the wake-up.
+void switch_ledger_wake_delay(struct switch_ledger *ledger, int64_t delay);
 
 // Records were lost: nothing is known of the time up to @time.
 void switch_ledger_lose(struct switch_ledger *ledger, int64_t time);

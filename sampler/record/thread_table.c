@@ -100,6 +100,8 @@ void thread_table_remove(struct thread_table *table, struct recorded_thread *thr
 	table->uncovered -= !thread->perf.covered_at;
 	thread->process->uncovered -= !thread->perf.covered_at;
 	thread->process->threads--;
+	perf_set_close(thread->perf.jitter.timer);
+	perf_set_close(thread->perf.queueing.set);
 	task_close(&thread->task);
 	HASH_DEL(table->threads, thread);
 	free(thread);

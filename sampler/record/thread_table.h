@@ -4,16 +4,8 @@
 #include "resolve/base/containers.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/record/ledger.h"
+#include "sampler/record/perf_state.h"
 #include "sampler/record/recorded_process.h"
-
-// What perf has shown of a thread.
-struct thread_perf {
-	int64_t covered_at; // Since when perf follows it; 0 if it does not.
-	uint64_t asleep_slices; // At its last peek, or when perf began to follow it.
-	unsigned samples, shortfalls; // Recent samples, and those whose stack copy was too small.
-	bool falls_short; // That happened so often that stops sample it instead.
-	bool in_exec; // Its registers may be the old program's.
-};
 
 struct recorded_thread {
 	struct task task;

@@ -90,6 +90,9 @@ static struct perf_record perform(const struct step *step, struct fake_task *tas
 					    .since = machine.now,
 					    .covered = parent->covered };
 		return (struct perf_record){ .kind = RECORD_FORK, .parent_tid = step->other };
+	case ACT_WAKE:
+		change_state(task, ACT_PREEMPT);
+		return (struct perf_record){ .kind = RECORD_OTHER };
 	case ACT_RUN:
 	case ACT_PREEMPT:
 	case ACT_BLOCK:
@@ -100,8 +103,14 @@ static struct perf_record perform(const struct step *step, struct fake_task *tas
 						     : step->act == ACT_PREEMPT ? RECORD_PREEMPTED
 										: RECORD_BLOCKED };
 	case ACT_SAMPLE:
-		return (struct perf_record){ .kind = RECORD_SAMPLE,
-					     .capture = capture_in(step->text) };
+	case ACT_LEAVE:
+		return (struct perf_record){
+			.kind = RECORD_SAMPLE,
+			.capture = capture_in(step->text),
+			.origin = { .period = machine.replay->settings.period,
+				    .role = step->act == ACT_LEAVE ? PERF_SWITCH_OUT
+								   : PERF_MAIN_TIMER },
+		};
 	case ACT_EXEC:
 	case ACT_RENAME:
 		task->name = name_from(step->text);
@@ -218,10 +227,22 @@ FAKE(void, perf_stream_close, UNUSED struct perf_stream *stream)
 		machine.tasks[tid].covered = false;
 }
 
-FAKE(bool, perf_stream_cover, UNUSED struct perf_stream *stream, pid_t tid)
+FAKE(bool, perf_stream_cover, UNUSED struct perf_stream *stream, pid_t tid, UNUSED int64_t period)
 {
 	errno = ESRCH;
 	return machine.tasks[tid].covered = machine.tasks[tid].pid;
+}
+
+FAKE(struct perf_set *, perf_stream_add, UNUSED struct perf_stream *stream, UNUSED pid_t tid,
+     UNUSED const struct perf_extra *extra)
+{
+	return NULL;
+}
+
+FAKE(int64_t, perf_stream_least_period, UNUSED const struct perf_stream *stream,
+     UNUSED bool small_copy)
+{
+	return 0;
 }
 
 FAKE(size_t, perf_stream_cost, UNUSED const struct perf_stream *stream)
@@ -231,7 +252,7 @@ FAKE(size_t, perf_stream_cost, UNUSED const struct perf_stream *stream)
 
 FAKE(bool, perf_stream_hides_kernel, UNUSED const struct perf_stream *stream)
 {
-	return false;
+	return machine.replay->kernel_hidden;
 }
 
 FAKE(void, perf_stream_watch, UNUSED const struct perf_stream *stream, UNUSED struct pollfd **fds)

@@ -17,8 +17,10 @@ enum act {
 	ACT_PROCESS, // The same.
 	ACT_RUN, // Gets a CPU.
 	ACT_SAMPLE, // perf finds it in the function @text.
+	ACT_LEAVE, // The same, as it is about to leave the CPU.
 	ACT_PREEMPT,
 	ACT_BLOCK, // In the function @text.
+	ACT_WAKE, // It waits for a CPU from here on.
 	ACT_EXEC, // Of the program @text.
 	ACT_RENAME,
 	ACT_EXIT,
@@ -42,7 +44,7 @@ struct total {
 
 struct replay {
 	struct sampler_settings settings; // The period defaults to 10 ms.
-	bool perf_refused;
+	bool perf_refused, kernel_hidden;
 	struct step *script; // A vector, in order of time.
 
 	// What the batches said.

@@ -72,18 +72,18 @@ TEST(missed_waits_take_the_stack_of_waits_of_their_length)
 	arrfree(accounting.charges);
 }
 
-TEST(preemption_belongs_to_the_running_stack)
+TEST(a_preemption_is_not_work)
 {
 	struct accounting accounting = open_accounting();
 	struct ledger ledger;
 	ledger_open(&ledger, &accounting, 1, 0, NULL);
 	switch_ledger_switch(&ledger.switched, 500 * US, PHASE_PREEMPTED);
 	switch_ledger_switch(&ledger.switched, 4500 * US, PHASE_RUNNING);
-	ledger_sample(&ledger, 5 * MS, stack(WORK));
+	ledger_sample(&ledger, 5 * MS, stack(WORK), MS);
 	ledger_close(&ledger, ledger.account.until);
-	assert_int_equal(arrlen(accounting.charges), 1);
 	assert_int_equal(accounting.charges[0].weight.cpu, MS);
-	assert_int_equal(charged(&accounting, WORK), 5 * MS);
+	assert_int_equal(charged(&accounting, WORK), MS);
+	assert_int_equal(charged(&accounting, READY), 4 * MS);
 	arrfree(accounting.charges);
 }
 
@@ -94,7 +94,7 @@ TEST(time_that_perf_hides_is_labelled)
 	ledger_open(&ledger, &accounting, 1, 0, NULL);
 	ledger.account.kernel_hidden = true;
 	for (int i = 1; i <= 100; i++)
-		ledger_sample(&ledger, 4 * MS * i, stack(WORK));
+		ledger_sample(&ledger, 4 * MS * i, stack(WORK), MS);
 	ledger_close(&ledger, ledger.account.until);
 	assert_in_range(charged(&accounting, WORK), 100 * MS, 102 * MS);
 	assert_int_equal(charged(&accounting, WORK) + charged(&accounting, KERNEL), 400 * MS);
@@ -107,12 +107,13 @@ TEST(a_gap_without_system_time_is_not_the_kernels)
 	struct ledger ledger;
 	ledger_open(&ledger, &accounting, 1, 0, NULL);
 	ledger.account.kernel_hidden = true;
-	ledger_sample(&ledger, MS, stack(WORK));
+	ledger_sample(&ledger, MS, stack(WORK), MS);
 	switch_ledger_switch(&ledger.switched, 100 * MS, PHASE_PREEMPTED);
 	ledger.switched.out_of_kernel = true;
 	ledger_flush(&ledger, 300 * MS);
 	ledger_close(&ledger, ledger.account.until);
-	assert_int_equal(charged(&accounting, WORK), 300 * MS);
+	assert_int_equal(charged(&accounting, WORK), 100 * MS);
+	assert_int_equal(charged(&accounting, READY), 200 * MS);
 	arrfree(accounting.charges);
 }
 
@@ -121,9 +122,9 @@ TEST(lost_records_are_labelled)
 	struct accounting accounting = open_accounting();
 	struct ledger ledger;
 	ledger_open(&ledger, &accounting, 1, 0, NULL);
-	ledger_sample(&ledger, MS, stack(WORK));
+	ledger_sample(&ledger, MS, stack(WORK), MS);
 	switch_ledger_lose(&ledger.switched, 21 * MS);
-	ledger_sample(&ledger, 22 * MS, stack(WORK));
+	ledger_sample(&ledger, 22 * MS, stack(WORK), MS);
 	ledger_close(&ledger, ledger.account.until);
 	assert_int_equal(charged(&accounting, LOST), 20 * MS);
 	assert_int_equal(charged(&accounting, WORK), 2 * MS);
@@ -249,7 +250,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(missed_waits_take_the_stack_of_waits_of_their_length),
-		cmocka_unit_test(preemption_belongs_to_the_running_stack),
+		cmocka_unit_test(a_preemption_is_not_work),
 		cmocka_unit_test(time_that_perf_hides_is_labelled),
 		cmocka_unit_test(a_gap_without_system_time_is_not_the_kernels),
 		cmocka_unit_test(lost_records_are_labelled),

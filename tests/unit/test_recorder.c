@@ -181,6 +181,63 @@ TEST(epochs_start_afresh_and_lose_no_time)
 	strings_release(&names);
 }
 
+TEST(time_goes_to_the_nearer_sample)
+{
+	struct replay replay = { 0 };
+	at(&replay, 0, FIRST_PID, ACT_RUN, NULL);
+	work(&replay, 0, 30 * MS, FIRST_PID, "setup");
+	work(&replay, 30 * MS, 100 * MS, FIRST_PID, "finish");
+	replay_run(&replay, 100 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "setup"), 30 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "finish"), 70 * MS);
+	replay_release(&replay);
+}
+
+// Rounds of 10 ms of work and 30 ms on the run queue. Every @stride-th switch is sampled.
+static void take_turns(struct replay *replay, int stride)
+{
+	for (int64_t round = 0; round < 25; round++) {
+		int64_t start = round * 40 * MS;
+		at(replay, start, FIRST_PID, ACT_RUN, NULL);
+		work(replay, start, start + 10 * MS, FIRST_PID, "compute");
+		if (stride && round % stride == 0)
+			at(replay, start + 10 * MS, FIRST_PID, ACT_LEAVE, "yield");
+		at(replay, start + 10 * MS, FIRST_PID, ACT_PREEMPT, NULL);
+	}
+	replay_run(replay, SECOND);
+	assert_int_equal(replay_time(replay, NULL, "compute"), 250 * MS);
+}
+
+TEST(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone)
+{
+	struct replay seen = { 0 };
+	take_turns(&seen, 3);
+	assert_int_equal(replay_time(&seen, NULL, "yield;[waiting for a CPU]"), 750 * MS);
+	replay_release(&seen);
+	struct replay unseen = { .kernel_hidden = true };
+	take_turns(&unseen, 0);
+	assert_int_equal(replay_time(&unseen, NULL, "[waiting for a CPU]"), 750 * MS);
+	assert_null(unseen.stats.biased);
+	replay_release(&unseen);
+}
+
+TEST(the_delay_after_a_wake_up_is_a_wait_for_a_cpu)
+{
+	struct replay replay = { 0 };
+	for (int64_t start = 0; start < SECOND; start += 100 * MS) {
+		at(&replay, start, FIRST_PID, ACT_RUN, NULL);
+		work(&replay, start, start + 10 * MS, FIRST_PID, "compute");
+		at(&replay, start + 10 * MS, FIRST_PID, ACT_BLOCK, "read");
+		at(&replay, start + 60 * MS, FIRST_PID, ACT_WAKE, NULL);
+	}
+	at(&replay, SECOND, FIRST_PID, ACT_RUN, NULL);
+	replay_run(&replay, SECOND);
+	assert_near(replay_time(&replay, NULL, "read;[waiting for a CPU]"), 400 * MS, MS);
+	assert_near(replay_time(&replay, NULL, "read"), 500 * MS, MS);
+	assert_int_equal(replay_time(&replay, NULL, NULL), SECOND);
+	replay_release(&replay);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,6 +249,9 @@ int main(void)
 		cmocka_unit_test(a_reused_pid_is_another_process),
 		cmocka_unit_test(lost_records_are_labelled_and_a_lost_exit_is_found),
 		cmocka_unit_test(epochs_start_afresh_and_lose_no_time),
+		cmocka_unit_test(time_goes_to_the_nearer_sample),
+		cmocka_unit_test(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone),
+		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

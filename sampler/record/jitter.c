@@ -1,0 +1,81 @@
+#include "sampler/record/jitter.h"
+
+#include "resolve/base/scoped.h"
+
+#define SAMPLES_PER_PERIOD 16 // A change drops half a period on average, so it is not made often.
+#define BUSY_SAMPLES 8 // A thread is busy if it has that many samples,
+#define BUSY_PERIODS 400 // within this many periods.
+
+int64_t jitter_period(struct recording *recording)
+{
+	int64_t mean =
+		recording->settings.period * 2 * SAMPLES_PER_PERIOD / (2 * SAMPLES_PER_PERIOD + 1);
+	return recording_random(recording, mean * 2 / 3, mean * 4 / 3);
+}
+
+static bool is_long_ago(const struct recording *recording, int64_t then, int64_t now)
+{
+	return now - then > BUSY_PERIODS * recording->settings.period;
+}
+
+void jitter_give_timer(struct recording *recording, struct recorded_thread *thread)
+{
+	struct thread_jitter *jitter = &thread->perf.jitter;
+	if (jitter->timer)
+		return;
+	struct perf_extra timer = { .role = PERF_OWN_TIMER, .period = jitter_period(recording) };
+	*jitter = (struct thread_jitter){
+		.timer = perf_stream_add(recording->perf.stream, thread->task.tid, &timer),
+		.sampled_at = clock_now(),
+	};
+}
+
+static int64_t weigh_inherited(struct recording *recording, struct recorded_thread *thread,
+			       const struct perf_record *sample)
+{
+	struct thread_jitter *jitter = &thread->perf.jitter;
+	if (is_long_ago(recording, jitter->counted_from, sample->time)) {
+		jitter->counted_from = sample->time;
+		jitter->inherited_samples = 0;
+	}
+	if (++jitter->inherited_samples == BUSY_SAMPLES)
+		recording_attend(recording, thread);
+	return sample->origin.period;
+}
+
+int64_t jitter_weigh(struct recording *recording, struct recorded_thread *thread,
+		     const struct perf_record *sample)
+{
+	struct thread_jitter *jitter = &thread->perf.jitter;
+	if (jitter->timer && sample->origin.role != PERF_OWN_TIMER)
+		return 0;
+	if (sample->origin.inherited)
+		return weigh_inherited(recording, thread, sample);
+	jitter->sampled_at = sample->time;
+	if (jitter->samples++ < SAMPLES_PER_PERIOD)
+		return sample->origin.period + jitter->dropped / SAMPLES_PER_PERIOD;
+	jitter->due = sample->origin;
+	recording_attend(recording, thread);
+	return sample->origin.period;
+}
+
+void jitter_apply(struct recording *recording, struct recorded_thread *thread, int64_t now)
+{
+	struct thread_jitter *jitter = &thread->perf.jitter;
+	if (jitter->inherited_samples >= BUSY_SAMPLES)
+		jitter_give_timer(recording, thread);
+	struct perf_set *set = TAKE(jitter->due.set);
+	// A timer that was restarted during a wait would be in step with the work that follows.
+	if (!set || thread->ledger.account.phase == PHASE_BLOCKED)
+		return;
+	perf_set_period(set, jitter->due.event, jitter_period(recording));
+	jitter->dropped = (now - jitter->sampled_at) % jitter->due.period;
+	jitter->samples = 0;
+}
+
+void jitter_review(const struct recording *recording, struct recorded_thread *thread, int64_t now)
+{
+	struct thread_jitter *jitter = &thread->perf.jitter;
+	if (is_long_ago(recording, jitter->sampled_at, now))
+		perf_set_close(TAKE(jitter->timer));
+}

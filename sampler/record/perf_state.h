@@ -1,0 +1,91 @@
+// What the parts of a recording that perf drives keep, for each thread and for the recording.
+#pragma once
+
+#include "sampler/capture/kernel.h"
+#include "sampler/capture/perf_stream.h"
+
+// Owned by jitter.c.
+struct thread_jitter {
+	struct perf_set *timer; // Its own, in place of an inherited one; or NULL.
+	unsigned inherited_samples;
+	int64_t counted_from;
+	int64_t sampled_at; // By a timer whose period we can change.
+	unsigned samples; // Since the last change.
+	int64_t dropped; // The part of a period that was cut off then.
+	struct sample_origin due; // The timer to change next, if it has a set.
+};
+
+// Owned by short_lives.c.
+struct thread_life {
+	bool is_new; // It began during the recording.
+	int64_t period; // That it was sampled with from the start.
+	uint64_t timer; // The number of the fast timer that it has or had.
+	unsigned samples; // From fast timers, as are the next two.
+	int64_t sampled_time, sampled_at;
+	int64_t rest_until, next_rest; // It gets no fast timer for a while after a wasted one.
+};
+
+// Owned by run_queue.c.
+struct thread_queueing {
+	struct perf_set *set; // Samples it as it leaves the CPU; or NULL.
+	int64_t window_start, preempted; // How long it has been preempted since.
+	bool refused; // It could not have a set in this window.
+	int64_t left_at; // When it last left a CPU.
+	int64_t switches, samples, cpu_time; // Since the stride was chosen, and its CPU time then.
+	int64_t explained; // How much of schedstat's time on a run queue is accounted for.
+	int64_t reviewed_at;
+	bool woke, lost; // Since schedstat was read.
+};
+
+struct thread_perf {
+	int64_t covered_at; // Since when perf follows it; 0 if it does not.
+	uint64_t asleep_slices; // At its last peek, or when perf began to follow it.
+	unsigned samples, shortfalls; // Recent samples, and those whose stack copy was too small.
+	bool falls_short; // That happened so often that stops sample it instead.
+	bool in_exec; // Its registers may be the old program's.
+	int64_t cpu_time, running_since; // By switch records, or else by samples.
+	bool needs_attention; // It is in the recording's vector of those.
+	struct thread_jitter jitter;
+	struct thread_life life;
+	struct thread_queueing queueing;
+};
+
+struct fast_timer {
+	uint64_t number;
+	struct perf_set *set;
+	pid_t owner;
+	bool small_copy;
+	int64_t period; // That the next child will inherit.
+	int64_t balance; // How much more of the owner's own time it may sample.
+	int64_t used_at;
+	pid_t youngest, outgrown_by; // Descendants that were seen since the last drain, or 0.
+};
+
+// Owned by short_lives.c.
+struct short_lives {
+	struct fast_timer *timers; // A vector.
+	uint64_t last_number;
+	struct birth {
+		pid_t parent, child;
+	} * births; // A vector of those that had no fast timer, since the last drain.
+	int64_t mean_life; // In CPU time; 0 until one has ended.
+	bool stacks_are_deep; // Too deep for a small copy.
+	int64_t load_from, sampled_time; // CPU time under fast timers since then.
+	int64_t least_period; // That keeps such a load within our limit.
+};
+
+// Owned by events.c.
+struct perf_state {
+	struct perf_stream *stream; // NULL if perf is refused or not wanted.
+	const char *refusal;
+	bool with_switches;
+	bool awaits_exec; // Of a launched program.
+	size_t fd_limit, spare_fds;
+	uint64_t switches; // Since the last batch.
+	int64_t blocked_at; // When switch records last showed a thread blocking.
+	bool resync_due; // For some process.
+	struct kernel_symbols kernel_symbols;
+	pid_t *attention; // A vector of threads whose events may need changing after this drain.
+	struct short_lives short_lives;
+	int64_t unseen_starts; // CPU time of short lives that may be in the wrong function.
+};

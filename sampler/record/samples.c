@@ -1,0 +1,109 @@
+#include "sampler/record/samples.h"
+
+#include "sampler/record/jitter.h"
+#include "sampler/record/run_queue.h"
+#include "sampler/record/short_lives.h"
+#include "sampler/target/unwinding.h"
+
+#define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
+
+static void watch_for_shortfall(struct recording *recording, struct recorded_thread *thread,
+				const struct capture *capture)
+{
+	const struct trace *trace = &recording->trace;
+	if (trace->end == END_STACK_MISSING) {
+		thread->perf.shortfalls++;
+		copy_plan_extend(&thread->plan, thread->process->target, capture, trace->missing);
+	}
+	if (++thread->perf.samples == SHORTFALL_WINDOW)
+		thread->perf.samples = thread->perf.shortfalls = 0;
+	if (thread->perf.shortfalls < SHORTFALL_WINDOW / 8 ||
+	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops.retry_at ||
+	    thread->process->peek_refused)
+		return;
+	thread->perf.falls_short = true;
+	thread_table_reopen(&recording->table, thread, capture->time, true);
+}
+
+static const struct stack *top_of_sample(struct recording *recording, struct bytes callchain)
+{
+	if (!callchain.size)
+		return NULL;
+	kernel_frames_of_sample(&recording->perf.kernel_symbols, callchain,
+				recording->stacks.catalog, &recording->kernel_frames);
+	return stacks_add_top(&recording->stacks, recording->kernel_frames, NULL);
+}
+
+// NULL if the maps have changed under the sample. Leaves its frames in the recording's trace.
+static const struct stack *stack_of(struct recording *recording, struct recorded_thread *thread,
+				    const struct perf_record *sample)
+{
+	if (!sample->capture.arch || thread->perf.in_exec)
+		return recording->accounting.kernel;
+	struct recorded_process *process = thread->process;
+	bool reported = !process->uncovered && !process->resync_due &&
+			sample->time > process->maps_trusted_from;
+	process_unwind(process->target, &sample->capture, reported ? MAPS_REPORTED : MAPS_POLLED,
+		       &recording->trace);
+	if (recording->trace.end == END_MAPS_CHANGED)
+		return NULL;
+	return stacks_add(&recording->stacks, top_of_sample(recording, sample->callchain),
+			  &recording->trace);
+}
+
+void samples_count_cpu(struct recorded_thread *thread, int64_t time)
+{
+	struct thread_perf *perf = &thread->perf;
+	if (!thread->ledger.is_polled && thread->ledger.account.phase == PHASE_RUNNING)
+		perf->cpu_time += time - MAX(perf->running_since, perf->covered_at);
+	perf->running_since = time;
+}
+
+// A thread may have several timers, of which one counts at a time. 0 for the others.
+static int64_t weigh(struct recording *recording, struct recorded_thread *thread,
+		     const struct perf_record *sample)
+{
+	if (sample->origin.role == PERF_FAST_TIMER)
+		return sample->origin.period;
+	return short_lives_is_sampling(recording, thread, sample->time)
+		       ? 0
+		       : jitter_weigh(recording, thread, sample);
+}
+
+static void take_timed(struct recording *recording, struct recorded_thread *thread,
+		       const struct perf_record *sample)
+{
+	int64_t period = weigh(recording, thread, sample);
+	const struct stack *stack = period ? stack_of(recording, thread, sample) : NULL;
+	if (!stack)
+		return;
+	bool unwound = stack != recording->accounting.kernel;
+	if (unwound)
+		thread->status.stack = stack;
+	thread->status.state = 'R';
+	thread->status.wait = (struct wait){ 0 };
+	recording->stats.samples++;
+	recording->stats.methods |= CAPTURE_PERF;
+	samples_count_cpu(thread, sample->time);
+	ledger_sample(&thread->ledger, sample->time, stack, period);
+	if (thread->ledger.is_polled) {
+		thread->perf.cpu_time += period;
+		thread_table_activate(&recording->table, thread, sample->time);
+	}
+	if (sample->origin.role == PERF_FAST_TIMER &&
+	    !short_lives_sample(recording, thread, sample,
+				unwound && recording->trace.end == END_STACK_MISSING))
+		return;
+	if (unwound)
+		watch_for_shortfall(recording, thread, &sample->capture);
+}
+
+void samples_take(struct recording *recording, struct recorded_thread *thread,
+		  const struct perf_record *sample)
+{
+	thread->perf.in_exec &= sample->in_kernel;
+	if (sample->origin.role == PERF_SWITCH_OUT)
+		run_queue_sample(recording, thread, stack_of(recording, thread, sample));
+	else if (!thread->perf.falls_short)
+		take_timed(recording, thread, sample);
+}

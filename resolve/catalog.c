@@ -193,6 +193,25 @@ struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, co
 	return site;
 }
 
+struct site *catalog_runtime_site(struct catalog *catalog, const char *language,
+				  struct source_frame source)
+{
+	struct strings *pool = &catalog->epoch->strings;
+	source.function = strings_add(pool, source.function);
+	source.file = strings_add(pool, source.file);
+	// It has no address, so its file and line take that place in the key.
+	struct site *site = intern_site(
+		catalog, &(struct site_key){ language,
+					     source.function,
+					     { { source.line }, { (uintptr_t)source.file } } });
+	if (!site->module) {
+		site->module = language;
+		site->kind = SITE_RUNTIME;
+		site->naming = naming_new(source.function, (struct link_range){ 0 }, &source, 1);
+	}
+	return site;
+}
+
 struct site *catalog_label(struct catalog *catalog, const char *label)
 {
 	return catalog_loose_site(catalog, SITE_LABEL, "", label, (struct link_range){ 0 });

@@ -11,6 +11,7 @@ enum site_kind {
 	SITE_NATIVE, // Code of a file. It has no image if the file could not be read.
 	SITE_GENERATED, // Code that has no file, as from a JIT compiler.
 	SITE_KERNEL,
+	SITE_RUNTIME, // A line in a runtime's own language, which is the site's module.
 	SITE_LABEL, // Stands for time that has no stack.
 	SITE_VARIABLE, // Data, such as a lock: only its symbol is sought.
 };
@@ -77,6 +78,9 @@ struct site *catalog_variable(struct catalog *catalog, const struct image *image
 // without a symbol should share the empty range, since nothing shows where its functions start.
 struct site *catalog_loose_site(struct catalog *catalog, enum site_kind kind, const char *module,
 				const char *symbol, struct link_range range);
+
+struct site *catalog_runtime_site(struct catalog *catalog, const char *language,
+				  struct source_frame source);
 
 // Stands for time that has no stack, under a name such as "[kernel]".
 struct site *catalog_label(struct catalog *catalog, const char *label);

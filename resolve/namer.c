@@ -111,9 +111,10 @@ static void run_job(struct namer *namer, struct job *job)
 		struct site **sites = job->queue;
 		job->queue = NULL;
 		// Loading DWARF may take seconds; the symbols can be shown meanwhile.
-		if (!job->image->use->naming.data || !namer->with_lines)
+		bool with_lines = namer->with_lines && !job->image->use->symbols_suffice;
+		if (!job->image->use->naming.data || !with_lines)
 			name_sites(namer, job, sites, false);
-		if (namer->with_lines)
+		if (with_lines)
 			name_sites(namer, job, sites, true);
 		let_go(sites);
 	}

@@ -31,13 +31,14 @@ _livestack() {
 	--debug-dir | --sysroot) _filedir -d ;;
 	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof' -- "$cur")) ;;
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
+	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;
 	-F | --rate | -d | --duration | --max-frames | --repeat | --thread | --timeout) ;;
 	*)
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
-			--unwinder --version' -- "$cur"))
+			--frames --unwinder --version' -- "$cur"))
 		;;
 	esac
 }

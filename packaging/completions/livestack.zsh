@@ -38,6 +38,7 @@ _arguments -s \
 	'--kernel[kernel frames too]' \
 	'--thread=[only some threads]:thread ID or glob' \
 	'--sampler=[how to capture stacks]:sampler:(auto perf ptrace)' \
+	'--frames=[which frames to show]:frames:(mixed all native)' \
 	'--unwinder=[how to walk stacks]:unwinder:(libdw libunwind)' \
 	'--no-lines[no source lines and no inlined frames]' \
 	'*--debug-dir=[another place for debug files]:directory:_files -/' \

@@ -58,6 +58,7 @@ enum frame_via {
 	VIA_FRAME_POINTER,
 	VIA_UNKNOWN, // The frame is there, but its address was in a register that we lack.
 	VIA_KERNEL, // The kernel unwound it.
+	VIA_RUNTIME, // From the records of an interpreter. It has no pc.
 };
 
 struct rule {

@@ -30,6 +30,7 @@ struct image_tables {
 struct image_use {
 	atomic_int holds; // Negative once the file is closed.
 	_Atomic int64_t dropped_at, naming_cost;
+	atomic_bool symbols_suffice; // It is an interpreter, whose own lines were not asked for.
 	struct image_tables unwinding, naming;
 };
 

@@ -32,6 +32,8 @@ struct space {
 	struct known_module *modules; // A hash map.
 	bool sweep_due; // Since the last one, a module has been added or the maps were replaced.
 	struct jitmap jitmap;
+	struct image_tables runtime;
+	const struct module *runtime_module;
 	uint32_t generation; // Never 0, so that an unused slot does not match.
 	struct cache_slot cache[1 << CACHE_BITS];
 };
@@ -45,6 +47,32 @@ struct space *space_create(struct catalog *catalog, struct space_source source)
 	return space;
 }
 
+struct runtime *space_runtime(const struct space *space)
+{
+	return space->runtime.data;
+}
+
+void space_set_runtime(struct space *space, const struct module *module,
+		       struct image_tables runtime)
+{
+	if (space->runtime.data)
+		space->runtime.destroy(space->runtime.data);
+	space->runtime = runtime;
+	space->runtime_module = module;
+}
+
+void space_forget_runtime(struct space *space)
+{
+	space_set_runtime(space, NULL, (struct image_tables){ 0 });
+	hash_each(known, space->modules)
+		known->module.runtime_sought = false;
+}
+
+pid_t space_inner_tid(const struct space *space, pid_t tid)
+{
+	return space->source.inner_tid ? space->source.inner_tid(space->source.context, tid) : tid;
+}
+
 static void known_module_destroy(struct known_module *known)
 {
 	image_drop(known->module.image);
@@ -55,6 +83,7 @@ void space_destroy(struct space *space)
 {
 	if (!space)
 		return;
+	space_forget_runtime(space);
 	maptree_clear(&space->tree);
 	maptree_clear(&space->displaced);
 	jitmap_clear(&space->jitmap);
@@ -134,6 +163,8 @@ void space_sweep(struct space *space)
 		if (known->mapped) {
 			known->mapped = false;
 		} else {
+			if (&known->module == space->runtime_module)
+				space_forget_runtime(space);
 			HASH_DEL(space->modules, known);
 			known_module_destroy(known);
 		}

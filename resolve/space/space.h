@@ -13,6 +13,7 @@ struct module {
 	const char *note; // How it was obtained, or why not; NULL if there is nothing to say.
 	int64_t checked_at; // It was still in place at this time.
 	bool gone;
+	bool runtime_sought;
 };
 
 // Where a space's files and memory come from: a live process or a core file.
@@ -24,6 +25,8 @@ struct space_source {
 	void *context;
 	// May be NULL. Fill in the program's module without the help of a mapping.
 	bool (*bind_program)(void *context, struct module *ret);
+	// Optional: the ID by which the process itself knows one of its threads.
+	pid_t (*inner_tid)(void *context, pid_t tid);
 };
 
 struct location {
@@ -61,6 +64,14 @@ uint32_t space_generation(const struct space *space);
 
 // Cached. The result lasts until the next call.
 const struct location *space_locate(struct space *space, struct live_addr address);
+
+// The runtime that was found in one of the modules, or NULL. It is destroyed with that module.
+struct runtime *space_runtime(const struct space *space);
+void space_set_runtime(struct space *space, const struct module *module,
+		       struct image_tables runtime);
+// After an exec, any module may be one again.
+void space_forget_runtime(struct space *space);
+pid_t space_inner_tid(const struct space *space, pid_t tid);
 
 // Read exactly @size bytes of memory as it is now.
 bool space_read(const struct space *space, struct live_addr address, void *buffer, size_t size);

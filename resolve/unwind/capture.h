@@ -1,6 +1,8 @@
 // What is known of a thread at one moment. The unwinder never learns how it was obtained.
 #pragma once
 
+#include <sys/types.h>
+
 #include "resolve/arch/arch.h"
 
 #define CAPTURE_RANGES 6
@@ -17,6 +19,10 @@ struct capture {
 	bool faulted; // The pc may be the bad address that the thread called.
 	struct stack_range ranges[CAPTURE_RANGES];
 	unsigned range_count;
+
+	// For a runtime whose frames are on the heap, one of these two, or neither.
+	pid_t held_tid; // The thread, if it stays as it is while it is unwound.
+	struct runtime_stack *runtime_stack; // What was read while it was stopped.
 
 	// Optional: supply the memory at @address as it was at @time, valid until the next call.
 	bool (*fetch)(void *context, uint64_t address, struct stack_range *ret);

@@ -2,6 +2,19 @@
 
 #include "resolve/base/containers.h"
 
+int frame_compare(const struct frame *a, const struct frame *b)
+{
+	int order = COMPARE(a->pc.v, b->pc.v) ?: COMPARE(a->site->kind, b->site->kind);
+	if (order || (a->site->kind != SITE_KERNEL && a->site->kind != SITE_RUNTIME))
+		return order;
+	// These have no address of their own, but their strings are interned.
+	const struct source_frame *left = atomic_load(&a->site->naming)->frames;
+	const struct source_frame *right = atomic_load(&b->site->naming)->frames;
+	order = COMPARE((uintptr_t)left->function, (uintptr_t)right->function);
+	order = order ?: COMPARE((uintptr_t)left->file, (uintptr_t)right->file);
+	return order ?: COMPARE(left->line, right->line);
+}
+
 const char *trace_end_text(enum trace_end end)
 {
 	static const char *const texts[] = {
@@ -14,6 +27,7 @@ const char *trace_end_text(enum trace_end end)
 		[END_LOOP] = "the frames form a loop",
 		[END_FRAME_LIMIT] = "too many frames; raise --max-frames",
 		[END_MAPS_CHANGED] = "a library was loaded or unloaded meanwhile",
+		[END_RUNNING] = "it is running",
 		[END_CALLER_MISSING] = "one caller is unknown: the link register was not captured",
 	};
 	return texts[end];
@@ -25,6 +39,7 @@ const char *frame_via_text(enum frame_via via)
 		[VIA_REGISTERS] = "registers", [VIA_CFI] = "cfi",
 		[VIA_CODE] = "code",	       [VIA_FRAME_POINTER] = "frame-pointer",
 		[VIA_UNKNOWN] = "unknown",     [VIA_KERNEL] = "kernel",
+		[VIA_RUNTIME] = "runtime",
 	};
 	return texts[via];
 }

@@ -14,6 +14,7 @@ enum trace_end {
 	END_LOOP,
 	END_FRAME_LIMIT,
 	END_MAPS_CHANGED,
+	END_RUNNING, // Of a task, whose stack is then its thread's.
 	END_CALLER_MISSING, // The frames may go on past it.
 };
 
@@ -25,6 +26,7 @@ struct frame {
 	struct module *module; // NULL for code that has no file.
 	enum frame_via via;
 	bool exact; // @pc is where the thread was, not a return address.
+	bool is_plumbing; // It only serves to run a runtime's frames, and is not shown.
 	uint64_t cfa; // The caller's stack pointer before the call; 0 if it is not known.
 };
 
@@ -33,6 +35,12 @@ struct trace {
 	struct frame *frames; // A vector, innermost first, so those in the kernel lead.
 	enum trace_end end;
 	uint64_t missing; // With END_STACK_MISSING, the address that was needed.
+
+	// Of the runtime, if it has frames on the heap.
+	const char *runtime_problem; // Why those are missing, or NULL. It is static.
+	const char *runtime_label; // What then stands for them in a profile.
+	bool needs_stop; // The problem is that the thread went on running.
+	bool holds_gil;
 };
 
 // Whether a capture with all registers would have got further.
@@ -47,6 +55,9 @@ size_t trace_user_depth(const struct trace *trace);
 
 // Put copies of @frames, a vector, before the innermost frame.
 void trace_prepend(struct trace *trace, const struct frame *frames);
+
+// For qsort: 0 if both are the same place in one process.
+int frame_compare(const struct frame *a, const struct frame *b);
 
 // "complete", or the reason.
 const char *trace_end_text(enum trace_end end);

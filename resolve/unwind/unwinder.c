@@ -11,6 +11,9 @@ struct unwinder {
 	enum walker_kind walker;
 	struct libunwind *libunwind; // NULL unless it was chosen.
 	size_t max_frames;
+	enum frames_mode frames;
+	bool names_plumbing;
+	struct runtime_stack runtime_stack; // Of a thread that is held.
 };
 
 struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_settings *settings)
@@ -22,6 +25,8 @@ struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_se
 		.walker = settings->walker,
 		.libunwind = settings->walker == WALKER_LIBUNWIND ? libunwind_create() : NULL,
 		.max_frames = settings->max_frames,
+		.frames = settings->frames,
+		.names_plumbing = settings->names_plumbing,
 	};
 	return unwinder;
 }
@@ -32,6 +37,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 		return;
 	libunwind_destroy(unwinder->libunwind);
 	rulebook_destroy(unwinder->rulebook);
+	arrfree(unwinder->runtime_stack.frames);
 	free(unwinder);
 }
 
@@ -53,14 +59,35 @@ struct error *unwinder_check(const struct unwinder *unwinder, const struct arch 
 			 arch->name);
 }
 
+static void add_runtime_frames(struct unwinder *unwinder, struct space *space,
+			       const struct capture *capture, struct trace *trace)
+{
+	struct runtime *runtime =
+		runtime_detect(unwinder->catalog, space, trace, unwinder->max_frames);
+	if (!runtime_has_heap_frames(runtime))
+		return;
+	if (unwinder->frames == FRAMES_MIXED && !unwinder->names_plumbing &&
+	    !runtime->shares_module)
+		runtime->memory.module->image->use->symbols_suffice = true;
+	struct runtime_stack *stack = capture->runtime_stack;
+	if (capture->held_tid && runtime_interprets(runtime, trace)) {
+		stack = &unwinder->runtime_stack;
+		runtime_read_stack(runtime, capture->held_tid, stack);
+	}
+	runtime_merge(runtime, stack, unwinder->frames, trace);
+}
+
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
 		   struct trace *ret)
 {
 	struct walk_request request = { unwinder->catalog, unwinder->rulebook, space, capture,
 					unwinder->max_frames };
+	*ret = (struct trace){ .frames = ret->frames };
 	// The target may exec a program of another architecture after the check.
 	if (unwinder->libunwind && libunwind_supports(capture->arch))
 		libunwind_walk(unwinder->libunwind, &request, ret);
 	else
 		walk_by_rules(&request, ret);
+	if (unwinder->frames != FRAMES_NATIVE)
+		add_runtime_frames(unwinder, space, capture, ret);
 }

@@ -1,6 +1,7 @@
 // Turns captures into traces, with either walker. It belongs to the thread that owns the catalog.
 #pragma once
 
+#include "resolve/runtime/merge.h"
 #include "resolve/unwind/capture.h"
 #include "resolve/unwind/trace.h"
 
@@ -12,6 +13,8 @@ enum walker_kind {
 struct unwind_settings {
 	enum walker_kind walker;
 	size_t max_frames;
+	enum frames_mode frames;
+	bool names_plumbing; // Hidden frames are written out too, and so want their lines.
 	const char **debug_dirs; // A vector.
 };
 

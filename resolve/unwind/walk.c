@@ -77,7 +77,8 @@ bool walk_add_frame(const struct walk_request *request, struct trace *trace, uin
 		return fail(trace, END_MAPS_CHANGED);
 	if (arrlenu(trace->frames) >= request->max_frames)
 		return fail(trace, END_FRAME_LIMIT);
-	arrput(trace->frames, ((struct frame){ { pc }, at->site, at->module, via, exact, 0 }));
+	arrput(trace->frames,
+	       ((struct frame){ { pc }, at->site, at->module, via, exact, .cfa = 0 }));
 	return true;
 }
 
@@ -98,7 +99,7 @@ static bool add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via)
 	walk->rules = (struct site_rules){ .rule = &walk->derived };
 	struct site *site = catalog_loose_site(walk->request->catalog, SITE_GENERATED, "[not code]",
 					       NULL, (struct link_range){ 0 });
-	arrput(walk->trace->frames, ((struct frame){ { pc }, site, NULL, via, true, 0 }));
+	arrput(walk->trace->frames, ((struct frame){ { pc }, site, NULL, via, true, .cfa = 0 }));
 	return true;
 }
 

@@ -49,9 +49,11 @@ enum peek_result peek_take(struct peek *peek, struct process *process, const str
 		return PEEK_GONE;
 	if (!process->arch)
 		return PEEK_TORN;
-	peek->capture = (struct capture){
-		.arch = process->arch, .time = clock_now(), .fetch = read_later, .context = peek
-	};
+	peek->capture = (struct capture){ .arch = process->arch,
+					  .time = clock_now(),
+					  .held_tid = task->tid,
+					  .fetch = read_later,
+					  .context = peek };
 	seed_registers(process->arch, &peek->call, &peek->capture.regs);
 	stack_copy(process, plan, &peek->capture, &peek->buffer);
 	if (process->proc.mem_stale) {
@@ -67,7 +69,8 @@ bool peek_unwind(struct peek *peek, struct copy_plan *plan, struct trace *ret)
 	process_unwind(process, &peek->capture, MAPS_POLLED, ret);
 	if (ret->end != END_MAPS_CHANGED && ret->end != END_STACK_MISSING &&
 	    ret->end != END_NOT_CODE)
-		return true;
+		return !runtime_has_heap_frames(space_runtime(process->space)) ||
+		       peek_is_current(peek);
 	if (!peek_is_current(peek)) {
 		if (ret->end == END_STACK_MISSING)
 			copy_plan_extend(plan, process, &peek->capture, ret->missing);

@@ -41,7 +41,16 @@ static bool capture_stopped(struct process *process, struct stop *stop, enum eve
 	stack_copy(process, stop->plan, &stop->capture, &stop->buffer);
 	// The counters of a thread that is off the CPU do not lag.
 	task_read_schedstat(stop->task, &stop->held);
+	stop->runtime_stack.is_stopped = true;
+	runtime_read_stack(space_runtime(process->space), stop->task->tid, &stop->runtime_stack);
+	stop->capture.runtime_stack = &stop->runtime_stack;
 	return true;
+}
+
+void stop_release(struct stop *stop)
+{
+	arrfree(stop->buffer);
+	arrfree(stop->runtime_stack.frames);
 }
 
 static void measure_pause(const struct round *round, struct stop *stop)

@@ -29,7 +29,8 @@ struct stop {
 	enum stop_result result;
 	int code;
 	struct capture capture;
-	uint8_t *buffer; // A vector, which the caller frees.
+	uint8_t *buffer; // A vector.
+	struct runtime_stack runtime_stack;
 	struct task_syscall call; // What it was in just before.
 	long left_syscall; // The call that the stop found it leaving, or -1.
 	struct wakeup wakeup; // Ours, before the stop.
@@ -37,6 +38,8 @@ struct stop {
 	int64_t pause; // From the interrupt to the detach, less the time that it was slow to stop.
 	struct schedstat before, held;
 };
+
+void stop_release(struct stop *stop);
 
 /**
  * Carry out @stops on the calling thread, which has SIGCHLD blocked, as all threads must.

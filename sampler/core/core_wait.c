@@ -2,6 +2,7 @@
 
 #include "resolve/base/containers.h"
 #include "sampler/wait/futex.h"
+#include "sampler/wait/runtime_wait.h"
 
 static bool has_thread(const struct core *core, pid_t tid)
 {
@@ -29,6 +30,7 @@ struct wait core_wait_describe(const struct core_space *memory, struct libcs *li
 				   wait.syscall, arguments,	  libcs_find_caller(libcs, trace) };
 	if (futex_is_called(wait.syscall, call.caller.role))
 		futex_describe(&call, &wait);
+	wait_apply_runtime(&wait, memory->space, thread->tid, arguments[0], trace);
 	// Any other owner may have exited, or be in another process: the core cannot tell.
 	if (wait.owner && has_thread(core, wait.owner) && !futex_is_handed_over(&wait, thread->tid))
 		wait.owner_state = OWNER_THREAD;

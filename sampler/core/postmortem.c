@@ -9,6 +9,7 @@
 #include "resolve/base/scoped.h"
 #include "sampler/core/blocked.h"
 #include "sampler/core/core_wait.h"
+#include "sampler/dump/runtime_state.h"
 
 #define WINDOW_ALIGNMENT 4096
 
@@ -58,6 +59,7 @@ static void unwind_thread(struct postmortem *postmortem, const struct core_threa
 	struct capture capture = { .arch = core->arch,
 				   .regs = source->regs,
 				   .faulted = thread->crash.signal,
+				   .held_tid = source->tid,
 				   .fetch = fetch_stack,
 				   .context = postmortem };
 	struct trace *trace = &thread->trace;
@@ -172,6 +174,8 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 		.from_core = true,
 	};
 	add_threads(postmortem);
+	snapshot_read_runtime(&postmortem->snapshot, postmortem->memory.space, request->deadline,
+			      NULL);
 	postmortem->snapshot.deadlocks = snapshot_find_deadlocks(&postmortem->snapshot, NULL);
 	add_absent_files(postmortem);
 	if (!postmortem->snapshot.threads)

@@ -6,6 +6,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "sampler/dump/runtime_state.h"
 #include "sampler/dump/second_look.h"
 #include "sampler/dump/shots.h"
 #include "sampler/dump/stops.h"
@@ -201,6 +202,7 @@ struct error *snapshot_gather(struct process *process, struct gather_context *co
 	if (context->will_repeat)
 		gathering_await_rest(&gathering);
 	drop_exited(&gathering);
+	snapshot_read_runtime(ret, process->space, deadline, &context->lock);
 	struct error *error = explain_emptiness(&gathering);
 	error_destroy(gathering.access_refusal);
 	error_destroy(gathering.perf_refusal);

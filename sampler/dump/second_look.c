@@ -22,11 +22,14 @@ static bool is_in_place(const struct dumped_thread *dumped, uint64_t *slices, bo
 	// On its way back into a call, it may also wait for a page.
 	*running = call.running || before.slices != after.slices ||
 		   (call.number < 0 && dumped->call.number >= 0);
+	// A condition variable's waiters take turns on two neighbouring words.
+	uint64_t slack = dumped->thread->wait.kind == WAIT_GIL ? 4 : 0;
 	return !*running && call.sp == dumped->call.sp &&
-	       (call.number < 0 || call.arguments[0] == dumped->call.arguments[0]);
+	       (call.number < 0 ||
+		call.arguments[0] - dumped->call.arguments[0] + slack <= 2 * slack);
 }
 
-// The same, but a thread that we have stopped is given time to get back.
+// The same, but a thread that we have stopped, or that polls, is given time to get back.
 static bool await_place(const struct gathering *gathering, const struct dumped_thread *dumped,
 			uint64_t *slices)
 {
@@ -35,8 +38,8 @@ static bool await_place(const struct gathering *gathering, const struct dumped_t
 	int64_t patience = clock_now() + (gathering->deadline - clock_now()) / 2;
 	for (bool running; !is_in_place(dumped, slices, &running); poll(NULL, 0, 1)) {
 		struct schedstat now;
-		if (!running || !dumped->stops || clock_now() > patience ||
-		    !task_read_schedstat(&dumped->task, &now) ||
+		if (!running || (!dumped->stops && dumped->thread->wait.kind != WAIT_GIL) ||
+		    clock_now() > patience || !task_read_schedstat(&dumped->task, &now) ||
 		    now.running - first.running > RETURN_CPU_TIME)
 			return false;
 	}

@@ -20,7 +20,8 @@ static void finish_shot(struct gathering *gathering, struct dumped_thread *dumpe
 	dumped->next = NEXT_PEEK;
 	if (end == END_MAPS_CHANGED)
 		return;
-	bool short_copy = end == END_STACK_MISSING || trace_lacks_registers(&gathering->trace);
+	bool short_copy = end == END_STACK_MISSING || gathering->trace.needs_stop ||
+			  trace_lacks_registers(&gathering->trace);
 	if (gathering->settings->kernel)
 		kernel_frames_of_sample(gathering->kernel_symbols, record->callchain,
 					gathering->process->catalog, &dumped->kernel_frames);

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 
 struct snapshot snapshot_begin(const struct process *process)
 {
@@ -76,4 +77,5 @@ void snapshot_release(struct snapshot *snapshot)
 	snapshot->deadlocks = NULL;
 	arrfree(snapshot->threads);
 	arrfree(snapshot->absent);
+	runtime_tasks_free(TAKE(snapshot->runtime.tasks));
 }

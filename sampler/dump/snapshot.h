@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "resolve/image/names.h"
+#include "resolve/runtime/task.h"
 #include "sampler/capture/kernel.h"
 #include "sampler/capture/method.h"
 #include "sampler/dump/crash.h"
@@ -17,6 +18,7 @@
 struct thread_snapshot {
 	pid_t tid;
 	struct task_name name;
+	const char *runtime_name; // What its runtime calls it, or NULL.
 	char state; // As ps shows it.
 	struct wait wait;
 	struct progress progress;
@@ -46,6 +48,11 @@ struct snapshot {
 	struct deadlock *deadlocks; // A vector.
 	int64_t longest_pause;
 	const char *note; // Something that bears on the whole process, or NULL.
+	struct {
+		const char *name, *version; // NULL if it has no runtime.
+		const char *note; // Why that cannot be read, or NULL.
+		struct runtime_task *tasks; // A vector, by ID.
+	} runtime;
 	bool from_core;
 	struct absent_file *absent; // A vector.
 };
@@ -59,6 +66,12 @@ const struct thread_snapshot *snapshot_find_thread(const struct snapshot *snapsh
 // As deadlocks_find(). The probe's threads are those of @snapshot.
 struct deadlock *snapshot_find_deadlocks(const struct snapshot *snapshot,
 					 const struct waiter_probe *probe);
+
+// Its runtime's name for it is neither cut short nor, as the kernel's often is, the program's.
+static inline const char *thread_snapshot_name(const struct thread_snapshot *thread)
+{
+	return thread->runtime_name ?: thread->name.text;
+}
 
 bool thread_snapshot_complete(const struct thread_snapshot *thread);
 

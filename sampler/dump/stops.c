@@ -22,6 +22,11 @@ static void finish_stop(struct gathering *gathering, struct dumped_thread *dumpe
 	if (stop->call.running || stop->before.slices != dumped->thread->progress.last_slices)
 		vec_clear(dumped->kernel_frames);
 	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PTRACE, &stop->call);
+	// The runtime is known only from the first capture on, and may be caught between two
+	// writes.
+	if (trace.runtime_problem && dumped->stops < MAX_STOPS &&
+	    (trace.needs_stop || stop->call.running))
+		dumped->next = NEXT_STOP;
 	if (trace.end == END_STACK_MISSING && dumped->stops < MAX_STOPS) {
 		process_refresh(gathering->process);
 		if (copy_plan_extend(&dumped->plan, gathering->process, &stop->capture,
@@ -76,7 +81,7 @@ void gathering_make_stops(struct gathering *gathering, struct tracer *tracer)
 	tracer_run(tracer, gathering->process, stops, now + (gathering->deadline - now) / 2);
 	vec_each(stop, stops) {
 		conclude_stop(gathering, stop);
-		arrfree(stop->buffer);
+		stop_release(stop);
 	}
 	arrfree(stops);
 }

@@ -5,6 +5,7 @@
 #include "sampler/capture/choice.h"
 #include "sampler/capture/peek.h"
 #include "sampler/capture/ptrace.h"
+#include "sampler/dump/runtime_state.h"
 #include "sampler/follow/held.h"
 #include "sampler/target/procfs.h"
 
@@ -115,6 +116,8 @@ static void capture_all(struct attachment *attachment, struct process *process,
 			attachment->doomed = tid;
 	}
 	ret->deadlocks = snapshot_find_deadlocks(ret, NULL);
+	snapshot_read_runtime(ret, process->space, clock_now() + attachment->request->timeout,
+			      NULL);
 	wait_reader_destroy(waits);
 }
 

@@ -37,6 +37,7 @@ bool held_unwind(struct process *process, pid_t tid, bool faulted, struct trace 
 	struct capture capture = { .arch = regset.arch,
 				   .time = start,
 				   .faulted = faulted,
+				   .held_tid = tid,
 				   .fetch = fetch,
 				   .context = &window };
 	arch_decode_regset(regset.arch, regset.bytes, &capture.regs);

@@ -58,6 +58,8 @@ static enum wait_capture unwind_wait(struct recording *recording, struct recorde
 	if (trace_lacks_registers(&recording->trace) &&
 	    stopping_request(recording, thread, &peek->call, true))
 		return WAIT_STOP_QUEUED;
+	runtime_label_gil_wait(space_runtime(peek->process->space), thread->task.tid,
+			       peek->call.arguments[0], &recording->trace);
 	*ret = stacks_add(&recording->stacks, thread->wait.top, &recording->trace);
 	return WAIT_STACK_FOUND;
 }

@@ -110,13 +110,19 @@ const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 		return stacks_label(stacks, "[unknown code]", STACK_RUNNING);
 	size_t above = top ? top->depth : 0;
 	struct stack *stack = begin(stacks, trace->end == END_COMPLETE ? STACK_WHOLE : STACK_SHORT,
-				    above + depth);
+				    above + depth + 1);
 	stack->wait = top ? top->wait : NULL;
 	stack->state = stack->wait ? STACK_BLOCKED : STACK_RUNNING;
 	for (size_t i = 0; i < above; i++)
 		stack->sites[i] = top->sites[i];
-	for (size_t i = 0; i < depth; i++)
-		stack->sites[above + i] = trace->frames[i].site;
+	stack->depth = (uint32_t)above;
+	vec_each(frame, trace->frames) {
+		if (!frame->is_plumbing)
+			stack->sites[stack->depth++] = frame->site;
+	}
+	// At the root, so that all such time is found in one place.
+	if (trace->runtime_label)
+		stack->sites[stack->depth++] = catalog_label(stacks->catalog, trace->runtime_label);
 	const struct stack *interned = intern(stacks, STACKS_MAX_BYTES);
 	if (interned)
 		return interned;

@@ -147,13 +147,16 @@ static const struct stack *unwind(struct recording *recording, struct recorded_t
 	struct process *target = thread->process->target;
 	struct trace *trace = &recording->trace;
 	process_unwind(target, &stop->capture, MAPS_POLLED, trace);
-	if (trace->end == END_MAPS_CHANGED)
+	if (trace->end == END_MAPS_CHANGED || trace->needs_stop)
 		return NULL;
 	if (trace->end == END_STACK_MISSING &&
 	    (copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing) ||
 	     (process_refresh_if_cheap(target) &&
 	      copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing))))
 		return NULL;
+	if (!stop->call.running)
+		runtime_label_gil_wait(space_runtime(target->space), thread->task.tid,
+				       stop->call.arguments[0], trace);
 	return stacks_add(&recording->stacks, stop->call.running ? NULL : thread->wait.top, trace);
 }
 
@@ -257,7 +260,7 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 		} else if (stop->result == STOP_GONE) {
 			process->listing.thread_ended = true;
 		}
-		arrfree(stop->buffer);
+		stop_release(stop);
 	}
 	vec_clear(process->stops.due);
 }

@@ -38,7 +38,8 @@ static bool may_have_owner(const struct recorded_thread *thread)
 {
 	const struct wait *wait = &thread->status.wait;
 	return thread->selected && (wait->owner_state == OWNER_THREAD || wait->kind == WAIT_MUTEX ||
-				    wait->kind == WAIT_RWLOCK || wait->kind == WAIT_REFUSED_MUTEX);
+				    wait->kind == WAIT_RWLOCK || wait->kind == WAIT_GIL ||
+				    wait->kind == WAIT_REFUSED_MUTEX);
 }
 
 // Read the owner of the thread's lock anew. False if the thread has left that wait.

@@ -50,6 +50,15 @@ static size_t read_memory(void *context, struct live_addr address, void *buffer,
 	return length ? length : read_own_vdso(process, address, buffer, size);
 }
 
+static pid_t inner_tid(void *context, pid_t tid)
+{
+	const struct proc_handle *proc = &((const struct process *)context)->proc;
+	struct task task = task_at(proc->tasks_fd, tid);
+	SCOPED(free_pointer)
+	char *status = proc->inner_pid == proc->pid ? NULL : task_read_file(&task, "status");
+	return status ? (pid_t)procfs_status_number(status, "NSpid", UINT_MAX) : tid;
+}
+
 // From memory where it can be, since the file may be on a filesystem that does not answer.
 static bool read_elf_header(struct process *process, uint8_t *header, size_t size)
 {
@@ -185,8 +194,9 @@ static struct process *create(struct catalog *catalog, struct unwinder *unwinder
 			  .view = OWN_VIEW },
 		.catalog = catalog,
 		.unwinder = unwinder,
-		.space = space_create(catalog, (struct space_source){ bind_mapping, read_memory,
-								      process, bind_program }),
+		.space = space_create(catalog,
+				      (struct space_source){ bind_mapping, read_memory, process,
+							     bind_program, inner_tid }),
 	};
 	return process;
 }
@@ -256,6 +266,7 @@ static void start_new_program(struct process *process)
 {
 	proc_handle_connect(&process->proc);
 	space_replace_maps(process->space, NULL, 0);
+	space_forget_runtime(process->space);
 	jitmap_clear(space_jitmap(process->space));
 	process->jitfile = (struct jitfile){ 0 };
 	process->forked_by = 0;

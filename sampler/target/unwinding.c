@@ -42,7 +42,7 @@ static bool modules_in_place(struct process *process, const struct trace *trace,
 static bool has_loose_code(const struct trace *trace)
 {
 	vec_each(frame, trace->frames) {
-		if (!frame->module)
+		if (frame->site->kind == SITE_GENERATED)
 			return true;
 	}
 	return false;

@@ -7,6 +7,7 @@ struct node {
 	uint64_t tid;
 	pid_t blocker;
 	void *thread;
+	bool polls; // It wakes now and then, but cannot go on while its blocker does not run.
 	uint64_t slices;
 	const struct node *reached_from; // The start of the walk that first came here.
 	size_t deadlock; // The one that it leads to, counted from 1; or 0.
@@ -80,6 +81,11 @@ enum proof_step {
 static bool passes(const struct waiter_probe *probe, struct node *node, enum proof_step step)
 {
 	uint64_t before = node->slices;
+	// So it is enough that it is seen waiting once between the others' two looks.
+	if (node->polls)
+		return step != READ_OWNER ||
+		       (probe->is_in_place(probe->context, node->thread, &node->slices) &&
+			probe->has_same_owner(probe->context, node->thread));
 	if (step == READ_OWNER)
 		return probe->has_same_owner(probe->context, node->thread);
 	return probe->is_in_place(probe->context, node->thread, &node->slices) &&
@@ -92,9 +98,13 @@ static void check_cycles(struct deadlock **cycles, struct node *nodes,
 {
 	for (size_t i = arrlenu(*cycles); i--;) {
 		bool passed = true;
-		vec_each(tid, (*cycles)[i].tids)
-			passed &= passes(probe, vec_floor(nodes, (uint64_t)*tid), step);
-		if (!passed) {
+		bool all_poll = true;
+		vec_each(tid, (*cycles)[i].tids) {
+			struct node *node = vec_floor(nodes, (uint64_t)*tid);
+			passed &= passes(probe, node, step);
+			all_poll &= node->polls;
+		}
+		if (!passed || all_poll) {
 			arrfree((*cycles)[i].tids);
 			arrdel(*cycles, i);
 		}
@@ -121,7 +131,8 @@ struct deadlock *deadlocks_find(const struct waiter *waiters, const struct waite
 					: wait_blocker(waiter->wait);
 		if (blocker)
 			arrput(nodes, ((struct node){ (uint64_t)waiter->tid, blocker,
-						      .thread = waiter->thread }));
+						      .thread = waiter->thread,
+						      .polls = waiter->wait->kind == WAIT_GIL }));
 	}
 	vec_sort(nodes, compare_leading_key);
 	struct deadlock *deadlocks = NULL;

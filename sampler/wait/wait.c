@@ -8,6 +8,7 @@
 #include "sampler/wait/descriptors.h"
 #include "sampler/wait/file_lock.h"
 #include "sampler/wait/futex.h"
+#include "sampler/wait/runtime_wait.h"
 
 struct wait_reader *wait_reader_create(struct catalog *catalog)
 {
@@ -41,6 +42,8 @@ static void describe_futex(struct wait_query *query)
 		query->call,   query->arguments, libcs_find_caller(&reader->libcs, query->trace)
 	};
 	futex_describe(&call, wait);
+	wait_apply_runtime(wait, process->space, query->task->tid, query->arguments[0],
+			   query->trace);
 	pid_t recorded = wait->owner;
 	if (recorded)
 		owners_identify(&reader->owners, process, wait);

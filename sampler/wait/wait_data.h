@@ -23,6 +23,7 @@ enum __attribute__((packed)) wait_kind {
 	WAIT_BARRIER,
 	WAIT_LIBC_LOCK,
 	WAIT_FUTEX, // Nothing shows what it is used for.
+	WAIT_GIL, // Its waiters wake every few milliseconds, but only to wait again.
 	WAIT_KINDS
 };
 
@@ -56,7 +57,7 @@ struct wait {
 	enum wait_limit limit;
 	bool has_fd;
 	bool inherits_priority;
-	bool is_worded; // It was read from a dump, so @object says all.
+	bool is_worded; // @object says all, as in a wait that was read from a dump.
 	bool has_unknown_layout; // The object failed a check, so its owner was not read.
 	uint8_t unused;
 };

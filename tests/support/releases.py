@@ -149,12 +149,27 @@ class Go(Release):
         return output
 
 
+class Python(Release):
+    """A version that ends in t is the build without the GIL."""
+
+    def install(self, directory):
+        name = "python-freethreading" if self.version.endswith("t") else "python"
+        tool("micromamba", "create", "--quiet", "--yes", "--prefix", directory,
+             "--override-channels", "--channel", "conda-forge",
+             f"{name}={self.version.rstrip('t')}")
+
+    @property
+    def command(self):
+        return self.directory / "bin/python"
+
+
 # Oldest first. docs/platforms.md has the same table.
 FAMILIES = {
     "glibc": [Glibc("2.17"), Glibc("2.28"), Glibc("2.31", "bullseye"), Glibc("2.34"), Glibc("2.39"),
               Glibc("2.41", "trixie"), Glibc(NEWEST, "testing")],
     "musl": [Musl("1.2.2", "bullseye"), Musl("1.2.5", "trixie"), Musl(NEWEST, "testing")],
     "go": [*(Go(f"1.{minor}") for minor in range(18, 27)), Go("1.27", "testing")],
+    "python": [Python(f"3.{minor}") for minor in (8, 9, 10, 11, 12, 13, "13t", 14, "14t", 15)],
 }
 
 

@@ -42,6 +42,8 @@ const struct option_entry option_table[OPTION_COUNT] = {
 			    "kernel frames too, where permitted" },
 	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
 			    "only threads with this ID, or a name like this glob" },
+	[OPTION_FRAMES] = { "frames", 0, CAPTURING | LOAD, "F",
+			    "mixed (default); all, the interpreter's too; native" },
 	[OPTION_SAMPLER] = { "sampler", 0, RECORD | DUMP, "S",
 			     "auto (default); perf, which never stops a thread; ptrace" },
 	[OPTION_UNWINDER] = { "unwinder", 0, CAPTURING, "U", "libdw (default) or libunwind" },

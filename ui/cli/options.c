@@ -51,6 +51,7 @@ static struct error *add_debug_dir(struct options *options, const char *value)
 static struct error *apply(struct options *options, enum option_id id, const char *value)
 {
 	static const char *const samplers[] = { "auto", "perf", "ptrace", NULL };
+	static const char *const frames[] = { "mixed", "all", "native", NULL };
 	static const char *const walkers[] = { "libdw", "libunwind", NULL };
 	struct error *error = NULL;
 	long count;
@@ -105,7 +106,7 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		options->format_chosen = true;
 		return format_by_name(value, &options->format);
 	case OPTION_JSON:
-		options->json = true;
+		options->json = options->unwinding.names_plumbing = true;
 		break;
 	case OPTION_CPU:
 		options->sampling.cpu_only = true;
@@ -119,6 +120,10 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 	case OPTION_SAMPLER:
 		error = value_parse_choice(value, samplers, &choice);
 		options->sampling.sampler = (enum sampler_choice)choice;
+		break;
+	case OPTION_FRAMES:
+		error = value_parse_choice(value, frames, &choice);
+		options->unwinding.frames = (enum frames_mode)choice;
 		break;
 	case OPTION_UNWINDER:
 		error = value_parse_choice(value, walkers, &choice);

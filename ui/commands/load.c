@@ -5,6 +5,7 @@
 #include "ui/commands/publish.h"
 #include "ui/load/renaming.h"
 #include "ui/load/restore.h"
+#include "ui/load/runtime.h"
 
 // Fills the vector @dumps with a vector of snapshots for each.
 static struct error *read_dumps(const char *path, struct strings *pool, struct snapshot ***dumps)
@@ -24,8 +25,10 @@ static void rename_dumps(struct snapshot **dumps, struct resolver *resolver)
 {
 	struct renaming renaming = { .resolver = resolver };
 	vec_each(dump, dumps) {
-		vec_each(snapshot, *dump)
+		vec_each(snapshot, *dump) {
+			restore_choose_frames(snapshot, resolver->options->unwinding.frames);
 			renaming_request(&renaming, snapshot);
+		}
 	}
 	message_await_names(resolver->namer, &resolver->search, NEVER, -1);
 	vec_each(dump, dumps) {

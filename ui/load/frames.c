@@ -113,13 +113,23 @@ static uint64_t read_size(const struct field *frame, const char *key)
 	return (uint64_t)field_number(field_member(frame, key), INT64_MAX);
 }
 
+static const char *read_language(const struct field *frame)
+{
+	struct field field = field_required(frame, "language");
+	const char *language = field_text(field) ?: "";
+	if (!language[0] || language[strspn(language, "abcdefghijklmnopqrstuvwxyz")])
+		field_reject(&field, "a word in lower case");
+	return language;
+}
+
 // @levels holds the functions that are inlined at @saved, and then its own.
 static struct frame read_frame(const struct field *saved, struct snapshot *snapshot,
 			       const struct source_frame *levels, size_t count)
 {
 	struct frame frame = { .via = field_choice(field_member(saved, "via"), via_word,
-						   VIA_KERNEL + 1),
+						   VIA_RUNTIME + 1),
 			       .exact = field_flag(field_member(saved, "exact")),
+			       .is_plumbing = field_flag(field_member(saved, "plumbing")),
 			       .site = XCNEW(struct site) };
 	const char *region = field_text(field_member(saved, "region"));
 	const char *symbol = field_text(field_member(saved, "function"));
@@ -129,6 +139,9 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 		frame.pc.v = read_size(saved, "offset");
 		region = field_text(field_member(saved, "module"));
 		region = region ? region : "[kernel]";
+	} else if (frame.via == VIA_RUNTIME) {
+		frame.site->kind = SITE_RUNTIME;
+		region = read_language(saved);
 	} else if (frame.via == VIA_UNKNOWN) {
 		frame.site->kind = SITE_LABEL;
 	} else {
@@ -146,7 +159,7 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 	return frame;
 }
 
-void frames_read(struct field frames, struct snapshot *snapshot, struct thread_snapshot *thread)
+void frames_read(struct field frames, struct snapshot *snapshot, struct trace *trace)
 {
 	struct source_frame levels[MAX_INLINE_DEPTH];
 	size_t count = 0;
@@ -154,7 +167,7 @@ void frames_read(struct field frames, struct snapshot *snapshot, struct thread_s
 		levels[count++] = read_source(&saved);
 		struct field inlined = field_member(&saved, "inlined");
 		if (!field_flag(inlined)) {
-			arrput(thread->trace.frames, read_frame(&saved, snapshot, levels, count));
+			arrput(trace->frames, read_frame(&saved, snapshot, levels, count));
 			count = 0;
 		} else if (count == MAX_INLINE_DEPTH || saved.index + 1 == field_count(&frames)) {
 			field_reject(&inlined, "false, since some frame must hold those before it");
@@ -162,9 +175,9 @@ void frames_read(struct field frames, struct snapshot *snapshot, struct thread_s
 	}
 }
 
-void frames_release(struct thread_snapshot *thread)
+void frames_release(struct trace *trace)
 {
-	vec_each(frame, thread->trace.frames) {
+	vec_each(frame, trace->frames) {
 		free((void *)atomic_load(&frame->site->naming));
 		free(frame->site);
 	}

@@ -11,5 +11,5 @@ void modules_release(struct snapshot *snapshot);
 struct absent_file *modules_listing(const struct snapshot *snapshot, const struct module *module);
 
 // The modules come first. One that only a frame mentions is added.
-void frames_read(struct field frames, struct snapshot *snapshot, struct thread_snapshot *thread);
-void frames_release(struct thread_snapshot *thread);
+void frames_read(struct field frames, struct snapshot *snapshot, struct trace *trace);
+void frames_release(struct trace *trace);

@@ -154,7 +154,7 @@ static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, s
 	const struct naming *naming = frame->site->naming;
 	if (listing && listing->build_id.size && !naming->symbol)
 		seek(renaming, listing)->lacks_names = true;
-	if (renaming->resolver->options->no_lines)
+	if (renaming->resolver->options->no_lines && frame->via != VIA_RUNTIME)
 		replace_naming(frame->site,
 			       naming_new(naming->symbol, naming->range,
 					  &(struct source_frame){ .function = "??" }, 1));

@@ -6,6 +6,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "ui/load/frames.h"
+#include "ui/load/runtime.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/wait_json.h"
 
@@ -101,6 +102,9 @@ static void read_thread(const struct field *saved, struct snapshot *snapshot)
 {
 	struct thread_snapshot thread = { .tid = read_id(field_required(saved, "tid")) };
 	thread.name = read_name(saved);
+	thread.runtime_name = field_text(field_member(saved, "runtime_name"));
+	thread.trace.runtime_problem = field_text(field_member(saved, "runtime_problem"));
+	thread.trace.holds_gil = strcmp(field_text(field_member(saved, "gil")) ?: "", "holds") == 0;
 	thread.crash = read_crash(saved);
 	thread.wait = read_wait(field_member(saved, "wait"));
 	thread.progress.movement =
@@ -111,7 +115,7 @@ static void read_thread(const struct field *saved, struct snapshot *snapshot)
 	snapshot->from_core |= capture == CAPTURE_CORE;
 	thread.method = capture % CAPTURE_CORE;
 	read_state(saved, &thread);
-	frames_read(field_required(saved, "frames"), snapshot, &thread);
+	frames_read(field_required(saved, "frames"), snapshot, &thread.trace);
 	arrput(snapshot->threads, thread);
 }
 
@@ -155,6 +159,7 @@ static struct snapshot read_process(const struct field *process, struct snapshot
 	struct field threads = field_required(process, "threads");
 	field_each(thread, &threads)
 		read_thread(&thread, &snapshot);
+	restore_runtime(process, &snapshot);
 	return snapshot;
 }
 
@@ -214,7 +219,9 @@ void restore_release(struct snapshot *snapshots)
 {
 	vec_each(snapshot, snapshots) {
 		vec_each(thread, snapshot->threads)
-			frames_release(thread);
+			frames_release(&thread->trace);
+		vec_each(task, snapshot->runtime.tasks)
+			frames_release(&task->trace);
 		modules_release(snapshot);
 		snapshot_release(snapshot);
 	}

@@ -56,7 +56,9 @@ int main(int argc, char **argv)
 		errx(64, "usage: steps PID");
 	pid_t pid = (pid_t)strtol(argv[1], NULL, 10);
 	struct catalog *catalog = catalog_create();
-	struct unwind_settings settings = { .walker = WALKER_LIBDW, .max_frames = 1000 };
+	struct unwind_settings settings = { .walker = WALKER_LIBDW,
+					    .max_frames = 1000,
+					    .frames = FRAMES_NATIVE };
 	struct unwinder *ours = unwinder_create(catalog, &settings);
 	settings.walker = WALKER_LIBUNWIND;
 	struct unwinder *theirs = unwinder_create(catalog, &settings);

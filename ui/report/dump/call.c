@@ -152,6 +152,6 @@ void call_write_json(FILE *stream, const struct call *call)
 		json_put_text(object, "errno", error);
 	SCOPED(free_pointer) char *end = thread_snapshot_end(&call->thread);
 	json_put_text(object, "end", end);
-	dump_write_stack_json(stream, object, &call->thread);
+	dump_write_stack_json(stream, object, &call->thread.trace);
 	fputc('\n', stream);
 }

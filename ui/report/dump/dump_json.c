@@ -24,6 +24,12 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 	json_t *object = json_object();
 	json_put_number(object, "tid", thread->tid);
 	json_put_text(object, "name", thread->name.text);
+	json_put_text(object, "runtime_name", thread->runtime_name);
+	json_put_text(object, "gil",
+		      thread->trace.holds_gil	      ? "holds"
+		      : thread->wait.kind == WAIT_GIL ? "waits"
+						      : NULL);
+	json_put_text(object, "runtime_problem", thread->trace.runtime_problem);
 	json_put_text(object, "state", thread_snapshot_state(thread));
 	put_crash(object, &thread->crash);
 	if (snapshot->from_core)
@@ -71,19 +77,58 @@ static void put_deadlocks(json_t *object, const struct deadlock *deadlocks)
 	json_object_set_new(object, "behind_deadlocks", counts);
 }
 
+static json_t *task_json(const struct runtime_task *task)
+{
+	json_t *object = json_object();
+	json_put_number(object, "id", (int64_t)task->id);
+	json_put_text(object, "kind", task->kind);
+	json_put_text(object, "name", task->name);
+	json_put_text(object, "state", task->state);
+	if (task->tid)
+		json_put_number(object, "tid", task->tid);
+	if (task->waits_on) {
+		json_object_set_new(object, "wait", json_object());
+		json_put_text(json_object_get(object, "wait"), "on", task->waits_on);
+	}
+	json_t *awaiters = json_array();
+	vec_each(id, task->awaited_by)
+		json_array_append_new(awaiters, json_integer((json_int_t)*id));
+	json_object_set_new(object, "awaited_by", awaiters);
+	json_put_text(object, "end", trace_end_text(task->trace.end));
+	return object;
+}
+
+static void put_runtime(json_t *object, const struct snapshot *snapshot)
+{
+	if (!snapshot->runtime.name)
+		return;
+	json_t *runtime = json_object();
+	json_put_text(runtime, "name", snapshot->runtime.name);
+	json_put_text(runtime, "version", snapshot->runtime.version);
+	json_put_text(runtime, "note", snapshot->runtime.note);
+	json_object_set_new(object, "runtime", runtime);
+}
+
 static void write_process(FILE *stream, const struct snapshot *snapshot, struct namer *namer)
 {
 	json_t *object = json_object();
 	json_put_number(object, "pid", snapshot->pid);
 	json_put_text(object, "name", snapshot->name.text);
 	json_put_text(object, "arch", snapshot->arch->name);
+	put_runtime(object, snapshot);
 	json_put_text(object, "reason", snapshot->reason);
 	json_put_text(object, "note", snapshot->note);
 	json_put_number(object, "longest_pause_us", snapshot->longest_pause / MICROSECOND);
 	json_begin_array(stream, object, "threads");
 	vec_each(thread, snapshot->threads) {
 		fputs(thread == snapshot->threads ? "" : ", ", stream);
-		dump_write_stack_json(stream, thread_json(snapshot, thread), thread);
+		dump_write_stack_json(stream, thread_json(snapshot, thread), &thread->trace);
+	}
+	if (snapshot->runtime.name)
+		fputs("], \"tasks\": [", stream);
+	vec_each(task, snapshot->runtime.tasks) {
+		fputs(task == snapshot->runtime.tasks ? "" : ", ", stream);
+		dump_write_stack_json(stream, task_json(task), &task->trace);
 	}
 	object = json_object();
 	put_deadlocks(object, snapshot->deadlocks);

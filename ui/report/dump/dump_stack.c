@@ -19,7 +19,7 @@ static struct recursion recursion_at(const struct frame *frames, size_t count, s
 {
 	for (size_t period = 1; period <= MAX_PERIOD; period++) {
 		size_t end = first + period;
-		while (end < count && frames[end].pc.v == frames[end - period].pc.v)
+		while (end < count && !frame_compare(&frames[end], &frames[end - period]))
 			end++;
 		size_t folded = (end - first - period) / period * period;
 		if (folded >= MIN_FOLDED)
@@ -70,11 +70,15 @@ static void write_frames(FILE *stream, const struct frame *frames, size_t count,
 	}
 }
 
-void dump_write_stack(FILE *stream, const struct thread_snapshot *thread)
+void dump_write_trace(FILE *stream, const struct trace *trace)
 {
-	const struct frame *frames = thread->trace.frames;
+	struct frame *frames = NULL;
+	vec_each(frame, trace->frames) {
+		if (!frame->is_plumbing)
+			arrput(frames, *frame);
+	}
 	// Frames in the kernel have no numbers, so that --kernel does not change the others'.
-	size_t top = trace_kernel_depth(&thread->trace);
+	size_t top = trace_kernel_depth(trace);
 	size_t numbered = arrlenu(frames) - top;
 	struct frame_columns columns = { .index = snprintf(NULL, 0, "  #%-2zu ",
 							   MAX(numbered, 1) - 1) };
@@ -88,6 +92,17 @@ void dump_write_stack(FILE *stream, const struct thread_snapshot *thread)
 		frame_write_text(stream, &frames[i], &columns);
 	if (frames)
 		write_frames(stream, frames + top, numbered, &cache);
+	arrfree(frames);
+	if (!trace->runtime_problem)
+		return;
+	fputs("  interpreted frames are missing: ", stream);
+	text_print(stream, trace->runtime_problem);
+	fputc('\n', stream);
+}
+
+void dump_write_stack(FILE *stream, const struct thread_snapshot *thread)
+{
+	dump_write_trace(stream, &thread->trace);
 	if (thread_snapshot_complete(thread))
 		return;
 	SCOPED(free_pointer) char *end = thread_snapshot_end(thread);
@@ -102,13 +117,13 @@ static void format_json(FILE *stream, const struct frame *frame, void *unused)
 	frame_write_json(stream, frame);
 }
 
-void dump_write_stack_json(FILE *stream, json_t *members, const struct thread_snapshot *thread)
+void dump_write_stack_json(FILE *stream, json_t *members, const struct trace *trace)
 {
 	SCOPED(frame_cache_release) struct frame_cache cache = { .format = format_json };
 	json_begin_array(stream, members, "frames");
-	vec_each(frame, thread->trace.frames) {
+	vec_each(frame, trace->frames) {
 		struct bytes text = frame_cache_get(&cache, frame);
-		fputs(frame == thread->trace.frames ? "" : ", ", stream);
+		fputs(frame == trace->frames ? "" : ", ", stream);
 		fwrite(text.data, 1, text.size, stream);
 	}
 	json_end_array(stream, NULL);

@@ -3,8 +3,10 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "ui/report/advice.h"
+#include "resolve/runtime/runtime.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
+#include "ui/report/dump/dump_tasks.h"
 #include "ui/report/dump/dump_waits.h"
 #include "ui/report/text.h"
 
@@ -46,6 +48,19 @@ static void write_movements(FILE *stream, const struct snapshot *snapshot)
 			counts[MOVEMENT_NONE], counts[MOVEMENT_IN_PLACE], counts[MOVEMENT_ONWARD]);
 }
 
+static void write_runtime(FILE *stream, const struct snapshot *snapshot)
+{
+	if (!snapshot->runtime.name)
+		return;
+	const struct runtime_type *type = runtime_type_by_name(snapshot->runtime.name);
+	fputs("  ", stream);
+	text_print(stream, type ? type->title : snapshot->runtime.name);
+	if (snapshot->runtime.version) {
+		fputc(' ', stream);
+		text_print(stream, snapshot->runtime.version);
+	}
+}
+
 static void write_header(FILE *stream, const struct snapshot *snapshot, const struct arch *usual)
 {
 	size_t count = arrlenu(snapshot->threads);
@@ -54,6 +69,7 @@ static void write_header(FILE *stream, const struct snapshot *snapshot, const st
 		complete += thread_snapshot_complete(thread);
 	fprintf(stream, "process %d ", snapshot->pid);
 	text_print(stream, snapshot->name.text);
+	write_runtime(stream, snapshot);
 	if (snapshot->arch != usual)
 		fprintf(stream, "  %s", snapshot->arch->name);
 	fprintf(stream, "  %zu thread%s  %zu stack%s complete", count, plural(count), complete,
@@ -66,6 +82,8 @@ static void write_header(FILE *stream, const struct snapshot *snapshot, const st
 		write_line(stream, "reason: ", snapshot->reason);
 	if (snapshot->note)
 		write_line(stream, "note: ", snapshot->note);
+	if (snapshot->runtime.note)
+		write_line(stream, "note: ", snapshot->runtime.note);
 	write_movements(stream, snapshot);
 }
 
@@ -78,7 +96,8 @@ static void write_heading(FILE *stream, const struct thread_group *group)
 	else
 		fprintf(stream, "\n%zu threads", count);
 	thread_group_write_names(stream, group);
-	fprintf(stream, ": %s", thread_snapshot_state(thread));
+	fprintf(stream, ": %s%s", thread->trace.holds_gil ? "holds the GIL; " : "",
+		thread_snapshot_state(thread));
 	if (thread->crash.signal) {
 		fputs(" with ", stream);
 		text_print(stream, thread->crash.signal);
@@ -221,6 +240,7 @@ void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
 			write_header(stream, snapshot, dump.snapshots->arch);
 		}
 		write_threads(stream, snapshot);
+		dump_write_tasks(stream, snapshot);
 		write_modules(stream, snapshot, namer);
 	}
 }

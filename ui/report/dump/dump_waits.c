@@ -7,7 +7,8 @@
 
 static char *label_of(const struct thread_snapshot *thread)
 {
-	return xasprintf("%d%s%s", thread->tid, thread->name.text[0] ? " " : "", thread->name.text);
+	return xasprintf("%d%s%s", thread->tid, thread_snapshot_name(thread)[0] ? " " : "",
+			 thread_snapshot_name(thread));
 }
 
 static char *blame_text(const struct snapshot *snapshot, const struct thread_snapshot *thread)
@@ -51,7 +52,9 @@ static void write_cycle(FILE *stream, const struct snapshot *snapshot,
 		SCOPED(free_pointer) char *blame = blame_text(snapshot, *member);
 		fputs("  ", stream);
 		text_print_padded(stream, label, width);
-		fputs("  waits for ", stream);
+		fputs((*member)->trace.holds_gil ? "  holds the GIL, and waits for "
+						 : "  waits for ",
+		      stream);
 		text_print(stream, blame);
 		fputc('\n', stream);
 	}

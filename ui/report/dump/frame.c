@@ -39,7 +39,7 @@ static struct source_frame level_of(const struct named_frame *named, size_t leve
 static char *name_text(const struct named_frame *named, size_t level)
 {
 	const char *name = level_of(named, level).function;
-	if (!name || level < named->inlined)
+	if (!name || level < named->inlined || named->frame->via == VIA_RUNTIME)
 		return xstrdup(name ? name : "??");
 	struct link_range range = named->naming->range;
 	return xasprintf("%s+0x%" PRIx64 "/0x%" PRIx64, name, named->address - range.start.v,
@@ -51,8 +51,13 @@ static char *source_text(const struct named_frame *named, size_t level)
 	struct source_frame source = level_of(named, level);
 	if (!source.file)
 		return xstrdup("");
-	return source.line ? xasprintf("%s:%u", lbasename(source.file), source.line)
-			   : xstrdup(lbasename(source.file));
+	// Every package of Python's has such a file.
+	const char *name = lbasename(source.file);
+	const char *slash = name > source.file && string_starts_with(name, "__init__.")
+				    ? memrchr(source.file, '/', (size_t)(name - 1 - source.file))
+				    : NULL;
+	name = slash ? slash + 1 : name;
+	return source.line ? xasprintf("%s:%u", name, source.line) : xstrdup(name);
 }
 
 struct pc_text {
@@ -62,7 +67,9 @@ struct pc_text {
 static struct pc_text pc_text(const struct frame *frame)
 {
 	struct pc_text pc = { "(kernel)" };
-	if (frame->site->kind != SITE_KERNEL)
+	if (frame->via == VIA_RUNTIME)
+		snprintf(pc.text, sizeof(pc.text), "(%.17s)", frame->site->module);
+	else if (frame->site->kind != SITE_KERNEL)
 		snprintf(pc.text, sizeof(pc.text), "0x%" PRIx64, frame->pc.v);
 	return pc;
 }
@@ -115,11 +122,12 @@ void frame_write_text(FILE *stream, const struct frame *frame, const struct fram
 		SCOPED(free_pointer) char *source = source_text(&named, level);
 		fprintf(stream, "%*s%-*s ", columns->index, "", columns->pc,
 			inlined ? INLINED : pc_text(frame).text);
-		text_print_padded(stream, name, inlined && !source[0] ? 0 : columns->name);
-		if (source[0] || (!inlined && columns->source))
+		bool has_module = !inlined && frame->via != VIA_RUNTIME;
+		text_print_padded(stream, name, has_module || source[0] ? columns->name : 0);
+		if (source[0] || (has_module && columns->source))
 			fputs("  ", stream);
-		text_print_padded(stream, source, inlined ? 0 : columns->source);
-		if (!inlined) {
+		text_print_padded(stream, source, has_module ? columns->source : 0);
+		if (has_module) {
 			fputs("  ", stream);
 			write_module(stream, &named);
 		}
@@ -143,6 +151,8 @@ static json_t *level_json(const struct named_frame *named, size_t level)
 	if (frame->site->kind == SITE_KERNEL) {
 		json_object_set_new(object, "kernel", json_true());
 		json_put_text(object, "module", frame->site->module);
+	} else if (frame->via == VIA_RUNTIME) {
+		json_put_text(object, "language", frame->site->module);
 	} else if (frame->module) {
 		json_put_address(object, "pc", frame->pc.v);
 		json_put_text(object, "module", frame->module->path);
@@ -152,7 +162,7 @@ static json_t *level_json(const struct named_frame *named, size_t level)
 		json_put_text(object, "region", frame->site->module);
 	}
 	json_put_text(object, "function", source.function);
-	if (source.function && !inlined) {
+	if (source.function && !inlined && frame->via != VIA_RUNTIME) {
 		struct link_range range = named->naming->range;
 		json_put_number(object, "offset", (int64_t)(named->address - range.start.v));
 		json_put_number(object, "size", (int64_t)(range.end.v - range.start.v));
@@ -161,6 +171,8 @@ static json_t *level_json(const struct named_frame *named, size_t level)
 	if (source.line)
 		json_put_number(object, "line", source.line);
 	json_object_set_new(object, "inlined", json_boolean(inlined));
+	if (frame->is_plumbing)
+		json_object_set_new(object, "plumbing", json_true());
 	if (frame->exact)
 		json_object_set_new(object, "exact", json_true());
 	json_put_text(object, "via", frame_via_text(frame->via));

@@ -3,20 +3,11 @@
 #include <ctype.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "ui/report/text.h"
 
 #define NAMES_SHOWN 3
 #define LINE_WIDTH 90
-
-static int compare_frames(const struct frame *a, const struct frame *b)
-{
-	int order = COMPARE(a->pc.v, b->pc.v);
-	order = order ? order : COMPARE(a->site->kind == SITE_KERNEL, b->site->kind == SITE_KERNEL);
-	if (order || a->site->kind != SITE_KERNEL)
-		return order;
-	// There the pc is only an offset. Names are interned.
-	return COMPARE((uintptr_t)a->site->naming->symbol, (uintptr_t)b->site->naming->symbol);
-}
 
 static int compare_stacks(const struct thread_snapshot *a, const struct thread_snapshot *b)
 {
@@ -27,10 +18,14 @@ static int compare_stacks(const struct thread_snapshot *a, const struct thread_s
 	order = order ? order : COMPARE(a->progress.movement, b->progress.movement);
 	order = order ? order : COMPARE(a->progress.dumps, b->progress.dumps);
 	order = order ? order : COMPARE((uintptr_t)a->obstacle, (uintptr_t)b->obstacle);
+	order = order ? order : COMPARE(a->trace.holds_gil, b->trace.holds_gil);
+	order = order ? order
+		      : COMPARE((uintptr_t)a->trace.runtime_problem,
+				(uintptr_t)b->trace.runtime_problem);
 	order = order ? order : COMPARE(a->trace.end, b->trace.end);
 	order = order ? order : COMPARE(depth, arrlenu(b->trace.frames));
 	for (size_t i = 0; !order && i < depth; i++)
-		order = compare_frames(&a->trace.frames[i], &b->trace.frames[i]);
+		order = frame_compare(&a->trace.frames[i], &b->trace.frames[i]);
 	return order;
 }
 
@@ -114,10 +109,10 @@ void thread_groups_free(struct thread_group *groups)
 // The start that all names share, without cutting a number or a character in two.
 static size_t common_prefix(const struct thread_group *group)
 {
-	const char *first = group->threads[0]->name.text;
+	const char *first = thread_snapshot_name(group->threads[0]);
 	size_t length = strlen(first);
 	vec_each(thread, group->threads) {
-		while (strncmp((*thread)->name.text, first, length) != 0)
+		while (strncmp(thread_snapshot_name(*thread), first, length) != 0)
 			length--;
 	}
 	while (length && (isalnum((unsigned char)first[length - 1]) || first[length - 1] & 0x80) &&
@@ -132,19 +127,19 @@ void thread_group_write_names(FILE *stream, const struct thread_group *group)
 	const char *distinct[NAMES_SHOWN + 1];
 	size_t count = 0;
 	vec_each(thread, group->threads) {
-		if (!(*thread)->name.text[0])
+		if (!thread_snapshot_name(*thread)[0])
 			return;
 		size_t i = 0;
-		while (i < count && strcmp(distinct[i], (*thread)->name.text) != 0)
+		while (i < count && strcmp(distinct[i], thread_snapshot_name(*thread)) != 0)
 			i++;
 		if (i == count && count < ARRAY_SIZE(distinct))
-			distinct[count++] = (*thread)->name.text;
+			distinct[count++] = thread_snapshot_name(*thread);
 	}
-	struct task_name prefix = group->threads[0]->name;
-	size_t length = count > 1 ? common_prefix(group) : strlen(prefix.text);
-	prefix.text[length] = '\0';
+	const char *first = thread_snapshot_name(group->threads[0]);
+	size_t length = count > 1 ? common_prefix(group) : strlen(first);
+	SCOPED(free_pointer) char *prefix = xstrndup(first, length);
 	fputc(' ', stream);
-	text_print(stream, prefix.text);
+	text_print(stream, prefix);
 	for (size_t i = 0; count > 1 && i < count; i++) {
 		fputc(i ? ',' : '{', stream);
 		text_print(stream, i < NAMES_SHOWN ? distinct[i] + length : "...");

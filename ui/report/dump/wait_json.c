@@ -6,14 +6,23 @@
 #include "ui/report/wait_text.h"
 
 static const char *const kinds[WAIT_KINDS] = {
-	[WAIT_FILE] = "file",		[WAIT_PIPE] = "pipe",
-	[WAIT_SOCKET] = "socket",	[WAIT_OTHER] = "other",
-	[WAIT_FILE_LOCK] = "file lock", [WAIT_CHILD] = "child",
-	[WAIT_SLEEP] = "sleep",		[WAIT_JOIN] = "join",
-	[WAIT_MUTEX] = "mutex",		[WAIT_REFUSED_MUTEX] = "refused mutex",
-	[WAIT_RWLOCK] = "rwlock",	[WAIT_CONDITION] = "condition",
-	[WAIT_SEMAPHORE] = "semaphore", [WAIT_BARRIER] = "barrier",
-	[WAIT_LIBC_LOCK] = "libc lock", [WAIT_FUTEX] = "futex",
+	[WAIT_FILE] = "file",
+	[WAIT_PIPE] = "pipe",
+	[WAIT_SOCKET] = "socket",
+	[WAIT_OTHER] = "other",
+	[WAIT_FILE_LOCK] = "file lock",
+	[WAIT_CHILD] = "child",
+	[WAIT_SLEEP] = "sleep",
+	[WAIT_JOIN] = "join",
+	[WAIT_MUTEX] = "mutex",
+	[WAIT_REFUSED_MUTEX] = "refused mutex",
+	[WAIT_RWLOCK] = "rwlock",
+	[WAIT_CONDITION] = "condition",
+	[WAIT_SEMAPHORE] = "semaphore",
+	[WAIT_BARRIER] = "barrier",
+	[WAIT_LIBC_LOCK] = "libc lock",
+	[WAIT_FUTEX] = "futex",
+	[WAIT_GIL] = "gil",
 };
 
 static const char *const owner_states[] = {

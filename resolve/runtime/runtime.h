@@ -1,0 +1,113 @@
+/*
+ * A language's runtime in one process. Each is a table of functions that read its memory, live or
+ * in a core. None calls into the target, signals it or writes to it.
+ *
+ * Thread IDs are those of the target's own PID namespace, but for the arguments of runtime_*().
+ */
+#pragma once
+
+#include "resolve/runtime/memory.h"
+#include "resolve/runtime/task.h"
+
+// A frame of interpreted code.
+struct runtime_frame {
+	struct site *site;
+	uint64_t anchor; // An address in the native frame that runs it; 0 if it is not known.
+};
+
+// Zero-initialise it. Using it again reuses its memory.
+struct runtime_stack {
+	bool is_stopped; // Set by the caller: the thread waits for us, so time is short.
+	bool is_read;
+	bool holds_gil;
+	struct runtime_frame *frames; // A vector, innermost first.
+	const char *problem; // Why there are none, if there should be; static.
+};
+
+struct runtime_thread {
+	uint64_t tid;
+	const char *name; // Of the catalog's epoch.
+};
+
+enum runtime_wait_kind {
+	RUNTIME_WAIT_NONE,
+	RUNTIME_WAIT_GIL,
+	RUNTIME_WAIT_LOCK,
+	RUNTIME_WAIT_CONDITION,
+	RUNTIME_WAIT_JOIN,
+};
+
+// A wait, in the language's own terms.
+struct runtime_wait {
+	enum runtime_wait_kind kind;
+	const char *object, *brief; // Static, such as "threading.RLock" and "RLock".
+	uint64_t address; // Of the object, or 0.
+	pid_t owner; // 0 if there is none, or if it is not known.
+};
+
+// Each runtime's own state begins with this.
+struct runtime {
+	const struct runtime_type *type;
+	struct catalog *catalog;
+	struct memory memory;
+	size_t max_frames;
+	char version[32];
+	bool shares_module; // With a program of which it is only a part.
+	char *note; // Why it cannot be read, and the remedy. Then nothing but close() is called.
+};
+
+// Each function but the first two may be NULL. The memory's reading has begun when it is called.
+struct runtime_type {
+	const char *name; // As in a JSON dump: "python".
+	const char *title; // For people: "Python".
+	const char *language; // Of its frames.
+	const char *unread_label; // Stands in a stack for frames that could not be read.
+
+	// NULL unless the module of @base is this runtime. Any other must take only microseconds.
+	struct runtime *(*open)(const struct runtime *base);
+	void (*close)(struct runtime *runtime);
+
+	// Whether the native @trace runs frames that are on the heap, for read_stack() to get.
+	bool (*interprets)(struct runtime *runtime, const struct trace *trace);
+	// The thread does not run meanwhile. Others do.
+	void (*read_stack)(struct runtime *runtime, pid_t tid, struct runtime_stack *ret);
+	// Give an anchor to each frame that has none.
+	void (*anchor)(struct runtime *runtime, const struct trace *trace,
+		       struct runtime_stack *stack);
+	// Mark the native frames of a mixed @trace that only serve to run the others.
+	void (*mark_plumbing)(struct runtime *runtime, struct trace *trace);
+
+	// These two append to the vector @ret.
+	void (*list_threads)(struct runtime *runtime, struct runtime_thread **ret);
+	void (*list_tasks)(struct runtime *runtime, int64_t deadline, struct runtime_task **ret);
+
+	// For a thread that is blocked on the futex at @address. Without its mixed @trace, only the
+	// GIL.
+	struct runtime_wait (*describe_wait)(struct runtime *runtime, pid_t tid, uint64_t address,
+					     const struct trace *trace);
+};
+
+extern const struct runtime_type *const runtime_types[]; // Ends with NULL.
+
+// NULL if there is none of that name.
+const struct runtime_type *runtime_type_by_name(const char *name);
+
+// The runtime of @space, which is sought in the modules of @trace if there is none yet; or NULL.
+struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
+			       const struct trace *trace, size_t max_frames);
+
+// Whether threads must be held while their frames are read. @runtime may be NULL, here and below.
+bool runtime_has_heap_frames(const struct runtime *runtime);
+bool runtime_interprets(struct runtime *runtime, const struct trace *trace);
+void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret);
+
+// Vectors, which the caller frees: the first sorted by ID, the second with runtime_tasks_free().
+struct runtime_thread *runtime_list_threads(struct runtime *runtime);
+struct runtime_task *runtime_list_tasks(struct runtime *runtime, int64_t deadline);
+
+struct runtime_wait runtime_describe_wait(struct runtime *runtime, pid_t tid, uint64_t address,
+					  const struct trace *trace);
+
+// For the runtimes themselves. @file may be NULL, and @line 0.
+struct site *runtime_site(struct runtime *runtime, const char *function, const char *file,
+			  unsigned line);

@@ -15,7 +15,7 @@ import pytest
 from support.lab import ROOT, Dump, functions, holds_run, line_of, needs_root, wait_for
 from support.python import (DEBIAN, ask, assert_stacks_agree, by_runtime_name, python_frames,
                             settle, short_names)
-from support.safety import Recording
+from support.safety import Recording, stops_of
 
 SCHEMA = json.loads((ROOT / "docs/dump.schema.json").read_text())
 
@@ -183,7 +183,8 @@ def test_a_trace_says_which_line_opened_a_file(lab, python):
             *python.command(lab, "doings.py", "opens"))
     [call] = [call for call in (lab.directory / "trace.txt").read_text().split("\n\n")
               if "/no/such/file" in call]
-    assert re.search(rf"\(python\) +opens +doings.py:{line_of('python/doings.py', '# OPEN')}\n", call)
+    line = line_of("python/doings.py", "# OPEN")
+    assert re.search(rf"\(python\) +opens +doings.py:{line}\n", call)
     assert "_PyEval_EvalFrameDefault" not in call
 
 
@@ -234,9 +235,27 @@ def test_without_stops_running_threads_keep_their_native_frames(lab, python):
     target = python.start(lab, "alternate.py").wait_until_busy()
     thread = by_runtime_name(lab.dump(target, "--sampler", "perf").process)["work"]
     assert "stopped or blocked" in thread["runtime_problem"] and not python_frames(thread)
-    profile = lab.record("-p", target.pid, "--sampler", "perf", "--cpu", "-d", "0.3")
+    recording = Recording(lab, "-p", target.pid, "--sampler", "perf", "--cpu", "-F", "999")
+    recording.await_ticks(2)
+    target.wait_until_busy()
+    profile = recording.finish()
     assert profile.closing["pause"] == "0"
     assert profile.time("[Python frames not read]") > 0.9 * profile.attributed > 0
+
+
+def await_stops(target, count):
+    """Waits until the busiest thread, which never blocks by itself, has been stopped that often."""
+    def cpu_time(task):
+        return int((task / "schedstat").read_text().split()[0])
+    tid = max(Path(f"/proc/{target.pid}/task").iterdir(), key=cpu_time).name
+    goal = stops_of(tid) + count
+    wait_for(lambda: stops_of(tid) >= goal, f"{count} stops")
+
+
+def record_stops(lab, target, count, **options):
+    recording = Recording(lab, "-p", target.pid, "--cpu", "-F", "999", **options)
+    await_stops(target, count)
+    return recording.finish()
 
 
 def chain_of(stack):
@@ -246,8 +265,7 @@ def chain_of(stack):
 @pytest.mark.parametrize("deny", [None, "perf"])
 def test_no_recorded_stack_is_impossible(lab, python, deny):
     target = python.start(lab, "alternate.py").wait_until_busy()
-    profile = lab.record("-p", target.pid, "--cpu", "-F", "999", "-d", "0.7", user=python.user,
-                         deny=deny)
+    profile = record_stops(lab, target, 200, user=python.user, deny=deny)
     chains = [chain for chain in map(chain_of, profile.stacks) if chain]
     assert {chain[0] for chain in chains} == {"left_11", "right_11"}
     for chain in chains:
@@ -258,14 +276,14 @@ def test_no_recorded_stack_is_impossible(lab, python, deny):
 
 def test_freed_code_lends_no_name(lab, python):
     target = python.start(lab, "churn.py").wait_until_busy()
-    profile = lab.record("-p", target.pid, "--cpu", "-F", "999", "-d", "0.7")
+    profile = record_stops(lab, target, 200)
     assert profile.time("from_even", "inner_even") and profile.time("from_oddd", "inner_oddd")
     assert not profile.time("from_even", "inner_oddd") + profile.time("from_oddd", "inner_even")
 
 
 def test_waiting_for_the_gil_is_a_wait_of_its_own(lab, python):
     target = python.start(lab, "contend.py").wait_until_busy()
-    profile = lab.record("-p", target.pid, "-d", "0.7")
+    profile = Recording(lab, "-p", target.pid).await_ticks(100).finish()
     waiting = profile.time("compute", "[waiting for the GIL]")
     assert waiting > 0.3 * profile.time("compute") > 0 if python.has_gil else not waiting
 
@@ -275,5 +293,7 @@ def test_a_recording_follows_an_exec(lab, python):
     recording = Recording(lab, "-p", target.pid).await_ticks(5)
     target.tell()
     assert target.read_line() == "ready"
-    profile = recording.await_ticks(60).finish()
+    wait_for(lambda: ask(target)["left"] > 0.2, "the new program to be the busier part")
+    await_stops(target, 20)
+    profile = recording.finish()
     assert profile.time("<module>", "execs") and profile.time("work", "left_11")

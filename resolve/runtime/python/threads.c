@@ -106,6 +106,8 @@ static struct runtime_wait find_library_wait(const struct trace *trace,
 	if (!is_in(innermost, "threading.py", "wait"))
 		return (struct runtime_wait){ 0 };
 	const struct frame *caller = python_frame_from(trace, innermost + 1);
+	if (caller && is_in(caller, "threading.py", "wait_for"))
+		caller = python_frame_from(trace, caller + 1);
 	for (size_t i = 0; caller && i < ARRAY_SIZE(known_waits); i++) {
 		if (is_in(caller, known_waits[i].file, known_waits[i].functions))
 			return known_waits[i].wait;

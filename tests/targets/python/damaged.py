@@ -7,6 +7,7 @@ import time
 
 from oracle import serve, start
 
+zeros = bytes(1000)
 napping = threading.Semaphore(0)
 
 
@@ -45,6 +46,6 @@ if sys.argv[1] == "long name":
     start_napping(huge, "victim")
 else:
     itself, link = link_of(start_napping(victim, "victim"))
-    link.value = {"loop": itself, "bad pointer": 8, "no frame": id(b"x" * 1000)}[sys.argv[1]]
+    link.value = {"loop": itself, "bad pointer": 8, "no frame": id(zeros) + 64}[sys.argv[1]]
 start_napping(nap, "bystander")
 serve()

@@ -19,6 +19,7 @@ def reader():
         releasing.pthread_mutex_lock(mutex)
     locked.set()
     os.read(reading, 1)  # It needs the GIL to return.
+    threading.Event().wait()
 
 
 def flusher():

@@ -244,10 +244,8 @@ def test_without_stops_running_threads_keep_their_native_frames(lab, python):
 
 
 def await_stops(target, count):
-    """Waits until the busiest thread, which never blocks by itself, has been stopped that often."""
-    def cpu_time(task):
-        return int((task / "schedstat").read_text().split()[0])
-    tid = max(Path(f"/proc/{target.pid}/task").iterdir(), key=cpu_time).name
+    """Waits until the newest thread, which never blocks by itself, has been stopped that often."""
+    tid = os.listdir(f"/proc/{target.pid}/task")[-1]
     goal = stops_of(tid) + count
     wait_for(lambda: stops_of(tid) >= goal, f"{count} stops")
 
@@ -293,7 +291,6 @@ def test_a_recording_follows_an_exec(lab, python):
     recording = Recording(lab, "-p", target.pid).await_ticks(5)
     target.tell()
     assert target.read_line() == "ready"
-    wait_for(lambda: ask(target)["left"] > 0.2, "the new program to be the busier part")
     await_stops(target, 20)
     profile = recording.finish()
     assert profile.time("<module>", "execs") and profile.time("work", "left_11")

@@ -87,15 +87,6 @@ struct runtime_type {
 					     const struct trace *trace);
 };
 
-extern const struct runtime_type *const runtime_types[]; // Ends with NULL.
-
-// NULL if there is none of that name.
-const struct runtime_type *runtime_type_by_name(const char *name);
-
-// The runtime of @space, which is sought in the modules of @trace if there is none yet; or NULL.
-struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
-			       const struct trace *trace, size_t max_frames);
-
 // Whether threads must be held while their frames are read. @runtime may be NULL, here and below.
 bool runtime_has_heap_frames(const struct runtime *runtime);
 bool runtime_interprets(struct runtime *runtime, const struct trace *trace);

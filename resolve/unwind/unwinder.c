@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/runtime/registry.h"
 #include "resolve/unwind/libunwind.h"
 
 struct unwinder {

@@ -7,6 +7,22 @@
 
 #define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
 
+// False if the thread cannot be stopped, so that perf's samples will have to do.
+static bool move_to_stops(struct recording *recording, struct recorded_thread *thread, int64_t time)
+{
+	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING, .running = true,
+				       .needs_stop = true,
+				       .stop_failed = thread->process->stops.retry_at ||
+						      thread->process->peek_refused };
+	if (capture_choose(facts) != CAPTURE_PTRACE)
+		return false;
+	if (!thread->perf.falls_short) {
+		thread->perf.falls_short = true;
+		thread_table_reopen(&recording->table, thread, time, true);
+	}
+	return true;
+}
+
 static void watch_for_shortfall(struct recording *recording, struct recorded_thread *thread,
 				const struct capture *capture)
 {
@@ -17,12 +33,8 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 	}
 	if (++thread->perf.samples == SHORTFALL_WINDOW)
 		thread->perf.samples = thread->perf.shortfalls = 0;
-	if (thread->perf.shortfalls < SHORTFALL_WINDOW / 8 ||
-	    recording->settings.sampler != SAMPLER_AUTO || thread->process->stops.retry_at ||
-	    thread->process->peek_refused)
-		return;
-	thread->perf.falls_short = true;
-	thread_table_reopen(&recording->table, thread, capture->time, true);
+	if (thread->perf.shortfalls >= SHORTFALL_WINDOW / 8)
+		move_to_stops(recording, thread, capture->time);
 }
 
 static const struct stack *top_of_sample(struct recording *recording, struct bytes callchain)
@@ -34,7 +46,8 @@ static const struct stack *top_of_sample(struct recording *recording, struct byt
 	return stacks_add_top(&recording->stacks, recording->kernel_frames, NULL);
 }
 
-// NULL if the maps have changed under the sample. Leaves its frames in the recording's trace.
+// NULL if the maps have changed under the sample, or if stops will replace it. Leaves its frames in
+// the recording's trace.
 static const struct stack *stack_of(struct recording *recording, struct recorded_thread *thread,
 				    const struct perf_record *sample)
 {
@@ -45,7 +58,8 @@ static const struct stack *stack_of(struct recording *recording, struct recorded
 			sample->time > process->maps_trusted_from;
 	process_unwind(process->target, &sample->capture, reported ? MAPS_REPORTED : MAPS_POLLED,
 		       &recording->trace);
-	if (recording->trace.end == END_MAPS_CHANGED)
+	if (recording->trace.end == END_MAPS_CHANGED ||
+	    (recording->trace.needs_stop && move_to_stops(recording, thread, sample->time)))
 		return NULL;
 	return stacks_add(&recording->stacks, top_of_sample(recording, sample->callchain),
 			  &recording->trace);

@@ -1,6 +1,6 @@
 // The tasks of asyncio, from 3.11 on.
 #pragma once
 
-#include "resolve/runtime/python/python.h"
+#include "resolve/runtime/python/cpython.h"
 
 void python_list_tasks(struct runtime *runtime, int64_t deadline, struct runtime_task **ret);

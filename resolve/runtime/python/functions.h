@@ -1,7 +1,7 @@
 // The interpreter's own functions: which run Python code, and which only lead to those.
 #pragma once
 
-#include "resolve/runtime/python/python.h"
+#include "resolve/runtime/python/cpython.h"
 
 // Read the module's symbols. This also finds _PyRuntime, if that is not exported.
 void python_list_functions(struct python *python);

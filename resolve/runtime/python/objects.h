@@ -1,7 +1,7 @@
 // Reads Python's built-in objects. Each function gives 0, NULL or false for one of another type.
 #pragma once
 
-#include "resolve/runtime/python/python.h"
+#include "resolve/runtime/python/cpython.h"
 
 #define PYTHON_MAX_TEXT 4096 // In characters.
 

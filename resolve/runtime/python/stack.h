@@ -1,7 +1,7 @@
 // A thread's Python frames.
 #pragma once
 
-#include "resolve/runtime/python/python.h"
+#include "resolve/runtime/python/cpython.h"
 
 void python_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret);
 

@@ -1,7 +1,7 @@
 // The interpreters' thread states, and the threads that they belong to.
 #pragma once
 
-#include "resolve/runtime/python/python.h"
+#include "resolve/runtime/python/cpython.h"
 
 // List them anew. Other threads change the lists meanwhile, so one may be missed.
 void python_scan_states(struct python *python);

@@ -2,8 +2,8 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/runtime/registry.h"
 #include "ui/report/advice.h"
-#include "resolve/runtime/runtime.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/dump_tasks.h"

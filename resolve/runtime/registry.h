@@ -1,0 +1,13 @@
+// The list of runtimes, and the search for one in a process.
+#pragma once
+
+#include "resolve/runtime/runtime.h"
+
+extern const struct runtime_type *const runtime_types[]; // Ends with NULL.
+
+// NULL if there is none of that name.
+const struct runtime_type *runtime_type_by_name(const char *name);
+
+// The runtime of @space, which is sought in the modules of @trace if there is none yet; or NULL.
+struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
+			       const struct trace *trace, size_t max_frames);

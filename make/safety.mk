@@ -19,6 +19,7 @@ $(BUILD)/soak/%: tests/targets/%.c $(wildcard tests/targets/*.h) | $(AFTER_DEPS)
 soak soak-rates: $(BUILD)/livestack $(BUILD)/soak/witness $(BUILD)/soak/deny
 
 soak:
+	PYTHONPATH=tests $(PYTHON) -B tests/soak/many_programs.py $(BUILD)
 	$(PYTHON) tests/soak/soak.py $(BUILD) $(SOAK_SECONDS)
 
 soak-rates:

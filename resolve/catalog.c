@@ -22,7 +22,7 @@ struct site_entry {
 
 struct epoch {
 	atomic_size_t holds;
-	int64_t begun_at; // 0 until the first question about it.
+	int64_t begun_at; // 0 in the first epoch, until its age is first asked.
 	struct site_entry *sites;
 	size_t carried_sites;
 	struct strings strings;

@@ -32,13 +32,14 @@ struct site {
 // Free the names of a site that is in no catalog. The namer must be done with it.
 void site_release(struct site *site);
 
-// One thread adds to it. Others may read the images and sites that they are handed.
+// One thread adds to it and closes its files. Others may read the images and sites that they are
+// handed.
 struct catalog;
 
 struct catalog *catalog_create(void);
 void catalog_destroy(struct catalog *catalog);
 
-// These last as long as the catalog, so add nothing of which there can be ever more.
+// These last as long as the catalog, so add only what is bounded, or once for each image.
 struct strings *catalog_strings(struct catalog *catalog);
 
 struct image_cache *catalog_images(struct catalog *catalog);

@@ -8,10 +8,11 @@
 
 #define MAX_WORKERS 4
 
+// The work on one image. It stays when the file is closed, to say how well that was named.
 struct job {
 	const struct image *image;
 	struct site **queue; // A vector.
-	bool taken;
+	bool taken; // By a worker, which alone may use the image's tables of names.
 	struct names_status status;
 	UT_hash_handle hh;
 };
@@ -26,7 +27,7 @@ struct namer {
 	pthread_cond_t work_added, work_done;
 	struct job *jobs;
 	struct job **ready; // A vector of the jobs that have a queue and are not taken.
-	struct strings texts;
+	struct strings problems;
 	unsigned busy_count;
 	bool closing;
 };
@@ -43,7 +44,7 @@ struct namer *namer_create(const struct debug_search *search, bool with_lines)
 }
 
 // After this, the file may be closed and the sites freed at any moment.
-static void let_go(struct site **sites)
+static void release_queue(struct site **sites)
 {
 	vec_each(site, sites) {
 		image_drop((*site)->image);
@@ -54,7 +55,7 @@ static void let_go(struct site **sites)
 
 static void job_destroy(struct job *job)
 {
-	let_go(job->queue);
+	release_queue(job->queue);
 	free(job);
 }
 
@@ -70,7 +71,7 @@ void namer_destroy(struct namer *namer)
 		pthread_join(namer->workers[i], NULL);
 	hash_release(namer->jobs, job_destroy);
 	arrfree(namer->ready);
-	strings_release(&namer->texts);
+	strings_release(&namer->problems);
 	free(namer);
 }
 
@@ -100,7 +101,7 @@ static void name_sites(struct namer *namer, struct job *job, struct site **sites
 	pthread_mutex_lock(&namer->lock);
 	job->status = names_status(names);
 	if (job->status.problem)
-		job->status.problem = strings_add(&namer->texts, job->status.problem);
+		job->status.problem = strings_add(&namer->problems, job->status.problem);
 }
 
 static void run_job(struct namer *namer, struct job *job)
@@ -116,7 +117,7 @@ static void run_job(struct namer *namer, struct job *job)
 			name_sites(namer, job, sites, false);
 		if (with_lines)
 			name_sites(namer, job, sites, true);
-		let_go(sites);
+		release_queue(sites);
 	}
 	job->taken = false;
 	namer->busy_count--;
@@ -144,11 +145,11 @@ static struct job *find_job(struct namer *namer, const struct image *image)
 	return job;
 }
 
-static void announce(struct namer *namer, struct job *job)
+static void schedule(struct namer *namer, struct job *job)
 {
 	arrput(namer->ready, job);
-	bool short_handed = namer->busy_count + arrlenu(namer->ready) > namer->worker_count;
-	if (short_handed && namer->worker_count < MAX_WORKERS &&
+	bool needs_worker = namer->busy_count + arrlenu(namer->ready) > namer->worker_count;
+	if (needs_worker && namer->worker_count < MAX_WORKERS &&
 	    pthread_create(&namer->workers[namer->worker_count], NULL, work, namer) == 0)
 		namer->worker_count++;
 	pthread_cond_signal(&namer->work_added);
@@ -185,9 +186,9 @@ void namer_add(struct namer *namer, struct site *site)
 		HASH_ADD_PTR(namer->jobs, image, job);
 	}
 	if (!job->queue && !job->taken)
-		announce(namer, job);
+		schedule(namer, job);
 	arrput(job->queue, site);
-	// Under a limit on processes there may be no worker, and nobody else would ever do it.
+	// Under a limit on processes no worker may have started, so the caller does the work.
 	if (!namer->worker_count)
 		run_job(namer, arrpop(namer->ready));
 	pthread_mutex_unlock(&namer->lock);

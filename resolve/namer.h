@@ -9,11 +9,12 @@ struct namer;
 // @search must outlive the namer. One thread makes all of these calls.
 struct namer *namer_create(const struct debug_search *search, bool with_lines);
 
-// Waits for the work in hand, so call it only after namer_wait() has succeeded.
+// Waits for the jobs that are under way, so call it only after namer_wait() has succeeded.
 void namer_destroy(struct namer *namer);
 
 // Queue @site, unless it is queued or named already. It gets its symbol first, then its lines.
-// Until then its file and its epoch are held. If the file is closed by now, it gets only a number.
+// Until then its file and its epoch are held. If the file is closed by now, it is named
+// module+offset.
 void namer_add(struct namer *namer, struct site *site);
 
 // Whether all queued sites were named by @deadline.

@@ -73,7 +73,7 @@ static int64_t patience(void)
 	return time;
 }
 
-// It replaces those of the same mount, and any that the device is silent.
+// It replaces the last verdict on the same mount, and any silent one on the same device.
 static enum filesystem_kind remember(struct verdict verdict)
 {
 	bool unsure = !verdict.where.mount && verdict.kind != FILESYSTEM_SILENT &&
@@ -137,7 +137,8 @@ static int copy_file(int fd, int64_t max_bytes, struct stat *status)
 	return 0;
 }
 
-// Whoever reads our output must see its end, even if this process stays stuck.
+// The helper closes livestack's descriptors, or a pipe from livestack would stay open while it is
+// stuck.
 static _Noreturn void serve(struct request request)
 {
 	for (int i = 0; i < HELPER_FDS; i++)

@@ -23,7 +23,7 @@ struct names {
 	bool source_tried;
 	struct source *source;
 	bool changed;
-	struct naming_strings *heir; // Takes over the pool.
+	struct naming_strings *shared_pool; // Gets @pool at the end, for the namings that remain.
 };
 
 // A naming in the making.
@@ -57,8 +57,8 @@ struct names *names_create(const struct image *image, const struct debug_search 
 {
 	struct names *names = XCNEW(struct names);
 	names->image = image;
-	names->heir = XCNEW(struct naming_strings);
-	names->heir->holds = 1;
+	names->shared_pool = XCNEW(struct naming_strings);
+	names->shared_pool->holds = 1;
 	names->reader = reader_create(image, search);
 	if (is_cut_short(image, names->reader->elf))
 		reader_complain(names->reader, "the file is cut short: its sections are missing");
@@ -79,8 +79,8 @@ void names_destroy(struct names *names)
 	variables_release(&names->variables);
 	symtab_destroy(names->symtab);
 	reader_destroy(names->reader);
-	names->heir->pool = names->pool;
-	naming_strings_drop(names->heir);
+	names->shared_pool->pool = names->pool;
+	naming_strings_drop(names->shared_pool);
 	free(names);
 }
 
@@ -97,8 +97,8 @@ static struct naming *finish(struct names *names, struct naming *naming)
 		naming->frames[i].function = pooled(names, naming->frames[i].function);
 		naming->frames[i].file = pooled(names, naming->frames[i].file);
 	}
-	naming->strings = names->heir;
-	names->heir->holds++;
+	naming->strings = names->shared_pool;
+	names->shared_pool->holds++;
 	return naming;
 }
 

@@ -1,6 +1,7 @@
 #include "sampler/profile/places.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 
 struct place_key {
 	const char *name, *module, *file;
@@ -14,13 +15,9 @@ struct stored_place {
 	UT_hash_handle hh;
 };
 
-#define FITS_ANY(text, ...) fits_any(text, (const char *const[]){ __VA_ARGS__, NULL })
-
-static bool fits_any(const char *text, const char *const *patterns)
+static bool fits(const char *text, const char *pattern)
 {
-	while (*patterns && fnmatch(*patterns, text, 0) != 0)
-		patterns++;
-	return *patterns;
+	return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 static enum layer layer_of(const struct site *site)
@@ -29,19 +26,18 @@ static enum layer layer_of(const struct site *site)
 		return LAYER_LABEL;
 	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)
 		return LAYER_KERNEL;
-	return FITS_ANY(site->module, "libc.so*", "libc-2.*.so", "libpthread[.-]*", "ld-musl-*")
-		       ? LAYER_LIBC
-		       : LAYER_PROGRAM;
+	bool libc = fits(site->module, "@(libc.so*|libc-2.*.so|libpthread[.-]*|ld-musl-*)");
+	return libc ? LAYER_LIBC : LAYER_PROGRAM;
 }
 
 // An inlined function may lack its namespace, so its file tells.
 static bool is_standard(const struct place *line, bool inlined)
 {
-	return FITS_ANY(line->module, "libstdc++.so*", "libc++.so*", "libstd-*.so") ||
-	       FITS_ANY(line->name, "std::*", "__gnu_cxx::*") ||
-	       (line->file &&
-		FITS_ANY(line->file, "/rustc/*/library/*", "/usr/src/rustc-*/library/*")) ||
-	       (line->file && inlined && FITS_ANY(line->file, "*/include/*c++/*"));
+	return fits(line->module, "@(libstdc++.so*|libc++.so*|libstd-*.so)") ||
+	       fits(line->name, "std::*") || fits(line->name, "__gnu_cxx::*") ||
+	       fits(line->file, "/rustc/*/library/*") ||
+	       fits(line->file, "/usr/src/rustc-*/library/*") ||
+	       (inlined && fits(line->file, "*/include/*c++/*"));
 }
 
 // The @kind of place that @line is, or is a part of.
@@ -85,14 +81,17 @@ static const struct place *intern(struct place_table *table, const struct place 
 const struct place *place_table_add(struct place_table *table, const struct site *site,
 				    const struct naming *naming, size_t level)
 {
-	const struct source_frame *source = &naming->frames[level];
-	bool inlined = level + 1 < naming->count;
-	struct place line = { .name = source->function,
-			      .module = site->module,
-			      .file = source->file,
-			      .line = source->line,
-			      .site = site,
-			      .unnamed = !naming->symbol && !inlined };
+	struct place line = { .module = site->module, .site = site, .unnamed = true };
+	bool inlined = naming && level + 1 < naming->count;
+	if (naming) {
+		line.name = naming->frames[level].function;
+		line.file = naming->frames[level].file;
+		line.line = naming->frames[level].line;
+		line.unnamed = !naming->symbol && !inlined;
+	} else {
+		line.name = strings_format(&table->strings, "%s+0x%" PRIx64, site->module,
+					   site->address.v);
+	}
 	return intern(table, &line, BY_LINE, inlined);
 }
 

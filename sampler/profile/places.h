@@ -38,7 +38,7 @@ struct place_table {
 	struct stored_place *places; // A hash map.
 };
 
-// The line of the frame @level in @naming, which is that of @site.
+// The line of the frame @level in @naming, which is that of @site, or NULL if it has none yet.
 const struct place *place_table_add(struct place_table *table, const struct site *site,
 				    const struct naming *naming, size_t level);
 void place_table_release(struct place_table *table);

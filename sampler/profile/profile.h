@@ -48,7 +48,7 @@ struct batch_source {
 // @profile must stay where it is. Sites that have an image go to @namer.
 void profile_open(struct profile *profile, struct namer *namer);
 
-// Add @batch and release it.
+// Add @batch and release it. Its numbers are trusted, so a reader of files must check them first.
 void profile_add(struct profile *profile, struct batch *batch);
 
 // Add all that @source has. Returns whether there was any.

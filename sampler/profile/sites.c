@@ -1,9 +1,5 @@
 #include "sampler/profile/sites.h"
 
-#include <inttypes.h>
-
-#include "resolve/base/scoped.h"
-
 struct site_key {
 	uint64_t address;
 	const struct image *image;
@@ -64,19 +60,11 @@ static void read_naming(struct site_table *table, struct stored_site *entry)
 {
 	const struct site *site = &entry->site;
 	const struct naming *naming = site->naming;
-	SCOPED(free_pointer)
-	char *name = naming ? NULL : xasprintf("%s+0x%" PRIx64, site->module, site->address.v);
-	SCOPED(free_pointer)
-	struct naming *stand_in =
-		naming ? NULL
-		       : naming_new(NULL, (struct link_range){ 0 },
-				    &(struct source_frame){ .function = name }, 1);
 	size_t count = naming ? naming->count : 1;
 	struct site_lines *lines = xmalloc(sizeof(*lines) + count * sizeof(lines->lines[0]));
 	*lines = (struct site_lines){ naming, entry->lines, count };
 	for (size_t i = 0; i < count; i++)
-		lines->lines[i] =
-			place_table_add(&table->places, site, naming ? naming : stand_in, i);
+		lines->lines[i] = place_table_add(&table->places, site, naming, i);
 	entry->lines = lines;
 }
 

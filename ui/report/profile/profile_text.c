@@ -25,7 +25,9 @@ static void write_function(FILE *stream, const struct tally *tally, const struct
 {
 	const struct place *function = row->place;
 	const struct wait *wait = row_wait(row);
-	SCOPED(free_pointer) char *object = wait && wait->brief ? wait_brief_text(wait) : NULL;
+	SCOPED(free_pointer)
+	char *object =
+		wait && wait->brief && wait->kind != WAIT_SLEEP ? wait_brief_text(wait) : NULL;
 	fprintf(stream, "%5.1f%%  %5.1f%%  ", tally_percent(tally, row->self),
 		tally_percent(tally, row->total));
 	text_print_padded(stream, function->name, function->module[0] ? name_width : 0);

@@ -26,17 +26,18 @@ static const struct rule frame_record = {
 #define IN_CONTEXT(reg) SAVED_AT_REG(reg, SP, 128 + 184 + 8 * (reg))
 static const struct recipe context[] = { EACH_OF_32(IN_CONTEXT) };
 
-// The kernel's vDSO leaves this without CFI on purpose.
-static const struct trampoline trampoline = {
-	// mov x8, #139; svc #0
-	.code = { (const uint8_t[]){ 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 }, 8 },
-	.syscall_offset = 4,
-	.rule = { .via = VIA_CFI,
-		  .signal_frame = true,
-		  .cfa = IN_CONTEXT(SP),
-		  .return_address = IN_CONTEXT(PC_SLOT),
-		  .saved = context,
-		  .saved_count = ARRAY_SIZE(context) },
+static const struct trampoline trampolines[] = {
+	// The kernel's vDSO leaves this without CFI on purpose: mov x8, #139; svc #0
+	{ .code = { (const uint8_t[]){ 0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4 }, 8 },
+	  .inner_offset = 4,
+	  .rule = { .via = VIA_CFI,
+		    .signal_frame = true,
+		    .cfa = IN_CONTEXT(SP),
+		    .return_address = IN_CONTEXT(PC_SLOT),
+		    .saved = context,
+		    .saved_count = ARRAY_SIZE(context) } },
+	// A new thread in musl's clone: ldp x1, x0, [sp], #16; blr x1
+	THREAD_START(0xe1, 0x03, 0xc1, 0xa8, 0x20, 0x00, 0x3f, 0xd6),
 };
 
 static const uint8_t in_order[] = { EACH_OF_32(ITSELF), REG_NONE };
@@ -66,18 +67,19 @@ const struct arch arch_aarch64 = {
 	.lr = LR,
 	.dwarf_lr = LR,
 	.preserved = REG_SPAN(19, FP),
+	.exceptions = { REG_SPAN(0, 3), 0, 98 * 8 },
+	.go = { 28, 16 },
 	.regset = { .words = 34, .pc = PC_SLOT, .slots = in_order, .count = 32 },
 	.perf = { .mask = REG_SPAN(0, PC_SLOT), .regs = in_order, .pc = PC_SLOT },
 	.syscalls = &syscalls_aarch64,
 	.syscall_instruction = { 4, 0xd4000001, 8, .rewound = true }, // svc #0
 	.syscall_arguments = { 0, 1, 2, 3, 4, 5 },
 	.chain = &frame_record,
-	.trampolines = &trampoline,
-	.trampoline_count = 1,
+	.trampolines = trampolines,
+	.trampoline_count = ARRAY_SIZE(trampolines),
 	.ends_in_call = aarch64_ends_in_call,
 	.jump_target = aarch64_jump_target,
-	.read_frame = aarch64_read_frame,
-	.find_cfa = aarch64_find_cfa,
+	.decode = aarch64_decode,
 	.read_stub = aarch64_read_stub,
 	.stopped_syscall = no_stopped_syscall,
 };

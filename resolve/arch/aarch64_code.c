@@ -1,7 +1,5 @@
 #include "resolve/arch/aarch64_code.h"
 
-#include "resolve/arch/flow.h"
-
 #define NOP 0xd503201f
 #define BTI_C 0xd503245f
 #define BR_X17 0xd61f0220
@@ -25,16 +23,7 @@ bool aarch64_ends_in_call(const struct arch *arch, const uint8_t *before)
 // Register 31 is the stack pointer in some places, and zero in others.
 static struct symbolic *tracked(struct flow_state *state, uint32_t field, bool may_be_sp)
 {
-	switch (field & 31) {
-	case 29:
-		return &state->regs[FLOW_FP];
-	case 30:
-		return &state->regs[FLOW_LR];
-	case 31:
-		return may_be_sp ? &state->regs[FLOW_SP] : NULL;
-	default:
-		return NULL;
-	}
+	return (field & 31) < 31 || may_be_sp ? &state->regs[field & 31] : NULL;
 }
 
 static void assign(struct symbolic *reg, struct symbolic value)
@@ -55,8 +44,8 @@ enum indexing {
 	INDEX_BEFORE = 3
 };
 
-static void access_memory(struct flow_state *state, uint32_t word, int64_t offset,
-			  enum indexing indexing, bool whole, bool pair)
+static void access_memory(const struct arch *arch, struct flow_state *state, uint32_t word,
+			  int64_t offset, enum indexing indexing, bool whole, bool pair)
 {
 	bool load = word >> 22 & 1;
 	bool vector = word >> 26 & 1;
@@ -68,13 +57,24 @@ static void access_memory(struct flow_state *state, uint32_t word, int64_t offse
 		if (load)
 			assign(reg, flow_load(state, at));
 		else if (reg)
-			flow_store(state, at, *reg);
+			flow_store(arch, state, at, *reg);
 	}
 	if (indexing == INDEX_AFTER || indexing == INDEX_BEFORE)
 		assign(tracked(state, word >> 5, true), moved);
 }
 
-static void apply(struct flow_state *state, uint32_t word)
+// Instructions that write a general register in ways that are not followed.
+static bool writes_register(uint32_t word)
+{
+	bool computes = (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
+	bool loads = (word & 0x0e400000) == 0x08400000;
+	// FMOV and FCVT to an integer, but not the other way; UMOV and SMOV; MRS.
+	bool converts = (word & 0x7f20fc00) == 0x1e200000 && !(0x8c >> (word >> 16 & 7) & 1);
+	return computes || loads || converts || (word & 0xbfe0ec00) == 0x0e002c00 ||
+	       (word & 0xfff00000) == 0xd5300000;
+}
+
+static void apply(const struct arch *arch, struct flow_state *state, uint32_t word)
 {
 	unsigned size = word >> 30;
 	if ((word & 0xbf800000) == 0x91000000) { // ADD and SUB of a constant.
@@ -85,24 +85,28 @@ static void apply(struct flow_state *state, uint32_t word)
 		assign(tracked(state, word, true), unknown);
 	} else if ((word & 0x3a000000) == 0x28000000) { // LDP and STP.
 		int64_t scale = word >> 26 & 1 ? 4 << size : size == 2 ? 8 : 4;
-		access_memory(state, word, sign_extend(word >> 15, 7) * scale, word >> 23 & 3,
+		access_memory(arch, state, word, sign_extend(word >> 15, 7) * scale, word >> 23 & 3,
 			      size == 2, true);
 	} else if ((word & 0x3b200400) == 0x38000400) { // LDR and STR that move their base.
-		access_memory(state, word, sign_extend(word >> 12, 9), word >> 10 & 3, size == 3,
-			      false);
+		access_memory(arch, state, word, sign_extend(word >> 12, 9), word >> 10 & 3,
+			      size == 3, false);
 	} else if ((word & 0xff800000) == 0xf9000000) { // LDR and STR of 64 bits.
-		access_memory(state, word, (int64_t)(word >> 10 & 0xfff) * 8, INDEX_NONE, true,
-			      false);
-	} else {
-		bool computes =
-			(word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
-		bool loads = (word & 0x0e400000) == 0x08400000;
-		// ADD and SUB of an extended register, and AND of a constant, can write the stack
-		// pointer.
+		access_memory(arch, state, word, (int64_t)(word >> 10 & 0xfff) * 8, INDEX_NONE,
+			      true, false);
+	} else if ((word & 0xffe0ffe0) == 0xaa0003e0) { // MOV
+		const struct symbolic *source = tracked(state, word >> 16, false);
+		assign(tracked(state, word, false), source ? *source : unknown);
+	} else if ((word & 0xffc00000) == 0x92400000) { // AND with one run of ones, rotated.
+		unsigned zeros = 63 - (word >> 10 & 63);
+		bool low_bits = zeros < 32 && (word >> 16 & 63) == 64 - zeros;
+		const struct symbolic *source = tracked(state, word >> 5, false);
+		flow_mask(arch, state, tracked(state, word, true), source ? *source : unknown,
+			  low_bits ? -(INT64_C(1) << zeros) : 0);
+	} else if (writes_register(word)) {
+		// ADD and SUB of an extended register can write the stack pointer, and so can AND.
 		bool may_be_sp =
 			(word & 0x3fe00000) == 0x0b200000 || (word & 0x7f800000) == 0x12000000;
-		if (computes || loads)
-			assign(tracked(state, word, may_be_sp), unknown);
+		assign(tracked(state, word, may_be_sp), unknown);
 	}
 }
 
@@ -112,15 +116,13 @@ static struct flow_step branch(enum flow_kind kind, struct code code, uint32_t w
 				   code.start.v + (uint64_t)(4 * sign_extend(words, bits)) };
 }
 
-static struct flow_step aarch64_decode(const struct arch *arch, struct code code,
-				       struct flow_state *state)
+struct flow_step aarch64_decode(const struct arch *arch, struct code code, struct flow_state *state)
 {
-	(void)arch;
 	if (code.bytes.size < 4)
 		return (struct flow_step){ FLOW_STOP, 0, 0 };
 	uint32_t word = (uint32_t)load_uint(code.bytes.data, 4, false);
-	if ((word & 0xfc000000) == 0x14000000) // B
-		return branch(FLOW_JUMP, code, word, 26);
+	if ((word & 0x7c000000) == 0x14000000) // B, BL
+		return branch(word >> 31 ? FLOW_CALL : FLOW_JUMP, code, word, 26);
 	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000) // B.cond, CBZ
 		return branch(FLOW_BRANCH, code, word >> 5, 19);
 	if ((word & 0x7e000000) == 0x36000000) // TBZ
@@ -137,19 +139,8 @@ static struct flow_step aarch64_decode(const struct arch *arch, struct code code
 	else if (word < 0x10000 || (word & 0xffe0001f) == 0xd4200000) // UDF, BRK
 		kind = FLOW_STOP;
 	else
-		apply(state, word);
+		apply(arch, state, word);
 	return (struct flow_step){ kind, 4, 0 };
-}
-
-bool aarch64_read_frame(const struct arch *arch, const struct frame_query *query,
-			struct frame_layout *ret)
-{
-	return flow_read_frame(arch, aarch64_decode, query, ret);
-}
-
-bool aarch64_find_cfa(const struct arch *arch, const struct frame_query *query, struct recipe *ret)
-{
-	return flow_find_cfa(arch, aarch64_decode, query, ret);
 }
 
 // [bti c;] adrp x16, slot; ldr x17, [x16, slot]; add x16, x16, slot; [autia1716;] br x17

@@ -78,7 +78,7 @@ const struct rule *arch_match_trampoline(const struct arch *arch, const uint8_t 
 		const struct trampoline *trampoline = &arch->trampolines[i];
 		struct bytes code = trampoline->code;
 		if (memcmp(pc, code.data, code.size) == 0 ||
-		    memcmp(pc - trampoline->syscall_offset, code.data, code.size) == 0)
+		    memcmp(pc - trampoline->inner_offset, code.data, code.size) == 0)
 			return &trampoline->rule;
 	}
 	return NULL;

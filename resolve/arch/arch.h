@@ -17,25 +17,39 @@ struct code {
 	struct link_addr start;
 };
 
-struct frame_query {
-	struct code code; // The segment that holds @pc.
-	struct link_addr pc; // The next instruction to run.
-	struct link_range function; // Empty if it is not known.
-	bool after_call; // @pc is a return address.
-};
+struct flow_state;
+struct flow_step;
 
-// A frame's shape as its instructions show it.
-struct frame_layout {
-	struct recipe cfa;
-	struct recipe return_address;
-	struct recipe frame_pointer;
-};
-
-// The code that a signal handler returns to, for C libraries and vDSOs that give it no CFI.
+// Code that C libraries and vDSOs give no CFI: where a signal handler returns or a thread starts.
 struct trampoline {
 	struct bytes code;
-	unsigned syscall_offset;
+	unsigned inner_offset; // Where else than at its start a frame can be.
 	struct rule rule;
+};
+
+// The bytes that end in a thread's first call.
+#define THREAD_START(...)                                                                          \
+	{                                                                                          \
+		.code = { (const uint8_t[]){ __VA_ARGS__ },                                        \
+			  sizeof((const uint8_t[]){ __VA_ARGS__ }) },                              \
+		.inner_offset = sizeof((const uint8_t[]){ __VA_ARGS__ }), .rule = {                \
+			.via = VIA_CODE,                                                           \
+			.outermost = true                                                          \
+		}                                                                                  \
+	}
+
+// How libgcc delivers an exception.
+struct exception_abi {
+	uint64_t regs; // Those that carry it to the handler.
+	uint8_t first_argument; // The register in which a static function gets it.
+	uint16_t context_cfa; // The offset of the CFA in struct _Unwind_Context. The return address
+			      // is next.
+};
+
+// Go's own conventions. Its switches of stack are followed only where @g is not 0.
+struct go_abi {
+	uint8_t g; // The register that points to the running goroutine.
+	uint8_t saved_system_sp; // Where in its frame cgocallback keeps the one before it.
 };
 
 // The linker's code that jumps on to a function in another module.
@@ -87,6 +101,8 @@ struct arch {
 	uint8_t lr; // REG_NONE where a call pushes the return address.
 	uint8_t dwarf_lr; // The column of @lr in CFI.
 	uint64_t preserved; // Registers that a callee leaves as it found them.
+	struct exception_abi exceptions;
+	struct go_abi go;
 	unsigned red_zone; // Bytes below the stack pointer that a function may use.
 
 	struct regset_layout regset;
@@ -105,12 +121,9 @@ struct arch {
 	bool (*ends_in_call)(const struct arch *arch, const uint8_t *before);
 	// Where @code jumps to, if it starts with a direct jump; else 0.
 	uint64_t (*jump_target)(const struct arch *arch, struct code code);
-	// Describe a frame that has no CFI.
-	bool (*read_frame)(const struct arch *arch, const struct frame_query *query,
-			   struct frame_layout *ret);
-	// Locate the CFA from the stack pointer, for when CFI wants a register that we lack.
-	bool (*find_cfa)(const struct arch *arch, const struct frame_query *query,
-			 struct recipe *ret);
+	// Apply the instruction at the start of @code to @state.
+	struct flow_step (*decode)(const struct arch *arch, struct code code,
+				   struct flow_state *state);
 	// Whether @code starts with a call stub. NULL where that takes more than the code to tell.
 	bool (*read_stub)(const struct arch *arch, struct code code, uint64_t got,
 			  struct stub *ret);
@@ -140,7 +153,7 @@ const struct arch *arch_host(unsigned word_size);
 // NULL if the number is not known.
 const char *arch_syscall_name(const struct arch *arch, long number);
 
-// The rule of the signal trampoline that the pc is in, or NULL. @around has the pc in its middle.
+// The rule of the trampoline that the pc is in, or NULL. @around has the pc in its middle.
 #define TRAMPOLINE_WINDOW 20
 const struct rule *arch_match_trampoline(const struct arch *arch, const uint8_t *around);
 
@@ -161,6 +174,12 @@ static inline uint8_t arch_register(const struct arch *arch, uint64_t number)
 static inline int32_t arch_call_pushes(const struct arch *arch)
 {
 	return arch->lr == REG_NONE ? arch->word_size : 0;
+}
+
+// Whether every frame starts with a pointer to its caller's.
+static inline bool arch_has_back_chain(const struct arch *arch)
+{
+	return arch->chain->cfa.source == arch->sp;
 }
 
 static inline uint64_t arch_wrap(const struct arch *arch, uint64_t value)

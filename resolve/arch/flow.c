@@ -1,363 +1,421 @@
 #include "resolve/arch/flow.h"
 
-#include "resolve/base/containers.h"
+#include "resolve/arch/flow_search.h"
+#include "resolve/base/scoped.h"
 
-#define MAX_STEPS 50000 // Bounds the time spent on one frame.
-#define MAX_STEPS_TO_RETURN 4000
-#define MAX_STUB_STEPS 8
-#define MAX_FRAME_SIZE (1 << 30)
+#define MAX_STEPS_TO_RETURN 60000
+#define MAX_STEPS_PAST_CALLS 4000 // A call may not return, so what follows is ever less sure.
+#define FEW_STEPS 8
+#define PROLOGUE_REACH 4096 // In bytes.
+#define RESYNC_BYTES 128 // Decoding from any byte falls in with x86's instructions within this.
+#define CALL_ALIGNMENT 16 // Of the stack pointer, in every ABI.
 
-static const struct symbolic unknown;
+#define SEARCH(name, query, range)                                                                 \
+	SCOPED(flow_search_release)                                                                \
+	struct flow_search name = { .arch = (query)->arch,                                         \
+				    .code = (query)->code,                                         \
+				    .bounds = (range) }
 
-struct visit {
-	uint64_t address;
-	struct flow_state state;
-	UT_hash_handle hh;
-};
-
-struct search {
-	const struct arch *arch;
-	flow_decoder *decode;
-	struct code code;
-	struct link_range bounds;
-	struct visit *visits;
-	struct visit **pending; // A vector, used as a queue.
-	size_t steps;
-	bool has_switch;
-	struct flow_state at_switch;
-};
-
-static bool symbolic_equal(struct symbolic a, struct symbolic b)
+void layout_table_release(struct layout_table *table)
 {
-	return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+	arrfree(table->spans);
+	arrfree(table->layouts);
 }
 
-static bool symbolic_known(struct symbolic value)
+bool layout_table_find(const struct layout_table *table, const struct frame_query *query,
+		       const struct frame_layout **ret)
 {
-	return value.kind != RECIPE_UNKNOWN;
-}
-
-static struct symbolic starting(enum flow_reg reg)
-{
-	return (struct symbolic){ RECIPE_REG_PLUS, (uint8_t)reg, 0 };
-}
-
-static bool is_stack_address(struct symbolic value)
-{
-	return value.kind == RECIPE_REG_PLUS && value.base == FLOW_SP;
-}
-
-struct symbolic symbolic_plus(struct symbolic value, int64_t offset)
-{
-	if (value.kind != RECIPE_REG_PLUS || offset > MAX_FRAME_SIZE || offset < -MAX_FRAME_SIZE ||
-	    llabs(value.offset + offset) > MAX_FRAME_SIZE)
-		return offset ? unknown : value;
-	value.offset += (int32_t)offset;
-	return value;
-}
-
-struct symbolic flow_load(const struct flow_state *state, struct symbolic address)
-{
-	if (address.kind != RECIPE_REG_PLUS)
-		return unknown;
-	for (unsigned reg = FLOW_FP; reg < FLOW_REGS; reg++) {
-		if (symbolic_equal(address, state->slots[reg]))
-			return starting(reg);
-	}
-	address.kind = RECIPE_AT_REG;
-	return address;
-}
-
-void flow_store(struct flow_state *state, struct symbolic address, struct symbolic value)
-{
-	for (unsigned reg = FLOW_FP; address.kind == RECIPE_REG_PLUS && reg < FLOW_REGS; reg++) {
-		if (symbolic_equal(value, starting(reg)) && !symbolic_known(state->slots[reg]))
-			state->slots[reg] = address;
-	}
-}
-
-// Where two paths disagree, the value is unknown. Returns whether @into changed.
-static bool merge(struct symbolic *into, struct symbolic other)
-{
-	if (!symbolic_known(*into) || symbolic_equal(*into, other))
+	uint64_t address = query->pc.v - query->after_call;
+	const struct layout_span *span = vec_floor(table->spans, address);
+	if (!span || address >= span->range.end.v)
 		return false;
-	*into = unknown;
+	*ret = span->layout < 0 ? NULL : &table->layouts[span->layout];
 	return true;
 }
 
-static bool merge_states(struct flow_state *into, const struct flow_state *other)
+// Layouts are cleared whole. Should their padding differ all the same, that only costs memory.
+static bool is_copy(const void *layout, const void *other)
 {
-	bool changed = false;
-	for (unsigned reg = 0; reg < FLOW_REGS; reg++) {
-		changed |= merge(&into->regs[reg], other->regs[reg]);
-		changed |= merge(&into->slots[reg], other->slots[reg]);
-	}
-	return changed;
+	return memcmp(layout, other, sizeof(struct frame_layout)) == 0;
 }
 
-static struct visit *visit_at(const struct search *search, uint64_t address)
+// Spans are added in order of address. @layout is NULL for a failure.
+static void add_span(struct layout_table *table, uint64_t start, uint64_t end,
+		     const struct frame_layout *layout)
 {
-	struct visit *visit;
-	HASH_FIND(hh, search->visits, &address, sizeof(address), visit);
-	return visit;
+	if (layout && !(table->layouts && is_copy(layout, &arrlast(table->layouts))))
+		memcpy(arraddnptr(table->layouts, 1), layout, sizeof(*layout));
+	int index = layout ? (int)arrlen(table->layouts) - 1 : -1;
+	struct layout_span *last = table->spans ? &arrlast(table->spans) : NULL;
+	// Code may jump into the middle of an instruction, as past a lock prefix.
+	if (last && last->range.end.v > start)
+		last->range.end.v = MAX(start, last->range.start.v);
+	if (last && last->layout == index && last->range.end.v == start)
+		last->range.end.v = end;
+	else if (start < end)
+		arrput(table->spans, ((struct layout_span){ { { start }, { end } }, index }));
 }
 
-static void reach(struct search *search, uint64_t address, const struct flow_state *state)
+static int compare_visits(const struct visit *a, const struct visit *b)
 {
-	// The end is included: a function's last instruction may be a call.
-	if (address < search->bounds.start.v || address > search->bounds.end.v)
-		return;
-	struct visit *visit = visit_at(search, address);
-	if (!visit) {
-		visit = XCNEW(struct visit);
-		visit->address = address;
-		visit->state = *state;
-		HASH_ADD(hh, search->visits, address, sizeof(address), visit);
-	} else if (!merge_states(&visit->state, state)) {
-		return;
-	}
-	arrput(search->pending, visit);
+	return COMPARE(a->address, b->address);
 }
 
-static struct flow_step decode_at(const struct search *search, uint64_t address,
-				  struct flow_state *state)
+static struct link_range whole_segment(const struct frame_query *query)
 {
-	uint64_t offset = address - search->code.start.v;
-	if (address >= search->bounds.end.v || offset >= search->code.bytes.size)
-		return (struct flow_step){ FLOW_STOP, 0, 0 };
-	struct code rest = { { search->code.bytes.data + offset, search->code.bytes.size - offset },
-			     { address } };
-	return search->decode(search->arch, rest, state);
+	return (struct link_range){ query->code.start,
+				    { query->code.start.v + query->code.bytes.size } };
 }
 
-static bool is_above_calls(const struct flow_state *state)
-{
-	struct symbolic sp = state->regs[FLOW_SP];
-	struct symbolic at_call = state->sp_at_call;
-	return sp.kind == RECIPE_REG_PLUS &&
-	       (!symbolic_known(at_call) || sp.base != at_call.base || sp.offset > at_call.offset);
-}
-
-static void note_call(struct flow_state *state)
-{
-	if (is_above_calls(state))
-		state->sp_at_call = state->regs[FLOW_SP];
-	state->regs[FLOW_LR] = state->regs[FLOW_SCRATCH] = unknown;
-}
-
-// Run the next pending instruction. @state becomes the state after it.
-static enum flow_kind advance(struct search *search, struct flow_state *state)
-{
-	const struct visit *visit = search->pending[search->steps++];
-	*state = visit->state;
-	struct flow_step step = decode_at(search, visit->address, state);
-	if (step.kind == FLOW_CALL)
-		note_call(state);
-	if (step.kind == FLOW_BRANCH || step.kind == FLOW_JUMP)
-		reach(search, step.target, state);
-	if (step.kind != FLOW_STOP && step.kind != FLOW_JUMP && step.kind != FLOW_RETURN &&
-	    step.kind != FLOW_COMPUTED_JUMP)
-		reach(search, visit->address + step.length, state);
-	return step.kind;
-}
-
-static struct search search_start(const struct arch *arch, flow_decoder *decode,
-				  const struct frame_query *query, struct link_range bounds)
-{
-	return (struct search){
-		.arch = arch, .decode = decode, .code = query->code, .bounds = bounds
-	};
-}
-
-static void search_release(struct search *search)
-{
-	hash_release(search->visits, free);
-	arrfree(search->pending);
-}
-
-static struct flow_state starting_state(void)
+static struct flow_state state_at_pc(const struct frame_query *query)
 {
 	struct flow_state state = { 0 };
-	for (unsigned reg = 0; reg < FLOW_REGS; reg++)
-		state.regs[reg] = starting(reg);
+	for (unsigned reg = 0; reg < REG_COUNT; reg++)
+		state.regs[reg] = symbolic_start(reg);
+	if (query->after_call)
+		flow_call(query->arch, &state);
 	return state;
 }
 
-static void run_dry(struct search *search)
+static void enter_at(struct flow_search *search, uint64_t entry)
 {
-	while (search->steps < arrlenu(search->pending) && search->steps < MAX_STEPS) {
-		struct flow_state state;
+	const struct arch *arch = search->arch;
+	struct flow_state state = { 0 };
+	for (unsigned reg = 0; reg < REG_COUNT; reg++) {
+		if (reg == arch->sp || reg == arch->lr || arch->preserved & REG_BIT(reg))
+			state.regs[reg] = symbolic_start(reg);
+	}
+	if (arch->lr == REG_NONE)
+		state.slots[flow_return_register(arch)] = symbolic_start(arch->sp);
+	flow_search_enter(search, entry, &state);
+}
+
+static void enter_function(struct flow_search *search)
+{
+	enter_at(search, search->bounds.start.v);
+}
+
+// What holds at every jump through a table.
+struct switches {
+	bool any;
+	struct flow_state state;
+};
+
+static void run_to_end(struct flow_search *search, struct switches *switches)
+{
+	uint8_t sp = search->arch->sp;
+	while (flow_search_peek(search)) {
+		const struct visit *visit = flow_search_advance(search);
+		// Assembly may have its subroutines within its own bounds.
+		if (visit->step.kind == FLOW_CALL)
+			enter_at(search, visit->step.target);
 		// With no frame, a computed jump is a tail call.
-		if (advance(search, &state) != FLOW_COMPUTED_JUMP ||
-		    symbolic_equal(state.regs[FLOW_SP], starting(FLOW_SP)))
+		if (visit->step.kind != FLOW_COMPUTED_JUMP ||
+		    symbolic_equal(visit->state->regs[sp], symbolic_start(sp)))
 			continue;
-		if (search->has_switch)
-			merge_states(&search->at_switch, &state);
+		if (switches->any)
+			flow_merge(&switches->state, visit->state);
 		else
-			search->at_switch = state;
-		search->has_switch = true;
+			*switches = (struct switches){ true, *visit->state };
 	}
 }
 
 // Code that nothing jumps to directly is taken for the cases of a switch.
-static void enter_switch_cases(struct search *search)
+static void enter_switch_cases(struct flow_search *search, struct switches *switches)
 {
 	uint64_t address = search->bounds.start.v;
-	while (search->has_switch && search->steps < MAX_STEPS) {
-		struct flow_state scratch = { 0 };
-		struct flow_step step = decode_at(search, address, &scratch);
+	while (switches->any && address < search->bounds.end.v &&
+	       !flow_search_is_too_long(search)) {
+		const struct visit *visit = flow_search_find(search, address);
+		struct flow_step step =
+			visit ? visit->step
+			      : flow_search_decode(search, address, &(struct flow_state){ 0 });
 		if (!step.length)
 			return;
-		if (step.kind != FLOW_PADDING && !visit_at(search, address)) {
-			reach(search, address, &search->at_switch);
-			run_dry(search);
+		if (!visit && step.kind != FLOW_PADDING) {
+			flow_search_enter(search, address, &switches->state);
+			run_to_end(search, switches);
 		}
 		address += step.length;
 	}
 }
 
-// The state at the pc, in terms of the registers at the function's entry.
-static bool search_from_entry(const struct arch *arch, flow_decoder *decode,
-			      const struct frame_query *query, struct flow_state *ret)
+static void add_state(struct layout_table *table, const struct arch *arch, uint64_t start,
+		      uint64_t end, const struct flow_state *state)
 {
-	if (query->function.start.v == query->function.end.v)
-		return false;
-	struct search search = search_start(arch, decode, query, query->function);
-	*ret = starting_state();
-	reach(&search, query->function.start.v, ret);
-	run_dry(&search);
-	enter_switch_cases(&search);
-	const struct visit *visit =
-		search.steps < MAX_STEPS ? visit_at(&search, query->pc.v) : NULL;
-	if (visit)
-		*ret = visit->state;
-	bool found = visit;
-	search_release(&search);
-	return found;
+	struct frame_layout layout;
+	add_span(table, start, end, frame_layout_from_entry(arch, state, &layout) ? &layout : NULL);
+}
+
+// A return address is looked up inside its call, so that part has the state after the call.
+static struct layout_table tabulate_from_entry(struct flow_search *search)
+{
+	struct layout_table table = { .steps = search->steps };
+	uint64_t end = search->bounds.start.v;
+	const struct flow_state *previous = NULL;
+	HASH_SORT(search->visits, compare_visits);
+	hash_each(visit, flow_search_is_too_long(search) ? NULL : search->visits) {
+		uint64_t start = visit->address;
+		bool is_call = visit->step.kind == FLOW_CALL;
+		bool continues = visit->state == previous && start == end && !is_call;
+		if (end < start)
+			add_span(&table, end, start, NULL);
+		end = start + MAX(visit->step.length, 1);
+		if (continues)
+			arrlast(table.spans).range.end.v = end;
+		else
+			add_state(&table, search->arch, start, end, visit->state);
+		previous = is_call ? NULL : visit->state;
+		if (is_call) {
+			struct flow_state after = *visit->state;
+			flow_call(search->arch, &after);
+			add_state(&table, search->arch, start + 1, end, &after);
+		}
+	}
+	if (end < search->bounds.end.v)
+		add_span(&table, end, search->bounds.end.v, NULL);
+	return table;
+}
+
+struct layout_table flow_from_entry(const struct frame_query *query)
+{
+	SEARCH(search, query, query->function);
+	struct switches switches = { 0 };
+	enter_function(&search);
+	run_to_end(&search, &switches);
+	enter_switch_cases(&search, &switches);
+	return tabulate_from_entry(&search);
+}
+
+static bool is_straight(enum flow_kind kind)
+{
+	return kind == FLOW_NEXT || kind == FLOW_PADDING;
 }
 
 // A path that runs past a call that never returns reaches the next function's return,
 // with the stack pointer that the call had. A function that calls has a frame, so that is not ours.
 static bool is_own_return(const struct arch *arch, const struct flow_state *state)
 {
-	return is_above_calls(state) &&
-	       (arch->lr == REG_NONE || symbolic_known(state->regs[FLOW_LR]));
+	return flow_is_above_calls(arch, state) &&
+	       (arch->lr == REG_NONE || symbolic_known(state->regs[arch->lr]));
 }
 
-// The state at the nearest return, in terms of the registers at the pc.
-static bool search_to_return(const struct arch *arch, flow_decoder *decode,
-			     const struct frame_query *query, struct flow_state *ret)
+// The state at the nearest return, in terms of the registers at the pc; or NULL.
+static const struct flow_state *find_return(struct flow_search *search,
+					    const struct frame_query *query)
 {
-	struct link_range segment = { query->code.start,
-				      { query->code.start.v + query->code.bytes.size } };
-	struct search search = search_start(arch, decode, query, segment);
-	*ret = starting_state();
-	if (query->after_call)
-		note_call(ret);
-	reach(&search, query->pc.v, ret);
-	bool found = false;
+	const struct arch *arch = query->arch;
+	struct flow_state start = state_at_pc(query);
+	flow_search_enter(search, query->pc.v, &start);
 	bool straight = true;
-	while (!found && search.steps < MIN(arrlenu(search.pending), MAX_STEPS_TO_RETURN)) {
-		enum flow_kind kind = advance(&search, ret);
+	for (const struct visit *visit;
+	     (visit = flow_search_peek(search)) && search->steps < MAX_STEPS_TO_RETURN;) {
+		if (visit->state->calls && search->steps >= MAX_STEPS_PAST_CALLS) {
+			flow_search_skip(search);
+			continue;
+		}
+		enum flow_kind kind = flow_search_advance(search)->step.kind;
 		// A few instructions and a computed jump are a call stub.
-		bool stub = kind == FLOW_COMPUTED_JUMP && straight &&
-			    search.steps <= MAX_STUB_STEPS && arch->lr != REG_NONE &&
-			    query->function.start.v == query->function.end.v;
-		found = (kind == FLOW_RETURN || kind == FLOW_MAYBE_RETURN || stub) &&
-			is_own_return(arch, ret);
-		straight &= kind == FLOW_NEXT || kind == FLOW_PADDING;
+		bool stub = kind == FLOW_COMPUTED_JUMP && straight && search->steps <= FEW_STEPS &&
+			    arch->lr != REG_NONE && !query->function.end.v;
+		if ((kind == FLOW_RETURN || kind == FLOW_MAYBE_RETURN || stub) &&
+		    is_own_return(arch, visit->state))
+			return visit->state;
+		straight &= is_straight(kind);
 	}
-	search_release(&search);
+	return NULL;
+}
+
+// The result for the pc also holds for the code on the way, up to a call, if that left it alone.
+struct layout_table flow_to_return(const struct frame_query *query, bool within_function)
+{
+	SEARCH(search, query, within_function ? query->function : whole_segment(query));
+	const struct flow_state *state = find_return(&search, query);
+	struct frame_layout found;
+	const struct frame_layout *layout =
+		state && frame_layout_from_return(query->arch, state, &found) ? &found : NULL;
+	struct layout_table table = { .steps = search.steps };
+	uint64_t pc = query->pc.v;
+	// A search that is short, or whose failure may be particular to the pc, is not shared.
+	if (query->after_call || (state && !layout) || search.steps <= FEW_STEPS) {
+		add_span(&table, pc - query->after_call, pc + !query->after_call, layout);
+		return table;
+	}
+	HASH_SORT(search.visits, compare_visits);
+	hash_each(visit, search.visits) {
+		unsigned length = visit->step.kind == FLOW_CALL ? 1 : visit->step.length;
+		if (visit->address == pc ||
+		    (!visit->state->calls &&
+		     (!layout || frame_layout_survives(query->arch, layout, visit->state))))
+			add_span(&table, visit->address, visit->address + MAX(length, 1), layout);
+	}
+	return table;
+}
+
+struct block {
+	uint64_t start;
+	bool after_call; // Else the instruction before it, padding aside, never leads to it.
+};
+
+// A vector of the places at most @reach before the pc where a function could start. It is empty
+// unless the pc is the start of an instruction.
+static struct block *list_blocks(const struct frame_query *query, uint64_t reach)
+{
+	SEARCH(search, query, whole_segment(query));
+	uint64_t pc = query->pc.v;
+	uint64_t address = pc - MIN(pc - query->code.start.v, reach + RESYNC_BYTES);
+	enum flow_kind previous = FLOW_STOP;
+	struct block *blocks = NULL;
+	struct flow_state scratch = { 0 };
+	bool landed = false;
+	while (address <= pc) {
+		struct flow_step step = flow_search_decode(&search, address, &scratch);
+		bool falls_in = is_straight(previous) || previous == FLOW_BRANCH ||
+				previous == FLOW_MAYBE_RETURN;
+		if (step.kind != FLOW_PADDING && !falls_in && pc - address <= reach)
+			arrput(blocks, ((struct block){ address, previous == FLOW_CALL }));
+		if (step.kind != FLOW_PADDING)
+			previous = step.kind;
+		landed = address == pc;
+		address += step.length ? step.length : query->arch->lr == REG_NONE ? 1 : 4;
+	}
+	if (!landed)
+		arrfree(blocks);
+	return blocks;
+}
+
+// Whether a call in @state would find a frame, aligned as the ABI demands. The middle of a
+// function, taken for an entry, fails this: the stack is already aligned there.
+static bool is_ready_to_call(const struct arch *arch, const struct flow_state *state)
+{
+	struct symbolic sp = state->regs[arch->sp];
+	return symbolic_is_offset_from(sp, arch->sp) && sp.offset < 0 &&
+	       (sp.offset - arch_call_pushes(arch)) % CALL_ALIGNMENT == 0 &&
+	       symbolic_known(state->slots[flow_return_register(arch)]);
+}
+
+// Whether the search's start sets up a frame before its first call, and leads to the pc.
+static bool search_as_entry(struct flow_search *search, const struct frame_query *query)
+{
+	enter_function(search);
+	const struct visit *visit = NULL;
+	while (!visit || visit->step.kind != FLOW_CALL) {
+		if (!flow_search_peek(search))
+			return false;
+		visit = flow_search_advance(search);
+	}
+	if (!is_ready_to_call(query->arch, visit->state))
+		return false;
+	run_to_end(search, &(struct switches){ 0 });
+	hash_each(call, search->visits) {
+		if (call->step.kind == FLOW_CALL &&
+		    call->address + call->step.length == query->pc.v)
+			return is_ready_to_call(query->arch, call->state);
+	}
+	return !query->after_call && flow_search_find(search, query->pc.v);
+}
+
+struct layout_table flow_from_prologue(const struct frame_query *query)
+{
+	struct block *blocks = list_blocks(query, PROLOGUE_REACH);
+	struct layout_table table = { 0 };
+	size_t steps = 0;
+	for (size_t i = arrlenu(blocks); i-- && !table.spans && steps < MAX_STEPS_TO_RETURN;) {
+		struct link_range bounds = { { blocks[i].start },
+					     { query->pc.v + PROLOGUE_REACH } };
+		SEARCH(search, query, bounds);
+		if (search_as_entry(&search, query))
+			table = tabulate_from_entry(&search);
+		steps += search.steps;
+	}
+	table.steps = 0; // It was checked for this pc only, so it must not be kept for others.
+	arrfree(blocks);
+	return table;
+}
+
+bool flow_follows_jump(const struct frame_query *query)
+{
+	struct block *blocks = list_blocks(query, 0);
+	bool follows = blocks && !blocks[0].after_call;
+	arrfree(blocks);
+	return follows;
+}
+
+bool flow_is_dead_end(const struct frame_query *query)
+{
+	SEARCH(search, query, whole_segment(query));
+	struct flow_step step = { FLOW_NEXT, 0, 0 };
+	uint64_t address = query->pc.v;
+	for (unsigned i = 0; i < FEW_STEPS && is_straight(step.kind); i++, address += step.length)
+		step = flow_search_decode(&search, address, &(struct flow_state){ 0 });
+	return step.length &&
+	       (step.kind == FLOW_STOP || (step.kind == FLOW_CALL && !find_return(&search, query)));
+}
+
+bool flow_can_decode(const struct frame_query *query, struct link_addr address)
+{
+	SEARCH(search, query, query->function);
+	return flow_search_decode(&search, address.v, &(struct flow_state){ 0 }).length;
+}
+
+// Run the search to its end, and merge the states at the exits. False if there are none.
+static bool merge_exits(struct flow_search *search, struct flow_state *ret)
+{
+	bool found = false;
+	while (flow_search_peek(search)) {
+		const struct visit *visit = flow_search_advance(search);
+		if (visit->step.kind != FLOW_RETURN && visit->step.kind != FLOW_COMPUTED_JUMP)
+			continue;
+		if (found)
+			flow_merge(ret, visit->state);
+		else
+			*ret = *visit->state;
+		found = true;
+	}
 	return found;
 }
 
-static uint8_t machine_reg(const struct arch *arch, unsigned role)
+bool flow_is_near_handler_jump(const struct frame_query *query)
 {
-	const uint8_t regs[FLOW_REGS] = { arch->sp, arch->fp, arch->lr, 0 };
-	return regs[role];
+	struct flow_state state = { 0 };
+	SEARCH(from_pc, query, query->function);
+	flow_search_enter(&from_pc, query->pc.v, &state);
+	if (!merge_exits(&from_pc, &state) || state.calls > 1)
+		return false;
+	SEARCH(from_entry, query, query->function);
+	enter_function(&from_entry);
+	return merge_exits(&from_entry, &state) && !symbolic_known(state.regs[query->arch->sp]);
 }
 
-static struct recipe recipe_for(const struct arch *arch, struct symbolic value)
+bool flow_find_passed_local(const struct frame_query *query, uint8_t reg, int32_t *ret)
 {
-	return (struct recipe){ .kind = value.kind,
-				.source = machine_reg(arch, value.base),
-				.offset = value.offset };
-}
-
-// The CFA from a register that holds a known stack address.
-static bool cfa_from(const struct arch *arch, const struct flow_state *state, enum flow_reg reg,
-		     struct recipe *ret)
-{
-	*ret = (struct recipe){ .kind = RECIPE_REG_PLUS,
-				.source = machine_reg(arch, reg),
-				.offset = arch_call_pushes(arch) - state->regs[reg].offset };
-	return is_stack_address(state->regs[reg]);
-}
-
-// Where the value that @reg had at the entry is now.
-static struct recipe locate(const struct arch *arch, const struct flow_state *state,
-			    enum flow_reg reg)
-{
-	struct symbolic slot = state->slots[reg];
-	for (unsigned holder = 0; holder < FLOW_REGS; holder++) {
-		if (symbolic_equal(state->regs[holder], starting(reg)) &&
-		    !(holder != reg && is_stack_address(slot)))
-			return recipe_for(arch, starting(holder));
+	SEARCH(search, query, query->function);
+	enter_function(&search);
+	while (flow_search_peek(&search)) {
+		const struct visit *visit = flow_search_advance(&search);
+		struct symbolic argument = visit->state->regs[reg];
+		*ret = argument.offset - arch_call_pushes(query->arch);
+		if (visit->step.kind == FLOW_CALL &&
+		    symbolic_is_offset_from(argument, query->arch->sp))
+			return true;
 	}
-	if (is_stack_address(slot))
-		return (struct recipe)SAVED_AT_CFA(0, slot.offset - arch_call_pushes(arch));
-	return (struct recipe){ 0 };
+	return false;
 }
 
-static bool layout_from_entry(const struct arch *arch, const struct flow_state *state,
-			      struct frame_layout *ret)
+bool flow_find_stack_load(const struct frame_query *query, int32_t *ret)
 {
-	ret->frame_pointer = locate(arch, state, FLOW_FP);
-	ret->return_address = locate(arch, state, FLOW_LR);
-	// The frame pointer comes first, since it does not mind callees that pop their arguments.
-	return cfa_from(arch, state, FLOW_FP, &ret->cfa) ||
-	       cfa_from(arch, state, FLOW_SP, &ret->cfa);
-}
-
-static bool read_from_entry(const struct arch *arch, flow_decoder *decode,
-			    const struct frame_query *query, struct frame_layout *ret)
-{
-	struct flow_state state;
-	return search_from_entry(arch, decode, query, &state) &&
-	       layout_from_entry(arch, &state, ret);
-}
-
-static bool read_to_return(const struct arch *arch, flow_decoder *decode,
-			   const struct frame_query *query, struct frame_layout *ret)
-{
-	struct flow_state state;
-	if (!search_to_return(arch, decode, query, &state))
-		return false;
-	ret->cfa = recipe_for(arch, symbolic_plus(state.regs[FLOW_SP], arch_call_pushes(arch)));
-	ret->frame_pointer = recipe_for(arch, state.regs[FLOW_FP]);
-	ret->return_address = recipe_for(arch, state.regs[FLOW_LR]);
-	return true;
-}
-
-bool flow_read_frame(const struct arch *arch, flow_decoder *decode, const struct frame_query *query,
-		     struct frame_layout *ret)
-{
-	// Shared epilogues, such as PowerPC's _restgpr0_N, are entered with a stale link register.
-	bool return_first = arch->lr != REG_NONE && !query->after_call;
-	if (!(return_first && read_to_return(arch, decode, query, ret)) &&
-	    !read_from_entry(arch, decode, query, ret) &&
-	    (return_first || !read_to_return(arch, decode, query, ret)))
-		return false;
-	if (arch->lr == REG_NONE)
-		ret->return_address = (struct recipe)SAVED_AT_CFA(0, -arch_call_pushes(arch));
-	return ret->return_address.kind != RECIPE_UNKNOWN;
-}
-
-bool flow_find_cfa(const struct arch *arch, flow_decoder *decode, const struct frame_query *query,
-		   struct recipe *ret)
-{
-	struct flow_state state;
-	// A split-off part (.cold) sets up no frame, and its start is no entry.
-	return search_from_entry(arch, decode, query, &state) &&
-	       is_stack_address(state.regs[FLOW_FP]) && cfa_from(arch, &state, FLOW_SP, ret);
+	SEARCH(search, query, query->function);
+	struct flow_state state = state_at_pc(query);
+	uint64_t address = query->pc.v;
+	for (unsigned i = 0; i < FEW_STEPS; i++) {
+		struct flow_step step = flow_search_decode(&search, address, &state);
+		for (unsigned reg = 0; is_straight(step.kind) && reg < REG_COUNT; reg++) {
+			*ret = state.regs[reg].offset;
+			if (state.regs[reg].kind == RECIPE_AT_REG &&
+			    state.regs[reg].base == query->arch->sp)
+				return true;
+		}
+		address += is_straight(step.kind) ? step.length : 0;
+	}
+	return false;
 }

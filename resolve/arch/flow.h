@@ -1,64 +1,59 @@
-/*
- * Finds a frame's shape by following its instructions, for any architecture.
- *
- * Values are tracked relative to the registers at the start of the search. A
- * search runs from the function's entry to the pc, or from the pc to a return.
- */
+// Learns about frames by following their instructions, for any architecture.
 #pragma once
 
-#include "resolve/arch/arch.h"
+#include "resolve/arch/frame_layout.h"
 
-// A register's value: unknown, a starting register plus @offset, or a load from there.
-struct symbolic {
-	uint8_t kind; // RECIPE_UNKNOWN, RECIPE_REG_PLUS or RECIPE_AT_REG.
-	uint8_t base;
-	int32_t offset;
+struct frame_query {
+	const struct arch *arch;
+	struct code code; // The segment that holds @pc.
+	struct link_addr pc; // The next instruction to run.
+	struct link_range function; // Empty if it is not known.
+	bool after_call; // @pc is a return address.
 };
 
-// The roles that are tracked. SCRATCH carries the return address to and from the link register.
-enum flow_reg {
-	FLOW_SP,
-	FLOW_FP,
-	FLOW_LR,
-	FLOW_SCRATCH,
-	FLOW_REGS
+struct layout_span {
+	struct link_range range;
+	int layout; // An index, or -1 where the search failed.
 };
 
-struct flow_state {
-	struct symbolic regs[FLOW_REGS];
-	// Where the starting FLOW_FP, FLOW_LR and FLOW_SCRATCH have been stored since.
-	struct symbolic slots[FLOW_REGS];
-	struct symbolic sp_at_call; // The highest at any call on the way here.
+// What one search has shown about all the code that it passed.
+struct layout_table {
+	struct layout_span *spans; // A sorted vector.
+	struct frame_layout *layouts; // A vector.
+	size_t steps; // What the search cost.
 };
 
-enum flow_kind {
-	FLOW_STOP, // Undecodable, or a trap.
-	FLOW_NEXT,
-	FLOW_PADDING,
-	FLOW_CALL,
-	FLOW_BRANCH, // To the target or onwards.
-	FLOW_JUMP,
-	FLOW_COMPUTED_JUMP, // A switch or a tail call.
-	FLOW_RETURN,
-	FLOW_MAYBE_RETURN,
-};
+void layout_table_release(struct layout_table *table);
 
-struct flow_step {
-	enum flow_kind kind;
-	unsigned length;
-	uint64_t target;
-};
+// False if @table says nothing of the pc. Otherwise @ret is set, to NULL for a failure.
+bool layout_table_find(const struct layout_table *table, const struct frame_query *query,
+		       const struct frame_layout **ret);
 
-// Apply the instruction at the start of @code to @state.
-typedef struct flow_step flow_decoder(const struct arch *arch, struct code code,
-				      struct flow_state *state);
+// Follow the function from its entry. The table covers all of it.
+struct layout_table flow_from_entry(const struct frame_query *query);
 
-struct symbolic symbolic_plus(struct symbolic value, int64_t offset);
-struct symbolic flow_load(const struct flow_state *state, struct symbolic address);
-void flow_store(struct flow_state *state, struct symbolic address, struct symbolic value);
+// Follow the code from the pc to the nearest return.
+struct layout_table flow_to_return(const struct frame_query *query, bool within_function);
 
-// Implementations of the hooks of the same names in struct arch.
-bool flow_read_frame(const struct arch *arch, flow_decoder *decode, const struct frame_query *query,
-		     struct frame_layout *ret);
-bool flow_find_cfa(const struct arch *arch, flow_decoder *decode, const struct frame_query *query,
-		   struct recipe *ret);
+// For a function that has no bounds and never returns: look back for its prologue.
+struct layout_table flow_from_prologue(const struct frame_query *query);
+
+// Whether the instruction before the pc never leads to it.
+bool flow_follows_jump(const struct frame_query *query);
+
+// Whether a few instructions lead straight from the pc to a trap, or to a call with no return
+// after.
+bool flow_is_dead_end(const struct frame_query *query);
+
+// False if no instruction is at @address, or this build cannot read the architecture's.
+bool flow_can_decode(const struct frame_query *query, struct link_addr address);
+
+// Whether the function has an exit at which it has computed its stack pointer, as a jump to an
+// exception's handler does, and no path from the pc to an exit has more than one call.
+bool flow_is_near_handler_jump(const struct frame_query *query);
+
+// The offset from the CFA of the first local variable whose address is passed to a call in @reg.
+bool flow_find_passed_local(const struct frame_query *query, uint8_t reg, int32_t *ret);
+
+// The offset from the stack pointer of the first word that the code after the pc loads.
+bool flow_find_stack_load(const struct frame_query *query, int32_t *ret);

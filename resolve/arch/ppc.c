@@ -54,15 +54,6 @@ static void ppc_end_syscall(const struct arch *arch, uint8_t *regset, int error)
 					~(uint64_t)SUMMARY_OVERFLOW);
 }
 
-// CFI names the frame pointer only once there is a frame, which starts with the back chain.
-static bool ppc_find_cfa(const struct arch *arch, const struct frame_query *query,
-			 struct recipe *ret)
-{
-	(void)query;
-	*ret = arch->chain->cfa;
-	return true;
-}
-
 // A function saves the link register in its caller's frame.
 #define BACK_CHAIN(lr_offset)                                                                      \
 	{                                                                                          \
@@ -76,7 +67,7 @@ static const struct rule back_chain_64 = BACK_CHAIN(16);
 // The kernel's trampolines have CFI. These are qemu-user's: li r0, NUMBER; sc
 #define TRAMPOLINE(bytes, IN_CONTEXT)                                                              \
 	{                                                                                          \
-		.code = { bytes, 8 }, .syscall_offset = 4, .rule = {                               \
+		.code = { bytes, 8 }, .inner_offset = 4, .rule = {                                 \
 			.via = VIA_CFI,                                                            \
 			.signal_frame = true,                                                      \
 			.cfa = IN_CONTEXT(SP),                                                     \
@@ -126,14 +117,14 @@ static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 		  .regs = perf_regs,                                                               \
 		  .pc = SLOT_PC },                                                                 \
 	.syscall_arguments = { 3, 4, 5, 6, 7, 8 }, .ends_in_call = ppc_ends_in_call,               \
-	.read_frame = ppc_read_frame, .find_cfa = ppc_find_cfa,                                    \
-	.stopped_syscall = ppc_stopped_syscall, .undo_eintr = ppc_undo_eintr,                      \
-	.end_syscall = ppc_end_syscall
+	.decode = ppc_decode, .stopped_syscall = ppc_stopped_syscall,                              \
+	.undo_eintr = ppc_undo_eintr, .end_syscall = ppc_end_syscall
 
 #define PPC64_COMMON                                                                               \
-	PPC_COMMON, .elf_machine = EM_PPC64, .word_size = 8, .red_zone = 288,                      \
-		    .syscalls = &syscalls_ppc64, .chain = &back_chain_64, .trampoline_count = 1,   \
-		    .read_stub = ppc64_read_stub, .stubs_among_code = true
+	PPC_COMMON, .elf_machine = EM_PPC64, .word_size = 8, .red_zone = 288, .go = { 30, 32 },    \
+		    .exceptions = { REG_SPAN(3, 6), 3, 112 * 8 }, .syscalls = &syscalls_ppc64,     \
+		    .chain = &back_chain_64, .trampoline_count = 1, .read_stub = ppc64_read_stub,  \
+		    .stubs_among_code = true
 
 const struct arch arch_ppc32 = {
 	PPC_COMMON,
@@ -143,6 +134,7 @@ const struct arch arch_ppc32 = {
 	.big_endian = true,
 	.syscalls = &syscalls_ppc32,
 	.chain = &back_chain_32,
+	.exceptions = { REG_SPAN(3, 6), 3, 112 * 4 },
 	.trampolines = trampolines_32,
 	.trampoline_count = ARRAY_SIZE(trampolines_32),
 };

@@ -1,6 +1,5 @@
 #include "resolve/arch/ppc_code.h"
 
-#include "resolve/arch/flow.h"
 #include "resolve/base/containers.h"
 
 #define NOP 0x60000000
@@ -20,6 +19,8 @@ enum opcode {
 	OP_LWZ = 32,
 	OP_STW = 36,
 	OP_STWU = 37,
+	OP_LMW = 46,
+	OP_STMW = 47,
 	OP_LD = 58,
 	OP_STD = 62,
 };
@@ -57,17 +58,6 @@ bool ppc_ends_in_call(const struct arch *arch, const uint8_t *before)
 	return is_call((uint32_t)load_uint(before + CALL_BYTES - 4, 4, arch->big_endian));
 }
 
-// Untracked registers all share @other.
-static struct symbolic *tracked(struct flow_state *state, uint32_t field, struct symbolic *other)
-{
-	unsigned reg = field & 31;
-	*other = unknown;
-	return reg == 0	   ? &state->regs[FLOW_SCRATCH]
-	       : reg == 1  ? &state->regs[FLOW_SP]
-	       : reg == 31 ? &state->regs[FLOW_FP]
-			   : other;
-}
-
 static bool is_among(unsigned value, const uint16_t *values, size_t count)
 {
 	while (count && values[count - 1] != value)
@@ -78,17 +68,19 @@ static bool is_among(unsigned value, const uint16_t *values, size_t count)
 static void apply_extended(uint32_t word, struct flow_state *state, struct symbolic *first,
 			   struct symbolic *second)
 {
-	// Logic, shifts and stores that move their base write the second operand.
-	static const uint16_t write_second[] = { 24,	   26,	27,  28,  58,	 60,  124, XO_STDUX,
-						 XO_STWUX, 284, 316, 412, XO_OR, 476, 536, 539,
-						 792,	   794, 824, 826, 827,	 922, 954, 986 };
+	// Logic, shifts, moves from vectors and stores that move their base write the second
+	// operand.
+	static const uint16_t write_second[] = { 24,	26,  27,       28,	 51,  115, 58,
+						 60,	124, XO_STDUX, XO_STWUX, 284, 316, 412,
+						 XO_OR, 476, 536,      539,	 792, 794, 824,
+						 826,	827, 922,      954,	 986 };
 	// Comparisons, moves to special registers, and indexed and vector stores.
 	static const uint16_t write_none[] = { 0, 32, 144, 149, 151, 215, 231, 407, 467, 598, 972 };
 	unsigned operation = extended_opcode(word);
 	if ((word & 0xfc1fffff) == 0x7c0802a6) // mflr
-		*first = state->regs[FLOW_LR];
+		*first = state->regs[REG_PPC_LR];
 	else if ((word & 0xfc1fffff) == 0x7c0803a6) // mtlr
-		state->regs[FLOW_LR] = *first;
+		state->regs[REG_PPC_LR] = *first;
 	else if (operation == XO_OR && (word >> 21 & 31) == (word >> 11 & 31)) // mr
 		*second = *first;
 	else if (is_among(operation, write_second, ARRAY_SIZE(write_second)))
@@ -99,9 +91,8 @@ static void apply_extended(uint32_t word, struct flow_state *state, struct symbo
 
 static void apply(const struct arch *arch, uint32_t word, struct flow_state *state)
 {
-	struct symbolic others[2];
-	struct symbolic *first = tracked(state, word >> 21, &others[0]);
-	struct symbolic *second = tracked(state, word >> 16, &others[1]);
+	struct symbolic *first = &state->regs[word >> 21 & 31];
+	struct symbolic *second = &state->regs[word >> 16 & 31];
 	unsigned opcode = word >> 26;
 	bool wide = arch->word_size == 8;
 	bool doubleword = opcode == OP_LD || opcode == OP_STD;
@@ -117,9 +108,12 @@ static void apply(const struct arch *arch, uint32_t word, struct flow_state *sta
 	} else if (wide ? opcode == OP_LD && !(word & 3) : opcode == OP_LWZ) {
 		*first = flow_load(state, address);
 	} else if (wide ? opcode == OP_STD : opcode == OP_STW || opcode == OP_STWU) {
-		flow_store(state, address, *first);
+		flow_store(arch, state, address, *first);
 		if (wide ? word & 1 : opcode == OP_STWU)
 			*second = address;
+	} else if (opcode == OP_LMW) {
+		for (unsigned reg = word >> 21 & 31; reg < REG_GENERAL_COUNT; reg++)
+			state->regs[reg] = unknown;
 	} else if (opcode == OP_EXTENDED) {
 		apply_extended(word, state, first, second);
 	} else if (opcode >= 20 && opcode <= 30) { // Rotations and logic with a constant.
@@ -129,10 +123,12 @@ static void apply(const struct arch *arch, uint32_t word, struct flow_state *sta
 		   (opcode >= 40 && opcode <= 43)) { // Arithmetic, loads.
 		*first = unknown;
 	}
+	// Loads and stores of less than a word, or of floats, that move their base.
+	if (opcode >= 33 && opcode <= 55 && opcode % 2 && opcode != OP_STMW && opcode != OP_STWU)
+		*second = address;
 }
 
-static struct flow_step ppc_decode(const struct arch *arch, struct code code,
-				   struct flow_state *state)
+struct flow_step ppc_decode(const struct arch *arch, struct code code, struct flow_state *state)
 {
 	if (code.bytes.size < 4)
 		return (struct flow_step){ FLOW_STOP, 0, 0 };
@@ -143,7 +139,7 @@ static struct flow_step ppc_decode(const struct arch *arch, struct code code,
 	if (is_call(word)) {
 		step.kind = FLOW_CALL;
 	} else if (word == GET_PC || (opcode == OP_SC && word & 1)) { // scv
-		state->regs[FLOW_LR] = unknown;
+		state->regs[REG_PPC_LR] = unknown;
 	} else if (opcode == OP_B || opcode == OP_BC) {
 		step.kind = always ? FLOW_JUMP : FLOW_BRANCH;
 		step.target =
@@ -160,13 +156,6 @@ static struct flow_step ppc_decode(const struct arch *arch, struct code code,
 		apply(arch, word, state);
 	}
 	return step;
-}
-
-bool ppc_read_frame(const struct arch *arch, const struct frame_query *query,
-		    struct frame_layout *ret)
-{
-	// A function that has called has a frame, which the back chain describes for certain.
-	return !query->after_call && flow_read_frame(arch, ppc_decode, query, ret);
 }
 
 // std r2, 24 or 40(r1); [addis r11 or r12, r2, high;] ld r12, low(...); ...; bctr

@@ -39,6 +39,7 @@ enum recipe_kind {
 	RECIPE_CFA_PLUS,
 	RECIPE_AT_CFA,
 	RECIPE_EXPRESSION,
+	RECIPE_STORED, // Only for a CFA: loaded from source + offset, as struct stored_cfa says.
 };
 
 // How to recover one value of the caller.
@@ -61,15 +62,42 @@ enum frame_via {
 	VIA_RUNTIME, // From the records of an interpreter. It has no pc.
 };
 
+// How to get the CFA from the copy of the old stack pointer that a realigned frame holds.
+struct stored_cfa {
+	int32_t addend;
+	// Unless this is 0, the source register is first rounded down to a multiple of it. The copy
+	// counts only if the CFA less @depth, rounded down alike, leads back to that address.
+	uint32_t alignment;
+	int32_t depth;
+};
+
+// Frames that take more than their rule to leave.
+enum frame_role {
+	ROLE_PLAIN,
+	ROLE_ENTERS_HANDLER, // The exception unwinder is overwriting its own return address.
+	ROLE_GO_SCHEDULER, // The thread has left its goroutine, and may have taken another.
+	ROLE_GO_SUSPENDED, // Where a goroutine appears to be while its thread is on the system
+			   // stack.
+	// These three have switched stacks, or are about to switch back.
+	ROLE_GO_SYSTEM_STACK,
+	ROLE_GO_MORE_STACK,
+	ROLE_GO_CALLBACK,
+};
+
 struct rule {
 	enum frame_via via;
+	uint8_t role;
 	bool outermost;
 	bool signal_frame; // The caller was interrupted: its pc is no return address.
+	bool jumps_back; // This is an outlined piece of its caller, whose pc is no return address.
 	bool loses_sp; // The caller's stack pointer is not the CFA, but at or above it.
+	uint64_t lost; // Registers whose values in the caller are not known, unless in @saved.
 	struct recipe cfa;
 	struct recipe return_address;
 	unsigned saved_count;
 	const struct recipe *saved;
+	struct stored_cfa stored;
+	struct recipe goroutine; // Where Go has switched stacks: the running goroutine, or g0.
 };
 
 // F(0), F(1), ..., F(31)

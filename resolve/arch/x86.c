@@ -4,7 +4,7 @@
 
 #include "resolve/arch/arch.h"
 #include "resolve/arch/syscalls.h"
-#include "resolve/arch/x86_frames.h"
+#include "resolve/arch/x86_code.h"
 #include "resolve/base/containers.h"
 
 enum {
@@ -152,17 +152,22 @@ static const struct recipe x86_64_context[] = {
 	IN_CONTEXT(RDX, 12), IN_CONTEXT(RAX, 13), IN_CONTEXT(RCX, 14),
 };
 
-static const struct trampoline x86_64_trampoline = {
+static const struct trampoline x86_64_trampolines[] = {
 	// mov $15, %rax; syscall
-	.code = { (const uint8_t[]){ 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 }, 9 },
-	.syscall_offset = 7,
-	.rule = { .via = VIA_CFI,
-		  .signal_frame = true,
-		  .cfa = IN_CONTEXT(RSP, 15),
-		  .return_address = IN_CONTEXT(RIP, 16),
-		  .saved = x86_64_context,
-		  .saved_count = ARRAY_SIZE(x86_64_context) },
+	{ .code = { (const uint8_t[]){ 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 }, 9 },
+	  .inner_offset = 7,
+	  .rule = { .via = VIA_CFI,
+		    .signal_frame = true,
+		    .cfa = IN_CONTEXT(RSP, 15),
+		    .return_address = IN_CONTEXT(RIP, 16),
+		    .saved = x86_64_context,
+		    .saved_count = ARRAY_SIZE(x86_64_context) } },
+	// A new thread in musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9
+	THREAD_START(0x31, 0xed, 0x5f, 0x41, 0xff, 0xd1),
 };
+
+// The same: mov %ebp, %eax; xor %ebp, %ebp; call *%eax
+static const struct trampoline i386_trampoline = THREAD_START(0x89, 0xe8, 0x31, 0xed, 0xff, 0xd0);
 
 // Slots of struct user_regs_struct.
 static const uint8_t x86_64_slots[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
@@ -178,9 +183,8 @@ static const uint8_t i386_perf[] = { EAX,      EBX,	 ECX,	   EDX,	     ESI,     
 
 #define X86_HOOKS                                                                                  \
 	.lr = REG_NONE, .jump_target = x86_jump_target, .ends_in_call = x86_ends_in_call,          \
-	.read_frame = x86_read_frame, .find_cfa = x86_find_cfa, .read_stub = x86_read_stub,        \
-	.stopped_syscall = x86_stopped_syscall, .undo_eintr = x86_undo_eintr,                      \
-	.end_syscall = x86_end_syscall
+	.decode = x86_decode, .read_stub = x86_read_stub, .stopped_syscall = x86_stopped_syscall,  \
+	.undo_eintr = x86_undo_eintr, .end_syscall = x86_end_syscall
 
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
@@ -190,6 +194,8 @@ const struct arch arch_x86_64 = {
 	.fp = RBP,
 	.pc = RIP,
 	.preserved = REG_BIT(RBX) | REG_BIT(RBP) | REG_SPAN(R12, R15),
+	.exceptions = { REG_BIT(RAX) | REG_BIT(RDX), RDI, 18 * 8 },
+	.go = { R14, 0 },
 	.red_zone = 128,
 	.regset = { .words = 27,
 		    .pc = 16,
@@ -200,8 +206,8 @@ const struct arch arch_x86_64 = {
 	.syscall_instruction = { 2, 0x050f, RAX }, // syscall
 	.syscall_arguments = { RDI, RSI, RDX, R10, R8, R9 },
 	.chain = &x86_64_chain,
-	.trampolines = &x86_64_trampoline,
-	.trampoline_count = 1,
+	.trampolines = x86_64_trampolines,
+	.trampoline_count = ARRAY_SIZE(x86_64_trampolines),
 	X86_HOOKS,
 };
 
@@ -213,6 +219,7 @@ const struct arch arch_i386 = {
 	.fp = EBP,
 	.pc = EIP,
 	.preserved = REG_BIT(EBX) | REG_SPAN(EBP, EDI),
+	.exceptions = { REG_BIT(EAX) | REG_BIT(EDX), EAX, 18 * 4 },
 	.regset = { .words = 17, .pc = 12, .slots = i386_slots, .count = ARRAY_SIZE(i386_slots) },
 	.perf = { .mask = PERF_MASK, .regs = i386_perf, .pc = 8 },
 	.syscalls = &syscalls_i386,
@@ -220,6 +227,8 @@ const struct arch arch_i386 = {
 	.mmap_takes_pointer = true,
 	.syscall_arguments = { EBX, ECX, EDX, ESI, EDI, EBP },
 	.chain = &i386_chain,
+	.trampolines = &i386_trampoline,
+	.trampoline_count = 1,
 	.find_stub_base = i386_find_stub_base,
 	X86_HOOKS,
 };

@@ -5,7 +5,7 @@
 
 #include "resolve/arch/arch.h"
 
-#define CAPTURE_RANGES 6
+#define CAPTURE_RANGES 12
 
 struct stack_range {
 	uint64_t start;

@@ -83,6 +83,32 @@ static void read_saved_registers(const struct arch *arch, Dwarf_Frame *frame,
 	}
 }
 
+static bool saves_all(Dwarf_Frame *frame, uint64_t regs)
+{
+	for (; regs; regs &= regs - 1) {
+		Dwarf_Op simple[3];
+		Dwarf_Op *ops;
+		size_t count;
+		if (dwarf_frame_register(frame, __builtin_ctzll(regs), simple, &ops, &count) < 0 ||
+		    !count)
+			return false;
+	}
+	return true;
+}
+
+// Old glibcs wait for locks in stubs whose CFI computes from the pc where they jump back to.
+static bool is_computed_from_pc(const struct arch *arch, const struct recipe *recipe)
+{
+	const struct expression *expression = recipe->expression;
+	if (!expression || expression->is_address || arch->pc == REG_NONE)
+		return false;
+	for (size_t i = 0; i < expression->count; i++) {
+		if (expression->ops[i].atom == DW_OP_breg0 + arch->pc)
+			return true;
+	}
+	return false;
+}
+
 // Whether @recipe needs a register that no capture has, such as the size of Arm's SVE vectors.
 static bool needs_special_register(const struct arch *arch, const struct recipe *recipe)
 {
@@ -133,10 +159,22 @@ bool cfi_find_rule(const struct arch *arch, Dwarf_CFI *cfi, uint64_t address,
 	rule->outermost = state == COLUMN_UNDEFINED;
 	if (state == COLUMN_UNCHANGED)
 		rule->return_address = offset_recipe(RECIPE_REG_PLUS, arch->lr, 0);
+	rule->jumps_back = is_computed_from_pc(arch, &rule->return_address);
 	read_saved_registers(arch, frame, ret);
+	ret->saves_exception_regs = !rule->signal_frame && saves_all(frame, arch->exceptions.regs);
 	if (needs_special_register(arch, &rule->cfa))
 		do_without_cfa(arch, ret);
 	return rule->outermost || rule->cfa.kind != RECIPE_UNKNOWN;
+}
+
+void rule_draft_from_layout(struct rule_draft *draft, const struct frame_layout *layout,
+			    bool from_sp)
+{
+	draft->rule = layout->rule;
+	draft->expression_count = 0;
+	memcpy(draft->saved, layout->saved, sizeof(layout->saved));
+	if (from_sp && layout->cfa_from_sp.kind != RECIPE_UNKNOWN)
+		draft->rule.cfa = layout->cfa_from_sp;
 }
 
 struct rule *rule_draft_finish(const struct rule_draft *draft)

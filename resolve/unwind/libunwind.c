@@ -192,6 +192,10 @@ void libunwind_walk(struct libunwind *walker, const struct walk_request *request
 	bool added = walk_add_frame(request, ret, request->capture->regs.pc, true, VIA_REGISTERS,
 				    &rules);
 	while (added) {
+		if (rules.rule && rules.rule->role == ROLE_ENTERS_HANDLER) {
+			ret->end = END_ENTERING_HANDLER;
+			return;
+		}
 		unw_word_t pc = 0;
 		if (result > 0)
 			result = OPTIONAL(unw_step)(&cursor);
@@ -208,8 +212,8 @@ void libunwind_walk(struct libunwind *walker, const struct walk_request *request
 		unw_word_t cfa;
 		if (OPTIONAL(unw_get_reg)(&cursor, UNW_REG_SP, &cfa) == 0)
 			arrlast(ret->frames).cfa = cfa;
-		added = walk_add_frame(request, ret, pc, rule && rule->signal_frame,
-				       rule && rule->via == VIA_CFI ? VIA_CFI : VIA_FRAME_POINTER,
-				       &rules);
+		added = walk_add_frame(
+			request, ret, pc, rule && (rule->signal_frame || rule->jumps_back),
+			rule && rule->via == VIA_CFI ? VIA_CFI : VIA_FRAME_POINTER, &rules);
 	}
 }

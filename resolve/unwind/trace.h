@@ -15,6 +15,7 @@ enum trace_end {
 	END_FRAME_LIMIT,
 	END_MAPS_CHANGED,
 	END_RUNNING, // Of a task, whose stack is then its thread's.
+	END_ENTERING_HANDLER,
 	END_CALLER_MISSING, // The frames may go on past it.
 };
 
@@ -35,6 +36,7 @@ struct trace {
 	struct frame *frames; // A vector, innermost first, so those in the kernel lead.
 	enum trace_end end;
 	uint64_t missing; // With END_STACK_MISSING, the address that was needed.
+	uint64_t goroutine; // Unless it is 0, that belongs to the thread of this Go goroutine.
 
 	// Of the runtime, if it has frames on the heap.
 	const char *runtime_problem; // Why those are missing, or NULL. It is static.

@@ -8,7 +8,7 @@
 
 struct unwinder {
 	struct catalog *catalog;
-	struct rulebook *rulebook;
+	struct rule_cache *cache;
 	enum walker_kind walker;
 	struct libunwind *libunwind; // NULL unless it was chosen.
 	size_t max_frames;
@@ -22,7 +22,7 @@ struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_se
 	struct unwinder *unwinder = XNEW(struct unwinder);
 	*unwinder = (struct unwinder){
 		.catalog = catalog,
-		.rulebook = rulebook_create(settings->debug_dirs),
+		.cache = rule_cache_create(settings->debug_dirs),
 		.walker = settings->walker,
 		.libunwind = settings->walker == WALKER_LIBUNWIND ? libunwind_create() : NULL,
 		.max_frames = settings->max_frames,
@@ -37,14 +37,14 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	libunwind_destroy(unwinder->libunwind);
-	rulebook_destroy(unwinder->rulebook);
+	rule_cache_destroy(unwinder->cache);
 	arrfree(unwinder->runtime_stack.frames);
 	free(unwinder);
 }
 
 void unwinder_forget_rules(struct unwinder *unwinder)
 {
-	rulebook_clear(unwinder->rulebook);
+	rule_cache_clear(unwinder->cache);
 }
 
 struct error *unwinder_check(const struct unwinder *unwinder, const struct arch *arch)
@@ -81,7 +81,7 @@ static void add_runtime_frames(struct unwinder *unwinder, struct space *space,
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
 		   struct trace *ret)
 {
-	struct walk_request request = { unwinder->catalog, unwinder->rulebook, space, capture,
+	struct walk_request request = { unwinder->catalog, unwinder->cache, space, capture,
 					unwinder->max_frames };
 	*ret = (struct trace){ .frames = ret->frames };
 	// The target may exec a program of another architecture after the check.

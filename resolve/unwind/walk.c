@@ -1,292 +1,8 @@
 #include "resolve/unwind/walk.h"
 
 #include "resolve/base/containers.h"
-#include "resolve/unwind/expression.h"
-
-#define MAX_STACK_SWITCHES 256
-#define LOWEST_CODE 4096
-#define MAX_POPPED_BYTES 128
-
-struct walk {
-	const struct walk_request *request;
-	const struct arch *arch;
-	struct trace *trace;
-	struct regs regs; // The newest frame's.
-	struct stack_reader stack;
-	struct site_rules rules; // The newest frame's.
-	struct rule derived; // Made for the newest frame alone.
-	unsigned stack_switches;
-	bool callee_frameless;
-	bool caller_missing;
-};
-
-// The caller's values under some rule, before they are accepted.
-struct step {
-	const struct rule *rule;
-	uint64_t cfa, pc;
-	uint64_t known; // A bit for each entry of @saved.
-	uint64_t saved[REG_COUNT];
-};
-
-static bool fail(struct trace *trace, enum trace_end end)
-{
-	trace->end = end;
-	return false;
-}
-
-// Code that has no image, such as a JIT compiler's, is read from memory.
-static struct site_rules rules_from_memory(const struct walk_request *request, uint64_t pc)
-{
-	const struct arch *arch = request->capture->arch;
-	uint8_t around[TRAMPOLINE_WINDOW] = { 0 };
-	size_t half = sizeof(around) / 2;
-	bool readable =
-		space_read(request->space, (struct live_addr){ pc - half }, around, sizeof(around));
-	if (!readable)
-		space_read(request->space, (struct live_addr){ pc }, around + half, half);
-	const struct rule *trampoline = arch_match_trampoline(arch, around);
-	// What we may not read is given the benefit of the doubt.
-	return (struct site_rules){ .rule = trampoline,
-				    .can_be_returned_to =
-					    trampoline || !readable ||
-					    arch->ends_in_call(arch, around + half - CALL_BYTES) };
-}
-
-static bool is_trampoline(const struct site_rules *rules)
-{
-	return rules->rule && rules->rule->signal_frame;
-}
-
-bool walk_add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
-		    bool exact, enum frame_via via, struct site_rules *rules)
-{
-	// A call that never returns may be its function's last instruction.
-	const struct location *at = space_locate(request->space, (struct live_addr){ pc - !exact });
-	if (at->site && at->site->image)
-		*rules = *rulebook_find(request->rulebook, at->site, exact);
-	else
-		*rules = rules_from_memory(request, pc);
-	// Nothing calls a signal trampoline: the handler returns to its first instruction.
-	if (!exact && is_trampoline(rules)) {
-		at = space_locate(request->space, (struct live_addr){ pc });
-		exact = true;
-	}
-	if (!at->site)
-		return fail(trace, END_NOT_CODE);
-	if (at->since > request->capture->time)
-		return fail(trace, END_MAPS_CHANGED);
-	if (arrlenu(trace->frames) >= request->max_frames)
-		return fail(trace, END_FRAME_LIMIT);
-	arrput(trace->frames,
-	       ((struct frame){ { pc }, at->site, at->module, via, exact, .cfa = 0 }));
-	return true;
-}
-
-// After a call through a bad pointer, the frame is as at any function's entry.
-static bool add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via)
-{
-	const struct arch *arch = walk->arch;
-	if (walk->trace->end != END_NOT_CODE)
-		return false;
-	int32_t pushed = arch_call_pushes(arch);
-	walk->derived = (struct rule){
-		.via = VIA_CODE,
-		.cfa = { .kind = RECIPE_REG_PLUS, .source = arch->sp, .offset = pushed },
-		.return_address = { .kind = pushed ? RECIPE_AT_CFA : RECIPE_REG_PLUS,
-				    .source = arch->lr,
-				    .offset = -pushed },
-	};
-	walk->rules = (struct site_rules){ .rule = &walk->derived };
-	struct site *site = catalog_loose_site(walk->request->catalog, SITE_GENERATED, "[not code]",
-					       NULL, (struct link_range){ 0 });
-	arrput(walk->trace->frames, ((struct frame){ { pc }, site, NULL, via, true, .cfa = 0 }));
-	return true;
-}
-
-static inline bool follow(struct walk *walk, const struct recipe *recipe, uint64_t cfa,
-			  uint64_t *ret)
-{
-	uint64_t base = cfa;
-	switch ((enum recipe_kind)recipe->kind) {
-	case RECIPE_UNKNOWN:
-		return false;
-	case RECIPE_EXPRESSION:
-		return expression_evaluate(recipe->expression, &walk->regs, cfa, &walk->stack, ret);
-	case RECIPE_REG_PLUS:
-	case RECIPE_AT_REG:
-		if (!regs_known(&walk->regs, recipe->source))
-			return false;
-		base = walk->regs.value[recipe->source];
-		break;
-	case RECIPE_CFA_PLUS:
-	case RECIPE_AT_CFA:
-		break;
-	}
-	*ret = arch_wrap(walk->arch, base + (uint64_t)(int64_t)recipe->offset);
-	return recipe->kind == RECIPE_REG_PLUS || recipe->kind == RECIPE_CFA_PLUS ||
-	       stack_read(&walk->stack, *ret, walk->arch->word_size, ret);
-}
-
-static bool fail_for_lack(struct walk *walk)
-{
-	walk->trace->missing = walk->stack.missing;
-	return fail(walk->trace, walk->stack.failed ? END_STACK_MISSING : END_REGISTER_MISSING);
-}
-
-// Compilers leave a rule in place after the pop; the slot is then below what perf copies.
-static bool was_popped(const struct walk *walk)
-{
-	const struct arch *arch = walk->arch;
-	return arch->lr == REG_NONE && walk->stack.failed &&
-	       walk->regs.value[arch->sp] - walk->stack.missing - 1 < MAX_POPPED_BYTES;
-}
-
-static void recover_saved(struct walk *walk, struct step *step)
-{
-	step->known = 0;
-	for (unsigned i = 0; i < step->rule->saved_count; i++) {
-		const struct recipe *recipe = &step->rule->saved[i];
-		if (follow(walk, recipe, step->cfa, &step->saved[i])) {
-			step->known |= REG_BIT(i);
-		} else if (was_popped(walk) && regs_known(&walk->regs, recipe->target)) {
-			step->saved[i] = walk->regs.value[recipe->target];
-			step->known |= REG_BIT(i);
-		}
-		walk->stack.failed = false;
-	}
-}
-
-static bool same_mapping(const struct walk *walk, uint64_t a, uint64_t b)
-{
-	const struct maptree *maps = space_maps(walk->request->space);
-	return maptree_find(maps, (struct live_addr){ a }) ==
-	       maptree_find(maps, (struct live_addr){ b });
-}
-
-// Stacks grow down, so a caller lies higher, unless it is on another stack.
-static bool makes_progress(struct walk *walk, const struct step *step)
-{
-	const struct rule *rule = step->rule;
-	uint64_t sp = walk->regs.value[walk->arch->sp];
-	// A caller can be without a frame: glibc calls PowerPC's vDSO from inline assembly.
-	bool exact = arrlast(walk->trace->frames).exact;
-	bool may_be_frameless = exact || (rule->via == VIA_CFI && walk->arch->lr != REG_NONE &&
-					  !walk->callee_frameless);
-	walk->callee_frameless = step->cfa == sp && !exact;
-	if (step->cfa > sp || (step->cfa == sp && may_be_frameless && step->pc != walk->regs.pc))
-		return true;
-	bool may_switch =
-		rule->signal_frame || (rule->via == VIA_CFI && !same_mapping(walk, step->cfa, sp));
-	return (may_switch && ++walk->stack_switches <= MAX_STACK_SWITCHES) ||
-	       fail(walk->trace, END_LOOP);
-}
-
-static bool add_caller(struct walk *walk, const struct step *step)
-{
-	const struct rule *rule = step->rule;
-	struct site_rules rules;
-	if (!walk_add_frame(walk->request, walk->trace, step->pc, rule->signal_frame, rule->via,
-			    &rules)) {
-		// In a live process, our maps may just be out of date.
-		bool wild = step->pc < LOWEST_CODE || walk->request->capture->faulted;
-		return rule->signal_frame && wild && add_wild_frame(walk, step->pc, rule->via);
-	}
-	bool guessed = rule->via != VIA_CFI;
-	const struct site *site = arrlast(walk->trace->frames).site;
-	// JIT compilers do plant return addresses, when they replace a function that is running.
-	if (rule->signal_frame || rules.can_be_returned_to ||
-	    (!site->image && (!guessed || atomic_load(&site->naming)->symbol))) {
-		walk->rules = rules;
-		return true;
-	}
-	(void)arrpop(walk->trace->frames);
-	// makecontext() starts a stack with the address of a function to return into.
-	return fail(walk->trace, rules.before_entry && !guessed ? END_COMPLETE : END_NOT_RETURN);
-}
-
-static void commit(struct walk *walk, const struct step *step)
-{
-	const struct rule *rule = step->rule;
-	struct regs *regs = &walk->regs;
-	walk->trace->frames[arrlen(walk->trace->frames) - 2].cfa = rule->loses_sp ? 0 : step->cfa;
-	regs->pc = step->pc;
-	// Without CFI there is no telling which registers the callee changed.
-	// Otherwise, CFI names a register across a call only if the callee keeps it: PowerPC's
-	// routines for saving registers are called with the return address in r0.
-	regs->known &= rule->via == VIA_FRAME_POINTER ? 0 : ~REG_BIT(walk->arch->lr);
-	regs_set(regs, walk->arch->sp, step->cfa);
-	if (rule->loses_sp)
-		regs->known &= ~REG_BIT(walk->arch->sp);
-	for (unsigned i = 0; i < rule->saved_count; i++) {
-		if (step->known & REG_BIT(i))
-			regs_set(regs, rule->saved[i].target, step->saved[i]);
-		else
-			regs->known &= ~REG_BIT(rule->saved[i].target);
-	}
-}
-
-// The return address is in a register that a peek does not give. The chain may lead on from there.
-static bool add_unknown_caller(struct walk *walk, struct step *step)
-{
-	struct trace *trace = walk->trace;
-	if (!arrlast(trace->frames).exact)
-		return fail(trace, END_NO_RULE);
-	if (arrlenu(trace->frames) >= walk->request->max_frames)
-		return fail(trace, END_FRAME_LIMIT);
-	recover_saved(walk, step);
-	step->pc = 0;
-	struct site *site = catalog_label(walk->request->catalog, "[unknown caller]");
-	arrput(trace->frames, ((struct frame){ .site = site, .via = VIA_UNKNOWN }));
-	commit(walk, step);
-	walk->rules = (struct site_rules){ 0 };
-	walk->caller_missing = true;
-	return true;
-}
-
-// Add the caller that @rule yields. If there is none, the trace's end says why.
-static bool try_rule(struct walk *walk, const struct rule *rule)
-{
-	const struct arch *arch = walk->arch;
-	struct step step;
-	step.rule = rule;
-	walk->stack.failed = false;
-	if (rule->outermost)
-		return fail(walk->trace, END_COMPLETE);
-	if (!follow(walk, &rule->cfa, 0, &step.cfa))
-		return fail_for_lack(walk);
-	// A back chain ends in zero.
-	if (!step.cfa && rule->cfa.kind == RECIPE_AT_REG && arch->lr != REG_NONE)
-		return fail(walk->trace, END_COMPLETE);
-	if (!follow(walk, &rule->return_address, step.cfa, &step.pc))
-		return rule->return_address.kind == RECIPE_REG_PLUS && arch->lr != REG_NONE
-			       ? add_unknown_caller(walk, &step)
-			       : fail_for_lack(walk);
-	if (arch->signs_return_addresses)
-		step.pc &= space_address_mask(walk->request->space);
-	// The ABIs with a link register end a stack with a return address of zero.
-	if (!step.pc && !rule->signal_frame && arch->lr != REG_NONE)
-		return fail(walk->trace, END_COMPLETE);
-	if (!makes_progress(walk, &step))
-		return false;
-	recover_saved(walk, &step);
-	if (!add_caller(walk, &step))
-		return false;
-	commit(walk, &step);
-	return true;
-}
-
-static bool try_without_frame_pointer(struct walk *walk)
-{
-	struct frame frame = arrlast(walk->trace->frames);
-	const struct rule *rule =
-		rulebook_find_sp_rule(walk->request->rulebook, frame.site, frame.exact);
-	if (rule && try_rule(walk, rule))
-		return true;
-	// A copy that is too short can be made longer; any other failure is the register's fault.
-	bool final = rule &&
-		     (walk->trace->end == END_STACK_MISSING || walk->trace->end == END_FRAME_LIMIT);
-	return fail(walk->trace, final ? walk->trace->end : END_REGISTER_MISSING);
-}
+#include "resolve/unwind/go_stacks.h"
+#include "resolve/unwind/stack_start.h"
 
 // After a frame record the stack pointer is unknown, but @rule says where the next record lies.
 static bool try_without_stack_pointer(struct walk *walk, const struct rule *rule)
@@ -301,9 +17,9 @@ static bool try_without_stack_pointer(struct walk *walk, const struct rule *rule
 		walk->derived.cfa = (struct recipe){ .kind = RECIPE_REG_PLUS,
 						     .source = saved->target,
 						     .offset = -saved->offset };
-		return try_rule(walk, &walk->derived);
+		return walk_step(walk, &walk->derived);
 	}
-	return fail(walk->trace, END_NO_RULE);
+	return trace_fail(walk->trace, END_NO_RULE);
 }
 
 static bool try_chain(struct walk *walk)
@@ -312,36 +28,126 @@ static bool try_chain(struct walk *walk)
 	const struct regs *regs = &walk->regs;
 	uint8_t link = arch->chain->cfa.source;
 	if (!regs_known(regs, link))
-		return fail(walk->trace, END_REGISTER_MISSING);
+		return trace_fail(walk->trace, END_REGISTER_MISSING);
 	uint64_t pointer = regs->value[link];
 	// Zero ends a chain, but in code that keeps no frame pointer it is just a number.
 	if (!pointer && arrlast(walk->trace->frames).via == VIA_FRAME_POINTER)
-		return fail(walk->trace, END_COMPLETE);
+		return trace_fail(walk->trace, END_COMPLETE);
 	if (pointer % arch->word_size ||
 	    pointer < regs->value[arch->sp] - 2 * (uint64_t)arch->word_size ||
-	    !same_mapping(walk, pointer, regs->value[arch->sp]))
-		return fail(walk->trace, END_NO_RULE);
-	if (try_rule(walk, arch->chain))
+	    !walk_same_mapping(walk, pointer, regs->value[arch->sp]))
+		return trace_fail(walk->trace, END_NO_RULE);
+	if (walk_step(walk, arch->chain))
 		return true;
 	enum trace_end end = walk->trace->end;
-	return fail(walk->trace, end == END_NOT_CODE || end == END_NOT_RETURN ? END_NO_RULE : end);
+	return trace_fail(walk->trace,
+			  end == END_NOT_CODE || end == END_NOT_RETURN ? END_NO_RULE : end);
+}
+
+static bool failed_check(enum trace_end end)
+{
+	return end == END_NOT_CODE || end == END_NOT_RETURN || end == END_LOOP;
+}
+
+// How many of the fallbacks may do better than @rule, which has just failed.
+static enum fallback count_fallbacks(const struct walk *walk, const struct rule *rule)
+{
+	const struct trace *trace = walk->trace;
+	uint64_t sp = walk->regs.value[walk->arch->sp];
+	if (rule->signal_frame || !arrlast(trace->frames).site->image)
+		return 0;
+	if (trace->end == END_REGISTER_MISSING)
+		return FALLBACK_FROM_SP + 1;
+	// A copy that is merely too short is no fault of the rule's.
+	bool strayed = trace->end == END_STACK_MISSING &&
+		       (trace->missing < sp || !walk_same_mapping(walk, trace->missing, sp));
+	return strayed || failed_check(trace->end) ? FALLBACK_COUNT : 0;
+}
+
+// If none works, the reason stays that of @rule, unless a longer copy or stack would help.
+static bool try_fallbacks(struct walk *walk, const struct rule *rule)
+{
+	struct trace *trace = walk->trace;
+	struct frame frame = arrlast(trace->frames);
+	enum trace_end end = trace->end;
+	uint64_t missing = trace->missing;
+	typeof(walk->rejected) rejected = walk->rejected;
+	enum fallback count = count_fallbacks(walk, rule);
+	// A register that was recovered for certain, and leads nowhere, shows a broken stack.
+	bool doubts_registers = end == END_REGISTER_MISSING || walk->assumed_popped;
+	for (enum fallback fallback = doubts_registers ? FALLBACK_FROM_SP : FALLBACK_FROM_ENTRY;
+	     fallback < count; fallback++) {
+		const struct rule *other = rule_cache_find_fallback(
+			walk->request->cache, frame.site, frame.exact, fallback);
+		if (!other)
+			continue;
+		if (walk_step(walk, other))
+			return true;
+		if (trace->end == END_FRAME_LIMIT ||
+		    (trace->end == END_STACK_MISSING && end == END_REGISTER_MISSING))
+			return false;
+	}
+	trace->missing = missing;
+	walk->rejected = rejected;
+	return trace_fail(trace, end);
+}
+
+static bool recover(struct walk *walk, const struct rule *rule)
+{
+	struct trace *trace = walk->trace;
+	if (trace->end == END_REGISTER_MISSING && !regs_known(&walk->regs, walk->arch->sp))
+		return try_without_stack_pointer(walk, rule) || try_chain(walk);
+	if (trace->end == END_STACK_MISSING && rule->goroutine.kind != RECIPE_UNKNOWN) {
+		walk_follow(walk, &rule->goroutine, 0, &trace->goroutine);
+		return false;
+	}
+	if (try_fallbacks(walk, rule))
+		return true;
+	// After CFI, the chain would hide an overwritten return address by skipping its frame.
+	return !stack_start_accept(walk, rule) && rule->via == VIA_CODE &&
+	       failed_check(trace->end) && try_chain(walk);
+}
+
+static bool step_without_rule(struct walk *walk)
+{
+	if (try_chain(walk))
+		return true;
+	stack_start_accept(walk, NULL);
+	return false;
+}
+
+// The context is believed only if the word before its return address is this frame's CFA.
+static bool step_by_exception_context(struct walk *walk, const struct rule *rule)
+{
+	struct recipe before = rule->return_address;
+	before.offset -= walk->arch->word_size;
+	uint64_t cfa, stated;
+	return walk_follow(walk, &rule->cfa, 0, &cfa) && walk_follow(walk, &before, cfa, &stated) &&
+			       stated == cfa
+		       ? walk_step(walk, rule)
+		       : trace_fail(walk->trace, END_ENTERING_HANDLER);
 }
 
 static bool step_out(struct walk *walk)
 {
 	const struct rule *rule = walk->rules.rule;
 	if (!rule)
-		return try_chain(walk);
-	if (try_rule(walk, rule))
-		return true;
-	enum trace_end end = walk->trace->end;
-	if (end == END_REGISTER_MISSING && !regs_known(&walk->regs, walk->arch->sp))
-		return try_without_stack_pointer(walk, rule) || try_chain(walk);
-	if (end == END_REGISTER_MISSING && arrlast(walk->trace->frames).site->image)
-		return try_without_frame_pointer(walk);
-	bool misread = rule->via == VIA_CODE &&
-		       (end == END_NOT_CODE || end == END_NOT_RETURN || end == END_LOOP);
-	return misread && try_chain(walk);
+		return step_without_rule(walk);
+	switch ((enum frame_role)rule->role) {
+	case ROLE_PLAIN:
+	case ROLE_GO_SUSPENDED:
+		break;
+	case ROLE_ENTERS_HANDLER:
+		return step_by_exception_context(walk, rule);
+	case ROLE_GO_SCHEDULER:
+		walk->left_goroutine = true;
+		break;
+	case ROLE_GO_SYSTEM_STACK:
+	case ROLE_GO_MORE_STACK:
+	case ROLE_GO_CALLBACK:
+		return go_stacks_step(walk, rule);
+	}
+	return walk_step(walk, rule) || (walk->trace->end != END_COMPLETE && recover(walk, rule));
 }
 
 void walk_by_rules(const struct walk_request *request, struct trace *ret)
@@ -355,9 +161,11 @@ void walk_by_rules(const struct walk_request *request, struct trace *ret)
 	vec_clear(ret->frames);
 	bool started =
 		walk_add_frame(request, ret, capture->regs.pc, true, VIA_REGISTERS, &walk.rules) ||
-		(capture->faulted && add_wild_frame(&walk, capture->regs.pc, VIA_REGISTERS));
+		(capture->faulted && walk_add_wild_frame(&walk, capture->regs.pc, VIA_REGISTERS));
 	while (started && step_out(&walk))
 		;
+	if (!ret->goroutine)
+		ret->goroutine = walk.go.g0;
 	if (walk.caller_missing && (ret->end == END_COMPLETE || ret->end == END_REGISTER_MISSING))
 		ret->end = END_CALLER_MISSING;
 }

@@ -73,7 +73,7 @@ bool peek_unwind(struct peek *peek, struct copy_plan *plan, struct trace *ret)
 		       peek_is_current(peek);
 	if (!peek_is_current(peek)) {
 		if (ret->end == END_STACK_MISSING)
-			copy_plan_extend(plan, process, &peek->capture, ret->missing);
+			copy_plan_extend(plan, process, &peek->capture, ret);
 		return false;
 	}
 	// The stack is still as it was, so the maps of now are the right ones for it.

@@ -55,7 +55,7 @@ static void map_segments(struct core_space *core_space)
 		struct mapping mapping = { .start = segment->start,
 					   .end = segment->end,
 					   .path = vdso.v && vdso.v == segment->start.v ? VDSO : "",
-					   .readable = true,
+					   .readable = segment->readable,
 					   .executable = segment->executable };
 		space_map(core_space->space, &mapping);
 	}

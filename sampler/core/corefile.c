@@ -29,6 +29,7 @@ static void add_segment(struct core *core, const GElf_Phdr *header)
 		.end = { header->p_vaddr + header->p_memsz },
 		.offset = header->p_offset,
 		.held = MIN(bytes_present(core, header), header->p_memsz),
+		.readable = header->p_flags & PF_R,
 		.executable = header->p_flags & PF_X,
 		.writable = header->p_flags & PF_W,
 	};

@@ -11,7 +11,7 @@ struct core_segment {
 	struct live_addr start, end;
 	uint64_t offset;
 	uint64_t held; // How many of its first bytes the file has.
-	bool executable, writable;
+	bool readable, executable, writable;
 };
 
 struct core {

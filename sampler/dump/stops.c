@@ -29,8 +29,7 @@ static void finish_stop(struct gathering *gathering, struct dumped_thread *dumpe
 		dumped->next = NEXT_STOP;
 	if (trace.end == END_STACK_MISSING && dumped->stops < MAX_STOPS) {
 		process_refresh(gathering->process);
-		if (copy_plan_extend(&dumped->plan, gathering->process, &stop->capture,
-				     trace.missing))
+		if (copy_plan_extend(&dumped->plan, gathering->process, &stop->capture, &trace))
 			dumped->next = NEXT_STOP;
 	}
 }

@@ -29,7 +29,7 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 	const struct trace *trace = &recording->trace;
 	if (trace->end == END_STACK_MISSING) {
 		thread->perf.shortfalls++;
-		copy_plan_extend(&thread->plan, thread->process->target, capture, trace->missing);
+		copy_plan_extend(&thread->plan, thread->process->target, capture, trace);
 	}
 	if (++thread->perf.samples == SHORTFALL_WINDOW)
 		thread->perf.samples = thread->perf.shortfalls = 0;

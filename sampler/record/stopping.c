@@ -150,9 +150,9 @@ static const struct stack *unwind(struct recording *recording, struct recorded_t
 	if (trace->end == END_MAPS_CHANGED || trace->needs_stop)
 		return NULL;
 	if (trace->end == END_STACK_MISSING &&
-	    (copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing) ||
+	    (copy_plan_extend(&thread->plan, target, &stop->capture, trace) ||
 	     (process_refresh_if_cheap(target) &&
-	      copy_plan_extend(&thread->plan, target, &stop->capture, trace->missing))))
+	      copy_plan_extend(&thread->plan, target, &stop->capture, trace))))
 		return NULL;
 	if (!stop->call.running)
 		runtime_label_gil_wait(space_runtime(target->space), thread->task.tid,

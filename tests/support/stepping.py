@@ -15,9 +15,10 @@ FUNCTIONS = {"course", "saves_registers", "leaf", "leaf_with_frame", "through_st
              "labs", "tail_call", "dynamic_frame"}
 
 
-def check(status, stdout, stderr):
+def check(status, stdout, stderr, functions=FUNCTIONS, short_share=0):
     assert status == 0, stderr[:2000]
     *visited, count = stdout.splitlines()
-    assert FUNCTIONS <= set(visited)
+    assert functions <= set(visited)
     steps = re.fullmatch(r"(\d+) steps, 0 wrong", count)
     assert int(steps[1]) > 60
+    assert visited.count("[short]") <= short_share * int(steps[1])

@@ -1,7 +1,8 @@
 /*
- * stepper PROGRAM: steps targets/stepped.c one instruction at a time through course(), and checks
+ * stepper PROGRAM [perf]: steps a target one instruction at a time through course(), and checks
  * the whole stack at each. The truth is a shadow stack, kept by watching calls and returns happen.
  * Prints the name of each function that was passed through, and the count of steps and of errors.
+ * With "perf", nothing below the stack pointer is captured, as in a sample.
  */
 #include <elf.h>
 #include <err.h>
@@ -33,6 +34,7 @@ struct stepper {
 	struct capture capture;
 	uint8_t *buffer;
 	struct trace trace;
+	bool like_perf;
 	struct call *shadow; // Return addresses, outermost first.
 };
 
@@ -71,6 +73,11 @@ static void step(struct stepper *stepper)
 	stepper->capture = (struct capture){ .arch = arch, .time = clock_now() };
 	arch_decode_regset(arch, (uint8_t *)regset, &stepper->capture.regs);
 	stack_copy(stepper->process, &(struct copy_plan){ 0 }, &stepper->capture, &stepper->buffer);
+	struct stack_range *top = &stepper->capture.ranges[0];
+	uint64_t below =
+		stepper->like_perf ? stepper->capture.regs.value[arch->sp] - top->start : 0;
+	*top = (struct stack_range){ top->start + below,
+				     { top->bytes.data + below, top->bytes.size - below } };
 	process_unwind(stepper->process, &stepper->capture, MAPS_POLLED, &stepper->trace);
 }
 
@@ -82,10 +89,10 @@ static const char *name_of(struct stepper *stepper, size_t index)
 	namer_add(stepper->namer, site);
 	namer_wait(stepper->namer, NEVER);
 	const struct naming *naming = site->naming;
-	return naming->frames[0].function;
+	return naming->frames[0].function ? naming->frames[0].function : "??";
 }
 
-static void follow_calls(struct stepper *stepper, const struct regs *before)
+static void follow_calls(struct stepper *stepper, const struct regs *before, bool maybe_caught)
 {
 	const struct arch *arch = stepper->process->arch;
 	const struct regs *now = &stepper->capture.regs;
@@ -100,15 +107,20 @@ static void follow_calls(struct stepper *stepper, const struct regs *before)
 		(void)arrpop(stepper->shadow);
 	else if (link - before->pc - 1 < LONGEST_INSTRUCTION && link != now->pc)
 		arrput(stepper->shadow, ((struct call){ link, before->value[arch->sp] }));
+	else if (maybe_caught && stepper->trace.end != END_ENTERING_HANDLER)
+		while (arrlast(stepper->shadow).sp && arrlast(stepper->shadow).sp <= sp)
+			(void)arrpop(stepper->shadow);
 }
 
+// Whether the frames are right, as far as they go.
 static bool agrees(const struct stepper *stepper)
 {
 	const struct frame *frames = stepper->trace.frames;
 	size_t depth = arrlenu(stepper->shadow);
-	if (stepper->trace.end != END_COMPLETE || arrlenu(frames) != depth + 1)
+	if (arrlenu(frames) > depth + 1 ||
+	    (stepper->trace.end == END_COMPLETE && arrlenu(frames) <= depth))
 		return false;
-	for (size_t i = 0; i < depth; i++) {
+	for (size_t i = depth + 1 - arrlenu(frames); i < depth; i++) {
 		if (frames[depth - i].pc.v != stepper->shadow[i].return_address)
 			return false;
 		uint64_t cfa = frames[depth - i - 1].cfa;
@@ -144,13 +156,18 @@ static int run_course(struct stepper *stepper)
 	int wrong = 0;
 	const char *current = "";
 	for (size_t base = arrlenu(stepper->shadow); arrlenu(stepper->shadow) >= base; steps++) {
-		if (!agrees(stepper) && ++wrong)
+		// While an exception's handler is entered, a stack may be short but never wrong.
+		enum trace_end end = stepper->trace.end;
+		bool cut = end == END_ENTERING_HANDLER || end == END_REGISTER_MISSING;
+		if (cut)
+			puts("[short]");
+		if ((!agrees(stepper) || (!cut && end != END_COMPLETE)) && ++wrong)
 			report(stepper);
 		if (strcmp(current, name_of(stepper, 0)) != 0)
 			puts(current = name_of(stepper, 0));
 		struct regs before = stepper->capture.regs;
 		step(stepper);
-		follow_calls(stepper, &before);
+		follow_calls(stepper, &before, end == END_ENTERING_HANDLER);
 	}
 	printf("%d steps, %d wrong\n", steps, wrong);
 	return wrong != 0;
@@ -158,11 +175,12 @@ static int run_course(struct stepper *stepper)
 
 int main(int argc, char **argv)
 {
-	if (argc != 2)
-		errx(64, "usage: stepper PROGRAM");
+	if (argc != 2 && argc != 3)
+		errx(64, "usage: stepper PROGRAM [perf]");
 	// Static, so that nothing counts as leaked at the exit.
 	static struct debug_search search;
 	static struct stepper stepper;
+	stepper.like_perf = argc == 3;
 	stepper.pid = start(argv + 1);
 	stepper.namer = namer_create(&search, false);
 	struct catalog *catalog = catalog_create();

@@ -1,6 +1,7 @@
 """What a profile says of itself: time waiting for a CPU, bias, and having no samples."""
 
 import json
+import os
 import re
 
 from support.exports import make_up, pprof
@@ -17,6 +18,22 @@ def test_the_text_report_tells_of_waiting_for_a_cpu(lab, monkeypatch):
     monkeypatch.setenv("MADE_UP_QUOTA", "0.04")
     for form in "text", "flamegraph":
         assert "cgroup's quota is 0.04 CPU; raise" in make_up(lab, form, STARVED).read_text()
+
+
+def test_a_starved_thread(lab):
+    def start(*prefix):
+        return lab.start("taskset", "-c", min(os.sched_getaffinity(0)), *prefix,
+                         lab.build("poses.c"), "leaf")
+    target = start("nice", "-n", 19).wait_until_busy()
+    start()
+    terminal = open_view(lab, "-p", target.pid)
+    terminal.press("2")
+    terminal.expect(r"Output +waiting for a CPU (9\d|100)%\n(?s:.*)"
+                    rf"^> *{target.pid} +\d% poses .* waiting for a CPU (?s:.*)"
+                    r"^  waits for a CPU (9\d|100)% of the time")
+    result = lab.run("-p", target.pid, "-d", 1)
+    assert re.search(r"^waiting for a CPU: .* (9\d|100)% of the time", result.stdout, re.M)
+    assert re.search(r"FUNCTION.*\n *(9\d|100)\.\d% .* \[waiting for a CPU\]", result.stdout)
 
 
 def test_every_export_says_that_it_is_biased(lab, monkeypatch):

@@ -68,6 +68,12 @@ def test_generated_programs_without_perf(lab, shape):
     check_generated(lab, shape, 999, 1.2, NO_PERF)
 
 
+@pytest.mark.parametrize("shape, way", [("mixture", ROOT), ("hand-overs", USER), ("sleeps", USER)],
+                         ids=["mixture-root", "hand-overs-user", "sleeps-user"])
+def test_generated_programs_with_perf(lab, shape, way):
+    check_generated(lab, shape, 999, 1.2, way)
+
+
 def test_a_wait_for_a_cpu_is_not_shown_as_work_without_perf(lab):
     one_cpu = {min(os.sched_getaffinity(0))}
     for _ in range(3):
@@ -92,3 +98,4 @@ def test_kernel_time_that_perf_hides_is_shown_as_such(lab):
                          "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", **USER)
     assert profile.share("[kernel]") > 80
     assert "approximate" in profile.closing["remarks"]
+    assert "biased (time in the kernel" in profile.closing["remarks"]

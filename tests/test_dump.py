@@ -88,9 +88,9 @@ def test_identical_stacks_are_grouped_and_running_ones_come_first(lab):
     text = lab.run("--dump", "--no-lines", "-p", target.wait_until_busy().pid).stdout
     parked = {tid: Path(f"/proc/{tid}/comm").read_text().strip()
               for tid in set(target.states()) - {target.pid}}
-    assert re.findall(r"^(?:Thread|\d+ threads) .*", text, re.M) == [
-        f"Thread {target.pid} parked: running",
-        f"40 threads {group_name(parked, 'parked-')}: sleeping in pause"]
+    busy, idle = re.findall(r"^(?:Thread|\d+ threads) .*", text, re.M)
+    assert re.fullmatch(f"Thread {target.pid} parked: (running|runnable, waiting for a CPU)", busy)
+    assert idle == f"40 threads {group_name(parked, 'parked-')}: sleeping in pause"
     assert text.count(" descend+0x") == 20
     listed = set()
     for first, last in re.findall(r"(\d+)(?:-(\d+))?", re.search(r"  threads ([^#]*)", text)[1]):

@@ -8,6 +8,7 @@
 #include "sampler/capture/stop.h"
 #include "sampler/dump/snapshot.h"
 #include "sampler/settings.h"
+#include "sampler/target/cpu_quota.h"
 
 #define MAX_DELAYS 40 // Of one thread's stop, by a round each.
 #define MAX_STOPS 5 // Of one thread, as its copies grow.
@@ -24,6 +25,7 @@ struct dumped_thread {
 	struct thread_snapshot *thread;
 	struct task task;
 	struct task_stat stat;
+	struct schedstat first_counters; // If it was runnable when the dump began.
 	struct task_syscall call; // That goes with the thread's trace.
 	struct frame *kernel_frames; // A vector, from the last peek or sample.
 	struct copy_plan plan;
@@ -36,6 +38,12 @@ struct dumped_thread {
 	struct perf_ring ring;
 };
 
+// From when the first runnable thread was seen; all zero if there is none.
+struct runnable_watch {
+	int64_t began_at, own_cpu;
+	struct cpu_quota quota;
+};
+
 struct gathering {
 	struct process *process;
 	const struct sampler_settings *settings;
@@ -45,6 +53,7 @@ struct gathering {
 	struct dumped_thread *threads; // A vector.
 	struct wait_reader *waits;
 	struct kernel_symbols *kernel_symbols;
+	struct runnable_watch runnable;
 	struct peek peek;
 	struct trace trace;
 	struct error *perf_refusal, *access_refusal;

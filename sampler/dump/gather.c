@@ -6,6 +6,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "sampler/dump/runnable.h"
 #include "sampler/dump/runtime_state.h"
 #include "sampler/dump/second_look.h"
 #include "sampler/dump/shots.h"
@@ -192,12 +193,14 @@ struct error *snapshot_gather(struct process *process, struct gather_context *co
 				       .waits = context->waits,
 				       .kernel_symbols = &context->kernel_symbols };
 	list_threads(&gathering);
+	gathering_begin_runnable(&gathering);
 	struct tracer *tracer = tracer_create();
 	unsigned rounds = MAX_ROUNDS + (unsigned)arrlen(gathering.threads) / SHOTS_AT_ONCE;
 	for (unsigned round = 0;
 	     run_round(&gathering, tracer, round) && round < rounds && clock_now() < deadline;)
 		round++;
 	tracer_destroy(tracer);
+	gathering_find_runnable(&gathering);
 	gathering_confirm_deadlocks(&gathering);
 	if (context->will_repeat)
 		gathering_await_rest(&gathering);

@@ -20,6 +20,7 @@ struct thread_snapshot {
 	struct task_name name;
 	const char *runtime_name; // What its runtime calls it, or NULL.
 	char state; // As ps shows it.
+	bool waits_for_cpu; // Its state is 'R', but it spent most of the dump on a run queue.
 	struct wait wait;
 	struct progress progress;
 	struct crash crash;
@@ -53,6 +54,8 @@ struct snapshot {
 		const char *note; // Why that cannot be read, or NULL.
 		struct runtime_task *tasks; // A vector, by ID.
 	} runtime;
+	double cpu_quota; // In CPUs, if its cgroup has been throttled; else 0.
+	int throttled_percent; // Of the quota's periods.
 	bool from_core;
 	struct absent_file *absent; // A vector.
 };

@@ -4,19 +4,24 @@
 #include "sampler/record/events.h"
 #include "sampler/record/stopping.h"
 
-static void judge(struct recording *recording)
+static void judge(struct recording *recording, int64_t now)
 {
 	struct recording_stats *stats = &recording->stats;
 	const struct stopping *stopping = &recording->stopping;
 	stats->rationed = stopping->withheld > (stopping->made + stopping->withheld) / 10;
-	stats->biased = aim_score_bias(&stopping->score);
+	stats->biased =
+		bias_review(&recording->bias, &recording->table, recording->perf.stream, now);
+	if (!stats->biased)
+		stats->biased = aim_score_bias(&stopping->score);
+	stats->cpu_quota = throttling_review(&recording->throttling, &recording->processes,
+					     recording->accounting.charges, now);
 	if (recording->peek_refused && !recording->settings.cpu_only)
 		stats->approximate = "blocked threads could not be read";
 }
 
-static struct recording_stats take_stats(struct recording *recording)
+static struct recording_stats take_stats(struct recording *recording, int64_t now)
 {
-	judge(recording);
+	judge(recording, now);
 	struct recording_stats stats = recording->stats;
 	stats.pid = recording->processes.first_pid;
 	stats.name = recording->processes.first ? recording->processes.first->name
@@ -54,7 +59,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	vec_each(status, table->ended)
 		arrput(threads, *status);
 	vec_clear(table->ended);
-	struct recording_stats stats = take_stats(recording);
+	struct recording_stats stats = take_stats(recording, now);
 	stats.elapsed = now - table->begun_at;
 	stats.finished = last;
 	struct batch batch =

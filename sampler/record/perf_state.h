@@ -87,5 +87,4 @@ struct perf_state {
 	struct kernel_symbols kernel_symbols;
 	pid_t *attention; // A vector of threads whose events may need changing after this drain.
 	struct short_lives short_lives;
-	int64_t unseen_starts; // CPU time of short lives that may be in the wrong function.
 };

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "sampler/capture/peek.h"
+#include "sampler/record/bias.h"
 #include "sampler/record/encoder.h"
 #include "sampler/record/process_table.h"
+#include "sampler/record/throttling.h"
 #include "sampler/settings.h"
 #include "sampler/target/descendants.h"
 
@@ -30,6 +32,8 @@ struct recording {
 	struct accounting accounting;
 	struct recording_stats stats;
 	struct encoder encoder;
+	struct bias bias;
+	struct throttling throttling;
 	bool peek_refused; // By some process.
 
 	// For one capture at a time.

@@ -7,7 +7,8 @@
 #define WINDOW SECOND
 #define SAMPLES_PER_STRIDE 8 // Then the stride changes, so that it fits no pattern of switches.
 #define SAMPLES_ALLOWED 24 // On each CPU, until we adjust. More could overflow a ring.
-#define SAMPLES_PER_PERIOD 2 // Of CPU time.
+#define USUAL_INTERVAL (2 * MILLISECOND) // Of CPU time, between samples.
+#define MAX_SAMPLES_PER_PERIOD 5
 
 static bool is_notable(const struct recorded_thread *thread, int64_t now)
 {
@@ -40,8 +41,7 @@ void run_queue_sample(struct recording *recording, struct recorded_thread *threa
 		      const struct stack *stack)
 {
 	if (!thread->ledger.is_polled)
-		switch_ledger_leave(&thread->ledger.switched,
-				    stacks_queued(&recording->stacks, stack));
+		switch_ledger_leave(&thread->ledger.switched, stack);
 	if (++thread->perf.queueing.samples >= SAMPLES_PER_STRIDE)
 		recording_attend(recording, thread);
 }
@@ -51,7 +51,9 @@ static int64_t choose_stride(struct recording *recording, struct recorded_thread
 {
 	struct thread_queueing *queueing = &thread->perf.queueing;
 	int64_t cpu = MAX(thread->perf.cpu_time - queueing->cpu_time, 1);
-	int64_t stride = queueing->switches * recording->settings.period / SAMPLES_PER_PERIOD / cpu;
+	int64_t period = recording->settings.period;
+	int64_t interval = MIN(MAX(USUAL_INTERVAL, period / MAX_SAMPLES_PER_PERIOD), period);
+	int64_t stride = queueing->switches * interval / cpu;
 	queueing->cpu_time = thread->perf.cpu_time;
 	queueing->switches = queueing->samples = 0;
 	// An even stride would see only one of two places that take turns.

@@ -126,7 +126,8 @@ void short_lives_exit(struct recording *recording, const struct recorded_thread 
 	int64_t length = MAX(MIN(thread->perf.cpu_time, long_life(recording)), 1);
 	lives->mean_life += (length - lives->mean_life) / (lives->mean_life ? LIVES_AVERAGED : 1);
 	// What comes before the first sample is taken for the same function, or for none.
-	recording->perf.unseen_starts += MIN(length, life->period / (life->samples ? 4 : 1));
+	recording->bias.misplaced[BIAS_SHORT_LIVES] +=
+		MIN(length, life->period / (life->samples ? 4 : 1));
 }
 
 bool short_lives_sample(struct recording *recording, struct recorded_thread *thread,

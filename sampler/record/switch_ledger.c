@@ -56,6 +56,9 @@ static void end_wait(struct switch_ledger *ledger)
 	struct length_class *class = class_in(ledger, ledger->waits);
 	if (ledger->wait_known)
 		class->stack = account->wait_stack;
+	// A sample at the switch is as fair, but does not say what the wait was for.
+	else if (ledger->left_stack && !(class->stack && class->stack->wait))
+		class->stack = ledger->left_stack;
 	class->owed += owed_take(&account->wait_owed, 0);
 	if (class->stack)
 		hold_waits(ledger, class->stack, owed_take(&class->owed, 0), 1);
@@ -68,7 +71,7 @@ static void end_preemption(struct switch_ledger *ledger)
 	struct account *account = &ledger->account;
 	struct length_class *class = class_in(ledger, ledger->preemptions);
 	if (ledger->left_stack)
-		class->stack = ledger->left_stack;
+		class->stack = stacks_queued(account->accounting->stacks, ledger->left_stack);
 	class->owed += owed_take(&account->ready_owed, 0);
 	if (class->stack)
 		account_charge(account, class->stack, 0, owed_take(&class->owed, 0));
@@ -100,10 +103,10 @@ void switch_ledger_switch(struct switch_ledger *ledger, int64_t time, enum phase
 	ledger->phase_start = account->until;
 }
 
-void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *queued)
+void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *stack)
 {
 	ledger->leaves_sampled = true;
-	ledger->left_stack = queued;
+	ledger->left_stack = stack && stack->kind != STACK_LABEL ? stack : NULL;
 }
 
 void switch_ledger_forget_leaves(struct switch_ledger *ledger)
@@ -220,8 +223,11 @@ static void flush_preemptions(struct switch_ledger *ledger, int64_t keep)
 	struct account *account = &ledger->account;
 	const struct stack *alone = account->accounting->ready;
 	keep = ledger->leaves_sampled ? keep : 0;
-	account_charge(account, ledger->left_stack ? ledger->left_stack : alone, 0,
-		       owed_take(&account->ready_owed, ledger->left_stack ? 0 : keep));
+	if (ledger->left_stack && account->ready_owed)
+		account_charge(account,
+			       stacks_queued(account->accounting->stacks, ledger->left_stack), 0,
+			       owed_take(&account->ready_owed, 0));
+	account_charge(account, alone, 0, owed_take(&account->ready_owed, keep));
 	for (size_t i = 0; i < LENGTH_CLASSES; i++)
 		account_charge(account, alone, 0, owed_take(&ledger->preemptions[i].owed, keep));
 }

@@ -34,15 +34,15 @@ struct switch_ledger {
 	int64_t wake_delay; // Time on a run queue that is yet to be taken out of waits.
 
 	bool leaves_sampled; // Some of its switches away from the CPU come with a stack.
-	const struct stack *left_stack; // Of this one, with its leaf; or NULL.
+	const struct stack *left_stack; // Of this one, or NULL.
 	struct length_class preemptions[LENGTH_CLASSES];
 };
 
 void switch_ledger_switch(struct switch_ledger *ledger, int64_t time, enum phase phase);
 void switch_ledger_sample(struct switch_ledger *ledger, int64_t time, const struct stack *stack);
 
-// The switch that follows leaves the CPU in @queued, a stack from stacks_queued().
-void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *queued);
+// The switch that follows leaves the CPU in @stack.
+void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *stack);
 
 // No more such stacks will come, so later preemptions get none.
 void switch_ledger_forget_leaves(struct switch_ledger *ledger);

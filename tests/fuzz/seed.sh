@@ -4,11 +4,12 @@ set -eu
 
 corpus=$1
 targets=$(dirname "$0")/../targets
-for name in addresses maps jitmap fdes plt memory_image gotab; do
+for name in addresses cgroups maps jitmap fdes plt memory_image gotab; do
 	mkdir -p "$corpus/$name"
 done
 
 printf '1a2b, [libc.so.6+0x10] ./prog(main+0x1d) [0x551d]' >"$corpus/addresses/seed"
+cat /proc/self/cgroup >"$corpus/cgroups/seed"
 cat /proc/self/maps >"$corpus/maps/seed"
 printf '1000 20 first\r\n0x1010 0x8 second one\n' >"$corpus/jitmap/seed"
 for bits in 32 64; do

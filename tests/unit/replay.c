@@ -273,7 +273,8 @@ FAKE(bool, task_read_stat, const struct task *task, struct task_stat *ret)
 {
 	const struct fake_task *fake = &machine.tasks[task->tid];
 	*ret = (struct task_stat){ .name = fake->name,
-				   .state = fake->doing == ACT_BLOCK ? 'S' : 'R' };
+				   .state = fake->doing == ACT_BLOCK ? 'S' : 'R',
+				   .system_time = counters_of(fake).running };
 	errno = ESRCH;
 	return fake->pid;
 }
@@ -289,7 +290,7 @@ FAKE(struct error *, process_open, pid_t pid, struct catalog *catalog,
      UNUSED struct unwinder *unwinder, struct process **ret)
 {
 	*ret = XNEW(struct process);
-	**ret = (struct process){ .proc = { .pid = pid, .tasks_fd = -1 },
+	**ret = (struct process){ .proc = { .pid = pid, .tasks_fd = -1, .dir_fd = -1 },
 				  .name = machine.tasks[pid].name,
 				  .arch = arch_host(sizeof(long)),
 				  .catalog = catalog,

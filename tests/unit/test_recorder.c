@@ -238,6 +238,58 @@ TEST(the_delay_after_a_wake_up_is_a_wait_for_a_cpu)
 	replay_release(&replay);
 }
 
+// One second on a CPU, of which the last @hidden is without samples.
+static void assert_bias(int64_t hidden, const char *reason)
+{
+	struct replay replay = { .kernel_hidden = true };
+	at(&replay, 0, FIRST_PID, ACT_RUN, NULL);
+	work(&replay, 0, SECOND - hidden, FIRST_PID, "compute");
+	replay_run(&replay, SECOND);
+	if (reason)
+		assert_non_null(strstr(replay.stats.biased, reason));
+	else
+		assert_null(replay.stats.biased);
+	replay_release(&replay);
+}
+
+TEST(hidden_kernel_time_is_announced_past_3_points)
+{
+	assert_bias(20 * MS, NULL);
+	assert_bias(200 * MS, "run as root");
+}
+
+TEST(threads_that_end_before_any_sample_are_announced)
+{
+	struct replay replay = { 0 };
+	for (int64_t start = 0; start < SECOND; start += MS) {
+		at(&replay, start, CHILD, ACT_THREAD, NULL);
+		at(&replay, start, CHILD, ACT_RUN, NULL);
+		at(&replay, start + MS / 2, CHILD, ACT_EXIT, NULL);
+	}
+	replay_run(&replay, SECOND);
+	assert_int_equal(replay_time(&replay, NULL, "[running, not sampled]"), 500 * MS);
+	assert_non_null(strstr(replay.stats.biased, "raise -F"));
+	replay_release(&replay);
+}
+
+// The thread yields for 10 us in every 20, which is 50,000 switches a second.
+TEST(without_switch_records_a_wait_for_a_cpu_is_still_not_work)
+{
+	struct replay replay = { 0 };
+	for (int64_t time = 0; time < SECOND; time += 20 * MICROSECOND) {
+		at(&replay, time, FIRST_PID, ACT_RUN, NULL);
+		if (time % (20 * MS) == 10 * MS)
+			at(&replay, time, FIRST_PID, ACT_SAMPLE, "compute");
+		at(&replay, time + 10 * MICROSECOND, FIRST_PID, ACT_PREEMPT, NULL);
+	}
+	replay_run(&replay, SECOND);
+	assert_near(replay_time(&replay, NULL, "compute"), 500 * MS, 10 * MS);
+	assert_near(replay_time(&replay, NULL, "[waiting for a CPU]"), 500 * MS, 10 * MS);
+	assert_null(replay.stats.biased);
+	assert_null(replay.stats.approximate);
+	replay_release(&replay);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -252,6 +304,9 @@ int main(void)
 		cmocka_unit_test(time_goes_to_the_nearer_sample),
 		cmocka_unit_test(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone),
 		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),
+		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),
+		cmocka_unit_test(threads_that_end_before_any_sample_are_announced),
+		cmocka_unit_test(without_switch_records_a_wait_for_a_cpu_is_still_not_work),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -105,6 +105,7 @@ static void read_thread(const struct field *saved, struct snapshot *snapshot)
 	thread.runtime_name = field_text(field_member(saved, "runtime_name"));
 	thread.trace.runtime_problem = field_text(field_member(saved, "runtime_problem"));
 	thread.trace.holds_gil = strcmp(field_text(field_member(saved, "gil")) ?: "", "holds") == 0;
+	thread.waits_for_cpu = field_flag(field_member(saved, "waits_for_cpu"));
 	thread.crash = read_crash(saved);
 	thread.wait = read_wait(field_member(saved, "wait"));
 	thread.progress.movement =
@@ -153,6 +154,12 @@ static struct snapshot read_process(const struct field *process, struct snapshot
 		field_reject(&arch, "a supported architecture");
 	snapshot.reason = field_text(field_member(process, "reason"));
 	snapshot.note = field_text(field_member(process, "note"));
+	struct field quota = field_member(process, "cpu_quota");
+	if (quota.value && !json_is_number(quota.value))
+		field_reject(&quota, "a number");
+	snapshot.cpu_quota = json_number_value(quota.value);
+	snapshot.throttled_percent =
+		(int)field_number(field_member(process, "throttled_percent"), 100);
 	snapshot.longest_pause = read_pause(process, snapshot.longest_pause);
 	snapshot.deadlocks = read_deadlocks(process);
 	modules_read(field_member(process, "modules"), &snapshot);

@@ -27,7 +27,7 @@ void json_put_address(json_t *object, const char *key, uint64_t address)
 
 static void write_with(FILE *stream, json_t *value, size_t flags)
 {
-	json_dumpf(value, stream, JSON_ENSURE_ASCII | flags);
+	json_dumpf(value, stream, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6) | flags);
 	json_decref(value);
 }
 

@@ -31,6 +31,8 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 						      : NULL);
 	json_put_text(object, "runtime_problem", thread->trace.runtime_problem);
 	json_put_text(object, "state", thread_snapshot_state(thread));
+	if (thread->waits_for_cpu)
+		json_object_set_new(object, "waits_for_cpu", json_true());
 	put_crash(object, &thread->crash);
 	if (snapshot->from_core)
 		json_put_text(object, "capture", "core");
@@ -118,6 +120,10 @@ static void write_process(FILE *stream, const struct snapshot *snapshot, struct 
 	put_runtime(object, snapshot);
 	json_put_text(object, "reason", snapshot->reason);
 	json_put_text(object, "note", snapshot->note);
+	if (snapshot->cpu_quota > 0) {
+		json_object_set_new(object, "cpu_quota", json_real(snapshot->cpu_quota));
+		json_put_number(object, "throttled_percent", snapshot->throttled_percent);
+	}
 	json_put_number(object, "longest_pause_us", snapshot->longest_pause / MICROSECOND);
 	json_begin_array(stream, object, "threads");
 	vec_each(thread, snapshot->threads) {

@@ -84,6 +84,10 @@ static void write_header(FILE *stream, const struct snapshot *snapshot, const st
 		write_line(stream, "note: ", snapshot->note);
 	if (snapshot->runtime.note)
 		write_line(stream, "note: ", snapshot->runtime.note);
+	if (snapshot->cpu_quota > 0)
+		fprintf(stream,
+			"CPU quota: %.3g CPUs; its cgroup was throttled in %d%% of the periods\n",
+			snapshot->cpu_quota, snapshot->throttled_percent);
 	write_movements(stream, snapshot);
 }
 
@@ -97,7 +101,8 @@ static void write_heading(FILE *stream, const struct thread_group *group)
 		fprintf(stream, "\n%zu threads", count);
 	thread_group_write_names(stream, group);
 	fprintf(stream, ": %s%s", thread->trace.holds_gil ? "holds the GIL; " : "",
-		thread_snapshot_state(thread));
+		thread->waits_for_cpu ? "runnable, waiting for a CPU"
+				      : thread_snapshot_state(thread));
 	if (thread->crash.signal) {
 		fputs(" with ", stream);
 		text_print(stream, thread->crash.signal);

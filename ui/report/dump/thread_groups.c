@@ -14,6 +14,7 @@ static int compare_stacks(const struct thread_snapshot *a, const struct thread_s
 	size_t depth = arrlenu(a->trace.frames);
 	int order = COMPARE(!a->crash.signal, !b->crash.signal);
 	order = order ? order : COMPARE(a->state, b->state);
+	order = order ? order : COMPARE(a->waits_for_cpu, b->waits_for_cpu);
 	order = order ? order : COMPARE((uintptr_t)a->wait.syscall, (uintptr_t)b->wait.syscall);
 	order = order ? order : COMPARE(a->progress.movement, b->progress.movement);
 	order = order ? order : COMPARE(a->progress.dumps, b->progress.dumps);

@@ -163,7 +163,9 @@ void tally_count(void *context)
 
 struct tally *tally_whole(struct profile *profile, bool cpu_only)
 {
+	history_release(&profile->history);
 	struct profile_snapshot *snapshot = profile_snapshot_take(profile);
+	profile_reset(profile);
 	struct query query = { .window = WINDOW_WHOLE, .cpu_only = cpu_only, .need = NEED_ROWS };
 	struct tally *tally = tally_create(snapshot, &query);
 	profile_snapshot_drop(snapshot);

@@ -40,7 +40,7 @@ void tally_destroy(struct tally *tally);
 // Any thread may count. @context is the tally, so that this can be a background job.
 void tally_count(void *context);
 
-// Count all of @profile by function, now.
+// Count all of @profile by function, now. It is reset, so that an export can reuse its memory.
 struct tally *tally_whole(struct profile *profile, bool cpu_only);
 
 // NULL for time that the profile no longer keeps by thread.

@@ -35,6 +35,8 @@ static struct error *write_profile(struct session *session, struct output *outpu
 	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
 	if (error || (error = output_begin(output)))
 		return error;
+	if (!session->stuck)
+		recorder_destroy(TAKE(session->recorder)); // The export needs the memory.
 	struct resolver *resolver = &session->resolver;
 	// A download ends by itself if it stalls; a file that does not answer would not.
 	int64_t deadline =

@@ -2,23 +2,30 @@
 
 PACKAGES_check-packages = $(PACKAGES_deb) $(PACKAGES_static) $(PACKAGES_check) lintian
 PACKAGES_check-install = $(PACKAGES_check-packages) debootstrap git
+PACKAGES_check-readme = $(PACKAGES_check) debian-archive-keyring debootstrap git
 PACKAGES_check-elfutils = $(PACKAGES_check) liblzma-dev libbz2-dev libzstd-dev
 
-MINIMAL_ROOT := $(BUILD)/minimal-root.tar
+# The release of Debian that check-install and check-readme try.
+SUITE ?= $(shell . /etc/os-release && echo $$VERSION_CODENAME)
+MINIMAL_ROOT := $(BUILD)/minimal-$(SUITE).tar
+IN_MINIMAL_ROOT = LIVESTACK_MINIMAL_ROOT=$(MINIMAL_ROOT) $(PYTEST) -n 0 -rP \
+	tests/packaging/test_clean_system.py
 
-.PHONY: check-packages check-install check-elfutils
+.PHONY: check-packages check-install check-readme check-elfutils
 
 check-packages: all static deb
 	$(PYTEST) tests/packaging/test_static.py tests/packaging/test_deb.py $(TESTS)
 
 check-install: all static $(MINIMAL_ROOT)
-	$(PYTEST) tests/packaging/test_static.py tests/packaging/test_clean_system.py -n 0 $(TESTS)
+	$(IN_MINIMAL_ROOT) tests/packaging/test_static.py $(TESTS)
+
+check-readme: all $(MINIMAL_ROOT)
+	$(IN_MINIMAL_ROOT) -k readme
 
 # debootstrap mounts /proc and more, which must not outlast it.
 $(MINIMAL_ROOT): | $(AFTER_DEPS)
 	rm -rf $@.d && mkdir -p $@.d
-	. /etc/os-release && unshare --mount debootstrap --variant=minbase "$$VERSION_CODENAME" $@.d \
-		"$$(packaging/mirror.sh)" >$@.log
+	unshare --mount debootstrap --variant=minbase $(SUITE) $@.d "$$(packaging/mirror.sh)" >$@.log
 	tar -cf $@ -C $@.d --exclude='*.deb' . && rm -rf $@.d
 
 NEWER_ELFUTILS := 0.194

@@ -14,6 +14,8 @@ PACKAGES_check = libcmocka-dev python3-pytest python3-pytest-xdist tmux elfutils
 	strace libc6-dbg redis-server redis-tools nodejs g++ clang libclang-rt-dev llvm lld mold dwz \
 	xz-utils libc6-dev-i386 lib32gcc-@GCC@-dev musl-tools \
 	nginx procps rustc gdc gnat gfortran golang-go default-jdk-headless
+# From Debian 13 on, gold and dwp are no part of binutils.
+PACKAGES_check += binutils-gold=ld.gold
 PACKAGES_check-sanitized = $(PACKAGES_check)
 PACKAGES_lint = libcmocka-dev clang clang-format clang-tidy shellcheck flake8 mypy g++
 

@@ -16,6 +16,10 @@ SHARED = "LIVESTACK_TEST_DIR"
 
 # No test may reach a server that it has not set up itself.
 os.environ.pop("DEBUGINFOD_URLS", None)
+# pytest loads readline, which may export these. curses would prefer them to the terminal's size.
+for name in "LINES", "COLUMNS":
+    os.environ.pop(name, None)
+    os.unsetenv(name)
 os.umask(0o022)
 # Under nohup or in the background these are ignored, and every target would inherit that.
 for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:

@@ -1,6 +1,9 @@
 """Stacks in the cores of every architecture: the kernel's for x86, qemu-user's for the rest."""
 
+import re
 import shutil
+import signal
+import struct
 import subprocess
 
 import pytest
@@ -166,3 +169,21 @@ def test_node(lab, machine):
     assert {"abort", "node::Start", *{"Builtins_JSEntry"} & set(symbols.split())} <= {
         name.split("(")[0] for name in functions(dump.thread()) if name}
     assert not [module for module in dump.process["modules"] if module["names"] == "none"]
+
+
+@on([AARCH64])
+def test_the_crashed_thread_may_be_written_last(lab, machine):
+    """As qemu 10 does, whichever release is installed."""
+    core = crash(lab, machine, lab.build("crashes.c", cc=machine.cc), "threads")
+    data = bytearray(core.read_bytes())
+    size = 392  # Of aarch64's prstatus, which has the signal at offset 12.
+    starts = [match.end() for match in re.finditer(
+        re.escape(struct.pack("<III5s", 5, size, 1, b"CORE")) + b"(?s:...)", data[:1 << 16])]
+    threads = sorted((data[start:start + size] for start in starts), key=lambda thread: thread[12])
+    assert [thread[12] for thread in threads] == [0, 0, 0, signal.SIGSEGV]
+    for start, thread in zip(starts, threads):
+        data[start:start + size] = thread
+    core.write_bytes(data)
+    culprit, *others = dump_core(lab, core, *machine.options).threads
+    assert_crashed(culprit, [*IN_LEAF, at("culprit", "is the culprit")])
+    assert [thread["state"] for thread in others] == ["sleeping"] * 3

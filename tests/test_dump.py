@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import poses
-from support.lab import PATIENCE, addresses, functions, group_name, line_of
+from support.lab import PATIENCE, addresses, functions, group_name, line_of, without_helpers
 
 
 @pytest.fixture
@@ -63,7 +63,9 @@ def test_text_shows_the_same(lab, reader):
     text = lab.run("--dump", "-p", reader.pid).stdout
     assert f"process {reader.pid} poses  1 thread  1 stack complete  longest pause 0 us" in text
     assert f"Thread {reader.pid} poses: sleeping in read" in text
-    assert re.search(rf"#3 +{middle['pc']} middle\+{middle['offset']:#x}/{middle['size']:#x} +"
+    number = addresses(dump.thread()).index(int(middle["pc"], 16))
+    assert re.search(rf"#{number} +{middle['pc']} "
+                     rf"middle\+{middle['offset']:#x}/{middle['size']:#x} +"
                      rf"poses\.c:{middle['line']} +\[poses\+{middle['address']}\]\n"
                      rf" +\(inlined\) +inlined_into_outer +poses\.c:\d+\n", text)
     assert re.search(rf"\nModules\n  poses +{dump.module('poses')['build_id']} +bias 0x\w+ +DWARF",
@@ -103,13 +105,16 @@ def test_a_thousand_threads(lab):
     dump = lab.dump(target, "--no-lines", "--timeout", PATIENCE, "--thread", "parked-*")
     assert (dump.status, len(dump.threads)) == (0, 1000)
     for thread in dump.threads:
-        assert functions(thread)[:23] == ["pause", "park", *["descend"] * 20, "run"]
+        assert without_helpers(functions(thread))[:23] == \
+            ["pause", "park", *["descend"] * 20, "run"]
 
 
 def test_text_folds_a_deep_recursion(lab):
     target = lab.start(lab.build("parked.c"), 1, 500).wait_until_blocked()
     text = lab.run("--dump", "--no-lines", "--thread", "parked-1", "-p", target.pid).stdout
-    assert re.search(r"#3 .* descend\+.*\n  \.\.\. frames #4-#501 repeat #3\n  #502 .* run\+", text)
+    park = int(re.search(r"#(\d+) .* park\+", text)[1])
+    assert re.search(rf"#{park + 2} .* descend\+.*\n  \.\.\. frames #{park + 3}-#{park + 500} "
+                     rf"repeat #{park + 2}\n  #{park + 501} .* run\+", text)
 
 
 def test_the_deadlock_example(lab):

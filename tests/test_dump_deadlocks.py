@@ -148,7 +148,7 @@ def test_repeat_ends_when_the_process_does(lab):
 def test_a_core_shows_the_deadlock(lab, machine):
     target = lab.start(*machine.emulator, lab.build("locks.c", cc=machine.cc), "cycle",
                        preexec_fn=allow_cores).wait_until_blocked()
-    target.process.send_signal(signal.SIGABRT)
+    target.process.send_signal(signal.SIGQUIT)  # qemu 10 takes a SIGABRT for its own.
     waits.check_core_of_cycle(dump_core(lab, collect(lab, target), *machine.options))
 
 

@@ -71,7 +71,7 @@ def test_pprof_can_be_named_anew_from_its_mappings(lab, target):
     assert "stir" not in raw
     address = re.search(r"(0x\w+) M=\d+ crunch ", raw)[1]
     assert subprocess.run(["addr2line", "-fie", program, address], capture_output=True,
-                          text=True).stdout.split()[::2] == ["stir", "crunch"]
+                          text=True).stdout.splitlines()[::2] == ["stir", "crunch"]
 
 
 def test_pprof_figures(lab):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support import poses
-from support.lab import I386, addresses, functions
+from support.lab import I386, addresses, functions, without_helpers
 from support.stepping import NO_CFI
 
 FRAME_POINTERS = ["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]
@@ -67,7 +67,8 @@ def test_a_dynamic_frame_takes_a_stop_that_cannot_be_noticed(lab):
 def test_a_dynamic_frame_stays_short_where_a_stop_could_be_noticed(lab):
     target = strike(lab, "alloca_epoll")
     dump = lab.dump(target, "--no-lines")
-    assert functions(dump.thread()) == ["epoll_wait", "wait_in_epoll", "pose_alloca_epoll"]
+    assert without_helpers(functions(dump.thread())) == ["epoll_wait", "wait_in_epoll",
+                                                         "pose_alloca_epoll"]
     assert "--sampler=ptrace" in dump.thread()["end"]
     assert (dump.status, dump.json["longest_pause_us"]) == (1, 0)
     poses.check(lab.dump(target, "--no-lines", "--sampler=ptrace").thread(), "alloca_epoll")
@@ -115,7 +116,7 @@ def test_hand_written_assembly(lab):
 
 def test_a_coroutine_ends_where_its_stack_does(lab):
     thread = lab.dump(strike(lab, "coroutine"), "--no-lines").thread()
-    assert functions(thread) == ["read", "wait_in_read", "pose_read"]
+    assert without_helpers(functions(thread)) == ["read", "wait_in_read", "pose_read"]
     assert thread["end"] == "complete"
 
 

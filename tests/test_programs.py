@@ -53,19 +53,23 @@ def test_redis_under_its_benchmark(lab, redis, deny):
     lab.start("redis-benchmark", "-s", "redis.sock", "-l", "-n", 5_000_000, "-t", "set", "-P", 16,
               "-q", ready=False, stdout=subprocess.DEVNULL)
     redis.wait_until_busy()
-    profile = lab.record_until(lambda profile: profile.time("setGenericCommand", "setKey"),
-                               "-p", redis.pid, "-d", 1, "-F", 999, "--cpu", "--thread", redis.pid,
-                               deny=deny)
+    setters = "setKey", "setKeyWithDictEntry"  # Of Redis 7 and 8.
+    profile = lab.record_until(
+        lambda profile: any(profile.time("setGenericCommand", name) for name in setters),
+        "-p", redis.pid, "-d", 1, "-F", 999, "--cpu", "--thread", redis.pid, deny=deny)
     assert int(profile.closing["complete"]) >= 99
     assert profile.time("main", "aeMain") >= 0.99 * profile.attributed
-    assert profile.time("readQueryFromClient", "processInputBuffer", "processCommand", "call") > 0
+    # In Redis 8, one more function stands between the two pairs.
+    assert any(holds_run(stack, ["readQueryFromClient", "processInputBuffer"])
+               and holds_run(stack, ["processCommand", "call"]) for stack in profile.stacks)
 
 
 def test_redis_dump(lab, redis):
     dump = lab.dump(redis.wait_until_blocked())
     assert dump.status == 0
     assert holds_run(functions(dump.thread()), ["aeMain", "main"])
-    assert "bioProcessBackgroundJobs" in functions(dump.thread("bio_aof_fsync"))
+    [syncer] = [thread for thread in dump.threads if thread["name"].startswith("bio_aof")]
+    assert "bioProcessBackgroundJobs" in functions(syncer)
 
 
 def test_idle_python(lab):

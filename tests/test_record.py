@@ -142,7 +142,8 @@ def test_text_report_goes_to_a_pipe(lab):
 def test_format_overrides_the_extension(lab):
     target = lab.start(lab.build("poses.c"), "read").wait_until_blocked()
     result = lab.run("-p", target.pid, "-d", "0.3", "--format=folded", "-o", "-", "--no-lines")
-    assert re.fullmatch(r"_start;.*;main;outer;middle;pose_read;wait_in_read;read 300000\n",
+    assert re.fullmatch(r"_start;.*;main;outer;middle;pose_read;wait_in_read;read"
+                        r"(;\w*syscall_cancel\w*)* 300000\n",
                         result.stdout)
     lab.run("-p", target.pid, "-d", "0.1", "--format=text", "-o", "x.folded")
     assert "SELF" in (lab.directory / "x.folded").read_text()

@@ -41,7 +41,7 @@ def test_top_hides_the_inside_of_rusts_library(lab):
     tool("/usr/bin/rustc", "-g", "-O", "-Cprefer-dynamic", TARGETS / "locks.rs", cwd=lab.directory)
     target = lab.start(lab.directory / "locks").wait_until_blocked()
     terminal = open_view(lab, "-p", target.pid, columns=120, rows=50)
-    terminal.expect(r"^  syscall .*\n  std::sync::mutex::Mutex<T>::lock .*\n"
+    terminal.expect(r"^  syscall .*\n  std::sync::(poison::)?mutex::Mutex<T>::lock .*\n"
                     r"  locks::main +locks\.rs.*\n  std::rt::\S+ .*\n  main ")
     terminal.press("i")
     terminal.expect(r"^  std::\S*::lock_contended .*\n(  std::.*\n){2,}  locks::main .*\n"
@@ -60,7 +60,7 @@ def test_moving_sorting_and_grouping(lab):
         terminal.expect(place)
     terminal.resize(80, 24)
     terminal.press("s", "Home")
-    terminal.expect(r"▾TOTAL.*\n> +8\d\.\d% (start_thread|clone3?) ")
+    terminal.expect(r"▾TOTAL.*\n> +8\d\.\d% (start_thread|_*clone3?) ")
     terminal.press("F6", "m")
     terminal.expect(rf"▾SELF.* LINE (?s:.*){FOUR_SEVENTHS} first_act +stage\.c:"
                     rf"{line_of('stage.c', 'Recurses')}$")
@@ -113,7 +113,7 @@ def test_pools_and_narrowing(lab):
     terminal.expect(rf"\[1 Top\].*\n Only thread {id_of(target, 'actor-2')} actor-2 (?s:.*)"
                     r"^>100\.0% 100\.0% pthread_barrier_wait ")
     terminal.press("3")
-    terminal.expect(r"TOP-DOWN.*\n 100\.0% +▾ clone")
+    terminal.expect(r"TOP-DOWN.*\n 100\.0% +▾ _*clone")
     terminal.press("2", "h")
     terminal.expect(r"^>.*▸ actor-\* ")
     terminal.press("Enter")
@@ -164,7 +164,7 @@ def test_contention_raises_no_banner(lab):
 def test_tree(lab):
     terminal, _ = open_stage(lab)
     terminal.press("3")
-    terminal.expect(rf"^  8\d\.\d% +▾ clone.*\n.* ▾ start_thread .*\n.* ▾ act .*\n"
+    terminal.expect(rf"^  8\d\.\d% +▾ _*clone.*\n.* ▾ start_thread .*\n.* ▾ act .*\n"
                     rf"  {FOUR_SEVENTHS} +▾ ↻ first_act .*\n"
                     rf"> {FOUR_SEVENTHS} +{FOUR_SEVENTHS} +pthread_barrier_wait .*\n"
                     r".* ▸ (clerk|auditor) ")
@@ -187,18 +187,20 @@ def test_tree(lab):
 def test_flame(lab):
     terminal, _ = open_stage(lab, columns=140)
     terminal.press("4")
-    # Of 140 columns, main's thread has 20 and the pool the next 80.
-    terminal.expect(r"^>all\n▏_start {12,14}▏clone.*\n.*\n.*▏act {75,77}▏auditor +▏clerk$")
+    # Of 140 columns, main's thread has 20 and the pool 80. Their order is that of glibc's names.
+    main_is_first = terminal.expect(
+        r"^>all\n(?:(▏_start) {12,14}▏clone.*|▏__clone3 {110,112}▏_start)\n"
+        r".*\n.*▏act {75,77}▏auditor +▏clerk\b")[1]
     terminal.press("Down", "Down", "Down")
     terminal.expect(rf">act (?s:.*){FOUR_SEVENTHS} total  0\.0% self  100% of it blocked")
-    terminal.press("Right", "Right", "Right", "Left")
+    terminal.press(*["Right"] * 4, *["Left"] * (1 if main_is_first else 2))
     terminal.expect(r">auditor ")
     terminal.press("l", "Enter")
     terminal.expect(r"^▏start_thread\n>clerk\n▏take_ledger\n▏pthread_mutex_lock\n\n")
     terminal.press("Up")
     terminal.expect(r"^>start_thread\n▏clerk$")
     terminal.press("Down", "Escape")
-    terminal.expect(r"▏auditor +>clerk$")
+    terminal.expect(r"▏auditor +>clerk\b")
     terminal.type("/first\n")
     terminal.expect(r">first_act ")
     terminal.press("Enter", "Enter")

@@ -25,6 +25,7 @@ struct trampoline {
 	struct bytes code;
 	unsigned inner_offset; // Where else than at its start a frame can be.
 	struct rule rule;
+	bool predates_vdso; // No vDSO has a trampoline with this rule.
 };
 
 // The bytes that end in a thread's first call.

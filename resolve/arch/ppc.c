@@ -65,9 +65,9 @@ static const struct rule back_chain_32 = BACK_CHAIN(4);
 static const struct rule back_chain_64 = BACK_CHAIN(16);
 
 // The kernel's trampolines have CFI. These are qemu-user's: li r0, NUMBER; sc
-#define TRAMPOLINE(bytes, IN_CONTEXT)                                                              \
+#define TRAMPOLINE(bytes, IN_CONTEXT, old)                                                         \
 	{                                                                                          \
-		.code = { bytes, 8 }, .inner_offset = 4, .rule = {                                 \
+		.code = { bytes, 8 }, .inner_offset = 4, .predates_vdso = (old), .rule = {         \
 			.via = VIA_CFI,                                                            \
 			.signal_frame = true,                                                      \
 			.cfa = IN_CONTEXT(SP),                                                     \
@@ -81,17 +81,25 @@ static const struct rule back_chain_64 = BACK_CHAIN(16);
 	SAVED_AT_REG((int)(slot) == SLOT_LR ? REG_PPC_LR : (slot), SP, (start) + (word) * (slot))
 #define IN_SIGFRAME_32(slot) IN_PT_REGS(slot, 96, 4)
 #define IN_RT_SIGFRAME_32(slot) IN_PT_REGS(slot, 400, 4)
-#define IN_RT_SIGFRAME_64(slot) IN_PT_REGS(slot, 376, 8)
+#define IN_RT_SIGFRAME_64(slot) IN_PT_REGS(slot, 360, 8)
+#define IN_QEMU_7_SIGFRAME_64(slot) IN_PT_REGS(slot, 376, 8)
 
 static const uint8_t sigreturn_big[] = { 0x38, 0, 0, 119, 0x44, 0, 0, 2 };
 static const uint8_t rt_sigreturn_big[] = { 0x38, 0, 0, 172, 0x44, 0, 0, 2 };
 static const uint8_t rt_sigreturn_little[] = { 172, 0, 0, 0x38, 2, 0, 0, 0x44 };
 
 static const struct trampoline trampolines_32[] = {
-	TRAMPOLINE(sigreturn_big, IN_SIGFRAME_32), TRAMPOLINE(rt_sigreturn_big, IN_RT_SIGFRAME_32)
+	TRAMPOLINE(sigreturn_big, IN_SIGFRAME_32, false),
+	TRAMPOLINE(rt_sigreturn_big, IN_RT_SIGFRAME_32, false)
 };
-static const struct trampoline trampoline_64 = TRAMPOLINE(rt_sigreturn_big, IN_RT_SIGFRAME_64);
-static const struct trampoline trampoline_64le = TRAMPOLINE(rt_sigreturn_little, IN_RT_SIGFRAME_64);
+static const struct trampoline trampolines_64[] = {
+	TRAMPOLINE(rt_sigreturn_big, IN_QEMU_7_SIGFRAME_64, true),
+	TRAMPOLINE(rt_sigreturn_big, IN_RT_SIGFRAME_64, false)
+};
+static const struct trampoline trampolines_64le[] = {
+	TRAMPOLINE(rt_sigreturn_little, IN_QEMU_7_SIGFRAME_64, true),
+	TRAMPOLINE(rt_sigreturn_little, IN_RT_SIGFRAME_64, false)
+};
 
 static uint64_t ppc_jump_target(const struct arch *arch, struct code code)
 {
@@ -123,8 +131,8 @@ static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 #define PPC64_COMMON                                                                               \
 	PPC_COMMON, .elf_machine = EM_PPC64, .word_size = 8, .red_zone = 288, .go = { 30, 32 },    \
 		    .exceptions = { REG_SPAN(3, 6), 3, 112 * 8 }, .syscalls = &syscalls_ppc64,     \
-		    .chain = &back_chain_64, .trampoline_count = 1, .read_stub = ppc64_read_stub,  \
-		    .stubs_among_code = true
+		    .chain = &back_chain_64, .trampoline_count = ARRAY_SIZE(trampolines_64),       \
+		    .read_stub = ppc64_read_stub, .stubs_among_code = true
 
 const struct arch arch_ppc32 = {
 	PPC_COMMON,
@@ -144,12 +152,12 @@ const struct arch arch_ppc64 = {
 	.name = "ppc64",
 	.big_endian = true,
 	.has_descriptors = true,
-	.trampolines = &trampoline_64,
+	.trampolines = trampolines_64,
 };
 
 const struct arch arch_ppc64le = {
 	PPC64_COMMON,
 	.name = "ppc64le",
 	.local_entry_offset = 8,
-	.trampolines = &trampoline_64le,
+	.trampolines = trampolines_64le,
 };

@@ -11,6 +11,10 @@
 #include "resolve/base/library.h"
 #include "resolve/base/scoped.h"
 
+// libdebuginfod reports once a second, but 0.192 does so only after a server has answered.
+#define MAX_REPORT_GAP (1250 * MILLISECOND)
+#define WATCH_PERIOD (100 * MILLISECOND)
+
 struct debuginfod {
 	int64_t patience, deadline;
 	atomic_bool given_up;
@@ -20,12 +24,15 @@ struct debuginfod {
 
 struct download {
 	struct debuginfod *server;
+	debuginfod_client *client;
+	const struct build_id *id;
 	const char *name;
 	long done;
-	int64_t last_arrival;
+	_Atomic int64_t last_arrival, last_report;
+	int fd; // Or an error number, negated.
 };
 
-static _Thread_local struct download current;
+static _Thread_local struct download *current;
 
 struct debuginfod *debuginfod_create(int64_t patience, int64_t deadline)
 {
@@ -61,20 +68,56 @@ struct download_progress debuginfod_progress(struct debuginfod *server)
 	return progress;
 }
 
-// Called about once a second at the least. Until the size is known, @done may count polls.
+static bool gives_up(const struct download *download, int64_t now)
+{
+	struct debuginfod *server = download->server;
+	if (now > server->deadline || now - download->last_arrival > server->patience)
+		server->given_up = true;
+	return server->given_up;
+}
+
+// Until the size is known, @done may count polls.
 static int on_progress(debuginfod_client *client, long done, long total)
 {
 	(void)client;
-	struct debuginfod *server = current.server;
 	int64_t now = clock_now();
-	if (total > 0 && done > current.done) {
-		current.done = done;
-		current.last_arrival = now;
+	current->last_report = now;
+	if (total > 0 && done > current->done) {
+		current->done = done;
+		current->last_arrival = now;
 	}
-	publish(server, (struct download_progress){ current.name, current.done, MAX(total, 0) });
-	if (now > server->deadline || now - current.last_arrival > server->patience)
-		server->given_up = true;
-	return server->given_up;
+	publish(current->server,
+		(struct download_progress){ current->name, current->done, MAX(total, 0) });
+	return gives_up(current, now);
+}
+
+static void *run_download(void *download)
+{
+	current = download;
+	current->fd = LOADED(debuginfod_find_debuginfo)(current->client, current->id->bytes,
+							current->id->size, NULL);
+	return NULL;
+}
+
+// A download that does not report cannot be told to stop, so it has a thread that can be cancelled.
+static void watch_download(struct download *download)
+{
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, run_download, download) != 0) {
+		run_download(download);
+		return;
+	}
+	for (;;) {
+		struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + WATCH_PERIOD);
+		if (pthread_timedjoin_np(thread, NULL, &until) == 0)
+			return;
+		int64_t now = clock_now();
+		if (now - download->last_report < MAX_REPORT_GAP)
+			continue;
+		publish(download->server, (struct download_progress){ download->name, 0, 0 });
+		if (gives_up(download, now))
+			pthread_cancel(thread);
+	}
 }
 
 static void remove_miss(const char *variable, const char *cache, const struct build_id *id)
@@ -111,14 +154,15 @@ int debuginfod_fetch(struct debuginfod *server, const struct build_id *id, const
 			"DEBUGINFOD_URLS needs libdebuginfod1, and a livestack that is not static";
 		return -1;
 	}
-	current = (struct download){ server, name, 0, clock_now() };
+	int64_t now = clock_now();
+	struct download download = { server, client, id, name, 0, now, now, -1 };
 	LOADED(debuginfod_set_progressfn)(client, on_progress);
-	int fd = -1;
 	if (!server->given_up) {
-		fd = LOADED(debuginfod_find_debuginfo)(client, id->bytes, id->size, NULL);
-		if (fd < 0 && server->given_up)
+		watch_download(&download);
+		if (download.fd < 0 && server->given_up)
 			forget_cancelled(id);
 	}
+	int fd = download.fd;
 	LOADED(debuginfod_end)(client);
 	publish(server, (struct download_progress){ 0 });
 	if (fd < 0 && server->given_up)

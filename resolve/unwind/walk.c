@@ -108,9 +108,27 @@ static bool recover(struct walk *walk, const struct rule *rule)
 	       failed_check(trace->end) && try_chain(walk);
 }
 
+// qemu leaves its vDSO out of a core. Only a signal handler returns there from other code.
+static bool try_absent_trampoline(struct walk *walk)
+{
+	const struct frame *frame = &arrlast(walk->trace->frames);
+	if (frame->exact || !frame->module || frame->module->image ||
+	    strcmp(frame->module->path, "[vdso]") != 0 || frame[-1].module == frame->module)
+		return false;
+	for (unsigned i = 0; i < walk->arch->trampoline_count; i++) {
+		const struct trampoline *trampoline = &walk->arch->trampolines[i];
+		struct live_addr pc;
+		if (!trampoline->predates_vdso &&
+		    walk_follow(walk, &trampoline->rule.return_address, 0, &pc.v) &&
+		    space_locate(walk->request->space, pc)->module)
+			return walk_step(walk, &trampoline->rule);
+	}
+	return false;
+}
+
 static bool step_without_rule(struct walk *walk)
 {
-	if (try_chain(walk))
+	if (try_absent_trampoline(walk) || try_chain(walk))
 		return true;
 	stack_start_accept(walk, NULL);
 	return false;

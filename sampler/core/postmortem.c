@@ -40,7 +40,9 @@ static void explain_end(const struct postmortem *postmortem, struct thread_snaps
 		return;
 	}
 	vec_each(frame, trace->frames) {
-		if (!frame->module || frame->module->image)
+		// The unwinder may have known it for a signal trampoline even so.
+		bool is_explained = frame < &arrlast(trace->frames) && frame[1].via == VIA_CFI;
+		if (!frame->module || frame->module->image || is_explained)
 			continue;
 		thread->obstacle =
 			strings_format(catalog_strings(postmortem->request->catalog),
@@ -82,9 +84,18 @@ static int compare_threads(const void *left, const void *right)
 						  : COMPARE(a->tid, b->tid);
 }
 
-static struct crash find_crash(const struct core_notes *notes)
+// The kernel and gcore write it first. qemu may write it last, and gives no other thread a signal.
+static const struct core_thread *find_signalled(const struct core_notes *notes)
 {
-	int signal = notes->threads[0].signal;
+	vec_each(thread, notes->threads) {
+		if (thread->signal)
+			return thread;
+	}
+	return NULL;
+}
+
+static struct crash find_crash(const struct core_notes *notes, int signal)
+{
 	const struct core_signal *info = &notes->signal;
 	// gcore records the signal that it stopped a thread with.
 	if (!crash_dumps_core(signal))
@@ -99,13 +110,14 @@ static void add_threads(struct postmortem *postmortem)
 	const struct postmortem_request *request = postmortem->request;
 	const struct core_notes *notes = &postmortem->core.notes;
 	struct snapshot *snapshot = &postmortem->snapshot;
+	const struct core_thread *signalled = find_signalled(notes);
 	vec_each(source, notes->threads) {
 		struct thread_snapshot thread = { .tid = source->tid, .state = 'R' };
 		// A core has the name of the main thread alone.
 		if (thread.tid == snapshot->pid)
 			thread.name = notes->name;
-		if (source == notes->threads)
-			thread.crash = find_crash(notes);
+		if (source == signalled)
+			thread.crash = find_crash(notes, source->signal);
 		if (!task_matches(request->thread_pattern, thread.tid, thread.name.text))
 			continue;
 		if (snapshot->threads && clock_now() > request->deadline)

@@ -67,4 +67,5 @@ def test_the_static_binary(lab, clone):
 def test_the_second_command_of_the_readme(clone):
     assert CHECK == "make deps check"
     output = clone.shell(f"cd /livestack; {CHECK}")
-    assert re.search(r"^=+ \d+ passed in ", output, re.M), output[-5000:]
+    print(*re.findall(r"^(?:RETRIED .*|=+ \d+ passed.*)", output, re.M), sep="\n")
+    assert re.search(r"^=+ \d+ passed(, \d+ warnings?)? in ", output, re.M), output[-5000:]

@@ -24,6 +24,7 @@ PATIENCE = 60  # Seconds. Only a failing test waits this long.
 # A container may have no IDs above 65535.
 ORDINARY_USER = 30000 + os.getpid() % 35000
 I386 = "gcc -m32 -idirafter /usr/include/x86_64-linux-gnu"
+CANCELLATION_HELPERS = "__syscall_cancel", "__internal_syscall_cancel", "__syscall_cancel_arch"
 CLOSING_LINE = re.compile(
     r"^livestack: (?P<samples>\d+) samples, (?P<lost>\d+) lost, (?P<complete>\d+)% complete, "
     r"via (?P<via>[a-z+]+), longest pause (?P<pause>\d+) us(?P<remarks>.*)$", re.M)
@@ -59,6 +60,11 @@ def functions(thread, inlined=True):
     """The names in a thread of a JSON dump, innermost first; None where there is none."""
     return [frame.get("function") for frame in thread["frames"]
             if inlined or not frame["inlined"]]
+
+
+def without_helpers(names):
+    """From glibc 2.41 on, these stand between a function such as read() and its system call."""
+    return [name for name in names if name not in CANCELLATION_HELPERS]
 
 
 def addresses(thread):
@@ -166,7 +172,8 @@ class Profile:
         self.stacks = {}
         for line in folded.splitlines():
             stack, weight = line.rsplit(" ", 1)
-            self.stacks[tuple(stack.split(";"))] = int(weight)
+            names = tuple(without_helpers(stack.split(";")))
+            self.stacks[names] = self.stacks.get(names, 0) + int(weight)
         self.total = sum(self.stacks.values())
         self.stderr = stderr
         self.stdout = stdout

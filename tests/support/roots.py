@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from support.chain import tool
-from support.lab import BUILD, PATIENCE, ROOT
+from support.lab import PATIENCE, ROOT
 from support.terminal import Terminal
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -56,7 +56,7 @@ class Debian(Root):
 
     def __init__(self, directory):
         super().__init__(directory)
-        tool("tar", "-xf", BUILD / "minimal-root.tar", "-C", directory)
+        tool("tar", "-xf", ROOT / os.environ["LIVESTACK_MINIMAL_ROOT"], "-C", directory)
         for file in "/etc/resolv.conf", "/etc/hosts":
             shutil.copy(file, directory / "etc")
         shutil.copy("/etc/ssl/certs/ca-certificates.crt", directory / "etc/host-certificates.crt")

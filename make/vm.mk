@@ -1,7 +1,7 @@
 # Tests inside real kernels of the other architectures, under qemu.
 
 GUESTS ?= ppc64le ppc64 aarch64
-PACKAGES_check-vm = python3-pytest tmux $(shell cat tests/vm/packages.txt)
+PACKAGES_check-vm = python3-pytest python3-pytest-xdist tmux $(shell cat tests/vm/packages.txt)
 
 .PHONY: check-vm $(GUESTS:%=guest-%)
 
@@ -16,5 +16,7 @@ $(GUESTS:%=guest-%): guest-%: $(GUEST_INCLUDE)/elfutils/debuginfod.h
 		$(MAKE) -s BUILD=$(BUILD)/guests/$* ZYDIS=no CFLAGS='-O1 -Werror' \
 		$(BUILD)/guests/$*/livestack $(BUILD)/guests/$*/tests/tools/stepper
 
+# A guest keeps a core busy.
+check-vm: WORKERS = $(shell nproc)
 check-vm: $(GUESTS:%=guest-%)
-	LIVESTACK_BUILD=$(BUILD) LIVESTACK_GUESTS='$(GUESTS)' $(PYTHON) -m pytest tests/vm $(TESTS)
+	LIVESTACK_GUESTS='$(GUESTS)' $(PYTEST) --dist loadgroup tests/vm $(TESTS)

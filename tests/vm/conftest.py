@@ -87,8 +87,11 @@ def pytest_pyfunc_call(pyfuncitem):
     pyfuncitem.obj = test
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The second ppc64le platform differs from the first only in how it makes system calls."""
+    for item in items:  # Each guest is booted by one worker alone.
+        item.add_marker(pytest.mark.xdist_group(item.callspec.params["booted"].name))
+    # The second ppc64le platform differs from the first only in how it makes system calls.
     items[:] = [item for item in items if item.callspec.params["booted"].cpu != "power8"
                 or item.get_closest_marker("system_calls")]
 

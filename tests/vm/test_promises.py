@@ -23,6 +23,7 @@ def harmed(calls, kind):
     return {name for name, count in calls.items() if count[kind]}
 
 
+@pytest.mark.timed
 @pytest.mark.system_calls
 @pytest.mark.parametrize("prefix", ["", "./deny perf"], ids=["perf", "no-perf"])
 def test_auto_has_no_visible_effect(machine, prefix):
@@ -38,6 +39,7 @@ def test_auto_has_no_visible_effect(machine, prefix):
     assert calls["epoll_wait"]["calls"] > 0
 
 
+@pytest.mark.timed
 @pytest.mark.system_calls
 def test_which_calls_a_forced_stop_disturbs(machine):
     pid = machine.start_blocked("./witness waiting 4000")
@@ -48,6 +50,7 @@ def test_which_calls_a_forced_stop_disturbs(machine):
     assert harmed(calls, "short") == CUT_SHORT
 
 
+@pytest.mark.timed
 @pytest.mark.system_calls
 def test_a_forced_recording_leaves_timeouts_alone(machine):
     pid = machine.start_blocked("./witness waiting 1500")
@@ -56,6 +59,7 @@ def test_a_forced_recording_leaves_timeouts_alone(machine):
     assert calls["epoll_wait"]["calls"] > 0 and harmed(calls, "late") == set()
 
 
+@pytest.mark.timed
 def test_no_signal_is_lost_doubled_or_invented(machine):
     pid = machine.start("./storm")
     profile = machine.record("-p", pid, "-F", 999, "-d", 1.5, "--no-lines", "--sampler=ptrace")
@@ -74,6 +78,7 @@ def test_yama(machine, scope, words):
     assert status == 2 and words in stderr
 
 
+@pytest.mark.timed
 def test_under_yama_perf_still_samples_and_a_launch_sees_everything(machine):
     pid = machine.start_busy("as-nobody sh -c 'echo ready; exec ./shares'")
     machine.set_sysctl("kernel.yama.ptrace_scope", 1)

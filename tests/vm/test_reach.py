@@ -15,12 +15,14 @@ def test_kernel_frames_of_a_blocked_thread(machine):
     assert "vfs_read" in expected
 
 
+@pytest.mark.timed
 def test_kernel_frames_of_a_running_thread(machine):
     profile = machine.record("--kernel", "--cpu", "--no-lines", "-F", 199, "--",
                              "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=40")
     assert profile.share("vfs_read_[k]") > 50, profile.stacks
 
 
+@pytest.mark.timed
 def test_children_that_have_gone(machine):
     profile = machine.record("--children", "--cpu", "--no-lines", "-F", 499, "--",
                              "./brood", "brief", 20, "./brood")

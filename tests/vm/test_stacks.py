@@ -94,6 +94,7 @@ def test_auto_stops_no_thread_in_epoll_wait(machine):
     assert dump.thread()["wait"]["syscall"] in ("epoll_wait", "epoll_pwait")
 
 
+@pytest.mark.timed
 def test_recording_in_the_vdso(machine):
     profile = machine.record("-p", strike(machine, "vdso"), "-d", 0.7, "-F", 499, "--no-lines")
     assert profile.time("main", "outer", "middle", "pose_vdso") == profile.attributed
@@ -123,6 +124,7 @@ def test_libunwind_invents_no_frame_where_it_cannot_go_on(machine):
     assert second[1:] == ours[1:len(second)] and (status == 0) == (len(second) == len(ours))
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("sampler", ["auto", "perf", "ptrace"])
 def test_recording_a_launched_program(machine, sampler):
     whole = ["main", *["descend"] * 30, "cpu_round"]
@@ -140,6 +142,7 @@ def test_recording_a_launched_program(machine, sampler):
     assert times["leaf_60"] > times["leaf_10"] > 0
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("sampler", ["auto", "ptrace"])
 def test_recording_waits(machine, sampler):
     profile = machine.record("--sampler", sampler, "-d", "1", "-p", strike(machine, "mutex"))

@@ -4,7 +4,7 @@ LINTED_DIRS := resolve sampler ui examples packaging tests
 C_FILES := $(sort $(shell find $(LINTED_DIRS) -name '*.[ch]' -o -name '*.cc'))
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(C_FILES)))
 SCRIPTS := $(wildcard .ci/run) $(sort $(shell find make $(LINTED_DIRS) -name '*.sh' -o -name '*.bash'))
-TYPED_PYTHON := $(wildcard tests/vm/guest.py tests/accuracy/*.py tests/bench/*.py tests/soak/*.py tests/support/picture.py tests/support/churn.py)
+TYPED_PYTHON := $(wildcard examples/*.py tests/vm/guest.py tests/accuracy/*.py tests/bench/*.py tests/soak/*.py tests/support/picture.py tests/support/churn.py)
 
 .PHONY: lint lint-format lint-includes lint-tidy lint-warnings lint-scripts format
 
@@ -18,7 +18,7 @@ lint-includes:
 
 lint-scripts: | $(AFTER_DEPS)
 	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
-	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m flake8 examples tests
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy $(TYPED_PYTHON)
 
 lint-warnings: | $(AFTER_DEPS)
@@ -30,7 +30,7 @@ lint-tidy: $(TIDY_STAMPS)
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(filter-out $(if $(filter %.cc,$<),-std=%),$(SOURCE_FLAGS)) \
-		-Itests/targets >$@.log 2>&1 || { grep -v 'warnings generated' $@.log; exit 1; }
+		-Itests/targets $(PYTHON_HEADERS) >$@.log 2>&1 || { grep -v 'warnings generated' $@.log; exit 1; }
 	@touch $@
 
 format:

@@ -1,6 +1,7 @@
 #include "resolve/image/naming.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/base/strings.h"
 
 struct naming *naming_new(const char *symbol, struct link_range range,
 			  const struct source_frame *frames, size_t count)
@@ -27,4 +28,13 @@ void naming_destroy(const struct naming *naming)
 		free((void *)naming);
 		naming = replaced;
 	}
+}
+
+const char *source_file_name(const char *path)
+{
+	const char *name = lbasename(path);
+	const char *slash = name > path && string_starts_with(name, "__init__.")
+				    ? memrchr(path, '/', (size_t)(name - 1 - path))
+				    : NULL;
+	return slash ? slash + 1 : name;
 }

@@ -37,3 +37,6 @@ struct naming {
 struct naming *naming_new(const char *symbol, struct link_range range,
 			  const struct source_frame *frames, size_t count);
 void naming_destroy(const struct naming *naming);
+
+// The last part of a source file's @path, with its directory if every package has such a file.
+const char *source_file_name(const char *path);

@@ -14,6 +14,12 @@ void memory_begin(struct memory *memory)
 {
 	if (!memory->blocks)
 		memory->blocks = XCNEWVEC(struct memory_block, 1 << BLOCK_BITS);
+	memory_refresh(memory);
+	memory->begun_in = memory->reading;
+}
+
+void memory_refresh(struct memory *memory)
+{
 	memory->reading++;
 	memory->failed = false;
 }

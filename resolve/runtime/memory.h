@@ -14,12 +14,15 @@ struct memory {
 	const struct arch *arch;
 	const struct module *module; // The runtime's own. A core lacks its constant data.
 	bool failed;
-	uint64_t reading; // Counts the calls of memory_begin().
+	uint64_t reading; // Counts the calls of memory_begin() and memory_refresh().
+	uint64_t begun_in; // The @reading of the last memory_begin().
 	struct memory_block *blocks;
 };
 
 // Forget what was read, and any failure.
 void memory_begin(struct memory *memory);
+// The same in the course of one task, in order to see what has changed.
+void memory_refresh(struct memory *memory);
 void memory_release(struct memory *memory);
 
 // These give zeros for what cannot be read.

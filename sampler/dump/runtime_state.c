@@ -1,5 +1,6 @@
 #include "sampler/dump/runtime_state.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/runtime/runtime.h"
 
@@ -22,6 +23,7 @@ void snapshot_read_runtime(struct snapshot *snapshot, struct space *space, int64
 		return;
 	struct runtime_thread *names = runtime_list_threads(runtime);
 	struct runtime_task *tasks = runtime_list_tasks(runtime, deadline);
+	bool cut_short = tasks && clock_now() >= deadline;
 	struct thread_id *ids = NULL;
 	vec_each(thread, snapshot->threads)
 		arrput(ids, ((struct thread_id){ (uint64_t)space_inner_tid(space, thread->tid),
@@ -43,7 +45,8 @@ void snapshot_read_runtime(struct snapshot *snapshot, struct space *space, int64
 	snapshot->runtime.name = runtime->type->name;
 	snapshot->runtime.version =
 		runtime->version[0] ? strings_add(pool, runtime->version) : NULL;
-	snapshot->runtime.note = strings_add(pool, runtime->note);
+	snapshot->runtime.note = cut_short ? "not all tasks were read in time; raise --timeout"
+					   : strings_add(pool, runtime->note);
 	snapshot->runtime.tasks = tasks;
 	if (lock)
 		pthread_mutex_unlock(lock);

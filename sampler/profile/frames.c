@@ -29,12 +29,24 @@ static struct hidden find_libc_internals(const struct stack *stack, bool interna
 	return (struct hidden){ first, end };
 }
 
+// Such a frame says less than the line of the script that it works for.
+static bool is_nameless_in_interpreter(const struct stack *stack, uint32_t index)
+{
+	const struct image *image = stack->sites[index]->image;
+	if (!image || !image->use->symbols_suffice || !outer_line(stack, index)->unnamed)
+		return false;
+	while (index < stack->depth && stack->sites[index]->image == image)
+		index++;
+	return index < stack->depth && stack->sites[index]->kind == SITE_RUNTIME;
+}
+
 void stack_list_frames(const struct stack *stack, bool internals, struct stack_frame **frames)
 {
 	vec_clear(*frames);
 	struct hidden hidden = find_libc_internals(stack, internals);
 	for (uint32_t i = 0; i < stack->depth; i++) {
-		if (i >= hidden.first && i < hidden.end)
+		if ((i >= hidden.first && i < hidden.end) ||
+		    (!internals && is_nameless_in_interpreter(stack, i)))
 			continue;
 		const struct site_lines *lines = site_lines(stack->sites[i]);
 		bool without_inlined = !internals && lines->lines[0]->layer == LAYER_LIBC;

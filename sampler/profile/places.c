@@ -5,6 +5,7 @@
 
 struct place_key {
 	const char *name, *module, *file;
+	const char *script; // Two of them may have the same last name, and the same functions.
 	unsigned line;
 	enum grouping kind;
 };
@@ -20,10 +21,14 @@ static bool fits(const char *text, const char *pattern)
 	return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
-static enum layer layer_of(const struct site *site)
+static enum layer layer_of(const struct place *line)
 {
+	const struct site *site = line->site;
 	if (site->kind == SITE_LABEL)
 		return LAYER_LABEL;
+	if (site->kind == SITE_RUNTIME)
+		return fits(line->file, "@(*/lib*/python3*/*|<frozen *)") ? LAYER_SCRIPT_LIBRARY
+									  : LAYER_PROGRAM;
 	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)
 		return LAYER_KERNEL;
 	bool libc = fits(site->module, "@(libc.so*|libc-2.*.so|libpthread[.-]*|ld-musl-*)");
@@ -51,7 +56,10 @@ static const struct place *intern(struct place_table *table, const struct place 
 	struct place_key key = { strings_add(pool, by_module ? line->module : line->name),
 				 strings_add(pool, line->module),
 				 has_line ? strings_add(pool, line->file) : NULL,
-				 has_line ? line->line : 0, kind };
+				 line->site->kind == SITE_RUNTIME ? strings_add(pool, line->file)
+								  : NULL,
+				 has_line ? line->line : 0,
+				 kind };
 	struct stored_place *stored;
 	HASH_FIND(hh, table->places, &key, sizeof(key), stored);
 	if (stored)
@@ -66,7 +74,7 @@ static const struct place *intern(struct place_table *table, const struct place 
 				 .kind = kind,
 				 .id = HASH_COUNT(table->places),
 				 .site = line->site,
-				 .layer = layer_of(line->site),
+				 .layer = layer_of(line),
 				 .unnamed = line->unnamed,
 				 .standard = is_standard(line, inlined) };
 	HASH_ADD(hh, table->places, key, sizeof(key), stored);
@@ -87,6 +95,8 @@ const struct place *place_table_add(struct place_table *table, const struct site
 		line.name = naming->frames[level].function;
 		line.file = naming->frames[level].file;
 		line.line = naming->frames[level].line;
+		if (site->kind == SITE_RUNTIME && line.file)
+			line.module = source_file_name(line.file);
 		line.unnamed = !naming->symbol && !inlined;
 	} else {
 		line.name = strings_format(&table->strings, "%s+0x%" PRIx64, site->module,

@@ -54,6 +54,8 @@ static void fold_stacks(struct profile *profile, size_t bytes)
 	}
 	vec_each(thread, profile->threads)
 		thread->status.stack = stack_successor(thread->status.stack);
+	vec_each(summary, profile->tasks)
+		summary->stack = stack_successor(summary->stack);
 	stack_table_unpin(&profile->stacks, pin);
 }
 
@@ -113,6 +115,23 @@ static void read_threads(struct profile *profile, const struct batch *batch)
 	}
 }
 
+static void read_tasks(struct profile *profile, const struct batch *batch)
+{
+	struct task_summary *tasks = NULL;
+	vec_each(defined, batch->tasks) {
+		struct task_summary summary = defined->summary;
+		summary.stack = defined->stack ? profile->epoch_stacks[defined->stack - 1] : NULL;
+		vec_each(before, profile->tasks) {
+			if (before->process == summary.process && before->stack == summary.stack &&
+			    strcmp(before->state.text, summary.state.text) == 0)
+				summary.growth = (int64_t)summary.count - before->count;
+		}
+		arrput(tasks, summary);
+	}
+	arrfree(profile->tasks);
+	profile->tasks = tasks;
+}
+
 static void read_charges(struct profile *profile, const struct batch *batch)
 {
 	struct charge *charges = NULL;
@@ -143,6 +162,8 @@ void profile_add(struct profile *profile, struct batch *batch)
 				      profile->namer));
 	read_stacks(profile, batch);
 	read_threads(profile, batch);
+	if (batch->lists_tasks)
+		read_tasks(profile, batch);
 	read_charges(profile, batch);
 	if (threads_drop_ended(profile->threads, PROFILE_MAX_ENDED))
 		merge_entries(profile);
@@ -174,6 +195,7 @@ void profile_release(struct profile *profile)
 	arrfree(profile->epoch_sites);
 	arrfree(profile->epoch_stacks);
 	arrfree(profile->threads);
+	arrfree(profile->tasks);
 	strings_release(&profile->thread_strings);
 	hash_release(profile->entries, free);
 	history_release(&profile->history);

@@ -31,6 +31,7 @@ struct profile {
 
 	struct profile_thread *threads; // A vector.
 	struct strings thread_strings;
+	struct task_summary *tasks; // A vector.
 	struct profile_entry *entries; // A hash map.
 	struct past_batch *history; // A vector, oldest first.
 	int64_t reset_at;

@@ -27,6 +27,8 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile)
 					 entry->weight }));
 	vec_each(thread, profile->threads)
 		arrput(snapshot->threads, *thread);
+	vec_each(summary, profile->tasks)
+		arrput(snapshot->tasks, *summary);
 	threads_copy_strings(snapshot->threads, &snapshot->strings);
 	return snapshot;
 }
@@ -44,6 +46,7 @@ void profile_snapshot_drop(struct profile_snapshot *snapshot)
 	arrfree(snapshot->charges[WINDOW_RECENT]);
 	arrfree(snapshot->charges[WINDOW_WHOLE]);
 	arrfree(snapshot->threads);
+	arrfree(snapshot->tasks);
 	strings_release(&snapshot->strings);
 	stack_table_unpin(&snapshot->profile->stacks, snapshot->pin);
 	free(snapshot);

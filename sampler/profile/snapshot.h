@@ -14,6 +14,7 @@ struct profile_snapshot {
 	int64_t lengths[2];
 	bool was_reset;
 	struct profile_thread *threads; // A vector, with those that have ended.
+	struct task_summary *tasks; // A vector.
 	double rate; // As measured, or 0.
 
 	struct strings strings;

@@ -33,6 +33,15 @@ struct thread_status {
 	const struct stack *stack; // The latest; NULL if there is none.
 };
 
+// Tasks of one process that are alike, such as coroutines. They take no part in the time.
+struct task_summary {
+	uint32_t process;
+	uint32_t count;
+	int64_t growth; // Since the listing before; the profile sets it.
+	struct task_name kind, name, state; // The name is that of the first.
+	const struct stack *stack;
+};
+
 // Since the start of the recording.
 struct recording_stats {
 	struct task_name name; // Of the first process.
@@ -88,6 +97,11 @@ struct batch_thread {
 	uint32_t wait, stack;
 };
 
+struct batch_tasks {
+	struct task_summary summary; // Without its stack.
+	uint32_t stack;
+};
+
 struct batch_charge {
 	uint32_t thread, stack;
 	struct weight weight;
@@ -105,6 +119,8 @@ struct batch {
 	struct batch_stack *stacks;
 	struct batch_thread *threads; // Those that live, and those that have just ended.
 	struct batch_charge *charges;
+	struct batch_tasks *tasks; // With @lists_tasks, they replace those of earlier batches.
+	bool lists_tasks;
 	struct recording_stats stats;
 };
 

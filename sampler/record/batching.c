@@ -2,6 +2,7 @@
 
 #include "resolve/base/descriptor.h"
 #include "sampler/record/events.h"
+#include "sampler/record/runtime_polling.h"
 #include "sampler/record/stopping.h"
 
 static void judge(struct recording *recording, int64_t now)
@@ -38,6 +39,8 @@ static struct recording_stats take_stats(struct recording *recording, int64_t no
 	hash_each(process, recording->processes.all) {
 		if (!stats.warning)
 			stats.warning = process->target->jitfile.problem;
+		if (!stats.warning && space_runtime(process->target->space))
+			stats.warning = space_runtime(process->target->space)->note;
 	}
 	return stats;
 }
@@ -48,6 +51,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	events_review(recording, now);
 	if (last)
 		thread_table_settle(table, now);
+	runtime_poll_names(recording, now);
 	struct thread_status *threads = NULL;
 	hash_each(thread, table->threads) {
 		if (!thread->selected)
@@ -64,6 +68,8 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	stats.finished = last;
 	struct batch batch =
 		batch_encode(&recording->encoder, recording->accounting.charges, threads, stats);
+	if (!last)
+		runtime_poll_tasks(recording, now, &batch);
 	vec_clear(recording->accounting.charges);
 	arrfree(threads);
 	return batch;

@@ -91,6 +91,19 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	return batch;
 }
 
+void batch_encode_tasks(struct encoder *encoder, struct batch *batch,
+			const struct task_summary *tasks)
+{
+	batch->lists_tasks = true;
+	vec_each(summary, tasks) {
+		struct batch_tasks defined = {
+			*summary, summary->stack ? define_stack(encoder, batch, summary->stack) : 0
+		};
+		defined.summary.stack = NULL;
+		arrput(batch->tasks, defined);
+	}
+}
+
 void encoder_reset(struct encoder *encoder)
 {
 	arrfree(encoder->sites.numbers);

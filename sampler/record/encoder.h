@@ -19,5 +19,9 @@ struct encoder {
 struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 			  const struct thread_status *threads, struct recording_stats stats);
 
+// Add a new listing, the vector @tasks, to the batch that has just been encoded.
+void batch_encode_tasks(struct encoder *encoder, struct batch *batch,
+			const struct task_summary *tasks);
+
 // Release its memory. The next batch, if any, begins an epoch.
 void encoder_reset(struct encoder *encoder);

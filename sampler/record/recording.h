@@ -45,6 +45,9 @@ struct recording {
 	struct discovery_state discovery;
 	struct waits_state waits;
 	struct stopping stopping;
+	struct {
+		struct pacer names, tasks;
+	} runtimes;
 	size_t status_round; // Owned by statuses.c.
 };
 

@@ -123,6 +123,8 @@ void thread_table_release(struct thread_table *table)
 struct thread_status thread_table_status(const struct recorded_thread *thread)
 {
 	struct thread_status status = thread->status;
+	if (thread->runtime_name_of == status.process && thread->runtime_name.text[0])
+		status.name = thread->runtime_name;
 	if (status.process == thread->process->number)
 		status.process_name = thread->process->name;
 	return status;

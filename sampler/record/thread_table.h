@@ -10,6 +10,8 @@
 struct recorded_thread {
 	struct task task;
 	struct recorded_process *process;
+	struct task_name runtime_name; // In batches it replaces the name that the kernel has.
+	uint32_t runtime_name_of; // The number of the process then, so that an exec ends it.
 	struct thread_status status;
 	bool selected; // By --thread. The ledger is open only if so.
 	struct ledger ledger;

@@ -6,7 +6,7 @@
 #include "resolve/arch/arch.h"
 #include "resolve/base/error.h"
 
-#define TASK_NAME_SIZE 16
+#define TASK_NAME_SIZE 16 // In the kernel.
 
 struct task {
 	pid_t tid;
@@ -15,7 +15,7 @@ struct task {
 };
 
 struct task_name {
-	char text[TASK_NAME_SIZE];
+	char text[64]; // A runtime's name for a thread may be longer than the kernel's.
 };
 
 struct task_stat {

@@ -8,6 +8,7 @@ from pathlib import Path
 import dumps
 import keys
 import large_dwarf
+import python
 import recordings
 import scaling
 import throughput
@@ -17,7 +18,7 @@ from figures import Verdict
 from running import Bench
 
 ROWS = {**dumps.ROWS, **recordings.ROWS, **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
-        **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS}
+        **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **python.ROWS}
 
 
 def main() -> int:

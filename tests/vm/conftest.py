@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from guest import GuestError
+from guest import GuestError, cache_directory
 from machine import PLATFORMS, Machine
 from support import following, stepping
 from support.lab import BUILD, TARGETS
@@ -34,6 +34,10 @@ PROGRAMS = {
 }
 
 
+def has_python(platform):
+    return platform.name in ("ppc64le-scv", "aarch64")
+
+
 def compile_programs(platform, directory):
     def compile_one(name):
         source, *flags = PROGRAMS[name]
@@ -55,7 +59,9 @@ def booted(request):
         compile_programs(platform, directory)
         shutil.copy(built / "livestack", directory)
         shutil.copy(built / "tests/tools/stepper", directory)
-        machine = Machine(platform, list(directory.iterdir()))
+        python = [cache_directory(platform.guest) / "python.tar", TARGETS / "python"]
+        python = python if has_python(platform) else []
+        machine = Machine(platform, [*directory.iterdir(), *python])
         machine.boot()
         yield machine
         machine.halt()
@@ -94,6 +100,8 @@ def pytest_collection_modifyitems(items):
     # The second ppc64le platform differs from the first only in how it makes system calls.
     items[:] = [item for item in items if item.callspec.params["booted"].cpu != "power8"
                 or item.get_closest_marker("system_calls")]
+    items[:] = [item for item in items if not item.get_closest_marker("needs_python")
+                or has_python(item.callspec.params["booted"])]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -58,6 +58,8 @@ export MAKEFLAGS LC_ALL=C
 if [ -n "$debian_arch" ]; then
 	follow kernel-debian "$recipes/apt.sh" &
 	started=($!)
+	follow python-debian "$recipes/apt.sh" &
+	started+=($!)
 	follow sysroot-debian "$recipes/apt.sh" &
 else
 	follow kernel-source "$recipes"/{apt.sh,kconfig.sh,kernel-source.config} &

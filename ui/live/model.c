@@ -67,9 +67,14 @@ const struct place *model_own_line(const struct model *model, const struct stack
 	struct stack_frame *frames = NULL;
 	stack_list_frames(stack, model->settings.internals, &frames);
 	const struct place *found = frames[0].line;
-	for (size_t i = arrlenu(frames); i-- > 0;) {
-		if (!place_is_library(frames[i].line))
-			found = frames[i].line;
+	// A script's own line counts for more than one of its libraries', and that for more than
+	// native code.
+	int best = 0;
+	vec_each(frame, frames) {
+		int rank = !place_is_library(frame->line) +
+			   2 * (frame->line->site->kind == SITE_RUNTIME);
+		found = rank > best ? frame->line : found;
+		best = MAX(best, rank);
 	}
 	arrfree(frames);
 	return found;

@@ -78,7 +78,7 @@ static void load(void *context)
 {
 	struct source_file *file = context;
 	const char *recorded = file->line->file;
-	struct file_view view = image_copy_view(file->line->site->image);
+	struct file_view view = image_copy_view(file->origin);
 	SCOPED(close_fd) int root_fd = view.root_fd;
 	if (recorded[0] == '/' && (try_path(file, view, recorded) ||
 				   try_path(file, (struct file_view){ -1, view.user }, recorded)))
@@ -100,8 +100,25 @@ void source_cache_clear(struct source_cache *cache)
 	*file = (struct source_file){ 0 };
 }
 
+// A script has no image, but the code that runs it has.
+static const struct image *find_origin(const struct tally *tally, const struct site *site)
+{
+	for (size_t at = 0; !site->image && at < arrlenu(tally->charges); at++) {
+		const struct stack *stack = tally->charges[at].stack;
+		const struct image *outermost = NULL;
+		bool holds = false;
+		for (uint32_t i = 0; i < stack->depth; i++) {
+			holds |= stack->sites[i] == site;
+			outermost = stack->sites[i]->image ?: outermost;
+		}
+		if (holds && outermost)
+			return outermost;
+	}
+	return site->image;
+}
+
 void source_cache_load(struct source_cache *cache, const struct place *line,
-		       const char *const *directories)
+		       const struct tally *tally, const char *const *directories)
 {
 	if (!background_job_settle(&cache->job, 0))
 		return;
@@ -109,7 +126,9 @@ void source_cache_load(struct source_cache *cache, const struct place *line,
 	if (kept && kept->site->image == line->site->image && strcmp(kept->file, line->file) == 0)
 		return;
 	source_cache_clear(cache);
-	cache->file = (struct source_file){ .line = line, .directories = directories };
+	cache->file = (struct source_file){ .line = line,
+					    .origin = find_origin(tally, line->site),
+					    .directories = directories };
 	background_job_start(&cache->job, load, &cache->file);
 	background_job_finish(&cache->job, BRIEF_WAIT);
 }

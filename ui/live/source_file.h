@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/profile/places.h"
+#include "sampler/profile/tally.h"
 #include "ui/live/background_job.h"
 #include "ui/live/lines.h"
 
@@ -9,6 +10,7 @@
 
 struct source_file {
 	const struct place *line; // Any line of it.
+	const struct image *origin; // Its process's root and user are those to look with; or NULL.
 	const char *const *directories; // A vector of further places to look in.
 
 	char *path; // Where it was found, from the current directory if it is below it; or NULL.
@@ -27,7 +29,7 @@ struct source_cache {
 
 // Start to read the file of @line, unless it is there already or another is being read.
 void source_cache_load(struct source_cache *cache, const struct place *line,
-		       const char *const *directories);
+		       const struct tally *tally, const char *const *directories);
 
 // After that: the file, or NULL while it is being read.
 static inline const struct source_file *source_cache_file(const struct source_cache *cache)

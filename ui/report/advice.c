@@ -76,6 +76,8 @@ char *advice_for_place(struct namer *namer, const struct tally *tally, const str
 	if (!site->image || !namer_wait(namer, 0))
 		return NULL;
 	struct names_status status = namer_status(namer, site->image);
+	if (status.detail == DETAIL_SYMBOLS && site->image->use->symbols_suffice)
+		return NULL;
 	return status.problem ? xasprintf("%s: %s", site->module, status.problem)
 			      : advice_for_file(site->image->path, status.detail);
 }

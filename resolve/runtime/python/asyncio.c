@@ -197,7 +197,7 @@ static bool read_settled(struct python *python, uint64_t coroutine, struct trace
 	bool settled = false;
 	for (int i = 0; i < MAX_ATTEMPTS && !settled; i++) {
 		bool read = read_awaits(python, coroutine, ret);
-		memory_begin(&python->runtime.memory);
+		memory_refresh(&python->runtime.memory);
 		settled = read && read_awaits(python, coroutine, &again) && is_same(ret, &again);
 	}
 	trace_release(&again);

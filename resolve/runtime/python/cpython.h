@@ -13,6 +13,10 @@ struct python_state {
 	uint64_t ident; // As threading.get_ident() gives it.
 };
 
+struct python_type_name {
+	char text[64];
+};
+
 struct python {
 	struct runtime runtime;
 	struct python_layout layout;
@@ -28,6 +32,12 @@ struct python {
 	struct pacer scans;
 	unsigned tid_offset; // In the C library's thread structure; 0 until it is known.
 	bool layout_proved;
+
+	// objects.c
+	struct python_type {
+		uint64_t address, reading;
+		struct python_type_name name;
+	} types[61];
 
 	// code.c
 	struct python_code *codes; // A hash map, by address.

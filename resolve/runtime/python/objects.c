@@ -47,11 +47,16 @@ static uint64_t type_field(struct python *python, uint64_t object, unsigned offs
 
 struct python_type_name python_type_name(struct python *python, uint64_t object)
 {
-	struct python_type_name name = { "" };
-	uint64_t text = type_field(python, object, TYPE_NAME);
-	if (text)
-		memory_string(&python->runtime.memory, text, name.text, sizeof(name.text));
-	return name;
+	struct memory *memory = &python->runtime.memory;
+	uint64_t type = python_type_of(python, object);
+	struct python_type *known = &python->types[type % ARRAY_SIZE(python->types)];
+	if (known->address != type || known->reading < memory->begun_in) {
+		*known = (struct python_type){ type, memory->reading, { "" } };
+		if (type)
+			memory_string(memory, field(python, type, TYPE_NAME), known->name.text,
+				      sizeof(known->name.text));
+	}
+	return known->name;
 }
 
 bool python_is(struct python *python, uint64_t object, const char *names)

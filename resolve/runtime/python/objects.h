@@ -7,10 +7,6 @@
 
 uint64_t python_type_of(struct python *python, uint64_t object);
 
-struct python_type_name {
-	char text[64];
-};
-
 // Such as "_thread.RLock"; "" if @object is none.
 struct python_type_name python_type_name(struct python *python, uint64_t object);
 

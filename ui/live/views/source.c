@@ -202,7 +202,7 @@ static void update(struct model *model, struct area area)
 		return;
 	const struct place *anchor = find_anchor(model_tally(model), opened->line)->place;
 	if (anchor->file)
-		source_cache_load(&model->source_cache, anchor,
+		source_cache_load(&model->source_cache, anchor, model_tally(model),
 				  model->input->options->unwinding.debug_dirs);
 	// Once the user has moved, the file must not change under them.
 	if (opened->selection.item && !opened->line)

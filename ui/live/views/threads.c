@@ -5,6 +5,7 @@
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
 
+#define MAX_NAME_WIDTH 28
 #define ID_AND_CPU_WIDTH 13
 
 struct entry {
@@ -13,6 +14,7 @@ struct entry {
 	int pool_count;
 	const struct profile_thread *thread; // Itself, or the one that stands for the others.
 	int indent;
+	const struct task_summary *tasks; // If so, the row is theirs, and not the thread's.
 };
 
 struct table {
@@ -52,12 +54,24 @@ static void list_pool(const struct model *model, const struct thread_pool *pool,
 {
 	bool grouped = arrlen(pool->members) > 1;
 	if (grouped)
-		arrput(*entries, ((struct entry){ SCOPE_POOL, pool, 1, pool->typical, indent }));
+		arrput(*entries,
+		       ((struct entry){ SCOPE_POOL, pool, 1, pool->typical, .indent = indent }));
 	if (grouped && !fold_is_open(model->pool_folds, pool_key(pool)))
 		return;
 	vec_each(member, pool->members)
-		arrput(*entries,
-		       ((struct entry){ SCOPE_THREAD, pool, 0, *member, indent + 3 * grouped }));
+		arrput(*entries, ((struct entry){ SCOPE_THREAD, pool, 0, *member,
+						  .indent = indent + 3 * grouped }));
+}
+
+// They follow the threads of the process that @pool is the last of.
+static void list_tasks(const struct model *model, const struct thread_pool *pool, int indent,
+		       struct entry **entries)
+{
+	vec_each(tasks, model_tally(model)->snapshot->tasks) {
+		if (tasks->process == pool->typical->status.process)
+			arrput(*entries, ((struct entry){ SCOPE_THREAD, pool, 0, pool->typical,
+							  indent, tasks }));
+	}
 }
 
 static struct entry *list_entries(const struct model *model)
@@ -69,12 +83,14 @@ static struct entry *list_entries(const struct model *model)
 	vec_each(pool, pools) {
 		if (several && (pool == pools || pool->process_oldest != pool[-1].process_oldest)) {
 			process = arrlenu(entries);
-			arrput(entries,
-			       ((struct entry){ SCOPE_PROCESS, pool, 0, *pool->members, 0 }));
+			arrput(entries, ((struct entry){ SCOPE_PROCESS, pool, 0, *pool->members,
+							 .indent = 0 }));
 		}
 		if (several)
 			entries[process].pool_count++;
 		list_pool(model, pool, several, &entries);
+		if (pool == &arrlast(pools) || pool->process_oldest != pool[1].process_oldest)
+			list_tasks(model, pool, several, &entries);
 	}
 	return entries;
 }
@@ -140,11 +156,51 @@ static char *describe_state(const struct entry *entry, const struct sum *sum)
 					   : TAKE(state);
 }
 
+static void draw_tasks(const struct table *table, const struct entry *entry, struct pen *pen)
+{
+	const struct task_summary *tasks = entry->tasks;
+	SCOPED(free_pointer) char *count = xasprintf("×%u", tasks->count);
+	pen_print(pen, "%*s%s ", MAX(7 - pen_measure(count), 0), "", count);
+	SCOPED(free_pointer)
+	char *growth =
+		tasks->growth > 0 ? xasprintf("%+4d", (int)MIN(tasks->growth, 999)) : xstrdup("");
+	pen_cell(pen_in(pen, STYLE_ALARM), 5, growth);
+	SCOPED(free_pointer) char *name = xasprintf("%*s%s", entry->indent, "", tasks->name.text);
+	pen_column(pen_in(pen, STYLE_PLAIN), table->name, name);
+	pen_column(pen_in(pen, STYLE_FAINT), table->history, tasks->kind.text);
+	pen_cell(pen_in(pen, STYLE_BLOCKED), table->state - 1, tasks->state.text);
+	pen_cell(pen_in(pen, STYLE_PLAIN), 1, "");
+	const struct place *line = model_own_line(table->model, tasks->stack);
+	if (line)
+		column_draw_name(table->model, pen, table->function, line);
+}
+
+static const struct stack *stack_of(const struct entry *entry)
+{
+	return entry->tasks ? entry->tasks->stack : entry->thread->status.stack;
+}
+
+static const char *name_of(const struct entry *entry)
+{
+	return (entry->tasks ? &entry->tasks->name : &entry->thread->status.name)->text;
+}
+
+static uint64_t entry_key(const struct entry *entry)
+{
+	return entry->tasks ? (uintptr_t)entry->tasks->stack * 31 + entry->tasks->process +
+				      (uint8_t)entry->tasks->state.text[0] + (UINT64_C(1) << 63)
+			    : key_of(entry->kind, &entry->thread->status);
+}
+
 static void draw_entry(void *context, int index, struct pen *pen)
 {
 	const struct table *table = context;
 	const struct entry *entry = &table->entries[index];
 	const struct thread_status *status = &entry->thread->status;
+	if (entry->tasks) {
+		draw_tasks(table, entry, pen);
+		return;
+	}
 	struct sum sum = sum_up(entry);
 	bool process = entry->kind == SCOPE_PROCESS;
 	SCOPED(free_pointer)
@@ -170,17 +226,20 @@ static void draw_entry(void *context, int index, struct pen *pen)
 static uint64_t item_at(void *context, int index)
 {
 	const struct entry *entry = &((struct table *)context)->entries[index];
-	return key_of(entry->kind, &entry->thread->status);
+	return entry_key(entry);
 }
 
 static bool matches(void *context, int index, const char *text)
 {
 	const struct table *table = context;
-	const struct thread_status *status = &table->entries[index].thread->status;
-	SCOPED(free_pointer) char *state = waiting_state(table->entries[index].thread);
+	const struct entry *entry = &table->entries[index];
 	SCOPED(free_pointer)
-	char *words = xasprintf("%d %s %s", status->tid, status->name.text, state);
-	const struct place *line = model_own_line(table->model, status->stack);
+	char *state =
+		entry->tasks ? xstrdup(entry->tasks->state.text) : waiting_state(entry->thread);
+	SCOPED(free_pointer)
+	char *words = xasprintf("%d %s %s", entry->tasks ? 0 : entry->thread->status.tid,
+				name_of(entry), state);
+	const struct place *line = model_own_line(table->model, stack_of(entry));
 	return strcasestr(words, text) || (line && strcasestr(line->name, text));
 }
 
@@ -206,7 +265,7 @@ static void fit_columns(struct table *table, int width)
 		int mark = entry->kind == SCOPE_POOL ? 2 : 0;
 		table->name =
 			MAX(table->name, entry->indent + mark + 1 +
-						 (int)strlen(entry->thread->status.name.text));
+						 MIN(pen_measure(name_of(entry)), MAX_NAME_WIDTH));
 	}
 	width -= 1 + ID_AND_CPU_WIDTH + table->name;
 	table->history = width < 40 ? 0 : MIN(width / 5, CPU_HISTORY_SECONDS + 1);
@@ -238,11 +297,12 @@ static void update(struct model *model, struct area area)
 	struct list list = list_rows(&table);
 	struct selection *selection = &model->selections[VIEW_THREADS];
 	if (list_place(&list, selection, &model->search, area.rows - 1)) {
-		const struct thread_status *status =
-			&table.entries[selection->index].thread->status;
-		const struct place *line = model_own_line(model, status->stack);
-		model->selected = (struct selected){ line ? line->as[BY_FUNCTION] : NULL, line,
-						     status->stack, status->thread };
+		const struct entry *entry = &table.entries[selection->index];
+		const struct place *line = model_own_line(model, stack_of(entry));
+		model->selected =
+			(struct selected){ line ? line->as[BY_FUNCTION] : NULL, line,
+					   stack_of(entry),
+					   entry->tasks ? 0 : entry->thread->status.thread };
 	}
 	arrfree(table.entries);
 }
@@ -257,12 +317,13 @@ static void draw(const struct model *model, struct area area)
 	const struct selection *selection = &model->selections[VIEW_THREADS];
 	if (list.count) {
 		list_draw(&list, selection, &model->search, area);
-		const struct thread_status *status =
-			&table.entries[selection->index].thread->status;
+		const struct entry *entry = &table.entries[selection->index];
+		const struct thread_status *status = &entry->thread->status;
 		SCOPED(free_pointer)
-		char *title =
-			xasprintf("%s stack of %d %s", status->state == 'X' ? "last" : "current",
-				  status->tid, status->name.text);
+		char *title = entry->tasks ? xasprintf("stack of the task %s", name_of(entry))
+					   : xasprintf("%s stack of %d %s",
+						       status->state == 'X' ? "last" : "current",
+						       status->tid, status->name.text);
 		stack_pane_draw(model, pane, title);
 	} else {
 		view_draw_empty(model, area);
@@ -294,7 +355,7 @@ static bool act(struct model *model, enum action action, int amount)
 	} else if (action == OPEN || action == MOVE_SIDEWAYS) {
 		struct entry *entries = list_entries(model);
 		vec_each(entry, entries) {
-			if (key_of(entry->kind, &entry->thread->status) == selection->placed)
+			if (!entry->tasks && entry_key(entry) == selection->placed)
 				act_on(model, entry, action, amount);
 		}
 		arrfree(entries);

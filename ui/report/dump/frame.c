@@ -51,12 +51,7 @@ static char *source_text(const struct named_frame *named, size_t level)
 	struct source_frame source = level_of(named, level);
 	if (!source.file)
 		return xstrdup("");
-	// Every package of Python's has such a file.
-	const char *name = lbasename(source.file);
-	const char *slash = name > source.file && string_starts_with(name, "__init__.")
-				    ? memrchr(source.file, '/', (size_t)(name - 1 - source.file))
-				    : NULL;
-	name = slash ? slash + 1 : name;
+	const char *name = source_file_name(source.file);
 	return source.line ? xasprintf("%s:%u", name, source.line) : xstrdup(name);
 }
 

@@ -14,7 +14,8 @@ struct draft {
 
 struct known_frame {
 	struct path_frame frame;
-	const char *key[2]; // Its name and its module, interned. A process has no module.
+	const char
+		*key[3]; // Its name, its module and its script, interned. A process has no module.
 	UT_hash_handle hh;
 };
 
@@ -28,15 +29,15 @@ struct collector {
 };
 
 static struct path_frame *intern(struct collector *collector, const char *name, const char *module,
-				 const char *file)
+				 const char *file, const char *script)
 {
-	const char *key[] = { name, module };
+	const char *key[] = { name, module, script };
 	struct known_frame *known;
 	HASH_FIND(hh, collector->known, key, sizeof(key), known);
 	if (known)
 		return &known->frame;
 	known = XNEW(struct known_frame);
-	*known = (struct known_frame){ .key = { name, module },
+	*known = (struct known_frame){ .key = { name, module, script },
 				       .frame = { .index = arrlenu(collector->paths.frames),
 						  .name = text_escape(name),
 						  .module = text_escape(module ? module : ""),
@@ -54,11 +55,12 @@ static const struct path_frame *frame_of(struct collector *collector, const stru
 	while (arrlenu(collector->by_function) <= id)
 		arrput(collector->by_function, NULL);
 	if (!collector->by_function[id]) {
+		bool in_full = collector->style == PATHS_IN_FULL;
 		bool is_kernel = line->site->kind == SITE_KERNEL;
 		const char *module = is_kernel ? kernel : user;
-		struct path_frame *frame = intern(
-			collector, line->name,
-			collector->style == PATHS_IN_FULL ? line->module : module, line->file);
+		struct path_frame *frame =
+			intern(collector, line->name, in_full ? line->module : module, line->file,
+			       in_full && line->site->kind == SITE_RUNTIME ? line->file : NULL);
 		frame->is_kernel = is_kernel;
 		collector->by_function[id] = frame;
 	}
@@ -120,7 +122,7 @@ static struct draft *list_drafts(struct collector *collector, const struct tally
 		if (by_process)
 			draft.process =
 				intern(collector, strings_add(&collector->process_names, name),
-				       NULL, NULL);
+				       NULL, NULL, NULL);
 		arrput(drafts, draft);
 	}
 	vec_sort(drafts, compare_origins);

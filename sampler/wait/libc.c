@@ -188,6 +188,13 @@ static enum libc_role role_at(const struct libc *libc, struct link_addr address)
 	return function && address.v < function->range.end.v ? function->role : ROLE_NONE;
 }
 
+// One exact frame alone is a function that an old glibc's stub jumps back into.
+static bool is_signal_frame(const struct trace *trace, size_t i)
+{
+	return trace->frames[i].exact && i + 1 < arrlenu(trace->frames) &&
+	       trace->frames[i + 1].exact;
+}
+
 struct libc_caller libcs_find_caller(struct libcs *libcs, const struct trace *trace)
 {
 	const struct libc *libc = NULL;
@@ -203,7 +210,8 @@ struct libc_caller libcs_find_caller(struct libcs *libcs, const struct trace *tr
 			continue;
 		// What lies beyond a callback or a signal handler has no bearing on this call.
 		const struct image *image = frame->site->image;
-		if (!image || (libc && image != libc->image) || (i > top && frame->exact)) {
+		if (!image || (libc && image != libc->image) ||
+		    (i > top && is_signal_frame(trace, i))) {
 			if (libc && libc->hides_its_locks && !has_gap)
 				return (struct libc_caller){ ROLE_MAY_LOCK, libc->family, false };
 			break;

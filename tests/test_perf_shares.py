@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.lab import needs_root, take_precedence, wait_for
+from support.lab import needs_root, wait_for
 
 pytestmark = [pytest.mark.accuracy, pytest.mark.timed]
 WAYS = pytest.mark.parametrize("user", [False, True], ids=["root", "user"])
@@ -12,8 +12,7 @@ PHASES = ["phase_0", "phase_1", "phase_2"]
 
 
 def record_phases(lab, user, options, *arguments):
-    return lab.record(*options, "--", lab.build("phases.c"), *arguments, user=user,
-                      preexec_fn=take_precedence)
+    return lab.record(*options, "--", lab.build("phases.c"), *arguments, user=user)
 
 
 def read_truth(output):
@@ -47,8 +46,7 @@ def test_periodic_work_of_a_new_thread(lab, user):
 
 
 def test_periodic_work_of_an_existing_thread(lab):
-    target = lab.start(lab.build("phases.c"), 1.6, *ONE_MILLISECOND_LOOP, ready=False,
-                       preexec_fn=take_precedence)
+    target = lab.start(lab.build("phases.c"), 1.6, *ONE_MILLISECOND_LOOP, ready=False)
     wait_for(lambda: len(target.states()) == 2, "the worker")
     profile = lab.record("--cpu", "-F", 1000, "-p", target.pid)
     assert_shares(profile, "\n".join(target.read_line() for _ in PHASES), 7)
@@ -66,7 +64,7 @@ def test_jobs_of_25_ms_at_the_default_rate(lab, user):
 def test_a_shells_short_children_are_sampled(lab, user):
     script = 'for i in $(seq 300); do "$0" 0 compute:1200; done'
     profile = lab.record("--cpu", "--children", "--", "sh", "-c", script, lab.build("phases.c"),
-                         user=user, preexec_fn=take_precedence)
+                         user=user)
     assert profile.share("[running, not sampled]") < 20
     assert profile.share("phase_0") > 20
 

@@ -23,8 +23,9 @@ def hints(stderr):
     (RECORD, "sh -c 'kill -SEGV $$'; exit $?", "a child crashed with SIGSEGV"),
     (["--dump"], "sh -c 'kill -ABRT $$'; sh -c 'kill -ABRT $$'; true", "crash with SIGABRT"),
     (["--dump"], "(sh -c 'kill -BUS $$'; exit $?); true", "crash with SIGBUS"),
+    (["--dump"], "echo 'a:; kill -SEGV $$$$' >Makefile; exec make", "dump"),
     (["--trace", "mkdir,mkdirat"], "mkdir made; true", "sh started other processes"),
-], ids=["work", "crash-recorded", "crash", "grandchild", "trace"])
+], ids=["work", "crash-recorded", "crash", "grandchild", "make", "trace"])
 def test_it_is_suggested_once(lab, arguments, script, words):
     [hint] = hints(lab.run(*arguments, "--", "sh", "-c", script).stderr)
     assert words in hint

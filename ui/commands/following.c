@@ -45,6 +45,7 @@ static void *write_findings(void *argument)
 	     finding_destroy(finding)) {
 		if (finding->kind == FINDING_NOTICE) {
 			message("%s", finding->notice->message);
+			following->noticed = true;
 		} else if (following_open_output(following)) {
 			following->write(following, finding, following->output.stream);
 			following->written++;
@@ -214,18 +215,31 @@ int following_run(struct following *following, const struct options *options,
 	return following->output_failed ? STATUS_FAILED : status;
 }
 
+static void suggest_children(const struct following *following, int status)
+{
+	const struct program *program = &following->program;
+	if (!program->children.any || following->options->sampling.children)
+		return;
+	// A trace without calls, or the dump of a hang, may have looked at the wrong process.
+	if (following->request.calls ? status == STATUS_DONE && !following->written
+				     : following->timed_out)
+		message("%s started other processes, which this leaves out; add --children",
+			program->launch.program);
+	// A parent that keeps SIGCHLD blocked, as make does, hides how its children ended.
+	else if (!following->request.calls && program->status && !program->killed &&
+		 !following->written && !following->noticed)
+		message("%s failed without crashing; if a child crashed, add --children to get its "
+			"dump",
+			program->launch.program);
+}
+
 int following_close(struct following *following, int status)
 {
 	if (following->timed_out)
 		program_end(&following->program, &following->survivors,
 			    following->options->sampling.children);
 	program_wait(&following->program, following->signal_fd);
-	// A trace without calls, or the dump of a hang, may have looked at the wrong process.
-	bool in_vain = following->request.calls ? status == STATUS_DONE && !following->written
-						: following->timed_out;
-	if (in_vain && following->program.children.any && !following->options->sampling.children)
-		message("%s started other processes, which this leaves out; add --children",
-			following->program.launch.program);
+	suggest_children(following, status);
 	status = program_status(&following->program, status);
 	output_release(following->destination);
 	if (following->stuck)

@@ -29,6 +29,7 @@ struct following {
 	struct output *destination;
 	struct output output; // Stays open, with no stream until there is something to write.
 	uint64_t written;
+	bool noticed; // A notice has been printed.
 	_Atomic bool output_failed;
 };
 

@@ -4,11 +4,14 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "sampler/capture/perf_ring.h"
+#include "sampler/target/cpus.h"
 #include "sampler/target/refusal.h"
 
 #define RING_MIN ((size_t)128 << 10)
 #define RING_DEFAULT ((size_t)512 << 10) // What kernel.perf_event_mlock_kb grants for each CPU.
-#define RINGS_TOTAL ((size_t)8 << 20)
+#define RING_FULL ((size_t)4 << 20) // The copy of the stack is sized for this, on any machine.
+#define RINGS_AMPLE ((size_t)8 << 20) // Up to this total, rings are larger than they must be.
+#define MIN_SAMPLES 8 // In a ring that is too small for RING_SPAN.
 #define RING_SPAN (30 * MILLISECOND) // A ring holds at least this long a run of samples.
 #define STACK_MIN 8192
 
@@ -23,8 +26,9 @@ struct perf_stream {
 	struct perf_event_attr attr;
 	struct cpu_ring *rings; // A vector.
 	struct cpu_ring **busy; // A vector: those that have records, during a drain.
-	size_t ring_bytes, extra_fds;
-	// Main timers stay open when their thread ends, since its children have inherited them.
+	struct cpus cpus;
+	struct perf_limits limits;
+	size_t extra_fds;
 	struct perf_sets sets;
 };
 
@@ -36,16 +40,18 @@ static void close_rings(struct perf_stream *stream)
 }
 
 // The rings belong to idle events on ourselves, so that they outlive any thread of the target.
-static struct error *open_rings(struct perf_stream *stream, int cpus, size_t bytes, bool *too_large)
+static struct error *open_rings(struct perf_stream *stream, size_t bytes, bool *too_large)
 {
 	struct perf_event_attr attr = perf_attr_dummy();
 	attr.disabled = 1;
 	attr.watermark = 1;
 	attr.wakeup_watermark = (uint32_t)bytes / 4;
-	for (int cpu = 0; cpu < cpus; cpu++) {
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (!cpus_hold(&stream->cpus, cpu))
+			continue;
 		struct cpu_ring ring = { .cpu = cpu };
 		int fd = perf_open(&attr, getpid(), cpu);
-		// ENODEV: the CPU is offline.
+		// ENODEV: the CPU has gone offline.
 		if (fd < 0 && errno == ENODEV && stream->rings)
 			continue;
 		if (fd < 0)
@@ -65,17 +71,36 @@ static uint32_t stack_bytes_for(size_t ring_bytes, int64_t period)
 	return (uint32_t)MIN(MAX(share, STACK_MIN), PERF_STACK_MAX) & ~7U;
 }
 
+static size_t choose_ring_bytes(size_t cpus, int64_t period)
+{
+	size_t ample = (size_t)(4 * RING_SPAN / period + 16) * PERF_STACK_MAX;
+	size_t bytes = RING_DEFAULT;
+	while ((bytes < ample && 2 * bytes * cpus <= RINGS_AMPLE) ||
+	       stack_bytes_for(bytes, period) < stack_bytes_for(RING_FULL, period))
+		bytes *= 2;
+	return bytes;
+}
+
+// Small rings keep the full copy for as long as we empty them in time.
+static struct perf_limits limits_for(size_t ring_bytes, const struct perf_settings *settings)
+{
+	size_t full = stack_bytes_for(RING_FULL, settings->period);
+	size_t safe = stack_bytes_for(ring_bytes, settings->period);
+	size_t copy = settings->short_copy ? safe : MAX(safe, MIN(full, ring_bytes / MIN_SAMPLES));
+	return (struct perf_limits){ .ring_bytes = ring_bytes,
+				     .copy_bytes = copy,
+				     .rings_are_small = safe < full,
+				     .copy_is_short = copy<full, .can_shorten_copy = copy> safe };
+}
+
 struct error *perf_stream_open(const struct perf_settings *settings, struct perf_stream **ret)
 {
 	struct perf_stream *stream = XCNEW(struct perf_stream);
-	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-	size_t wanted = (size_t)(4 * RING_SPAN / settings->period + 16) * PERF_STACK_MAX;
-	size_t bytes = RING_DEFAULT;
-	while (bytes < wanted && 2 * bytes * (size_t)cpus <= RINGS_TOTAL)
-		bytes *= 2;
+	stream->cpus = cpus_online();
+	size_t bytes = choose_ring_bytes(cpus_count(&stream->cpus), settings->period);
 	for (;; bytes /= 2) {
 		bool too_large = false;
-		struct error *error = open_rings(stream, cpus, bytes, &too_large);
+		struct error *error = open_rings(stream, bytes, &too_large);
 		if (!error)
 			break;
 		close_rings(stream);
@@ -85,10 +110,10 @@ struct error *perf_stream_open(const struct perf_settings *settings, struct perf
 		}
 		error_destroy(error);
 	}
-	stream->ring_bytes = bytes;
+	stream->limits = limits_for(bytes, settings);
 	stream->extra_fds = settings->extra_fds;
 	struct perf_event_attr *attr = &stream->attr;
-	*attr = perf_attr_sampling(settings->period, stack_bytes_for(bytes, settings->period),
+	*attr = perf_attr_sampling(settings->period, (uint32_t)stream->limits.copy_bytes,
 				   settings->with_kernel);
 	attr->inherit = 1;
 	attr->inherit_thread = !settings->with_children;
@@ -122,10 +147,11 @@ static struct perf_set *open_set(struct perf_stream *stream, enum perf_role role
 	return set;
 }
 
-bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period)
+bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period, struct perf_set **ret)
 {
 	stream->attr.sample_period = (uint64_t)period;
-	if (!open_set(stream, PERF_MAIN_TIMER, &stream->attr, tid))
+	*ret = open_set(stream, PERF_MAIN_TIMER, &stream->attr, tid);
+	if (!*ret)
 		return false;
 	stream->attr.disabled = stream->attr.enable_on_exec = 0;
 	return true;
@@ -162,12 +188,24 @@ struct perf_set *perf_stream_add(struct perf_stream *stream, pid_t tid,
 
 int64_t perf_stream_least_period(const struct perf_stream *stream, bool small_copy)
 {
-	return RING_SPAN * copy_size(stream, small_copy) / (int64_t)stream->ring_bytes;
+	return RING_SPAN * copy_size(stream, small_copy) / (int64_t)stream->limits.ring_bytes;
 }
 
 size_t perf_stream_cost(const struct perf_stream *stream)
 {
 	return arrlenu(stream->rings);
+}
+
+struct perf_limits perf_stream_limits(const struct perf_stream *stream)
+{
+	return stream->limits;
+}
+
+bool perf_stream_lacks_cpu(const struct perf_stream *stream)
+{
+	struct cpus all = cpus_online();
+	CPU_OR_S(sizeof(all), all.words, all.words, stream->cpus.words);
+	return cpus_count(&all) > cpus_count(&stream->cpus);
 }
 
 bool perf_stream_hides_kernel(const struct perf_stream *stream)

@@ -14,6 +14,7 @@ struct perf_settings {
 	bool with_kernel; // Callchains in samples.
 	bool with_children; // Follow new processes too.
 	bool from_exec; // Stay off until the thread calls exec.
+	bool short_copy; // Of the stack, rather than let small rings hold few samples.
 	size_t extra_fds; // For each role of perf_stream_add().
 };
 
@@ -30,8 +31,9 @@ struct perf_stream;
 struct error *perf_stream_open(const struct perf_settings *settings, struct perf_stream **ret);
 void perf_stream_close(struct perf_stream *stream);
 
-// Follow @tid and whatever it starts from now on. False with errno set on failure.
-bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period);
+// Follow @tid and whatever it starts, until @ret is closed. False with errno set on failure.
+bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period,
+		       struct perf_set **ret);
 
 // NULL on failure, or past the role's descriptors. The set is closed with the stream, if not
 // before.
@@ -43,6 +45,17 @@ int64_t perf_stream_least_period(const struct perf_stream *stream, bool small_co
 
 // How many descriptors covering a thread takes.
 size_t perf_stream_cost(const struct perf_stream *stream);
+
+struct perf_limits {
+	size_t ring_bytes, copy_bytes;
+	bool rings_are_small, copy_is_short; // For lack of locked memory.
+	bool can_shorten_copy; // The setting short_copy would change it.
+};
+
+struct perf_limits perf_stream_limits(const struct perf_stream *stream);
+
+// Whether a CPU has come online since it was opened. Threads are not followed there.
+bool perf_stream_lacks_cpu(const struct perf_stream *stream);
 
 // Without privileges, no sample is taken while a thread is in the kernel.
 bool perf_stream_hides_kernel(const struct perf_stream *stream);

@@ -1,8 +1,11 @@
 #include "sampler/capture/stack_copy.h"
 
+#include <unistd.h>
+
 #include "resolve/base/containers.h"
 #include "resolve/base/strings.h"
 #include "resolve/unwind/go_thread.h"
+#include "sampler/capture/perf_record.h"
 
 #define DEFAULT_BYTES (UINT64_C(16) << 10)
 #define OTHER_STACK_BYTES (UINT64_C(128) << 10)
@@ -176,5 +179,24 @@ bool copy_plan_extend(struct copy_plan *plan, struct process *process,
 	plan->others[plan->other_count].start =
 		missing - MIN(missing - mapping->start.v, OTHER_STACK_SLACK);
 	plan->others[plan->other_count++].size = OTHER_STACK_BYTES;
+	return true;
+}
+
+bool stack_fill_gaps(struct process *process, const struct capture *capture, uint64_t missing)
+{
+	uint64_t sp = capture->regs.value[capture->arch->sp];
+	uint64_t gap = sp + capture->ranges[0].bytes.size;
+	// The main stack may have grown since we read the maps.
+	const struct mapping *stack = mapping_at(process, missing);
+	const struct mapping *below = mapping_at(process, gap);
+	if (missing < gap || missing - sp >= PERF_STACK_MAX ||
+	    (stack && (stack->inode || !stack->readable)) || (below && below != stack))
+		return false;
+	uint64_t end = stack ? MIN(sp + PERF_STACK_MAX, stack->end.v) : missing + 1;
+	uint8_t byte;
+	for (uint64_t at = gap; at < end; at = (at | (uint64_t)(getpagesize() - 1)) + 1) {
+		if (!stack_copy_range(process, at, &byte, 1))
+			return at > gap;
+	}
 	return true;
 }

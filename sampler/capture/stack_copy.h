@@ -28,3 +28,10 @@ size_t stack_copy_range(struct process *process, uint64_t address, uint8_t *buff
 // Make the next copy reach what @trace lacked. False if it is no stack, or would be too large.
 bool copy_plan_extend(struct copy_plan *plan, struct process *process,
 		      const struct capture *capture, const struct trace *trace);
+
+/**
+ * perf's copy ends at the first page that was never touched, as in a large local buffer. Reading
+ * such pages maps the kernel's zero page there, for later samples. False if that cannot be why
+ * @capture lacks @missing.
+ */
+bool stack_fill_gaps(struct process *process, const struct capture *capture, uint64_t missing);

@@ -30,6 +30,7 @@ struct dumped_thread {
 	struct frame *kernel_frames; // A vector, from the last peek or sample.
 	struct copy_plan plan;
 	enum next_step next;
+	unsigned gaps_filled; // In its stack, for another shot.
 	bool shot_failed, stop_timed_out;
 	unsigned stops;
 	unsigned delays, refusals;

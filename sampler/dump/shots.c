@@ -10,6 +10,7 @@
 
 #define SHOT_PATIENCE (100 * MILLISECOND)
 #define LAST_SHOT_PATIENCE SECOND // When no stop can follow, or none would land any sooner.
+#define MAX_GAPS 2
 #define FAIR_CHANCE MILLISECOND // Of CPU time, for a sample.
 
 static void finish_shot(struct gathering *gathering, struct dumped_thread *dumped,
@@ -17,6 +18,7 @@ static void finish_shot(struct gathering *gathering, struct dumped_thread *dumpe
 {
 	process_unwind(gathering->process, &record->capture, MAPS_POLLED, &gathering->trace);
 	enum trace_end end = gathering->trace.end;
+	uint64_t missing = gathering->trace.missing;
 	dumped->next = NEXT_PEEK;
 	if (end == END_MAPS_CHANGED)
 		return;
@@ -26,7 +28,9 @@ static void finish_shot(struct gathering *gathering, struct dumped_thread *dumpe
 		kernel_frames_of_sample(gathering->kernel_symbols, record->callchain,
 					gathering->process->catalog, &dumped->kernel_frames);
 	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PERF, NULL);
-	dumped->shot_failed = short_copy;
+	bool may_mend = end == END_STACK_MISSING && dumped->gaps_filled++ < MAX_GAPS &&
+			stack_fill_gaps(gathering->process, &record->capture, missing);
+	dumped->shot_failed = short_copy && !may_mend;
 	if (short_copy)
 		dumped_thread_plan_for_running(gathering, dumped);
 }

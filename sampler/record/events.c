@@ -4,6 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
+#include "sampler/record/coverage.h"
 #include "sampler/record/jitter.h"
 #include "sampler/record/run_queue.h"
 #include "sampler/record/samples.h"
@@ -12,7 +13,6 @@
 
 #define MAX_SWITCHES_PER_SECOND 20000
 #define EXTRA_SHARE 8 // Each kind of extra event may take this part as many descriptors again.
-#define LATE_COVER_SHARE 4 // One part in this many descriptors is kept for threads that wake later.
 
 static void request_resync(struct recording *recording, struct recorded_process *process)
 {
@@ -25,25 +25,6 @@ static void resync_all(struct recording *recording)
 		request_resync(recording, process);
 }
 
-static bool cover(struct recording *recording, struct recorded_thread *thread, size_t reserve)
-{
-	size_t cost = perf_stream_cost(recording->perf.stream);
-	errno = EMFILE;
-	if (recording->perf.spare_fds < cost + reserve ||
-	    !perf_stream_cover(recording->perf.stream, thread->task.tid, jitter_period(recording)))
-		return false;
-	recording->perf.spare_fds -= cost;
-	recording->table.kernel_hidden = perf_stream_hides_kernel(recording->perf.stream);
-	struct schedstat stat = { 0 };
-	if (task_read_schedstat(&thread->task, &stat) && thread->status.state != 'R')
-		thread->perf.asleep_slices = stat.slices;
-	thread->perf.queueing.explained = stat.ready;
-	int64_t now = clock_now();
-	thread_table_set_covered(&recording->table, thread, now);
-	thread_table_reopen(&recording->table, thread, now, recording_polls(recording, thread));
-	return true;
-}
-
 struct error *events_open(struct recording *recording, bool from_exec)
 {
 	struct perf_settings settings = { .period = recording->settings.period,
@@ -51,24 +32,17 @@ struct error *events_open(struct recording *recording, bool from_exec)
 					  .with_kernel = recording->settings.kernel,
 					  .with_children = recording->settings.children,
 					  .from_exec = from_exec,
+					  .short_copy = recording->perf.short_copy,
 					  .extra_fds = recording->perf.fd_limit / EXTRA_SHARE };
 	struct error *error = perf_stream_open(&settings, &recording->perf.stream);
 	if (error)
 		return error;
-	recording->perf.spare_fds = recording->perf.fd_limit;
-	size_t reserve = 0;
-	int code = ESRCH;
-	hash_each(thread, recording->table.threads) {
-		if (cover(recording, thread, reserve))
-			reserve = recording->perf.fd_limit / LATE_COVER_SHARE;
-		else if (errno != ESRCH)
-			code = errno;
-	}
+	int code = coverage_begin(recording);
 	// What was mapped before perf began to report would be missed.
 	if (!from_exec)
 		resync_all(recording);
 	recording->perf.awaits_exec = from_exec;
-	if (recording->perf.spare_fds == recording->perf.fd_limit) {
+	if (code) {
 		events_close(recording);
 		return refusal_perf_open(code);
 	}
@@ -81,6 +55,7 @@ void events_close(struct recording *recording)
 {
 	struct perf_state *perf = &recording->perf;
 	perf_stream_close(TAKE(perf->stream));
+	coverage_release(&perf->coverage);
 	arrfree(perf->attention);
 	arrfree(perf->short_lives.timers);
 	arrfree(perf->short_lives.births);
@@ -92,7 +67,7 @@ void events_close(struct recording *recording)
 
 bool events_cover_late(struct recording *recording, struct recorded_thread *thread)
 {
-	if (!recording->perf.stream || thread->perf.covered_at || !cover(recording, thread, 0))
+	if (!recording->perf.stream || thread->perf.covered_at || !coverage_add(recording, thread))
 		return false;
 	if (!thread->process->uncovered)
 		request_resync(recording, thread->process);
@@ -148,6 +123,7 @@ static void on_fork(struct recording *recording, struct recorded_process *proces
 	if (!thread)
 		thread = thread_table_add(table, process, record->tid);
 	thread->listing.round = process->listing.round;
+	thread->perf.cover = parent->perf.cover;
 	thread_table_set_covered(table, thread, record->time);
 	thread_table_reopen(table, thread, record->time, recording_polls(recording, thread));
 	thread_table_rename(table, thread, parent->status.name, record->time,
@@ -165,16 +141,20 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 		thread_table_begin(table, record->time);
 	recording->perf.awaits_exec = false;
 	// Whichever thread called it now has the leader's ID, and is the only one.
+	struct cover *cover = NULL;
 	hash_each(thread, table->threads) {
-		if (thread->process == process && thread != leader && thread->perf.covered_at &&
-		    thread->perf.covered_at < record->time)
-			thread_table_remove(table, thread, record->time);
+		if (thread->process != process || thread == leader || !thread->perf.covered_at ||
+		    thread->perf.covered_at >= record->time)
+			continue;
+		cover = thread->perf.cover;
+		thread_table_remove(table, thread, record->time);
 	}
 	process_note_exec(process->target);
 	process_table_follow_exec(&recording->processes, process, record->time);
 	if (!leader) {
 		leader = thread_table_add(table, process, record->tid);
-		thread_table_set_covered(table, leader, record->time);
+		leader->perf.cover = cover;
+		thread_table_set_covered(table, leader, cover ? record->time : 0);
 	}
 	thread_table_rename(table, leader, record->name, record->time,
 			    recording_polls(recording, leader));
@@ -213,6 +193,7 @@ static bool has_slept_throughout(const struct recorded_thread *thread)
 static void on_lost(struct recording *recording, const struct perf_record *record)
 {
 	recording->stats.lost += record->lost;
+	samples_name_ring_limit(recording);
 	resync_all(recording);
 	hash_each(thread, recording->table.threads) {
 		if (!thread->selected || thread->ledger.is_polled || has_slept_throughout(thread))
@@ -322,19 +303,25 @@ void events_review(struct recording *recording, int64_t now)
 		jitter_review(recording, thread, now);
 		run_queue_review(thread, now);
 	}
+	coverage_review(recording, now);
 }
 
-void events_check_switch_rate(struct recording *recording, int64_t interval)
+void events_reopen_if_needed(struct recording *recording, int64_t interval)
 {
-	int64_t switches = (int64_t)recording->perf.switches;
-	recording->perf.switches = 0;
-	if (!recording->perf.stream ||
-	    switches * SECOND <= MAX_SWITCHES_PER_SECOND * MAX(interval, 100 * MILLISECOND))
+	struct perf_state *perf = &recording->perf;
+	bool too_many_switches = (int64_t)perf->switches * SECOND >
+				 MAX_SWITCHES_PER_SECOND * MAX(interval, 100 * MILLISECOND);
+	perf->switches = 0;
+	if (!perf->stream)
+		return;
+	bool overflows = recording->stats.lost && perf_stream_limits(perf->stream).can_shorten_copy;
+	if (!too_many_switches && !overflows && !perf_stream_lacks_cpu(perf->stream))
 		return;
 	int64_t now = clock_now();
 	events_drain(recording, now);
 	events_close(recording);
-	recording->perf.with_switches = false;
+	perf->with_switches &= !too_many_switches;
+	perf->short_copy |= overflows;
 	hash_each(thread, recording->table.threads)
 		thread_table_reopen(&recording->table, thread, now, true);
 	struct error *error = events_open(recording, false);

@@ -17,5 +17,8 @@ void events_drain(struct recording *recording, int64_t horizon);
 // Before each batch: give up events that are no longer needed, and bring the ledgers up to date.
 void events_review(struct recording *recording, int64_t now);
 
-// Switch records slow a target that switches very often: do without them from then on.
-void events_check_switch_rate(struct recording *recording, int64_t interval);
+/**
+ * Start perf anew if a CPU has come online; without switch records if they slow a target that
+ * switches very often; or with a shorter copy of the stack if small rings have overflowed.
+ */
+void events_reopen_if_needed(struct recording *recording, int64_t interval);

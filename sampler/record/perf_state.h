@@ -39,8 +39,10 @@ struct thread_queueing {
 
 struct thread_perf {
 	int64_t covered_at; // Since when perf follows it; 0 if it does not.
+	struct cover *cover; // The events that do so.
 	uint64_t asleep_slices; // At its last peek, or when perf began to follow it.
 	unsigned samples, shortfalls; // Recent samples, and those whose stack copy was too small.
+	int64_t gaps_filled_at; // When the untouched pages of its stack were last mapped.
 	bool falls_short; // That happened so often that stops sample it instead.
 	bool in_exec; // Its registers may be the old program's.
 	int64_t cpu_time, running_since; // By switch records, or else by samples.
@@ -74,13 +76,23 @@ struct short_lives {
 	int64_t least_period; // That keeps such a load within our limit.
 };
 
+#define MAX_PERF_FDS 131072
+
+// Owned by coverage.c.
+struct coverage {
+	struct cover **covers; // A vector.
+	bool starved; // A running thread has found no room since the last review.
+};
+
 // Owned by events.c.
 struct perf_state {
 	struct perf_stream *stream; // NULL if perf is refused or not wanted.
 	const char *refusal;
 	bool with_switches;
 	bool awaits_exec; // Of a launched program.
-	size_t fd_limit, spare_fds;
+	bool short_copy; // Of the stack, since the rings have overflowed with a full one.
+	size_t fd_limit; // For main timers.
+	struct coverage coverage;
 	uint64_t switches; // Since the last batch.
 	int64_t blocked_at; // When switch records last showed a thread blocking.
 	bool resync_due; // For some process.

@@ -117,7 +117,7 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	waits_check(recording, now);
 	if (publish(recorder, now, false))
 		epochs_advance(recording, now);
-	events_check_switch_rate(recording, interval);
+	events_reopen_if_needed(recording, interval);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
 	hash_each(process, recording->processes.all) {
 		if (process->uncovered && process->has_run &&

@@ -1,11 +1,28 @@
 #include "sampler/record/samples.h"
 
+#include <errno.h>
+
+#include "resolve/base/clock.h"
 #include "sampler/record/jitter.h"
 #include "sampler/record/run_queue.h"
 #include "sampler/record/short_lives.h"
 #include "sampler/target/unwinding.h"
 
 #define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
+#define COPY_SLACK 1024 // A record's other fields may take some of the copy's room.
+
+void samples_name_ring_limit(struct recording *recording)
+{
+	struct perf_limits limits = perf_stream_limits(recording->perf.stream);
+	if (limits.rings_are_small && (recording->stats.lost || limits.copy_is_short))
+		recording_warn(
+			recording,
+			error_new(ENOMEM,
+				  "perf lost samples or cut stacks, since the limit on locked "
+				  "memory leaves it %zu KiB for each CPU; raise ulimit -l, or "
+				  "lower -F",
+				  limits.ring_bytes >> 10));
+}
 
 // False if the thread cannot be stopped, so that perf's samples will have to do.
 static bool move_to_stops(struct recording *recording, struct recorded_thread *thread, int64_t time)
@@ -27,8 +44,13 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 				const struct capture *capture)
 {
 	const struct trace *trace = &recording->trace;
-	if (trace->end == END_STACK_MISSING) {
+	if (trace->end == END_STACK_MISSING && capture->time > thread->perf.gaps_filled_at) {
 		thread->perf.shortfalls++;
+		if (capture->ranges[0].bytes.size + COPY_SLACK >=
+		    perf_stream_limits(recording->perf.stream).copy_bytes)
+			samples_name_ring_limit(recording);
+		else if (stack_fill_gaps(thread->process->target, capture, trace->missing))
+			thread->perf.gaps_filled_at = clock_now();
 		copy_plan_extend(&thread->plan, thread->process->target, capture, trace);
 	}
 	if (++thread->perf.samples == SHORTFALL_WINDOW)

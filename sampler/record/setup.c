@@ -22,12 +22,12 @@ static void open_accounting(struct recording *recording)
 		.cpu_unsampled = stacks_label(stacks, "[running, not sampled]", STACK_RUNNING),
 		.wait_unsampled = stacks_label(stacks, "[blocked, not sampled]", STACK_BLOCKED),
 	};
-	// Half of the descriptors for perf and a quarter for /proc; processes and images need the
-	// rest.
+	// Half of the descriptors for perf, with its extra events, and a quarter for /proc;
+	// processes and images need the rest.
 	struct rlimit files = { 0 };
 	getrlimit(RLIMIT_NOFILE, &files);
 	size_t fds = MIN(files.rlim_cur, MAX_FDS);
-	recording->perf.fd_limit = fds / 2;
+	recording->perf.fd_limit = MIN(files.rlim_cur / 8 * 3, MAX_PERF_FDS);
 	recording->processes.limit = MAX(fds / 16, 1);
 	recording->processes.threads = &recording->table;
 	recording->table = (struct thread_table){ .accounting = &recording->accounting,

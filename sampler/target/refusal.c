@@ -15,7 +15,7 @@
 
 // Before it, perf does not tell a preemption from a wait, and statx() may wait for a FUSE server.
 #define OLDEST_KERNEL "4.17"
-#define SECCOMP_REMEDY "in a container, add --cap-add SYS_PTRACE --cap-add PERFMON"
+#define SECCOMP_REMEDY "in a container, add --cap-add SYS_PTRACE --cap-add "
 
 static char *read_own_status(void)
 {
@@ -35,6 +35,17 @@ static bool is_filtered(const char *status)
 static long yama_scope(void)
 {
 	return procfs_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+}
+
+static long perf_paranoia(void)
+{
+	return procfs_read_number("/proc/sys/kernel/perf_event_paranoid", 0);
+}
+
+// Levels above 2 are a patch of Debian's and Ubuntu's, which ignores CAP_PERFMON.
+static const char *perf_capability(void)
+{
+	return perf_paranoia() > 2 ? "SYS_ADMIN" : "PERFMON";
 }
 
 struct error *refusal_without_proc(void)
@@ -141,7 +152,8 @@ static char *cause_of_refusal(pid_t pid, int code)
 				 "with --sampler=perf",
 				 tracer);
 	if (is_filtered(own))
-		return xstrdup("a seccomp filter forbids ptrace; " SECCOMP_REMEDY);
+		return xasprintf("a seccomp filter forbids ptrace; " SECCOMP_REMEDY "%s",
+				 perf_capability());
 	return xasprintf("%s; see whether SELinux or AppArmor logged a denial", strerror(code));
 }
 
@@ -154,14 +166,17 @@ struct error *refusal_access(pid_t pid, int code)
 struct error *refusal_perf_open(int code)
 {
 	SCOPED(free_pointer) char *own = read_own_status();
-	long paranoid = procfs_read_number("/proc/sys/kernel/perf_event_paranoid", 0);
+	long paranoid = perf_paranoia();
 	// The sysctl gives EACCES; container runtimes' filters give EPERM or ENOSYS.
 	if (code != EACCES && code != EMFILE && is_filtered(own))
-		return error_new(code, "a seccomp filter forbids perf_event_open; " SECCOMP_REMEDY);
+		return error_new(code,
+				 "a seccomp filter forbids perf_event_open; " SECCOMP_REMEDY "%s",
+				 perf_capability());
 	if (code == EACCES && paranoid > 2)
 		return error_new(code,
 				 "perf_event_open is refused, since kernel.perf_event_paranoid is "
-				 "%ld; set it to 2, or run livestack with sudo",
+				 "%ld; set it to 2, or run livestack with sudo or CAP_SYS_ADMIN "
+				 "(CAP_PERFMON is not enough)",
 				 paranoid);
 	if (code == EMFILE)
 		return error_new(code, "perf_event_open needs more open files; raise ulimit -n");

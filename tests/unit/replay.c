@@ -227,7 +227,8 @@ FAKE(void, perf_stream_close, UNUSED struct perf_stream *stream)
 		machine.tasks[tid].covered = false;
 }
 
-FAKE(bool, perf_stream_cover, UNUSED struct perf_stream *stream, pid_t tid, UNUSED int64_t period)
+FAKE(bool, perf_stream_cover, UNUSED struct perf_stream *stream, pid_t tid, UNUSED int64_t period,
+     UNUSED struct perf_set **ret)
 {
 	errno = ESRCH;
 	return machine.tasks[tid].covered = machine.tasks[tid].pid;
@@ -243,6 +244,16 @@ FAKE(int64_t, perf_stream_least_period, UNUSED const struct perf_stream *stream,
      UNUSED bool small_copy)
 {
 	return 0;
+}
+
+FAKE(struct perf_limits, perf_stream_limits, UNUSED const struct perf_stream *stream)
+{
+	return (struct perf_limits){ 0 };
+}
+
+FAKE(bool, perf_stream_lacks_cpu, UNUSED const struct perf_stream *stream)
+{
+	return false;
 }
 
 FAKE(size_t, perf_stream_cost, UNUSED const struct perf_stream *stream)

@@ -4,5 +4,3 @@ PACKAGES_check += qemu-user gzip zstd lz4 time python3-jsonschema \
 	$(foreach cpu,powerpc powerpc64 powerpc64le aarch64,gcc-$(cpu)-linux-gnu) \
 	binutils-gold-powerpc-linux-gnu=powerpc-linux-gnu-ld.gold \
 	$(foreach port,powerpc ppc64 ppc64el arm64,libc6-dev-$(port)-cross)
-
-$(BUILD)/parsers.a: $(patsubst %,$(BUILD)/obj/sampler/core/%.o,corefile notes wrapping)

@@ -17,7 +17,7 @@ fuzz: | $(AFTER_DEPS)
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZED_FLAGS) -fsanitize=fuzzer-no-link' \
 		$(FUZZ_RUNS)
 
-$(BUILD)/parsers.a: $(filter $(BUILD)/obj/resolve/% %/perf_record.o %/addresses.o,$(OBJECTS))
+$(BUILD)/parsers.a: $(LIBRARY_OBJECTS)
 	$(RM) $@ && $(AR) qcs $@ $^
 
 $(FUZZERS:%=$(BUILD)/%.fuzzer): $(BUILD)/%.fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/parsers.a

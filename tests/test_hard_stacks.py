@@ -104,6 +104,14 @@ def test_musl(lab, pose, linking):
     thread = lab.dump(strike(lab, pose, *linking, cc="musl-gcc"), "--no-lines").thread()
     assert poses.own_frames(thread) == poses.expected(pose)
     assert thread["frames"][1]["via"] == "code"
+    assert thread["end"] == "complete"
+
+
+@pytest.mark.parametrize("linking", [[], ["-static", "-s"]], ids=["shared", "stripped"])
+def test_musl_s_threads_are_complete(lab, linking):
+    dump = lab.dump(strike(lab, "read", *linking, cc="musl-gcc", thread=True), "--no-lines")
+    assert dump.status == 0
+    assert [thread["end"] for thread in dump.threads] == ["complete"] * 2
 
 
 def test_hand_written_assembly(lab):

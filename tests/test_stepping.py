@@ -7,7 +7,8 @@ from support import stepping
 from support.chain import tool
 from support.lab import BUILD, I386, PATIENCE
 
-ASSEMBLY = {"long_kernel", "stores_old_sp", "interpreter", "slides_its_frame", "saves_in_red_zone"}
+ASSEMBLY = {"long_kernel", "stores_old_sp", "dispatches", "interpreter", "slides_its_frame",
+            "saves_in_red_zone"}
 
 
 def step(program, functions, *arguments, short_share=0):

@@ -79,6 +79,7 @@ const struct arch arch_aarch64 = {
 	.trampoline_count = ARRAY_SIZE(trampolines),
 	.ends_in_call = aarch64_ends_in_call,
 	.jump_target = aarch64_jump_target,
+	.is_table_jump = aarch64_is_table_jump,
 	.decode = aarch64_decode,
 	.read_stub = aarch64_read_stub,
 	.stopped_syscall = no_stopped_syscall,

@@ -20,6 +20,12 @@ bool aarch64_ends_in_call(const struct arch *arch, const uint8_t *before)
 	return is_call((uint32_t)load_uint(before + CALL_BYTES - 4, 4, false));
 }
 
+// It follows the ADD of a register, which holds the table's entry.
+bool aarch64_is_table_jump(const uint8_t *jump)
+{
+	return load_uint(jump - 4, 4, false) >> 24 == 0x8b;
+}
+
 // Register 31 is the stack pointer in some places, and zero in others.
 static struct symbolic *tracked(struct flow_state *state, uint32_t field, bool may_be_sp)
 {

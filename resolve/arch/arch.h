@@ -122,6 +122,9 @@ struct arch {
 	bool (*ends_in_call)(const struct arch *arch, const uint8_t *before);
 	// Where @code jumps to, if it starts with a direct jump; else 0.
 	uint64_t (*jump_target)(const struct arch *arch, struct code code);
+	// Whether the computed jump at @jump is a switch's, not a tail call. At least CALL_BYTES
+	// lie on each side. NULL where that cannot be told.
+	bool (*is_table_jump)(const uint8_t *jump);
 	// Apply the instruction at the start of @code to @state.
 	struct flow_step (*decode)(const struct arch *arch, struct code code,
 				   struct flow_state *state);

@@ -95,6 +95,14 @@ static void enter_function(struct flow_search *search)
 	enter_at(search, search->bounds.start.v);
 }
 
+static bool is_table_jump(const struct flow_search *search, const struct visit *visit)
+{
+	uint64_t offset = visit->address - search->code.start.v;
+	return visit->step.kind == FLOW_COMPUTED_JUMP && search->arch->is_table_jump &&
+	       offset >= CALL_BYTES && search->code.bytes.size - offset >= CALL_BYTES &&
+	       search->arch->is_table_jump(search->code.bytes.data + offset);
+}
+
 // What holds at every jump through a table.
 struct switches {
 	bool any;
@@ -109,9 +117,10 @@ static void run_to_end(struct flow_search *search, struct switches *switches)
 		// Assembly may have its subroutines within its own bounds.
 		if (visit->step.kind == FLOW_CALL)
 			enter_at(search, visit->step.target);
-		// With no frame, a computed jump is a tail call.
+		// With no frame, any other computed jump is a tail call.
 		if (visit->step.kind != FLOW_COMPUTED_JUMP ||
-		    symbolic_equal(visit->state->regs[sp], symbolic_start(sp)))
+		    (symbolic_equal(visit->state->regs[sp], symbolic_start(sp)) &&
+		     !is_table_jump(search, visit)))
 			continue;
 		if (switches->any)
 			flow_merge(&switches->state, visit->state);
@@ -217,10 +226,15 @@ static const struct flow_state *find_return(struct flow_search *search,
 		enum flow_kind kind = flow_search_advance(search)->step.kind;
 		// A few instructions and a computed jump are a call stub.
 		bool stub = kind == FLOW_COMPUTED_JUMP && straight && search->steps <= FEW_STEPS &&
-			    arch->lr != REG_NONE && !query->function.end.v;
+			    arch->lr != REG_NONE && !query->function.end.v &&
+			    !is_table_jump(search, visit);
 		if ((kind == FLOW_RETURN || kind == FLOW_MAYBE_RETURN || stub) &&
 		    is_own_return(arch, visit->state))
 			return visit->state;
+		// What follows a switch's jump is taken for one of its cases.
+		if (is_table_jump(search, visit))
+			flow_search_enter(search, visit->address + visit->step.length,
+					  visit->state);
 		straight &= is_straight(kind);
 	}
 	return NULL;

@@ -61,6 +61,15 @@ static bool x86_ends_in_call(const struct arch *arch, const uint8_t *before)
 	return false;
 }
 
+// jmp *TABLE(, %index, size), or a jump straight after adding the table's address to an entry.
+static bool x86_is_table_jump(const uint8_t *jump)
+{
+	bool after_add = jump[-2] == 0x01 && jump[-1] >= 0xc0;
+	jump += jump[0] == 0x3e; // notrack
+	jump += jump[0] >> 4 == 4; // REX
+	return jump[1] == 0x24 ? (jump[2] & 7) == 5 : after_add && jump[1] >= 0xe0;
+}
+
 // Every linker's entry has one indirect jump, after at most endbr, a move of the index and bnd.
 static bool x86_read_stub(const struct arch *arch, struct code code, uint64_t got, struct stub *ret)
 {
@@ -183,8 +192,9 @@ static const uint8_t i386_perf[] = { EAX,      EBX,	 ECX,	   EDX,	     ESI,     
 
 #define X86_HOOKS                                                                                  \
 	.lr = REG_NONE, .jump_target = x86_jump_target, .ends_in_call = x86_ends_in_call,          \
-	.decode = x86_decode, .read_stub = x86_read_stub, .stopped_syscall = x86_stopped_syscall,  \
-	.undo_eintr = x86_undo_eintr, .end_syscall = x86_end_syscall
+	.decode = x86_decode, .is_table_jump = x86_is_table_jump, .read_stub = x86_read_stub,      \
+	.stopped_syscall = x86_stopped_syscall, .undo_eintr = x86_undo_eintr,                      \
+	.end_syscall = x86_end_syscall
 
 const struct arch arch_x86_64 = {
 	.name = "x86_64",

@@ -3,7 +3,7 @@
 
 #include "target.h"
 
-void long_kernel(void), stores_old_sp(void), interpreter(void);
+void long_kernel(void), stores_old_sp(void), dispatches(void), interpreter(void);
 void slides_its_frame(void), saves_in_red_zone(void);
 
 #define FUNCTION(name, body)                                                                       \
@@ -30,6 +30,12 @@ FUNCTION(stores_old_sp, "push %rbp; mov %rsp, %rax; sub $200, %rsp; and $-64, %r
 			"mov %rax, 40(%rsp); xor %eax, %eax; xor %ebp, %ebp\n"
 			"call leaf\n"
 			"mov 40(%rsp), %rsp; pop %rbp; ret");
+
+// No CFI, and no way to its return but through a table.
+FUNCTION(dispatches,
+	 "push %rbx; lea 2f(%rip), %rbx; movslq (%rbx), %rax; add %rbx, %rax; jmp *%rax\n"
+	 "1: pop %rbx; ret\n"
+	 ".pushsection .rodata; 2: .long 1b - 2b; .popsection");
 
 // Its helper shares its CFI, which is one word off there.
 FUNCTION(interpreter, ".cfi_startproc; push $0; .cfi_adjust_cfa_offset 8\n"
@@ -65,6 +71,7 @@ DISTINCT static void course(void)
 {
 	long_kernel();
 	stores_old_sp();
+	dispatches();
 	interpreter();
 	slides_its_frame();
 	saves_in_red_zone();

@@ -177,11 +177,17 @@ void rule_draft_from_layout(struct rule_draft *draft, const struct frame_layout 
 		draft->rule.cfa = layout->cfa_from_sp;
 }
 
-struct rule *rule_draft_finish(const struct rule_draft *draft)
+size_t rule_draft_size(const struct rule_draft *draft)
+{
+	return sizeof(struct rule) + draft->rule.saved_count * sizeof(struct recipe) +
+	       draft->expression_count * sizeof(struct expression);
+}
+
+struct rule *rule_draft_finish(const struct rule_draft *draft, void *memory)
 {
 	size_t saved_size = draft->rule.saved_count * sizeof(struct recipe);
 	size_t expressions_size = draft->expression_count * sizeof(struct expression);
-	struct rule *rule = xmalloc(sizeof(*rule) + saved_size + expressions_size);
+	struct rule *rule = memory;
 	struct recipe *saved = memcpy(rule + 1, draft->saved, saved_size);
 	struct expression *expressions =
 		memcpy(saved + draft->rule.saved_count, draft->expressions, expressions_size);

@@ -21,5 +21,6 @@ bool cfi_find_rule(const struct arch *arch, Dwarf_CFI *cfi, uint64_t address,
 void rule_draft_from_layout(struct rule_draft *draft, const struct frame_layout *layout,
 			    bool from_sp);
 
-// A compact copy in one allocation, which the caller frees.
-struct rule *rule_draft_finish(const struct rule_draft *draft);
+// Copy the rule, with all that it points to, into the rule_draft_size() bytes at @memory.
+size_t rule_draft_size(const struct rule_draft *draft);
+struct rule *rule_draft_finish(const struct rule_draft *draft, void *memory);

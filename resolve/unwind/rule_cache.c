@@ -140,48 +140,49 @@ static bool just_saved_exception_regs(struct unwind_tables *tables, const struct
 	       earlier.saves_exception_regs;
 }
 
-static const struct rule *compile_native(struct rule_cache *cache, struct unwind_tables *tables,
-					 const struct site *site, bool exact, bool after_call)
+// Either a rule that is constant, or that of @draft, or NULL.
+static const struct rule *draft_native(struct unwind_tables *tables, const struct site *site,
+				       bool exact, bool after_call, struct rule_draft *draft)
 {
-	struct rule_draft draft = { 0 };
-	bool has_cfi = (!exact && !after_call && returns_to_trampoline(tables, site, &draft)) ||
-		       unwind_tables_find_cfi(tables, site->address, &draft);
+	bool has_cfi = (!exact && !after_call && returns_to_trampoline(tables, site, draft)) ||
+		       unwind_tables_find_cfi(tables, site->address, draft);
 	// musl generates the CFI of its assembly, which is wrong for the start of a thread.
 	const struct rule *trampoline = trampoline_rule(site->image, site->address.v + !exact);
 	if (trampoline && (!has_cfi || trampoline->outermost))
 		return trampoline;
-	if (!has_cfi || draft.saves_exception_regs ||
+	if (!has_cfi || draft->saves_exception_regs ||
 	    (exact && just_saved_exception_regs(tables, site))) {
 		struct frame_query query = query_for(tables, site, !exact && after_call);
 		if (has_cfi)
-			allow_for_handler(&query, &draft.rule);
-		else if (!draft_without_cfi(tables, &query, &draft))
+			allow_for_handler(&query, &draft->rule);
+		else if (!draft_without_cfi(tables, &query, draft))
 			return NULL;
 	}
-	return keep(cache, rule_draft_finish(&draft));
+	return &draft->rule;
 }
 
 const struct site_rules *rule_cache_compile(struct rule_cache *cache, struct site *site, bool exact)
 {
-	struct site_rules *rules = keep(cache, XCNEW(struct site_rules));
-	site->rules = rules;
 	struct unwind_tables *tables = unwind_tables_of(site->image, &cache->search);
+	struct rule_draft draft = { 0 };
+	struct site_rules found = { .can_be_returned_to = true };
 	struct go_function go;
 	if (tables->is_go && gotab_find(&tables->gotab, site->address, &go)) {
-		struct rule_draft draft = { 0 };
 		struct frame_query query = query_for(tables, site, !exact);
-		if (go_find_rule(tables, &go, &query, &draft))
-			rules->rule = keep(cache, rule_draft_finish(&draft));
-		rules->can_be_returned_to = true;
+		found.rule = go_find_rule(tables, &go, &query, &draft) ? &draft.rule : NULL;
 	} else {
 		bool after_call = image_ends_call(site->image, site->address);
-		rules->rule = compile_native(cache, tables, site, exact, after_call);
-		rules->can_be_returned_to =
-			after_call || (rules->rule && rules->rule->signal_frame);
+		found.rule = draft_native(tables, site, exact, after_call, &draft);
+		found.can_be_returned_to = after_call || (found.rule && found.rule->signal_frame);
 	}
 	if (!image_intact(site->image))
-		rules->rule = NULL;
-	return rules;
+		found.rule = NULL;
+	// A step reads both, so they share their cache lines.
+	struct site_rules *rules = keep(cache, xmalloc(sizeof(*rules) + rule_draft_size(&draft)));
+	*rules = found;
+	if (found.rule == &draft.rule)
+		rules->rule = rule_draft_finish(&draft, rules + 1);
+	return site->rules = rules;
 }
 
 // A split-off part (.cold) and an interpreter's FDE start in the middle of a frame.
@@ -230,7 +231,7 @@ static const struct rule *compile_fallback(struct rule_cache *cache, struct site
 	}
 	struct rule_draft draft = { 0 };
 	return draft_from_code(tables, &query, method, fallback == FALLBACK_FROM_SP, &draft)
-		       ? keep(cache, rule_draft_finish(&draft))
+		       ? rule_draft_finish(&draft, keep(cache, xmalloc(rule_draft_size(&draft))))
 		       : NULL;
 }
 

@@ -16,7 +16,8 @@ struct step {
 };
 
 // Code that has no image, such as a JIT compiler's, is read from memory.
-static struct site_rules rules_from_memory(const struct walk_request *request, uint64_t pc)
+__attribute__((noinline)) static struct site_rules
+rules_from_memory(const struct walk_request *request, uint64_t pc)
 {
 	const struct arch *arch = request->capture->arch;
 	uint8_t around[TRAMPOLINE_WINDOW] = { 0 };
@@ -38,8 +39,8 @@ static bool is_trampoline(const struct site_rules *rules)
 	return rules->rule && rules->rule->signal_frame;
 }
 
-bool walk_add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
-		    bool exact, enum frame_via via, struct site_rules *rules)
+static inline bool add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
+			     bool exact, enum frame_via via, struct site_rules *rules)
 {
 	// A call that never returns may be its function's last instruction.
 	const struct location *at = space_locate(request->space, (struct live_addr){ pc - !exact });
@@ -61,6 +62,12 @@ bool walk_add_frame(const struct walk_request *request, struct trace *trace, uin
 	arrput(trace->frames,
 	       ((struct frame){ { pc }, at->site, at->module, via, exact, .cfa = 0 }));
 	return true;
+}
+
+bool walk_add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
+		    bool exact, enum frame_via via, struct site_rules *rules)
+{
+	return add_frame(request, trace, pc, exact, via, rules);
 }
 
 bool walk_add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via)
@@ -176,7 +183,7 @@ static bool add_caller(struct walk *walk, const struct step *step)
 	const struct rule *rule = step->rule;
 	struct site_rules rules;
 	bool interrupted = rule->signal_frame || rule->jumps_back;
-	if (!walk_add_frame(walk->request, walk->trace, step->pc, interrupted, rule->via, &rules)) {
+	if (!add_frame(walk->request, walk->trace, step->pc, interrupted, rule->via, &rules)) {
 		// In a live process, our maps may just be out of date.
 		bool wild = step->pc < LOWEST_CODE || walk->request->capture->faulted;
 		return rule->signal_frame && wild && walk_add_wild_frame(walk, step->pc, rule->via);
@@ -186,7 +193,7 @@ static bool add_caller(struct walk *walk, const struct step *step)
 	// JIT compilers do plant return addresses, when they replace a function that is running.
 	if (interrupted || rules.can_be_returned_to ||
 	    (!site->image && (!guessed || atomic_load(&site->naming)->symbol))) {
-		walk->rules = rules;
+		walk->rules.rule = rules.rule;
 		return true;
 	}
 	(void)arrpop(walk->trace->frames);
@@ -249,7 +256,8 @@ static bool load_stored_cfa(struct walk *walk, const struct rule *rule, uint64_t
 	       trace_fail(walk->trace, END_NO_RULE);
 }
 
-bool walk_step(struct walk *walk, const struct rule *rule)
+// This is the inner loop of every sample, and gcc would not inline its parts unasked.
+__attribute__((flatten)) bool walk_step(struct walk *walk, const struct rule *rule)
 {
 	const struct arch *arch = walk->arch;
 	struct step step;

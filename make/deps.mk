@@ -11,7 +11,7 @@ PACKAGES_build = gcc libc6-dev $(foreach pair,$(HEADERS),$(lastword $(subst :, ,
 # @GCC@ stands for the version of gcc, once that is installed.
 # The other files here set PACKAGES_<goal> for their goals, or add to these.
 PACKAGES_check = libcmocka-dev python3-pytest python3-pytest-xdist tmux elfutils debuginfod gdb \
-	strace libc6-dbg redis-server redis-tools nodejs g++ clang libclang-rt-dev llvm lld mold dwz \
+	strace libc6-dbg redis-server redis-tools nodejs g++ clang libclang-rt-dev llvm llvm-runtime lld mold dwz \
 	xz-utils libc6-dev-i386 lib32gcc-@GCC@-dev musl-tools \
 	nginx procps rustc gdc gnat gfortran golang-go default-jdk-headless
 # From Debian 13 on, gold and dwp are no part of binutils.

@@ -59,6 +59,8 @@ static uint64_t aarch64_jump_target(const struct arch *arch, struct code code)
 const struct arch arch_aarch64 = {
 	.name = "aarch64",
 	.elf_machine = EM_AARCH64,
+	.data_relocations = { R_AARCH64_ABS32, R_AARCH64_ABS64, R_AARCH64_PREL32,
+			      R_AARCH64_PREL64 },
 	.word_size = 8,
 	.signs_return_addresses = true,
 	.sp = SP,

@@ -86,11 +86,17 @@ struct syscall_table {
 	size_t count;
 };
 
+// The types of relocation that DWARF and .eh_frame use; 0 where the ABI has none.
+struct data_relocations {
+	uint16_t absolute_32, absolute_64, relative_32, relative_64;
+};
+
 struct arch {
 	const char *name;
 	uint16_t elf_machine;
 	uint8_t word_size;
 	bool big_endian;
+	bool packs_64_bits; // In a structure, such a number is aligned to only 4 bytes.
 	bool signs_return_addresses;
 	bool has_descriptors; // A function's symbol points into .opd, not at its code.
 	bool mmap_takes_pointer; // To its arguments.
@@ -106,6 +112,7 @@ struct arch {
 	struct go_abi go;
 	unsigned red_zone; // Bytes below the stack pointer that a function may use.
 
+	struct data_relocations data_relocations;
 	struct regset_layout regset;
 	struct perf_layout perf;
 	const struct syscall_table *syscalls;

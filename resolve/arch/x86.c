@@ -199,6 +199,7 @@ static const uint8_t i386_perf[] = { EAX,      EBX,	 ECX,	   EDX,	     ESI,     
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.elf_machine = EM_X86_64,
+	.data_relocations = { R_X86_64_32, R_X86_64_64, R_X86_64_PC32, R_X86_64_PC64 },
 	.word_size = 8,
 	.sp = RSP,
 	.fp = RBP,
@@ -224,6 +225,8 @@ const struct arch arch_x86_64 = {
 const struct arch arch_i386 = {
 	.name = "i386",
 	.elf_machine = EM_386,
+	.packs_64_bits = true,
+	.data_relocations = { .absolute_32 = R_386_32, .relative_32 = R_386_PC32 },
 	.word_size = 4,
 	.sp = ESP,
 	.fp = EBP,

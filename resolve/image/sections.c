@@ -48,6 +48,31 @@ bool section_symbols_mention(Elf *elf, const char *text)
 	return false;
 }
 
+static struct link_addr find_in_table(Elf *elf, const char *table, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Data *symbols = elf_getdata(section_find(elf, table, &header), NULL);
+	Elf_Data *names = symbols ? elf_rawdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+	if (!names || !names->d_buf || !memmem(names->d_buf, names->d_size, name, strlen(name)))
+		return (struct link_addr){ 0 };
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *found =
+			GELF_ST_TYPE(symbol.st_info) != STT_FUNC && symbol.st_shndx != SHN_UNDEF
+				? elf_strptr(elf, header.sh_link, symbol.st_name)
+				: NULL;
+		if (found && strcmp(found, name) == 0)
+			return (struct link_addr){ symbol.st_value };
+	}
+	return (struct link_addr){ 0 };
+}
+
+struct link_addr section_find_variable(Elf *elf, const char *name)
+{
+	struct link_addr exported = find_in_table(elf, ".dynsym", name);
+	return exported.v ? exported : find_in_table(elf, ".symtab", name);
+}
+
 bool section_has_dwarf(Elf *elf, const char *kind)
 {
 	char plain[32];

@@ -17,6 +17,9 @@ bool section_code_around(Elf *elf, struct link_addr address, struct link_range *
 // Whether the name of some symbol, defined or not, has @text in it.
 bool section_symbols_mention(Elf *elf, const char *text);
 
+// The address of the variable that the file defines under @name, or 0.
+struct link_addr section_find_variable(Elf *elf, const char *name);
+
 // Whether there is a DWARF section such as "info" or "frame", under either of its names.
 bool section_has_dwarf(Elf *elf, const char *kind);
 

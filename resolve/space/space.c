@@ -1,6 +1,7 @@
 #include "resolve/space/space.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/space/jit_list.h"
 
 #define CACHE_BITS 12
 #define MAX_MOVED_PIECES 1024
@@ -32,6 +33,7 @@ struct space {
 	struct known_module *modules; // A hash map.
 	bool sweep_due; // Since the last one, a module has been added or the maps were replaced.
 	struct jitmap jitmap;
+	struct jit_list jit_list;
 	struct image_tables runtime;
 	const struct module *runtime_module;
 	uint32_t generation; // Never 0, so that an unused slot does not match.
@@ -43,6 +45,8 @@ struct space *space_create(struct catalog *catalog, struct space_source source)
 	struct space *space = XCNEW(struct space);
 	space->catalog = catalog;
 	space->source = source;
+	space->jit_list.memory =
+		(struct jit_memory){ .read = source.read, .context = source.context };
 	space_forget_locations(space);
 	return space;
 }
@@ -87,6 +91,7 @@ void space_destroy(struct space *space)
 	maptree_clear(&space->tree);
 	maptree_clear(&space->displaced);
 	jitmap_clear(&space->jitmap);
+	jit_list_clear(&space->jit_list);
 	hash_release(space->modules, known_module_destroy);
 	free(space);
 }
@@ -114,6 +119,8 @@ void space_map(struct space *space, const struct mapping *mapping)
 	if (old && may_be_copy_of(mapping, old))
 		maptree_insert(&space->displaced, old);
 	maptree_insert(&space->tree, mapping);
+	if (mapping->reported_at && mapping->executable)
+		jit_list_note_mapping(&space->jit_list, mapping);
 	while (space->address_mask < mapping->end.v - 1)
 		space->address_mask = space->address_mask << 1 | 1;
 	space_forget_locations(space);
@@ -159,6 +166,10 @@ void space_sweep(struct space *space)
 	space->sweep_due = false;
 	mark_mapped(&space->tree);
 	mark_mapped(&space->displaced);
+	hash_each(entry, space->jit_list.entries) {
+		if (entry->module)
+			((struct known_module *)entry->module)->mapped = true;
+	}
 	hash_each(known, space->modules) {
 		if (known->mapped) {
 			known->mapped = false;
@@ -179,6 +190,11 @@ const struct maptree *space_maps(const struct space *space)
 uint64_t space_address_mask(const struct space *space)
 {
 	return space->address_mask;
+}
+
+struct jit_list *space_jit_list(struct space *space)
+{
+	return &space->jit_list;
 }
 
 struct jitmap *space_jitmap(struct space *space)
@@ -328,14 +344,32 @@ static struct site *loose_site(struct space *space, const struct module *module,
 				  (struct link_range){ 0 });
 }
 
+static struct module *generated_module(struct space *space, struct jit_entry *entry)
+{
+	struct image *image = entry->opened ? NULL : jit_list_open(&space->jit_list, entry);
+	if (image)
+		entry->module = intern_module(
+			space, &(struct module){ .image = catalog_add_image(space->catalog, image),
+						 .path = JIT_MODULE,
+						 .generated = true });
+	return entry->module;
+}
+
 static struct location locate(struct space *space, struct live_addr address)
 {
 	struct location location = { .address = address };
 	struct mapping *mapping = maptree_find(&space->tree, address);
 	if (!mapping || !mapping->executable)
 		return location;
-	struct module *module = location.module = module_of(space, mapping);
+	struct module *module = module_of(space, mapping);
 	location.since = mapping->since;
+	struct jit_entry *entry =
+		module && module->image ? NULL : jit_list_find(&space->jit_list, address);
+	if (entry && generated_module(space, entry)) {
+		module = entry->module;
+		location.since = MAX(location.since, entry->since);
+	}
+	location.module = module;
 	if (module && module->image)
 		location.site = catalog_site(space->catalog, module->image,
 					     module_link_addr(module, address));

@@ -13,6 +13,7 @@ struct module {
 	const char *note; // How it was obtained, or why not; NULL if there is nothing to say.
 	int64_t checked_at; // It was still in place at this time.
 	bool gone;
+	bool generated; // It is from the JIT list.
 	bool runtime_sought;
 };
 
@@ -55,7 +56,8 @@ const struct maptree *space_maps(const struct space *space);
 // A mask of the bits that addresses in this space use.
 uint64_t space_address_mask(const struct space *space);
 
-// Call space_forget_locations() after adding to it.
+// Call space_forget_locations() after changing either.
+struct jit_list *space_jit_list(struct space *space);
 struct jitmap *space_jitmap(struct space *space);
 void space_forget_locations(struct space *space);
 

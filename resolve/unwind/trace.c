@@ -72,3 +72,12 @@ void trace_release(struct trace *trace)
 {
 	arrfree(trace->frames);
 }
+
+bool trace_has_loose_code(const struct trace *trace)
+{
+	vec_each(frame, trace->frames) {
+		if (frame->site->kind == SITE_GENERATED || (frame->module && !frame->module->image))
+			return true;
+	}
+	return false;
+}

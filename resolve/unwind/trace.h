@@ -51,6 +51,9 @@ static inline bool trace_lacks_registers(const struct trace *trace)
 	return trace->end == END_REGISTER_MISSING || trace->end == END_CALLER_MISSING;
 }
 
+// Whether a frame is in code that has no file, or none that could be read.
+bool trace_has_loose_code(const struct trace *trace);
+
 // How many of the frames are in the kernel, and how many are not.
 size_t trace_kernel_depth(const struct trace *trace);
 size_t trace_user_depth(const struct trace *trace);

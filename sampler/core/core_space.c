@@ -1,6 +1,7 @@
 #include "sampler/core/core_space.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/space/jit_list.h"
 #include "resolve/space/memory_image.h"
 #include "sampler/core/file_note.h"
 #include "sampler/core/link_map.h"
@@ -98,4 +99,18 @@ void core_space_close(struct core_space *core_space)
 {
 	space_destroy(core_space->space);
 	loaded_files_free(core_space->files);
+}
+
+bool core_space_add_generated_code(struct core_space *core_space)
+{
+	if (core_space->jit_sought)
+		return false;
+	core_space->jit_sought = true;
+	struct jit_list *list = space_jit_list(core_space->space);
+	vec_each(file, core_space->files) {
+		if (file->module.image)
+			jit_list_add_image(list, file->module.image, file->module.bias);
+	}
+	space_forget_locations(core_space->space);
+	return jit_list_read(list, false);
 }

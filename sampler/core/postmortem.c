@@ -7,6 +7,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "resolve/space/jit_list.h"
 #include "sampler/core/blocked.h"
 #include "sampler/core/core_wait.h"
 #include "sampler/dump/runtime_state.h"
@@ -66,6 +67,9 @@ static void unwind_thread(struct postmortem *postmortem, const struct core_threa
 				   .context = postmortem };
 	struct trace *trace = &thread->trace;
 	unwinder_walk(postmortem->request->unwinder, postmortem->memory.space, &capture, trace);
+	if (trace_has_loose_code(trace) && core_space_add_generated_code(&postmortem->memory))
+		unwinder_walk(postmortem->request->unwinder, postmortem->memory.space, &capture,
+			      trace);
 	explain_end(postmortem, thread);
 	// A fault can follow a system call at once, so the code around it proves nothing.
 	long call = blocked_syscall(core, source,
@@ -190,6 +194,8 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 			      NULL);
 	postmortem->snapshot.deadlocks = snapshot_find_deadlocks(&postmortem->snapshot, NULL);
 	add_absent_files(postmortem);
+	postmortem->snapshot.note =
+		postmortem->snapshot.note ?: space_jit_list(postmortem->memory.space)->problem;
 	if (!postmortem->snapshot.threads)
 		return error_new(ESRCH,
 				 "no thread in %s matches '%s'; a core names only the main "

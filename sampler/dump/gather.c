@@ -159,7 +159,7 @@ static void drop_exited(struct gathering *gathering)
 		arrfree(dumped->kernel_frames);
 	}
 	arrsetlen(snapshot->threads, kept);
-	snapshot->note = gathering->process->jitfile.problem;
+	snapshot->note = process_jit_problem(gathering->process);
 	pthread_mutex_unlock(gathering->lock);
 }
 

@@ -38,7 +38,7 @@ static struct recording_stats take_stats(struct recording *recording, int64_t no
 		stats.warning = recording->stopping.lasting_refusal;
 	hash_each(process, recording->processes.all) {
 		if (!stats.warning)
-			stats.warning = process->target->jitfile.problem;
+			stats.warning = process_jit_problem(process->target);
 		if (!stats.warning && space_runtime(process->target->space))
 			stats.warning = space_runtime(process->target->space)->note;
 	}

@@ -7,6 +7,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "resolve/space/jit_list.h"
 #include "sampler/target/binder.h"
 #include "sampler/target/procfs.h"
 #include "sampler/target/refusal.h"
@@ -243,6 +244,7 @@ void process_destroy(struct process *process)
 	if (!process)
 		return;
 	space_destroy(process->space);
+	jit_search_clear(&process->jit_search);
 	proc_handle_close(&process->proc);
 	free(process);
 }
@@ -269,6 +271,8 @@ static void start_new_program(struct process *process)
 	space_forget_runtime(process->space);
 	jitmap_clear(space_jitmap(process->space));
 	process->jitfile = (struct jitfile){ 0 };
+	jit_list_clear(space_jit_list(process->space));
+	jit_search_clear(&process->jit_search);
 	process->forked_by = 0;
 	process->execs++;
 }
@@ -305,4 +309,9 @@ void process_note_exec(struct process *process)
 bool process_is_readable(const struct process *process)
 {
 	return process->proc.mem_fd >= 0 && !process->proc.mem_stale;
+}
+
+const char *process_jit_problem(const struct process *process)
+{
+	return process->jitfile.problem ?: space_jit_list(process->space)->problem;
 }

@@ -3,6 +3,7 @@
 
 #include "resolve/base/pacer.h"
 #include "resolve/unwind/unwinder.h"
+#include "sampler/target/jit_search.h"
 #include "sampler/target/jitfile.h"
 #include "sampler/target/task.h"
 
@@ -14,6 +15,7 @@ struct process {
 	struct unwinder *unwinder;
 	struct space *space;
 	struct jitfile jitfile;
+	struct jit_search jit_search;
 	unsigned execs; // How many have been noticed.
 	int64_t forked_by; // When we first saw it, if it had not called exec by then; else 0.
 	struct pacer maps_read;
@@ -46,3 +48,6 @@ bool process_notice_exec(struct process *process);
 
 // Whether we may read its memory, and so peek at it.
 bool process_is_readable(const struct process *process);
+
+// Why some of its generated code has no names, or NULL.
+const char *process_jit_problem(const struct process *process);

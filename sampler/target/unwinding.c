@@ -3,6 +3,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "resolve/space/jit_list.h"
 
 #define VFORK_WINDOW SECOND // For this long, every capture is checked for a vfork child's exec.
 
@@ -39,13 +40,43 @@ static bool modules_in_place(struct process *process, const struct trace *trace,
 	return true;
 }
 
-static bool has_loose_code(const struct trace *trace)
+// Generated code comes and goes with no change of the maps.
+static bool generated_code_in_place(struct space *space, const struct trace *trace, int64_t time)
 {
-	vec_each(frame, trace->frames) {
-		if (frame->site->kind == SITE_GENERATED)
-			return true;
+	struct jit_list *list = space_jit_list(space);
+	bool in_place = true;
+	for (ptrdiff_t i = 0; list->entries && i < arrlen(trace->frames); i++) {
+		const struct frame *frame = &trace->frames[i];
+		struct jit_entry *entry =
+			frame->module && frame->module->generated
+				? jit_list_find(list,
+						(struct live_addr){ frame->pc.v - !frame->exact })
+				: NULL;
+		in_place &= !entry || jit_list_confirm(list, entry, time);
 	}
-	return false;
+	if (!in_place)
+		space_forget_locations(space);
+	return in_place;
+}
+
+// Returns whether there is news.
+static bool follow_generated_code(struct process *process, int64_t time)
+{
+	bool news = process->jitfile.checked_at < time &&
+		    jitfile_follow(&process->jitfile, &process->proc, process->space);
+	if (process->jit_search.pacer.ran_at < time)
+		news |= jit_search_follow(&process->jit_search, &process->proc, process->space);
+	return news;
+}
+
+// Each round drops an object or rules it out for this capture, but may lead through another.
+static void confirm_generated_code(struct process *process, const struct capture *capture,
+				   struct trace *trace)
+{
+	while (!generated_code_in_place(process->space, trace, capture->time)) {
+		follow_generated_code(process, capture->time);
+		unwinder_walk(process->unwinder, process->space, capture, trace);
+	}
 }
 
 void process_unwind(struct process *process, const struct capture *capture, enum map_source source,
@@ -68,8 +99,19 @@ void process_unwind(struct process *process, const struct capture *capture, enum
 			 process->maps_read.ran_at < capture->time)
 			changed = process_refresh_if_cheap(process);
 	}
-	if (process->jitfile.checked_at < capture->time && has_loose_code(ret))
-		changed |= jitfile_follow(&process->jitfile, &process->proc, process->space);
 	if (changed)
 		unwinder_walk(process->unwinder, process->space, capture, ret);
+	if (trace_has_loose_code(ret) && follow_generated_code(process, capture->time))
+		unwinder_walk(process->unwinder, process->space, capture, ret);
+	confirm_generated_code(process, capture, ret);
+	// A sample cannot be taken again, so code that is too new for it goes without its name.
+	struct jit_list *list = space_jit_list(process->space);
+	if (source != MAPS_POLLED && ret->end == END_MAPS_CHANGED && list->entries) {
+		list->horizon = capture->time;
+		space_forget_locations(process->space);
+		unwinder_walk(process->unwinder, process->space, capture, ret);
+		confirm_generated_code(process, capture, ret);
+		list->horizon = 0;
+		space_forget_locations(process->space);
+	}
 }

@@ -33,3 +33,16 @@ words() {
 	printf 'f\0\0\0\0\0\0\0\0\2\100\0'
 	words 0 16 64 0 0 0 0 0 1 1 1 3 0 0 0 1 1 1 0 0 0 0
 } >"$corpus/gotab/seed"
+
+# For x86-64: a descriptor, one entry of 4096 bytes, and an object whose code has an address.
+object=$corpus/jit_list/object
+gcc -O2 -g1 -c -DNAME=query "$targets/jitted.c" -o "$object"
+objcopy --change-section-address .text=0x100 "$object"
+{
+	printf '\0'
+	words 1 0 0 0 24 0 0 0 0 0 56 0
+	printf '\0\20\0\0\0\0\0\0'
+	cat "$object"
+} >"$corpus/jit_list/seed"
+truncate -s 4200 "$corpus/jit_list/seed"
+rm "$object"

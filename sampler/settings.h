@@ -13,5 +13,6 @@ struct sampler_settings {
 	bool cpu_only;
 	bool children; // Descendants too, present and future.
 	bool kernel; // Kernel frames too.
+	bool locals; // A dump may hold the program's data.
 	bool with_waits; // A recording says what each blocked stack waits for.
 };

@@ -43,6 +43,7 @@ __livestack_option -l format -x -a 'text folded flamegraph speedscope pprof' -d 
 __livestack_option -s j -l json -d 'Write JSON'
 __livestack_option -l cpu -d 'Count CPU time only'
 __livestack_option -l kernel -d 'Kernel frames too'
+complete -c livestack -l locals -d 'arguments and local variables too'
 __livestack_option -l thread -x -d 'Only threads with this ID or name'
 __livestack_option -l sampler -x -a 'auto perf ptrace' -d 'How to capture stacks'
 __livestack_option -l frames -x -a 'mixed all native' -d 'Which frames to show'

@@ -35,6 +35,7 @@ _arguments -s \
 	'--format=[the format of a profile]:format:(text folded flamegraph speedscope pprof)' \
 	'(-j --json)'{-j,--json}'[write JSON]' \
 	'--cpu[count CPU time only]' \
+	'--locals[arguments and local variables too]' \
 	'--kernel[kernel frames too]' \
 	'--thread=[only some threads]:thread ID or glob' \
 	'--sampler=[how to capture stacks]:sampler:(auto perf ptrace)' \

@@ -15,6 +15,11 @@ int frame_compare(const struct frame *a, const struct frame *b)
 	return order ?: COMPARE(left->line, right->line);
 }
 
+int frame_compare_with_values(const struct frame *a, const struct frame *b)
+{
+	return frame_compare(a, b) ?: variables_compare(a->variables, b->variables);
+}
+
 const char *trace_end_text(enum trace_end end)
 {
 	static const char *const texts[] = {
@@ -71,6 +76,7 @@ void trace_prepend(struct trace *trace, const struct frame *frames)
 void trace_release(struct trace *trace)
 {
 	arrfree(trace->frames);
+	variable_store_release(&trace->store);
 }
 
 bool trace_has_loose_code(const struct trace *trace)

@@ -3,6 +3,7 @@
 
 #include "resolve/arch/rule.h"
 #include "resolve/space/space.h"
+#include "resolve/values/variable.h"
 
 enum trace_end {
 	END_COMPLETE,
@@ -29,6 +30,7 @@ struct frame {
 	bool exact; // @pc is where the thread was, not a return address.
 	bool is_plumbing; // It only serves to run a runtime's frames, and is not shown.
 	uint64_t cfa; // The caller's stack pointer before the call; 0 if it is not known.
+	const struct variable *variables; // A vector in its trace's store, or NULL.
 };
 
 // Zero-initialise it. Using it again reuses its memory.
@@ -43,6 +45,10 @@ struct trace {
 	const char *runtime_label; // What then stands for them in a profile.
 	bool needs_stop; // The problem is that the thread went on running.
 	bool holds_gil;
+
+	// With --locals.
+	struct variable_store store;
+	const struct variable *registers; // Of a crashed thread: a vector in the store.
 };
 
 // Whether a capture with all registers would have got further.
@@ -63,6 +69,9 @@ void trace_prepend(struct trace *trace, const struct frame *frames);
 
 // For qsort: 0 if both are the same place in one process.
 int frame_compare(const struct frame *a, const struct frame *b);
+
+// The same, and with the same values.
+int frame_compare_with_values(const struct frame *a, const struct frame *b);
 
 // "complete", or the reason.
 const char *trace_end_text(enum trace_end end);

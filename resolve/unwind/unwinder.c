@@ -14,6 +14,7 @@ struct unwinder {
 	size_t max_frames;
 	enum frames_mode frames;
 	bool names_plumbing;
+	bool locals;
 	struct runtime_stack runtime_stack; // Of a thread that is held.
 };
 
@@ -28,6 +29,7 @@ struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_se
 		.max_frames = settings->max_frames,
 		.frames = settings->frames,
 		.names_plumbing = settings->names_plumbing,
+		.locals = settings->locals,
 	};
 	return unwinder;
 }
@@ -40,6 +42,11 @@ void unwinder_destroy(struct unwinder *unwinder)
 	rule_cache_destroy(unwinder->cache);
 	arrfree(unwinder->runtime_stack.frames);
 	free(unwinder);
+}
+
+bool unwinder_reads_locals(const struct unwinder *unwinder)
+{
+	return unwinder->locals;
 }
 
 void unwinder_forget_rules(struct unwinder *unwinder)
@@ -83,6 +90,8 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 {
 	struct walk_request request = { unwinder->catalog, unwinder->cache, space, capture,
 					unwinder->max_frames };
+	if (unwinder->locals)
+		trace_release(ret);
 	*ret = (struct trace){ .frames = ret->frames };
 	// The target may exec a program of another architecture after the check.
 	if (unwinder->libunwind && libunwind_supports(capture->arch))

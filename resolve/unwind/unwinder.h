@@ -15,6 +15,7 @@ struct unwind_settings {
 	size_t max_frames;
 	enum frames_mode frames;
 	bool names_plumbing; // Hidden frames are written out too, and so want their lines.
+	bool locals; // Frames are to have their variables.
 	const char **debug_dirs; // A vector.
 };
 
@@ -22,6 +23,8 @@ struct unwinder;
 
 struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_settings *settings);
 void unwinder_destroy(struct unwinder *unwinder);
+
+bool unwinder_reads_locals(const struct unwinder *unwinder);
 
 // Free the rules of all sites so far, which must not be unwound again.
 void unwinder_forget_rules(struct unwinder *unwinder);

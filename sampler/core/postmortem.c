@@ -188,6 +188,7 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 		.arch = core->arch,
 		.note = find_note(postmortem),
 		.from_core = true,
+		.holds_locals = unwinder_reads_locals(request->unwinder),
 	};
 	add_threads(postmortem);
 	snapshot_read_runtime(&postmortem->snapshot, postmortem->memory.space, request->deadline,

@@ -14,6 +14,7 @@ struct snapshot snapshot_begin(const struct process *process)
 							   "%s %s", system.sysname, system.release),
 				  .pid = process->proc.pid,
 				  .name = process->name,
+				  .holds_locals = unwinder_reads_locals(process->unwinder),
 				  .arch = process->arch };
 }
 

@@ -57,6 +57,7 @@ struct snapshot {
 	double cpu_quota; // In CPUs, if its cgroup has been throttled; else 0.
 	int throttled_percent; // Of the quota's periods.
 	bool from_core;
+	bool holds_locals; // It may hold the program's data.
 	struct absent_file *absent; // A vector.
 };
 

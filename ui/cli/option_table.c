@@ -44,6 +44,8 @@ const struct option_entry option_table[OPTION_COUNT] = {
 			    "only threads with this ID, or a name like this glob" },
 	[OPTION_FRAMES] = { "frames", 0, CAPTURING | LOAD, "F",
 			    "mixed (default); all, the interpreter's too; native" },
+	[OPTION_LOCALS] = { "locals", 0, DUMP | CRASH, NULL,
+			    "arguments and local variables too; may show secrets" },
 	[OPTION_SAMPLER] = { "sampler", 0, RECORD | DUMP, "S",
 			     "auto (default); perf, which never stops a thread; ptrace" },
 	[OPTION_UNWINDER] = { "unwinder", 0, CAPTURING, "U", "libdw (default) or libunwind" },

@@ -114,6 +114,9 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 	case OPTION_KERNEL:
 		options->sampling.kernel = true;
 		break;
+	case OPTION_LOCALS:
+		options->sampling.locals = options->unwinding.locals = true;
+		break;
 	case OPTION_THREAD:
 		options->sampling.thread_pattern = value;
 		break;
@@ -210,6 +213,8 @@ static struct error *check_command(const struct options *options, uint64_t given
 	const struct core_paths *paths = &options->core_paths;
 	if (paths->core && options->command == COMMAND_RECORD)
 		return error_new(EINVAL, "--core needs --dump");
+	if (options->sampling.locals && options->no_lines)
+		return error_new(EINVAL, "--locals needs the DWARF that --no-lines leaves unread");
 	if (!paths->core && (paths->program || paths->sysroot))
 		return error_new(EINVAL, "--%s needs --dump --core FILE",
 				 paths->program ? "exe" : "sysroot");

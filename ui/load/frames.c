@@ -3,7 +3,9 @@
 #include <limits.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "sampler/core/loaded.h"
+#include "ui/load/variables.h"
 #include "ui/report/dump/dump.h"
 
 struct listed_module {
@@ -163,16 +165,21 @@ void frames_read(struct field frames, struct snapshot *snapshot, struct trace *t
 {
 	struct source_frame levels[MAX_INLINE_DEPTH];
 	size_t count = 0;
+	struct variable *variables = NULL;
 	field_each(saved, &frames) {
+		variables_read(&saved, &variables);
 		levels[count++] = read_source(&saved);
 		struct field inlined = field_member(&saved, "inlined");
 		if (!field_flag(inlined)) {
 			arrput(trace->frames, read_frame(&saved, snapshot, levels, count));
+			arrlast(trace->frames).variables =
+				variable_store_keep(&trace->store, TAKE(variables));
 			count = 0;
 		} else if (count == MAX_INLINE_DEPTH || saved.index + 1 == field_count(&frames)) {
 			field_reject(&inlined, "false, since some frame must hold those before it");
 		}
 	}
+	arrfree(variables);
 }
 
 void frames_release(struct trace *trace)

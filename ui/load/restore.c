@@ -7,6 +7,7 @@
 #include "resolve/base/scoped.h"
 #include "ui/load/frames.h"
 #include "ui/load/runtime.h"
+#include "ui/load/variables.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/wait_json.h"
 
@@ -116,6 +117,7 @@ static void read_thread(const struct field *saved, struct snapshot *snapshot)
 	snapshot->from_core |= capture == CAPTURE_CORE;
 	thread.method = capture % CAPTURE_CORE;
 	read_state(saved, &thread);
+	thread.trace.registers = variable_store_keep(&thread.trace.store, registers_read(saved));
 	frames_read(field_required(saved, "frames"), snapshot, &thread.trace);
 	arrput(snapshot->threads, thread);
 }
@@ -188,6 +190,7 @@ static void read_processes(const struct field *dump, struct snapshot **ret)
 {
 	struct snapshot common = { .taken_at = read_time(field_required(dump, "time")) };
 	common.system = field_text(field_member(dump, "system"));
+	common.holds_locals = holdings_include(dump, "locals");
 	common.longest_pause = read_pause(dump, 0);
 	struct field processes = field_required(dump, "processes");
 	if (!field_count(&processes))

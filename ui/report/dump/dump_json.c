@@ -4,6 +4,7 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
+#include "ui/report/dump/variables.h"
 #include "ui/report/dump/wait_json.h"
 #include "ui/report/json.h"
 
@@ -34,6 +35,7 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 	if (thread->waits_for_cpu)
 		json_object_set_new(object, "waits_for_cpu", json_true());
 	put_crash(object, &thread->crash);
+	registers_put_json(object, thread->trace.registers);
 	if (snapshot->from_core)
 		json_put_text(object, "capture", "core");
 	else if (thread->method)
@@ -147,6 +149,17 @@ static void write_process(FILE *stream, const struct snapshot *snapshot, struct 
 	json_end_array(stream, object);
 }
 
+// What makes the dump unfit for a public report.
+static void put_holdings(json_t *object, const struct snapshot *snapshot)
+{
+	json_t *holds = json_array();
+	if (snapshot->holds_locals)
+		json_array_append_new(holds, json_string("locals"));
+	if (json_array_size(holds))
+		json_object_set(object, "holds", holds);
+	json_decref(holds);
+}
+
 void dump_write_json(FILE *stream, struct dump dump, struct namer *namer)
 {
 	int64_t longest_pause = 0;
@@ -158,6 +171,7 @@ void dump_write_json(FILE *stream, struct dump dump, struct namer *namer)
 	json_put_text(object, "time", dump_format_time(dump.snapshots).text);
 	json_put_text(object, "system", dump.snapshots->system);
 	json_put_number(object, "longest_pause_us", longest_pause / MICROSECOND);
+	put_holdings(object, dump.snapshots);
 	json_begin_array(stream, object, "processes");
 	dump_each(snapshot, dump) {
 		fputs(snapshot == dump.snapshots ? "" : ", ", stream);

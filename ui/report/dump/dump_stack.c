@@ -4,6 +4,7 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/frame.h"
 #include "ui/report/dump/frame_cache.h"
+#include "ui/report/dump/variables.h"
 #include "ui/report/json.h"
 #include "ui/report/text.h"
 
@@ -19,7 +20,8 @@ static struct recursion recursion_at(const struct frame *frames, size_t count, s
 {
 	for (size_t period = 1; period <= MAX_PERIOD; period++) {
 		size_t end = first + period;
-		while (end < count && !frame_compare(&frames[end], &frames[end - period]))
+		while (end < count &&
+		       !frame_compare_with_values(&frames[end], &frames[end - period]))
 			end++;
 		size_t folded = (end - first - period) / period * period;
 		if (folded >= MIN_FOLDED)
@@ -39,10 +41,15 @@ static void format_text(FILE *stream, const struct frame *frame, void *columns)
 	frame_write_text(stream, frame, columns);
 }
 
-// The number goes over the spaces that start the last line.
-static void write_numbered(FILE *stream, struct bytes text, size_t number)
+// The number goes over the spaces that start the frame's own line, which only its variables follow.
+static void write_numbered(FILE *stream, const struct frame *frame, struct bytes text,
+			   size_t number)
 {
 	const uint8_t *newline = memrchr(text.data, '\n', text.size - 1);
+	vec_each(variable, frame->variables) {
+		if (!variable->depth)
+			newline = memrchr(text.data, '\n', (size_t)(newline - text.data));
+	}
 	size_t done = newline ? (size_t)(newline + 1 - text.data) : 0;
 	fwrite(text.data, 1, done, stream);
 	char label[24];
@@ -58,7 +65,7 @@ static void write_frames(FILE *stream, const struct frame *frames, size_t count,
 		struct recursion recursion = recursion_at(frames, count, i);
 		size_t first = i;
 		for (; i < first + recursion.period; i++)
-			write_numbered(stream, frame_cache_get(cache, &frames[i]), i);
+			write_numbered(stream, &frames[i], frame_cache_get(cache, &frames[i]), i);
 		if (!recursion.folded)
 			continue;
 		fprintf(stream, "  ... frames #%zu-#%zu repeat #%zu", i, i + recursion.folded - 1,
@@ -93,6 +100,7 @@ void dump_write_trace(FILE *stream, const struct trace *trace)
 	if (frames)
 		write_frames(stream, frames + top, numbered, &cache);
 	arrfree(frames);
+	registers_write_text(stream, trace->registers);
 	if (!trace->runtime_problem)
 		return;
 	fputs("  interpreted frames are missing: ", stream);

@@ -35,6 +35,8 @@ static void write_title(FILE *stream, struct dump dump)
 	fputs(first->arch->name, stream);
 	if (dump.count > 1)
 		fprintf(stream, "  %zu processes", dump.count);
+	if (first->holds_locals)
+		fputs("  holds the values of variables", stream);
 	fputc('\n', stream);
 }
 

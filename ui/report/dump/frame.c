@@ -4,11 +4,13 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "ui/report/dump/variables.h"
 #include "ui/report/json.h"
 #include "ui/report/text.h"
 
 #define MAX_NAME_COLUMN 56 // One long name should not push all the others apart.
 #define MAX_SOURCE_COLUMN 28
+#define VARIABLE_INDENT 4
 #define INLINED "(inlined)"
 
 // A frame's names, which the namer may be replacing meanwhile.
@@ -127,6 +129,8 @@ void frame_write_text(FILE *stream, const struct frame *frame, const struct fram
 			write_module(stream, &named);
 		}
 		fputc('\n', stream);
+		variables_write_text(stream, frame->variables, named.inlined - level,
+				     columns->index + VARIABLE_INDENT);
 	}
 }
 
@@ -171,6 +175,7 @@ static json_t *level_json(const struct named_frame *named, size_t level)
 	if (frame->exact)
 		json_object_set_new(object, "exact", json_true());
 	json_put_text(object, "via", frame_via_text(frame->via));
+	variables_put_json(object, frame->variables, named->inlined - level);
 	return object;
 }
 

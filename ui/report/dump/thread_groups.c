@@ -26,7 +26,7 @@ static int compare_stacks(const struct thread_snapshot *a, const struct thread_s
 	order = order ? order : COMPARE(a->trace.end, b->trace.end);
 	order = order ? order : COMPARE(depth, arrlenu(b->trace.frames));
 	for (size_t i = 0; !order && i < depth; i++)
-		order = frame_compare(&a->trace.frames[i], &b->trace.frames[i]);
+		order = frame_compare_with_values(&a->trace.frames[i], &b->trace.frames[i]);
 	return order;
 }
 

@@ -6,11 +6,17 @@
 #define BUSY_SAMPLES 8 // A thread is busy if it has that many samples,
 #define BUSY_PERIODS 400 // within this many periods.
 
+// It avoids the period that was asked for, a round number at which loops are likely to run.
+static int64_t draw_period(struct recording *recording, bool longer)
+{
+	int64_t period = recording->settings.period;
+	int64_t change = recording_random(recording, period / 12, period / 3);
+	return longer ? period + change : period - change;
+}
+
 int64_t jitter_period(struct recording *recording)
 {
-	int64_t mean =
-		recording->settings.period * 2 * SAMPLES_PER_PERIOD / (2 * SAMPLES_PER_PERIOD + 1);
-	return recording_random(recording, mean * 2 / 3, mean * 4 / 3);
+	return draw_period(recording, recording_random(recording, 0, 1));
 }
 
 static bool is_long_ago(const struct recording *recording, int64_t then, int64_t now)
@@ -52,6 +58,9 @@ int64_t jitter_weigh(struct recording *recording, struct recorded_thread *thread
 	if (sample->origin.inherited)
 		return weigh_inherited(recording, thread, sample);
 	jitter->sampled_at = sample->time;
+	int64_t most = SAMPLES_PER_PERIOD * recording->settings.period;
+	jitter->lag += sample->origin.period - recording->settings.period;
+	jitter->lag = MAX(MIN(jitter->lag, most), -most);
 	if (jitter->samples++ < SAMPLES_PER_PERIOD)
 		return sample->origin.period + jitter->dropped / SAMPLES_PER_PERIOD;
 	jitter->due = sample->origin;
@@ -68,9 +77,10 @@ void jitter_apply(struct recording *recording, struct recorded_thread *thread, i
 	// A timer that was restarted during a wait would be in step with the work that follows.
 	if (!set || thread->ledger.account.phase == PHASE_BLOCKED)
 		return;
-	perf_set_period(set, jitter->due.event, jitter_period(recording));
 	jitter->dropped = (now - jitter->sampled_at) % jitter->due.period;
+	jitter->lag += jitter->dropped;
 	jitter->samples = 0;
+	perf_set_period(set, jitter->due.event, draw_period(recording, jitter->lag < 0));
 }
 
 void jitter_review(const struct recording *recording, struct recorded_thread *thread, int64_t now)

@@ -6,7 +6,7 @@
 
 #include "sampler/record/recording.h"
 
-// A random period that gives the recording's rate on average.
+// A random period near the recording's.
 int64_t jitter_period(struct recording *recording);
 
 // The CPU time that a sample from a main or own timer stands for; 0 if it is to be ignored.

@@ -12,6 +12,7 @@ struct thread_jitter {
 	int64_t sampled_at; // By a timer whose period we can change.
 	unsigned samples; // Since the last change.
 	int64_t dropped; // The part of a period that was cut off then.
+	int64_t lag; // Behind the rate that was asked for.
 	struct sample_origin due; // The timer to change next, if it has a set.
 };
 

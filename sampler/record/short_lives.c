@@ -6,7 +6,7 @@
 #define SAMPLES_PER_LIFE 24
 #define MAX_SPEED_UP 50 // Over the rate that was asked for.
 #define MAX_SAMPLES_PER_SECOND 8000 // From all fast timers together.
-#define ASSUMED_LIFE (16 * MILLISECOND) // Until one has ended.
+#define ASSUMED_LIFE (12 * MILLISECOND) // Until one has ended.
 #define LIVES_AVERAGED 8
 #define LONG_LIFE_PERIODS 10
 #define MIN_LONG_LIFE (50 * MILLISECOND)
@@ -41,10 +41,10 @@ static struct perf_extra choose_settings(struct recording *recording)
 			  period < perf_stream_least_period(stream, false);
 	period = MIN(MAX(period, perf_stream_least_period(stream, small_copy)),
 		     recording->settings.period);
-	return (struct perf_extra){ .role = PERF_FAST_TIMER,
-				    .period =
-					    recording_random(recording, period / 2, period * 3 / 2),
-				    .small_copy = small_copy };
+	// Lives that are alike must not all be sampled at the same ages.
+	if (lives->mean_life)
+		period = recording_random(recording, period / 2, period * 3 / 2);
+	return (struct perf_extra){ PERF_FAST_TIMER, period, .small_copy = small_copy };
 }
 
 // Give @timer a new event, on the thread @tid.

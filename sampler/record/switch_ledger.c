@@ -4,6 +4,8 @@
 #include "resolve/base/containers.h"
 
 #define MAX_WAKE_DELAY SECOND
+#define LENGTH_UNIT (4 * MICROSECOND)
+#define FINE_OCTAVES 7 // Up to half a millisecond.
 
 static void advance(struct switch_ledger *ledger, int64_t time)
 {
@@ -27,12 +29,16 @@ static void advance(struct switch_ledger *ledger, int64_t time)
 		account->wait_owed += elapsed;
 }
 
-// The class of the phase so far.
+// The class of the phase so far. A peek takes a while, so it misses more of the shorter of two
+// short waits: there, each doubling of the length is split in four.
 static struct length_class *class_in(const struct switch_ledger *ledger,
 				     struct length_class *classes)
 {
-	int64_t length = (ledger->account.until - ledger->phase_start) / (8 * MICROSECOND);
-	return &classes[MIN(63 - __builtin_clzll((uint64_t)length | 1), LENGTH_CLASSES - 1)];
+	int64_t length = MAX((ledger->account.until - ledger->phase_start) / LENGTH_UNIT, 4);
+	int octave = 63 - __builtin_clzll((uint64_t)length);
+	int64_t index = octave < FINE_OCTAVES ? 4 * (octave - 3) + (length >> (octave - 2))
+					      : 4 * (FINE_OCTAVES - 2) + octave - FINE_OCTAVES;
+	return &classes[MIN(index, LENGTH_CLASSES - 1)];
 }
 
 static void hold_waits(struct switch_ledger *ledger, const struct stack *stack, int64_t time,
@@ -228,8 +234,11 @@ static void flush_preemptions(struct switch_ledger *ledger, int64_t keep)
 			       stacks_queued(account->accounting->stacks, ledger->left_stack), 0,
 			       owed_take(&account->ready_owed, 0));
 	account_charge(account, alone, 0, owed_take(&account->ready_owed, keep));
-	for (size_t i = 0; i < LENGTH_CLASSES; i++)
-		account_charge(account, alone, 0, owed_take(&ledger->preemptions[i].owed, keep));
+	for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+		if (ledger->preemptions[i].owed > keep)
+			account_charge(account, alone, 0,
+				       owed_take(&ledger->preemptions[i].owed, keep));
+	}
 }
 
 static void flush_cpu(struct switch_ledger *ledger)

@@ -72,6 +72,21 @@ TEST(missed_waits_take_the_stack_of_waits_of_their_length)
 	arrfree(accounting.charges);
 }
 
+TEST(a_short_wait_that_peeks_seldom_hit_keeps_its_time)
+{
+	struct accounting accounting = open_accounting();
+	struct ledger ledger;
+	ledger_open(&ledger, &accounting, 1, 0, NULL);
+	int64_t now = 0;
+	for (int i = 0; i < 100; i++) {
+		now = block(&ledger, now, 70 * US, i == 50 ? SHORT_WAIT : -1);
+		now = block(&ledger, now, 110 * US, LONG_WAIT);
+	}
+	ledger_close(&ledger, now);
+	assert_int_equal(charged(&accounting, SHORT_WAIT), 7 * MS);
+	arrfree(accounting.charges);
+}
+
 TEST(a_preemption_is_not_work)
 {
 	struct accounting accounting = open_accounting();
@@ -250,6 +265,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(missed_waits_take_the_stack_of_waits_of_their_length),
+		cmocka_unit_test(a_short_wait_that_peeks_seldom_hit_keeps_its_time),
 		cmocka_unit_test(a_preemption_is_not_work),
 		cmocka_unit_test(time_that_perf_hides_is_labelled),
 		cmocka_unit_test(a_gap_without_system_time_is_not_the_kernels),

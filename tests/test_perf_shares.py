@@ -61,6 +61,15 @@ def test_jobs_of_25_ms_at_the_default_rate(lab, user):
 
 
 @WAYS
+def test_short_jobs_keep_the_stacks_of_their_waits(lab, user):
+    """A peek hits the shorter wait in one job in five, so most jobs take an earlier one's stack."""
+    profile = record_phases(lab, user, [], 2, "short", "sleep:2000", "compute:6000", "sleep:7000")
+    own, queued = read_truth(profile.stdout)
+    for name in "phase_0", "phase_2":
+        assert 0.75 * own[name] < profile.time(name) < 1.25 * (own[name] + queued[name])
+
+
+@WAYS
 def test_a_shells_short_children_are_sampled(lab, user):
     script = 'for i in $(seq 300); do "$0" 0 compute:1200; done'
     profile = lab.record("--cpu", "--children", "--", "sh", "-c", script, lab.build("phases.c"),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/record/batch.h"
+#include "sampler/record/shared_waits.h"
 
 #define JITTER_PERIODS 2 // How late a sample may be.
 
@@ -14,6 +15,7 @@ struct accounting {
 	struct charge *charges; // A vector.
 	int64_t blocked_total; // Charged to the stacks of waits.
 	const struct stack *kernel, *ready, *lost, *cpu_unsampled, *wait_unsampled; // Labels.
+	struct shared_waits shared_waits;
 };
 
 enum phase {

@@ -36,6 +36,7 @@ static void begin_epoch(struct recording *recording, int64_t now)
 					  &accounting->wait_unsampled };
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
 		stacks_carry_over(stacks, labels[i]);
+	accounting->shared_waits = (struct shared_waits){ 0 };
 	hash_each(thread, recording->table.threads)
 		carry_over_thread(stacks, thread);
 	stacks->carried_bytes = stacks->bytes;

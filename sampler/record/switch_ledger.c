@@ -293,6 +293,22 @@ static void close_cpu(struct switch_ledger *ledger)
 		       owed_take(&account->cpu_owed, 0), 0);
 }
 
+static void share_waits(struct switch_ledger *ledger)
+{
+	struct account *account = &ledger->account;
+	struct shared_waits *shared = &account->accounting->shared_waits;
+	const struct stack *own =
+		account->wait_stack ? account->wait_stack : account->running_stack;
+	for (size_t i = 0; own && i < LENGTH_CLASSES; i++) {
+		struct length_class *class = &ledger->waits[i];
+		const struct stack *stack = class->owed ? shared_waits_find(shared, i, own) : NULL;
+		if (stack)
+			hold_waits(ledger, stack, owed_take(&class->owed, 0), 1);
+		else if (class->stack)
+			shared_waits_add(shared, i, class->stack);
+	}
+}
+
 void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
@@ -304,6 +320,7 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 	flush_cpu(ledger);
 	close_cpu(ledger);
 	flush_preemptions(ledger, 0);
+	share_waits(ledger);
 	flush_waits(ledger, 0);
 	charge_ended_waits(ledger);
 }

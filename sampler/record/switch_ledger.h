@@ -3,7 +3,6 @@
 
 #include "sampler/record/account.h"
 
-#define LENGTH_CLASSES 32
 #define ENDED_WAITS 8
 
 // Times off the CPU whose stack was not seen take the latest stack seen for about their length.

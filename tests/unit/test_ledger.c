@@ -22,7 +22,7 @@ enum {
 // Only their addresses matter.
 static const struct stack *stack(int index)
 {
-	static uint64_t places[STACK_COUNT];
+	static uint64_t places[STACK_COUNT][sizeof(struct stack)];
 	return (const struct stack *)&places[index];
 }
 

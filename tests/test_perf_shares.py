@@ -78,6 +78,12 @@ def test_a_shells_short_children_are_sampled(lab, user):
     assert profile.share("phase_0") > 20
 
 
+def test_a_thread_that_lives_long_goes_back_to_the_ordinary_rate(lab):
+    """The fast timer alone would take 800 samples."""
+    profile = record_phases(lab, False, ["--cpu"], 0.8, "compute:1000")
+    assert int(profile.closing["samples"]) < 256 + 2 * 80
+
+
 @WAYS
 def test_time_after_a_yield_is_not_work(lab, user):
     profile = record_phases(lab, user, ["-F", 999], 1, "one-cpu", "compute:500", "yield-to:1500")

@@ -212,6 +212,8 @@ static void on_record(void *context, struct perf_record *record)
 		thread && thread->process->pid == record->pid
 			? thread->process
 			: process_table_find(&recording->processes, record->pid);
+	if (record->kind == RECORD_SAMPLE && record->origin.role == PERF_FAST_TIMER)
+		short_lives_sample(recording, thread, record);
 	// Old kernels let child processes inherit the events whether or not we ask.
 	if (!process && record->kind != RECORD_LOST && record->kind != RECORD_FORK)
 		return;

@@ -126,9 +126,8 @@ static void take_timed(struct recording *recording, struct recorded_thread *thre
 		thread->perf.cpu_time += period;
 		thread_table_activate(&recording->table, thread, sample->time);
 	}
-	if (sample->origin.role == PERF_FAST_TIMER &&
-	    !short_lives_sample(recording, thread, sample,
-				unwound && recording->trace.end == END_STACK_MISSING))
+	if (unwound && recording->trace.end == END_STACK_MISSING &&
+	    short_lives_explain_cut(recording, sample))
 		return;
 	if (unwound)
 		watch_for_shortfall(recording, thread, &sample->capture);

@@ -130,35 +130,40 @@ void short_lives_exit(struct recording *recording, const struct recorded_thread 
 		MIN(length, life->period / (life->samples ? 4 : 1));
 }
 
-bool short_lives_sample(struct recording *recording, struct recorded_thread *thread,
-			const struct perf_record *sample, bool cut)
+void short_lives_sample(struct recording *recording, struct recorded_thread *thread,
+			const struct perf_record *sample)
 {
 	struct short_lives *lives = &recording->perf.short_lives;
-	struct thread_life *life = &thread->perf.life;
+	struct fast_timer *timer = NULL;
+	vec_each(candidate, lives->timers)
+		timer = candidate->set == sample->origin.set ? candidate : timer;
+	if (!timer)
+		return;
 	int64_t period = sample->origin.period;
-	life->sampled_at = sample->time;
-	life->sampled_time += period;
-	life->samples++;
 	lives->sampled_time += period;
-	lives->stacks_are_deep |= cut && sample->capture.ranges[0].bytes.size >= PERF_SMALL_COPY;
-	bool full_copy = true;
-	vec_each(timer, lives->timers) {
-		if (timer->set != sample->origin.set)
-			continue;
+	timer->used_at = sample->time;
+	struct thread_life *life = thread ? &thread->perf.life : NULL;
+	if (life) {
 		life->timer = timer->number;
-		full_copy = !timer->small_copy;
-		timer->used_at = sample->time;
-		if (timer->owner == thread->task.tid) {
-			timer->balance -= period;
-		} else if (life->sampled_time > long_life(recording) ||
-			   life->samples > MAX_SAMPLES_PER_LIFE) {
-			timer->outgrown_by = thread->task.tid;
-		} else {
-			timer->balance = MIN(timer->balance + OWNER_TIME_PER_CHILD_TIME * period,
-					     OWNER_TIME_PER_CHILD_TIME * long_life(recording));
-		}
+		life->sampled_at = sample->time;
+		life->sampled_time += period;
+		life->samples++;
 	}
-	return full_copy;
+	if (!life || timer->owner == sample->tid)
+		timer->balance -= period;
+	else if (life->sampled_time > long_life(recording) || life->samples > MAX_SAMPLES_PER_LIFE)
+		timer->outgrown_by = sample->tid;
+	else
+		timer->balance = MIN(timer->balance + OWNER_TIME_PER_CHILD_TIME * period,
+				     OWNER_TIME_PER_CHILD_TIME * long_life(recording));
+}
+
+bool short_lives_explain_cut(struct recording *recording, const struct perf_record *sample)
+{
+	bool too_small = sample->origin.role == PERF_FAST_TIMER &&
+			 sample->capture.ranges[0].bytes.size == PERF_SMALL_COPY;
+	recording->perf.short_lives.stacks_are_deep |= too_small;
+	return too_small;
 }
 
 bool short_lives_is_sampling(const struct recording *recording,
@@ -176,7 +181,9 @@ static bool maintain(struct recording *recording, struct fast_timer *timer, int6
 	struct recorded_thread *old = thread_table_find(&recording->table, timer->outgrown_by);
 	pid_t youngest = timer->youngest;
 	timer->youngest = 0;
-	if (owner && timer->balance < 0) {
+	if (!owner && timer->balance < 0)
+		return false;
+	if (timer->balance < 0) {
 		struct thread_life *life = &owner->perf.life;
 		life->rest_until = now + life->next_rest;
 		life->next_rest = MIN(2 * life->next_rest + long_life(recording),
@@ -186,11 +193,11 @@ static bool maintain(struct recording *recording, struct fast_timer *timer, int6
 	if (!old && !youngest)
 		return owner || now - timer->used_at < SECOND;
 	struct perf_extra settings = choose_settings(recording);
-	if (old) {
-		// Its inherited timer would go on at the same points of every such life.
+	// Its inherited timer would go on at the same points of every such life.
+	if (old && old->selected)
 		jitter_give_timer(recording, old);
+	if (old)
 		return open_on(recording, timer, timer->owner, &settings);
-	}
 	// The kernel does not change the period of a thread that has exited.
 	if (!owner || settings.small_copy != timer->small_copy) {
 		open_on(recording, timer, owner ? timer->owner : youngest, &settings);

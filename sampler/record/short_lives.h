@@ -16,9 +16,12 @@ void short_lives_fork(struct recording *recording, struct recorded_thread *paren
 		      struct recorded_thread *child);
 void short_lives_exit(struct recording *recording, const struct recorded_thread *thread);
 
-// A sample from a fast timer, whose stack may be @cut. Returns whether its copy had the full size.
-bool short_lives_sample(struct recording *recording, struct recorded_thread *thread,
-			const struct perf_record *sample, bool cut);
+// Every sample from a fast timer, wanted or not. @thread is NULL if it is not followed.
+void short_lives_sample(struct recording *recording, struct recorded_thread *thread,
+			const struct perf_record *sample);
+
+// The stack of @sample was cut. Returns whether that is due to a small copy, which then ends.
+bool short_lives_explain_cut(struct recording *recording, const struct perf_record *sample);
 
 // Whether a fast timer is sampling @thread at @time, so that slower ones are to be ignored.
 bool short_lives_is_sampling(const struct recording *recording,

@@ -35,7 +35,7 @@ static struct length_class *class_in(const struct switch_ledger *ledger,
 				     struct length_class *classes)
 {
 	int64_t length = MAX((ledger->account.until - ledger->phase_start) / LENGTH_UNIT, 4);
-	int octave = 63 - __builtin_clzll((uint64_t)length);
+	int64_t octave = 63 - __builtin_clzll((uint64_t)length);
 	int64_t index = octave < FINE_OCTAVES ? 4 * (octave - 3) + (length >> (octave - 2))
 					      : 4 * (FINE_OCTAVES - 2) + octave - FINE_OCTAVES;
 	return &classes[MIN(index, LENGTH_CLASSES - 1)];

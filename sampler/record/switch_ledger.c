@@ -5,7 +5,9 @@
 
 #define MAX_WAKE_DELAY SECOND
 #define LENGTH_UNIT (4 * MICROSECOND)
-#define FINE_OCTAVES 7 // Up to half a millisecond.
+#define FINE_OCTAVES 7 // Up to half a millisecond,
+#define FINE_CLASSES 20 // which makes this many.
+#define UNSEEN_PERIODS 8 // How much of other preemptions one sampled switch may stand for.
 
 static void advance(struct switch_ledger *ledger, int64_t time)
 {
@@ -37,7 +39,7 @@ static struct length_class *class_in(const struct switch_ledger *ledger,
 	int64_t length = MAX((ledger->account.until - ledger->phase_start) / LENGTH_UNIT, 4);
 	int64_t octave = 63 - __builtin_clzll((uint64_t)length);
 	int64_t index = octave < FINE_OCTAVES ? 4 * (octave - 3) + (length >> (octave - 2))
-					      : 4 * (FINE_OCTAVES - 2) + octave - FINE_OCTAVES;
+					      : FINE_CLASSES + octave - FINE_OCTAVES;
 	return &classes[MIN(index, LENGTH_CLASSES - 1)];
 }
 
@@ -76,11 +78,14 @@ static void end_preemption(struct switch_ledger *ledger)
 {
 	struct account *account = &ledger->account;
 	struct length_class *class = class_in(ledger, ledger->preemptions);
-	if (ledger->left_stack)
-		class->stack = stacks_queued(account->accounting->stacks, ledger->left_stack);
+	const struct accounting *accounting = account->accounting;
 	class->owed += owed_take(&account->ready_owed, 0);
-	if (class->stack)
+	if (ledger->left_stack) {
+		class->stack = stacks_queued(accounting->stacks, ledger->left_stack);
 		account_charge(account, class->stack, 0, owed_take(&class->owed, 0));
+	}
+	account_charge(account, accounting->ready, 0,
+		       owed_take(&class->owed, UNSEEN_PERIODS * accounting->period));
 }
 
 // An event shows that the thread was on a CPU just before it.
@@ -223,21 +228,22 @@ static void charge_ended_waits(struct switch_ledger *ledger)
 	}
 }
 
-// Preemptions without a stack wait for one, up to @keep, if any is to be expected.
-static void flush_preemptions(struct switch_ledger *ledger, int64_t keep)
+// Preemptions that were not sampled wait for one that is, if @more_will_come.
+static void flush_preemptions(struct switch_ledger *ledger, bool more_will_come)
 {
 	struct account *account = &ledger->account;
-	const struct stack *alone = account->accounting->ready;
-	keep = ledger->leaves_sampled ? keep : 0;
-	if (ledger->left_stack && account->ready_owed)
+	const struct accounting *accounting = account->accounting;
+	if (account->ready_owed)
 		account_charge(account,
-			       stacks_queued(account->accounting->stacks, ledger->left_stack), 0,
-			       owed_take(&account->ready_owed, 0));
-	account_charge(account, alone, 0, owed_take(&account->ready_owed, keep));
-	for (size_t i = 0; i < LENGTH_CLASSES; i++) {
-		if (ledger->preemptions[i].owed > keep)
-			account_charge(account, alone, 0,
-				       owed_take(&ledger->preemptions[i].owed, keep));
+			       ledger->left_stack
+				       ? stacks_queued(accounting->stacks, ledger->left_stack)
+				       : accounting->ready,
+			       0, owed_take(&account->ready_owed, 0));
+	for (size_t i = 0; !more_will_come && i < LENGTH_CLASSES; i++) {
+		struct length_class *class = &ledger->preemptions[i];
+		if (class->owed)
+			account_charge(account, class->stack ? class->stack : accounting->ready, 0,
+				       owed_take(&class->owed, 0));
 	}
 }
 
@@ -265,7 +271,7 @@ void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 	int64_t patience = account_patience(account);
 	advance(ledger, time);
 	flush_cpu(ledger);
-	flush_preemptions(ledger, patience);
+	flush_preemptions(ledger, ledger->leaves_sampled);
 	// A thread of which nothing is known yet may turn out to be running.
 	if (ledger->wait_known)
 		account_charge_wait(account, account->wait_stack,
@@ -319,7 +325,7 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 		end_wait(ledger);
 	flush_cpu(ledger);
 	close_cpu(ledger);
-	flush_preemptions(ledger, 0);
+	flush_preemptions(ledger, false);
 	share_waits(ledger);
 	flush_waits(ledger, 0);
 	charge_ended_waits(ledger);

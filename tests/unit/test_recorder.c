@@ -212,7 +212,10 @@ TEST(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone)
 {
 	struct replay seen = { 0 };
 	take_turns(&seen, 3);
-	assert_int_equal(replay_time(&seen, NULL, "yield;[waiting for a CPU]"), 750 * MS);
+	// A preemption that was not sampled, and that a batch cuts in two, has its first part
+	// alone.
+	assert_near(replay_time(&seen, NULL, "yield;[waiting for a CPU]"), 720 * MS, 30 * MS);
+	assert_int_equal(replay_time(&seen, NULL, "compute;[waiting for a CPU]"), 0);
 	replay_release(&seen);
 	struct replay unseen = { .kernel_hidden = true };
 	take_turns(&unseen, 0);

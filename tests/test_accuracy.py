@@ -22,17 +22,14 @@ def record(lab, mode, way, *options, seconds=SECONDS):
 def check(lab, mode, way, **length):
     profile, elapsed, truth = record(lab, mode, way, **length)
     assert len(truth) == 3
-    # The example cannot tell its waits for a CPU from its work, and they fall evenly on that.
-    placed = profile.total - profile.stacks.get((scoring.QUEUED,), 0)
-    measured = {name: 100 * profile.time(*["descend"] * 30, f"{mode}_round", name) / placed
-                for name in truth}
     labels = {stack[0]: weight for stack, weight in profile.stacks.items() if len(stack) == 1}
-    # The program counts a wait for a CPU to the function that lost it. Only root can see which.
-    unplaced = 100 * labels.get("[waiting for a CPU]", 0) / profile.total if way == USER else 0
-    if mode == "cpu":
-        measured = {name: share / (1 - unplaced / 100) for name, share in measured.items()}
-    else:
-        measured["compute"] += unplaced
+    times = {name: profile.time(*["descend"] * 30, f"{mode}_round", name) for name in truth}
+    # The example cannot tell its waits for a CPU from its work. Those that are shown alone fall
+    # evenly on that, except that with perf they are preemptions, which only computing suffers.
+    unplaced = labels.get(scoring.QUEUED, 0)
+    if mode == "mixed" and way != NO_PERF:
+        times["compute"], unplaced = times["compute"] + unplaced, 0
+    measured = {name: 100 * time / (profile.total - unplaced) for name, time in times.items()}
     assert measured == pytest.approx(truth, abs=3), (profile.stderr, labels)
     assert profile.time("main") >= 0.98 * profile.attributed
     assert profile.total == pytest.approx(elapsed * 1e6, rel=0.02)

@@ -94,7 +94,8 @@ def test_time_after_a_yield_is_not_work(lab, user):
     assert time_queued(profile, "phase_0") <= queued["phase_0"] + 3 * points
     assert profile.time(QUEUED) == pytest.approx(sum(queued.values()), abs=3 * points)
     if not user and os.geteuid() == 0:
-        assert time_queued(profile, "phase_1") > 0.5 * queued["phase_1"]
+        # Switches go unsampled, and so alone, while livestack itself has no CPU.
+        assert time_queued(profile, "phase_1") > 0.25 * queued["phase_1"]
 
 
 @pytest.mark.parametrize("phases", [["compute:1000"], ["compute:200", "sleep:500"]],

@@ -248,13 +248,14 @@ struct layout_table flow_to_return(const struct frame_query *query, bool within_
 	struct frame_layout found;
 	const struct frame_layout *layout =
 		state && frame_layout_from_return(query->arch, state, &found) ? &found : NULL;
-	struct layout_table table = { .steps = search.steps };
+	struct layout_table table = { 0 };
 	uint64_t pc = query->pc.v;
 	// A search that is short, or whose failure may be particular to the pc, is not shared.
 	if (query->after_call || (state && !layout) || search.steps <= FEW_STEPS) {
 		add_span(&table, pc - query->after_call, pc + !query->after_call, layout);
 		return table;
 	}
+	table.steps = search.steps;
 	HASH_SORT(search.visits, compare_visits);
 	hash_each(visit, search.visits) {
 		unsigned length = visit->step.kind == FLOW_CALL ? 1 : visit->step.length;
@@ -334,7 +335,9 @@ struct layout_table flow_from_prologue(const struct frame_query *query)
 	struct block *blocks = list_blocks(query, PROLOGUE_REACH);
 	struct layout_table table = { 0 };
 	size_t steps = 0;
-	for (size_t i = arrlenu(blocks); i-- && !table.spans && steps < MAX_STEPS_TO_RETURN;) {
+	// This is repeated for each site, and a function has far more instructions than calls.
+	size_t most = query->after_call ? MAX_STEPS_TO_RETURN : MAX_STEPS_PAST_CALLS;
+	for (size_t i = arrlenu(blocks); i-- && !table.spans && steps < most;) {
 		struct link_range bounds = { { blocks[i].start },
 					     { query->pc.v + PROLOGUE_REACH } };
 		SEARCH(search, query, bounds);

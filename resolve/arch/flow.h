@@ -20,7 +20,7 @@ struct layout_span {
 struct layout_table {
 	struct layout_span *spans; // A sorted vector.
 	struct frame_layout *layouts; // A vector.
-	size_t steps; // What the search cost.
+	size_t steps; // What the search cost; 0 if the table serves no other pc.
 };
 
 void layout_table_release(struct layout_table *table);

@@ -42,7 +42,7 @@ struct trampoline {
 // How libgcc delivers an exception.
 struct exception_abi {
 	uint64_t regs; // Those that carry it to the handler.
-	uint8_t first_argument; // The register in which a static function gets it.
+	uint8_t first_argument; // The register for a static function's first argument.
 	uint16_t context_cfa; // The offset of the CFA in struct _Unwind_Context. The return address
 			      // is next.
 };
@@ -50,7 +50,7 @@ struct exception_abi {
 // Go's own conventions. Its switches of stack are followed only where @g is not 0.
 struct go_abi {
 	uint8_t g; // The register that points to the running goroutine.
-	uint8_t saved_system_sp; // Where in its frame cgocallback keeps the one before it.
+	uint8_t saved_system_sp; // The offset in cgocallback's frame of g0's earlier sp.
 };
 
 // The linker's code that jumps on to a function in another module.
@@ -100,7 +100,7 @@ struct arch {
 	bool signs_return_addresses;
 	bool has_descriptors; // A function's symbol points into .opd, not at its code.
 	bool mmap_takes_pointer; // To its arguments.
-	uint8_t local_entry_offset; // What calls within a module skip of a function.
+	uint8_t local_entry_offset; // The bytes of a function that local calls skip.
 	bool stubs_among_code; // Call stubs are not in a PLT section.
 
 	uint8_t sp, fp;
@@ -117,7 +117,7 @@ struct arch {
 	struct perf_layout perf;
 	const struct syscall_table *syscalls;
 	struct syscall_instruction syscall_instruction;
-	// Their registers. On PowerPC and aarch64 the call's result replaces the first.
+	// The arguments' registers. On PowerPC and aarch64 the call's result replaces the first.
 	uint8_t syscall_arguments[SYSCALL_ARGUMENTS];
 
 	// The ABI's frame pointer chain, back chain or frame record.

@@ -4,7 +4,7 @@
 #include "resolve/base/scoped.h"
 
 #define MAX_STEPS_TO_RETURN 60000
-#define MAX_STEPS_PAST_CALLS 4000 // A call may not return, so what follows is ever less sure.
+#define MAX_STEPS_PAST_CALLS 4000 // A call may not return, so the code after it is less certain.
 #define FEW_STEPS 8
 #define PROLOGUE_REACH 4096 // In bytes.
 #define RESYNC_BYTES 128 // Decoding from any byte falls in with x86's instructions within this.

@@ -71,7 +71,7 @@ struct stored_cfa {
 	int32_t depth;
 };
 
-// Frames that take more than their rule to leave.
+// Frames that the walker must treat specially to find their callers.
 enum frame_role {
 	ROLE_PLAIN,
 	ROLE_ENTERS_HANDLER, // The exception unwinder is overwriting its own return address.

@@ -71,7 +71,8 @@ static void read_saved_registers(const struct arch *arch, Dwarf_Frame *frame,
 	for (uint8_t reg = 0; reg < arch->regset.count; reg++) {
 		if (!rule->signal_frame && reg != arch->sp && !(arch->preserved & REG_BIT(reg)))
 			continue;
-		// libdw calls a register that CFI does not mention undefined; the ABI preserves it.
+		// libdw reports a register that the CFI omits as undefined, but the ABI preserves
+		// it.
 		struct recipe *recipe = &draft->saved[rule->saved_count];
 		if (read_column(arch, frame, reg == arch->lr ? arch->dwarf_lr : reg, draft,
 				recipe) != COLUMN_RECOVERED)
@@ -122,7 +123,8 @@ static bool needs_special_register(const struct arch *arch, const struct recipe 
 
 static void forget_if_from_cfa(const struct arch *arch, struct recipe *recipe)
 {
-	// libdw starts each expression by pushing the CFA, which these leave unused.
+	// libdw starts each expression by pushing the CFA, even one that only uses the stack
+	// pointer.
 	const struct expression *expression = recipe->expression;
 	bool from_sp = expression && expression->count == 2 &&
 		       expression->ops[1].atom == DW_OP_breg0 + arch->sp;
@@ -130,8 +132,9 @@ static void forget_if_from_cfa(const struct arch *arch, struct recipe *recipe)
 		*recipe = (struct recipe){ .target = recipe->target };
 }
 
-// gcc locates the saved registers of such a frame from the stack pointer, so it can be left.
-static void do_without_cfa(const struct arch *arch, struct rule_draft *draft)
+// gcc locates such a frame's saved registers from the stack pointer, so its caller can be found
+// without the CFA.
+static void make_independent_of_cfa(const struct arch *arch, struct rule_draft *draft)
 {
 	struct rule *rule = &draft->rule;
 	rule->cfa = offset_recipe(RECIPE_REG_PLUS, arch->sp, arch->word_size);
@@ -163,7 +166,7 @@ bool cfi_find_rule(const struct arch *arch, Dwarf_CFI *cfi, uint64_t address,
 	read_saved_registers(arch, frame, ret);
 	ret->saves_exception_regs = !rule->signal_frame && saves_all(frame, arch->exceptions.regs);
 	if (needs_special_register(arch, &rule->cfa))
-		do_without_cfa(arch, ret);
+		make_independent_of_cfa(arch, ret);
 	return rule->outermost || rule->cfa.kind != RECIPE_UNKNOWN;
 }
 

@@ -10,7 +10,7 @@ struct rule_draft {
 	struct recipe saved[REG_COUNT];
 	struct expression expressions[REG_COUNT + 2];
 	unsigned expression_count;
-	bool saves_exception_regs; // As a function does that hands an exception to its handler.
+	bool saves_exception_regs; // Typical of the function that enters an exception's handler.
 };
 
 // False if @cfi, which may be NULL, has no usable row for @address.

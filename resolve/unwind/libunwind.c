@@ -6,7 +6,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/library.h"
 
-// Exported for those who find the table themselves, but declared in no installed header.
+// libunwind exports this function, but no installed header declares it.
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t ip,
 					      unw_dyn_info_t *table, unw_proc_info_t *ret,
 					      int need_unwind_info, void *context);
@@ -32,7 +32,7 @@ static const struct module *module_at(struct session *session, uint64_t address)
 	return module && module->image ? module : NULL;
 }
 
-// The ptrace accessor guesses the bias from the mapping's offset, which lld and mold defeat.
+// The ptrace accessor guesses the bias from the mapping's offset, which is wrong for lld and mold.
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *ret,
 			  int need_unwind_info, void *context)
 {
@@ -152,7 +152,7 @@ void libunwind_destroy(struct libunwind *walker)
 static enum trace_end explain(const struct session *session, int result,
 			      const struct site_rules *rules)
 {
-	// libunwind also ends as if in success where it has merely run out of guesses.
+	// libunwind also reports success when it has only run out of guesses.
 	if (result == 0 && rules->rule &&
 	    (rules->rule->outermost || session->request->capture->arch->lr != REG_NONE))
 		return END_COMPLETE;

@@ -27,7 +27,7 @@ rules_from_memory(const struct walk_request *request, uint64_t pc)
 	if (!readable)
 		space_read(request->space, (struct live_addr){ pc }, around + half, half);
 	const struct rule *trampoline = arch_match_trampoline(arch, around);
-	// What we may not read is given the benefit of the doubt.
+	// If the code cannot be read, assume that a call precedes the address.
 	return (struct site_rules){ .rule = trampoline,
 				    .can_be_returned_to =
 					    trampoline || !readable ||
@@ -128,7 +128,7 @@ bool walk_fail_for_lack(struct walk *walk)
 			  walk->stack.failed ? END_STACK_MISSING : END_REGISTER_MISSING);
 }
 
-// Compilers leave a rule in place after the pop; the slot is then below what perf copies.
+// Compilers keep a register's rule after it is popped, when its slot is below what perf copies.
 static bool was_popped(const struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
@@ -190,7 +190,8 @@ static bool add_caller(struct walk *walk, const struct step *step)
 	}
 	bool guessed = rule->via != VIA_CFI;
 	const struct site *site = arrlast(walk->trace->frames).site;
-	// JIT compilers do plant return addresses, when they replace a function that is running.
+	// A JIT compiler that replaces a running function writes return addresses that follow no
+	// call.
 	if (interrupted || rules.can_be_returned_to ||
 	    (!site->image && (!guessed || atomic_load(&site->naming)->symbol))) {
 		walk->rules.rule = rules.rule;
@@ -239,7 +240,7 @@ static bool add_unknown_caller(struct walk *walk, struct step *step)
 	return true;
 }
 
-// The slot is at a known place, or else at one that its contents confirm.
+// If the slot's address is inferred from the alignment, its contents must confirm it.
 static bool load_stored_cfa(struct walk *walk, const struct rule *rule, uint64_t *ret)
 {
 	const struct arch *arch = walk->arch;
@@ -292,7 +293,7 @@ __attribute__((flatten)) bool walk_step(struct walk *walk, const struct rule *ru
 		return false;
 	}
 	commit(walk, &step);
-	// Most rows of such CFI lead to another place in the same stub, which is no further frame.
+	// Most rows of such CFI lead to another place in the same stub, which is not a caller.
 	if (rule->jumps_back && walk->rules.rule && walk->rules.rule->jumps_back)
 		(void)arrpop(walk->trace->frames);
 	return true;

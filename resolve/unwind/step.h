@@ -41,7 +41,7 @@ static inline bool trace_fail(struct trace *trace, enum trace_end end)
 	return false;
 }
 
-// For want of a register, or of the memory that could not be read last.
+// End the trace because the last read of memory failed, or else because a register is missing.
 bool walk_fail_for_lack(struct walk *walk);
 
 // Append the frame at @pc to @trace, and find its @rules.

@@ -38,7 +38,7 @@ struct trace {
 	struct frame *frames; // A vector, innermost first, so those in the kernel lead.
 	enum trace_end end;
 	uint64_t missing; // With END_STACK_MISSING, the address that was needed.
-	uint64_t goroutine; // Unless it is 0, that belongs to the thread of this Go goroutine.
+	uint64_t goroutine; // If the stack crosses Go's stacks, the address of a g of the thread's.
 
 	// Of the runtime, if it has frames on the heap.
 	const char *runtime_problem; // Why those are missing, or NULL. It is static.

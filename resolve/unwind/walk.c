@@ -58,7 +58,7 @@ static enum fallback count_fallbacks(const struct walk *walk, const struct rule 
 		return 0;
 	if (trace->end == END_REGISTER_MISSING)
 		return FALLBACK_FROM_SP + 1;
-	// A copy that is merely too short is no fault of the rule's.
+	// If the copy is only too short, another rule would not help.
 	bool strayed = trace->end == END_STACK_MISSING &&
 		       (trace->missing < sp || !walk_same_mapping(walk, trace->missing, sp));
 	return strayed || failed_check(trace->end) ? FALLBACK_COUNT : 0;
@@ -73,7 +73,8 @@ static bool try_fallbacks(struct walk *walk, const struct rule *rule)
 	uint64_t missing = trace->missing;
 	typeof(walk->rejected) rejected = walk->rejected;
 	enum fallback count = count_fallbacks(walk, rule);
-	// A register that was recovered for certain, and leads nowhere, shows a broken stack.
+	// If a register is certain and leads to no caller, the stack is broken: do not work around
+	// it.
 	bool doubts_registers = end == END_REGISTER_MISSING || walk->assumed_popped;
 	for (enum fallback fallback = doubts_registers ? FALLBACK_FROM_SP : FALLBACK_FROM_ENTRY;
 	     fallback < count; fallback++) {

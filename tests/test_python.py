@@ -101,6 +101,7 @@ def test_waits_are_in_pythons_terms(lab, parked):
         "event": "threading.Event", "queue": "an item of a queue.Queue",
         "full_queue": "room in a queue.Queue", "semaphore": "threading.Semaphore",
         "barrier": "threading.Barrier", "future": "a concurrent.futures.Future",
+        "simple_queue": "an item of a queue.SimpleQueue",
         "join": "a threading.Thread to end"}
     assert threads["on_rlock"]["wait"]["owner"] == parked.pid
     assert "owner" not in threads["on_lock"]["wait"]

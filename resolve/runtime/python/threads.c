@@ -8,7 +8,7 @@
 // Two condition variables and two mutexes follow the flag, and a waiter sleeps on one of them.
 #define GIL_WAITS_BYTES 192
 #define SEARCHED_SLOTS 256 // Of a frame's variables and values, for the lock that it is taking.
-#define LOCKS "_thread.lock _thread.RLock"
+#define LOCKS "_thread.lock _thread.RLock _queue.SimpleQueue"
 
 // A sorted vector of the threading.Thread objects of the main interpreter, by their idents.
 static struct python_item *list_objects(struct python *python)
@@ -160,6 +160,10 @@ struct runtime_wait python_describe_wait(struct runtime *runtime, pid_t tid, uin
 	uint64_t lock = wait.kind ? 0 : find_lock(python, tid, address);
 	if (!lock)
 		return wait;
+	if (python_is(python, lock, "_queue.SimpleQueue"))
+		return (struct runtime_wait){ RUNTIME_WAIT_CONDITION,
+					      "an item of a queue.SimpleQueue",
+					      .brief = "SimpleQueue.get" };
 	if (!python_is(python, lock, "_thread.RLock"))
 		return (struct runtime_wait){ RUNTIME_WAIT_LOCK, "threading.Lock", "Lock", lock,
 					      0 };

@@ -71,6 +71,11 @@ def on_condition():
         condition.wait()
 
 
+def on_simple_queue():
+    simple = queue.SimpleQueue()
+    simple.get()
+
+
 def on_full_queue():
     full = queue.Queue(1)
     full.put(1)
@@ -80,7 +85,7 @@ def on_full_queue():
 lock.acquire()
 rlock.acquire()
 for pose in (through_c, in_methods, recursive, far_down, on_lock, on_rlock, on_condition,
-             on_full_queue):
+             on_simple_queue, on_full_queue):
     last = start(pose)
 start(größe_中_𠀀, name="a name of more than fifteen bytes, é中")
 start(threading.Event().wait, name="on_event")

@@ -61,7 +61,7 @@ static void describe_any(struct wait_query *query)
 	pid_t *children = list_children(query->process);
 	size_t count = arrlenu(children);
 	SCOPED(free_pointer) char *list = xstrdup("any child");
-	char text[48];
+	char text[sizeof(struct task_name) + 32];
 	for (size_t i = 0; i < MIN(count, MAX_LISTED); i++) {
 		snprintf(text, sizeof(text), "%c %d %s", i ? ',' : ':', children[i],
 			 name_of(children[i]).text);

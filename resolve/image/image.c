@@ -1,5 +1,6 @@
 #include "resolve/image/image.h"
 
+#include <fnmatch.h>
 #include <gelf.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -194,6 +195,12 @@ struct file_view image_copy_view(const struct image *image)
 	struct file_view view = file_view_copy(image->view);
 	image_drop(image);
 	return view;
+}
+
+bool image_name_is_libc(const char *name)
+{
+	return fnmatch("@(libc.so*|libc-2.*.so|libpthread[.-]*|ld-musl-*)", name, FNM_EXTMATCH) ==
+	       0;
 }
 
 bool image_intact(const struct image *image)

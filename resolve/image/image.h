@@ -30,7 +30,8 @@ struct image_tables {
 struct image_use {
 	atomic_int holds; // Negative once the file is closed.
 	_Atomic int64_t dropped_at, naming_cost;
-	atomic_bool symbols_suffice; // It is an interpreter, whose own lines were not asked for.
+	atomic_bool symbols_suffice; // It only runs or serves a script, whose lines are the ones
+				     // that count.
 	struct image_tables unwinding, naming;
 };
 
@@ -74,6 +75,9 @@ struct file_view image_copy_view(const struct image *image);
 
 // A handle on the image's own bytes, for one thread, which ends it. It must change no header.
 Elf *image_begin_elf(const struct image *image);
+
+// Whether a file of this @name is glibc or musl.
+bool image_name_is_libc(const char *name);
 
 // False once the file has been truncated or written to, after which nothing read from it counts.
 bool image_intact(const struct image *image);

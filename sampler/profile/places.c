@@ -31,8 +31,7 @@ static enum layer layer_of(const struct place *line)
 									  : LAYER_PROGRAM;
 	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)
 		return LAYER_KERNEL;
-	bool libc = fits(site->module, "@(libc.so*|libc-2.*.so|libpthread[.-]*|ld-musl-*)");
-	return libc ? LAYER_LIBC : LAYER_PROGRAM;
+	return image_name_is_libc(site->module) ? LAYER_LIBC : LAYER_PROGRAM;
 }
 
 // An inlined function may lack its namespace, so its file tells.

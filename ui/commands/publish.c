@@ -6,13 +6,35 @@
 
 #define LAST_NAMING_TIME (200 * MILLISECOND) // Even if capturing has used up the timeout.
 
-// Returns how long the names may be waited for.
-static int64_t request_names(struct namer *namer, struct dump dump, int64_t deadline)
+static bool is_all_scripts(struct dump dump)
 {
 	dump_each(snapshot, dump) {
+		bool hides_frames = false;
 		vec_each(thread, snapshot->threads) {
 			vec_each(frame, thread->trace.frames)
+				hides_frames |= frame->is_plumbing;
+		}
+		if (!hides_frames)
+			return false;
+	}
+	return true;
+}
+
+// Returns how long the names may be waited for.
+static int64_t request_names(const struct resolver *resolver, struct dump dump, int64_t deadline)
+{
+	struct namer *namer = resolver->namer;
+	// The C library's lines would take most of the time, and say nothing about a script.
+	bool brief = !resolver->options->json && is_all_scripts(dump);
+	dump_each(snapshot, dump) {
+		vec_each(thread, snapshot->threads) {
+			vec_each(frame, thread->trace.frames) {
+				const struct image *image = frame->site->image;
+				if (brief && image && !frame->site->queued &&
+				    image_name_is_libc(image->name))
+					image->use->symbols_suffice = true;
 				namer_add(namer, frame->site);
+			}
 			if (thread->wait.variable)
 				namer_add(namer, thread->wait.variable);
 		}
@@ -23,12 +45,12 @@ static int64_t request_names(struct namer *namer, struct dump dump, int64_t dead
 void publish_await_names(struct resolver *resolver, struct dump dump, int64_t deadline)
 {
 	message_await_names(resolver->namer, &resolver->search,
-			    request_names(resolver->namer, dump, deadline), -1);
+			    request_names(resolver, dump, deadline), -1);
 }
 
 void publish_await_names_quietly(struct resolver *resolver, struct dump dump, int64_t deadline)
 {
-	namer_wait(resolver->namer, request_names(resolver->namer, dump, deadline));
+	namer_wait(resolver->namer, request_names(resolver, dump, deadline));
 }
 
 void publish_write(const struct resolver *resolver, struct dump dump, bool follows, FILE *stream)

@@ -23,7 +23,8 @@ def divide(dice: random.Random, total: int) -> list[str]:
 
 
 def mixture(dice: random.Random) -> list[str]:
-    kinds = ["compute", "compute-call", "calls", "faults", "yields", "sleep", "hand-over"]
+    kinds = ["compute", "compute-call", "calls", "long-calls", "faults", "yields", "sleep",
+             "hand-over"]
     return draw(dice, dice.sample(kinds, 5))
 
 

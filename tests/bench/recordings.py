@@ -3,11 +3,13 @@
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 
 from figures import Figure, Outcome, at_most, beats, in_turns
 from running import AS_USER, Bench, Run, cpu_time, require, run, run_weighed, settled, started
 
 SECONDS = 10
+STOPPED_SECONDS = 5
 ROUNDS = 3
 
 
@@ -82,4 +84,31 @@ def parked_threads(bench: Bench) -> Outcome:
                    [at_most(figures[0], 3), at_most(figures[1], 1), at_most(figures[2], 64)])
 
 
-ROWS: dict[str, Callable[[Bench], Outcome]] = {"cpu": busy_thread, "wall": parked_threads}
+def without_perf(bench: Bench, rate: int, most_percent: float) -> Outcome:
+    def measure(*options: str) -> tuple[float, float]:
+        with started(*AS_USER, bench.programs / "pauses", STOPPED_SECONDS, *options) as target:
+            target.read_line()
+            result = run(*AS_USER, bench.programs / "deny", "perf", bench.livestack, "-p",
+                         target.pid, "-F", rate, "--no-lines", "--format=folded")
+            stops, pause = map(int, target.read_line().split())
+        require(seconds_in(result.output, ";main;watch_the_clock") > 0.8 * STOPPED_SECONDS
+                and stops > 0.5 * rate * STOPPED_SECONDS, "livestack")
+        return 100 * result.cpu / result.elapsed, pause
+
+    results = list(zip(["computing", "making system calls"],
+                       in_turns(ROUNDS, measure, partial(measure, "calls"))))
+    cpu = [Figure(f"{work}, share of a core", [share for share, _ in runs], "%")
+           for work, runs in results]
+    pauses = [Figure(f"{work}, median pause", [pause for _, pause in runs], "us")
+              for work, runs in results]
+    return Outcome(f"one busy thread for {STOPPED_SECONDS} s at {rate} Hz, with perf refused",
+                   cpu + pauses, [*(at_most(figure, most_percent) for figure in cpu),
+                                  *(at_most(figure, 100) for figure in pauses)])
+
+
+ROWS: dict[str, Callable[[Bench], Outcome]] = {
+    "cpu": busy_thread,
+    "wall": parked_threads,
+    "stops-99": partial(without_perf, rate=99, most_percent=1.5),
+    "stops-999": partial(without_perf, rate=999, most_percent=10),
+}

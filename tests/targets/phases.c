@@ -27,6 +27,7 @@
 #define MAX_PHASES 6
 #define GAP 8000 // Nanoseconds between two readings of the clock that suggest a lost CPU.
 #define FAULTED_BYTES (1 << 20)
+#define POPULATED_BYTES (8 << 20)
 #define DISTINCT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
 struct account {
@@ -144,6 +145,16 @@ static void fault(struct stopwatch *watch, int64_t end)
 	} while (lap(watch) < end);
 }
 
+// Each of these calls takes a millisecond or more.
+static void call_at_length(struct stopwatch *watch, int64_t end)
+{
+	do
+		munmap(mmap(NULL, POPULATED_BYTES, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+		       POPULATED_BYTES);
+	while (lap(watch) < end);
+}
+
 static void yield(struct stopwatch *watch, int64_t end)
 {
 	do
@@ -185,10 +196,15 @@ static void hand_over(struct stopwatch *watch, int64_t end)
 }
 
 static const struct kind kinds[] = {
-	{ "compute", compute, false },	  { "compute-call", compute_then_call, false },
-	{ "calls", call, false },	  { "faults", fault, false },
-	{ "yields", yield, false },	  { "sleep", sleep_until, true },
-	{ "hand-over", hand_over, true }, { "yield-to", hand_over, false },
+	{ "compute", compute, false },
+	{ "compute-call", compute_then_call, false },
+	{ "calls", call, false },
+	{ "faults", fault, false },
+	{ "yields", yield, false },
+	{ "sleep", sleep_until, true },
+	{ "long-calls", call_at_length, false },
+	{ "hand-over", hand_over, true },
+	{ "yield-to", hand_over, false },
 };
 
 DISTINCT static void partner_wait(struct stopwatch *watch)

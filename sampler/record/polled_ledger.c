@@ -155,7 +155,7 @@ void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack,
 		settle_blocked(ledger);
 }
 
-void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t span,
+void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t overrun,
 			int64_t pause)
 {
 	struct sightings *running = &ledger->running;
@@ -166,10 +166,13 @@ void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack,
 	if (!stack)
 		return;
 	ledger->account.running_stack = stack;
+	overrun = MIN(overrun, MAX(ledger->account.cpu_owed, 0));
+	ledger->account.cpu_owed -= overrun;
+	account_charge(&ledger->account, stack, overrun, 0);
 	// Half of the time since the last sample belongs to this one.
 	if (running->count == MAX_SIGHTINGS)
 		settle_running(ledger, ledger->account.cpu_owed / (2 * MAX_SIGHTINGS + 1));
-	running->items[running->count++] = (struct sighting){ stack, .weight = (float)span };
+	running->items[running->count++] = (struct sighting){ stack, .weight = 1 };
 }
 
 void polled_ledger_rule_out_waits(struct polled_ledger *ledger)

@@ -53,8 +53,12 @@ void polled_ledger_sample(struct polled_ledger *ledger, const struct stack *stac
 void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack, uint64_t place,
 			bool torn);
 
-// A stop of @pause, after a poll of the stopped thread. @stack stands for about @span, or is NULL.
-void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t span,
+/**
+ * A stop of @pause, after a poll of the stopped thread. @stack is NULL if it is no sample.
+ *
+ * @overrun is CPU time that is known to be that stack's, besides its even share.
+ */
+void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t overrun,
 			int64_t pause);
 
 // After a stop: the thread has not blocked of late, so what remains was taken by a hypervisor.

@@ -87,14 +87,14 @@ int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const stru
 	bool at_call = stop->left_syscall >= 0;
 	score->dropped_at_calls += ran_on < 0 && at_call;
 	if (ran_on < 0)
-		return 0;
+		return -1;
 	choose_cpu(aim, stop);
-	// It also stands for the ticks that were missed meanwhile.
-	int64_t span = period + MAX(ran_on - period / 2, 0);
+	// The sample itself stands for half a period after the tick.
+	ran_on = MAX(ran_on - period / 2, 0);
 	score->samples++;
-	score->time += span;
-	score->time_at_calls += at_call ? span : 0;
-	return span;
+	score->at_calls += at_call;
+	score->overruns += at_call ? ran_on : 0;
+	return ran_on;
 }
 
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
@@ -132,7 +132,8 @@ const char *aim_score_bias(const struct aim_score *score)
 	double ticks = (double)(score->user_time + score->system_time) / (double)KERNEL_TICK;
 	if (!score->samples || ticks < 1)
 		return NULL;
-	double seen = (double)score->time_at_calls / (double)score->time;
+	double known = MIN((double)score->overruns / (double)KERNEL_TICK / ticks, 1);
+	double seen = known + (1 - known) * (double)score->at_calls / (double)score->samples;
 	double expected = (double)score->system_time / (double)KERNEL_TICK / ticks;
 	double mean = (seen + expected) / 2;
 	double noise = sqrt(mean * (1 - mean) * (1 / (double)score->samples + 1 / ticks));

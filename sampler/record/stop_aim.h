@@ -28,8 +28,8 @@ struct stop_aim {
 
 // For all threads of a recording.
 struct aim_score {
-	uint64_t samples, dropped_at_calls;
-	int64_t time, time_at_calls; // What the samples stand for.
+	uint64_t samples, at_calls, dropped_at_calls;
+	int64_t overruns;
 	int64_t user_time, system_time; // Of the same threads, by the kernel's count.
 };
 
@@ -38,7 +38,10 @@ bool stop_aim_joins(const struct stop_aim *aim);
 // Complete a request to stop a running thread. False if the thread has gone.
 bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join);
 
-// How much time on a CPU a captured @stop stands for, when ticks are @period apart. 0 for none.
+/**
+ * Negative if a captured @stop is no fair sample. Otherwise its overrun: the time that the thread
+ * went on in a long system call, while we missed ticks that are @period apart.
+ */
 int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
 		       int64_t period);
 

@@ -116,14 +116,16 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	// Counters that go back are those of another thread, which the poll will deal with.
 	if (stop->held.slices < ledger->stat.slices)
 		return;
-	int64_t period = recording->settings.period;
-	int64_t span = stop_aim_judge(&stops->aim, &recording->stopping.score, stop, period);
+	int64_t overrun = stop_aim_judge(&stops->aim, &recording->stopping.score, stop,
+					 recording->settings.period);
+	if (overrun < 0)
+		stack = NULL;
+	overrun = MAX(overrun, 0);
 	polled_ledger_poll(ledger, stop->held_at, &stop->held);
-	polled_ledger_stop(ledger, span ? stack : NULL, span,
-			   MAX(stop->pause - MAX(span - period, 0), 0));
+	polled_ledger_stop(ledger, stack, overrun, MAX(stop->pause - overrun, 0));
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
-	recording->stats.samples += span && stack;
+	recording->stats.samples += stack != NULL;
 	stops->turn = TURN_SAMPLED;
 	stops->running_at = stop->held_at;
 	thread->status.state = 'R';

@@ -40,7 +40,7 @@ struct wakeup scheduling_note_wakeup(int64_t due, bool with_switch)
 	return wakeup;
 }
 
-void scheduling_pin(struct pinning *pinning, int cpu)
+bool scheduling_pin(struct pinning *pinning, int cpu)
 {
 	if (!pinning->pinned)
 		pinning->pinned =
@@ -48,8 +48,8 @@ void scheduling_pin(struct pinning *pinning, int cpu)
 	cpu_set_t set;
 	CPU_ZERO(&set);
 	CPU_SET((size_t)cpu, &set);
-	if (pinning->pinned)
-		sched_setaffinity(0, sizeof(set), &set);
+	return pinning->pinned && CPU_ISSET((size_t)cpu, &pinning->before) &&
+	       sched_setaffinity(0, sizeof(set), &set) == 0;
 }
 
 void scheduling_unpin(struct pinning *pinning)

@@ -23,8 +23,8 @@ void scheduling_be_punctual(void);
 // Call it first thing after a sleep that was to end at @due. Reading the switch takes a file.
 struct wakeup scheduling_note_wakeup(int64_t due, bool with_switch);
 
-// Move to @cpu, and stay there until scheduling_unpin().
-void scheduling_pin(struct pinning *pinning, int cpu);
+// Move to @cpu, and stay there until scheduling_unpin(). False if we were told to keep off it.
+bool scheduling_pin(struct pinning *pinning, int cpu);
 void scheduling_unpin(struct pinning *pinning);
 
 /**

@@ -149,13 +149,15 @@ static bool stop_allows(unsigned allowed, const struct arch *arch, const struct 
  * the two finds the flag first. Our own timer, on the thread's CPU, displaces the thread wherever
  * it is. The scheduler lets us do so only after a sleep that makes up for the time of our move.
  */
-static void join_cpu(struct round *round, const struct stop *stop)
+static bool join_cpu(struct round *round, const struct stop *stop)
 {
 	int64_t due = clock_now() + JOIN_LEAD;
 	struct timespec until = clock_timespec(due);
-	scheduling_pin(&round->pinning, stop->stat->cpu);
+	if (!scheduling_pin(&round->pinning, stop->stat->cpu))
+		return false;
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 	round->wakeup = scheduling_note_wakeup(due, stop->uncounted);
+	return true;
 }
 
 static enum stop_result interrupt(struct round *round, struct stop *stop)
@@ -215,13 +217,11 @@ bool stops_perform(struct process *process, struct stop *stops, size_t count, st
 		if (join)
 			collect(&round, MIN(deadline, clock_now() + MILLISECOND));
 		// No thread may be left stopped while we sleep.
-		join = stop->join = join && !round.held;
-		if (join)
-			join_cpu(&round, stop);
+		stop->join = join && !round.held && join_cpu(&round, stop);
 		round.started++;
 		stop->result = interrupt(&round, stop);
 		stop->code = errno;
-		if (stop->result == STOP_PENDING && !join)
+		if (stop->result == STOP_PENDING && !stop->join)
 			round.spin_until = stop->interrupted_at + SPIN_TIME;
 		collect(&round, 0);
 	}

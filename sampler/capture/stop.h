@@ -21,7 +21,7 @@ struct stop {
 	const struct task *task;
 	const struct copy_plan *plan;
 	unsigned allowed; // From capture_allowed_stops().
-	bool join; // Interrupt it from its own CPU, unless it is a real-time thread.
+	bool join; // Interrupt it from its own CPU, unless it is real-time. Cleared if that fails.
 	const struct task_stat *stat; // A recent one.
 	int64_t *uncounted; // For scheduling_is_queued(); NULL to stop it even if it is queued.
 	void *owner; // For the caller.

@@ -12,8 +12,10 @@
 #define ON_TIME (60 * MICROSECOND) // For a timer of ours.
 #define SWITCH_TIME (30 * MICROSECOND)
 #define KERNEL_TICK (4 * MILLISECOND) // The usual interval at which system time is sampled.
+#define ROUNDING_TICKS 2.5 // The stat file gives times in units of 10 ms.
 #define PROMISED_ERROR 0.03
 #define NOISE_DEVIATIONS 2.5
+#define REMEDY "allow perf, or leave a CPU free"
 
 bool stop_aim_joins(const struct stop_aim *aim)
 {
@@ -137,11 +139,11 @@ const char *aim_score_bias(const struct aim_score *score)
 	double expected = (double)score->system_time / (double)KERNEL_TICK / ticks;
 	double mean = (seen + expected) / 2;
 	double noise = sqrt(mean * (1 - mean) * (1 / (double)score->samples + 1 / ticks));
-	double limit = PROMISED_ERROR + NOISE_DEVIATIONS * noise;
+	double limit = PROMISED_ERROR + NOISE_DEVIATIONS * noise + ROUNDING_TICKS / ticks;
 	if (seen - expected > limit)
-		return "ptrace stops pile up at system calls; allow perf, or leave a CPU free";
+		return "ptrace gives system calls too much CPU time; " REMEDY;
 	// Page faults explain a shortfall too, so it counts only as far as we have dropped stops.
 	if (MIN(expected - seen, (double)score->dropped_at_calls / (double)score->samples) > limit)
-		return "ptrace stops miss time in system calls; allow perf, or leave a CPU free";
+		return "ptrace gives system calls too little CPU time; " REMEDY;
 	return NULL;
 }

@@ -1,0 +1,94 @@
+#include <string.h>
+
+#include "resolve/base/clock.h"
+#include "sampler/record/stop_aim.h"
+#include "sampler/record/stop_budget.h"
+#include "tests/unit/unit.h"
+
+#define US MICROSECOND
+#define MS MILLISECOND
+
+// A stop at a tick that was due at 1 s, of a thread that had been @queued for that long.
+static struct stop stop_after(int64_t late, int64_t queued, long call)
+{
+	int64_t woke_at = SECOND + late;
+	return (struct stop){ .wakeup = { SECOND, woke_at },
+			      .interrupted_at = woke_at + 10 * US,
+			      .held_at = woke_at + 20 * US,
+			      .left_syscall = call,
+			      .held = { .ready = queued, .slices = queued > 0 } };
+}
+
+static int64_t judge(struct stop_aim *aim, struct stop stop)
+{
+	return stop_aim_judge(aim, &(struct aim_score){ 0 }, &stop, MS);
+}
+
+TEST(only_a_thread_that_ran_at_the_tick_gives_a_sample)
+{
+	struct stop_aim aim = { 0 };
+	assert_int_equal(judge(&aim, stop_after(5 * US, 0, -1)), 0);
+	assert_int_equal(judge(&aim, stop_after(5 * US, 20 * US, -1)), 0);
+	assert_true(judge(&aim, stop_after(5 * US, 2 * MS, 0)) < 0);
+	assert_true(judge(&aim, stop_after(3 * MS, 20 * US, 0)) < 0);
+	aim.may_keep_us_waiting = true;
+	assert_int_equal(judge(&aim, stop_after(3 * MS, 20 * US, 0)), 2500 * US);
+}
+
+TEST(frequent_calls_make_us_join_and_rare_ones_do_not)
+{
+	struct stop_aim aim = { .can_be_joined = true };
+	for (int i = 0; i < 1000; i++) {
+		judge(&aim, stop_after(0, 0, i % 50 ? -1 : 0));
+		assert_false(stop_aim_joins(&aim));
+	}
+	for (int i = 0; i < 30; i++)
+		judge(&aim, stop_after(0, 0, i % 10 ? -1 : 0));
+	assert_true(stop_aim_joins(&aim));
+	aim.survey.stat.real_time = true;
+	assert_false(stop_aim_joins(&aim));
+}
+
+static const char *bias(uint64_t at_calls, uint64_t dropped)
+{
+	return aim_score_bias(&(struct aim_score){ .samples = 10000,
+						   .at_calls = at_calls,
+						   .dropped_at_calls = dropped,
+						   .user_time = 8 * SECOND,
+						   .system_time = 2 * SECOND });
+}
+
+TEST(a_bias_is_reported_only_beyond_noise)
+{
+	assert_null(bias(2400, 0));
+	assert_non_null(strstr(bias(2700, 0), "too much"));
+	assert_null(bias(0, 0));
+	assert_non_null(strstr(bias(1000, 1000), "too little"));
+}
+
+TEST(a_budget_leaves_ticks_out_evenly)
+{
+	struct stop_budget budget = { 0 };
+	int64_t paused = 0;
+	for (int64_t now = MS, last = 0; now <= 10 * SECOND; now += MS) {
+		if (!stop_budget_grants(&budget, now, MS, 20, 1))
+			continue;
+		assert_true(now - last <= 20 * MS);
+		int64_t pause = now > 5 * SECOND && last <= 5 * SECOND ? 20 * MS : 200 * US;
+		stop_budget_pay(&budget, pause);
+		paused += pause;
+		last = now;
+	}
+	assert_in_range(paused, 490 * MS, 502 * MS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_a_thread_that_ran_at_the_tick_gives_a_sample),
+		cmocka_unit_test(frequent_calls_make_us_join_and_rare_ones_do_not),
+		cmocka_unit_test(a_bias_is_reported_only_beyond_noise),
+		cmocka_unit_test(a_budget_leaves_ticks_out_evenly),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

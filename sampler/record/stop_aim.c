@@ -4,6 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/strings.h"
 
 #define SURVEY_INTERVAL (100 * MILLISECOND)
 #define JOINING_CALLS 3 // Of the last 32 stops.
@@ -64,6 +65,14 @@ static void choose_cpu(struct stop_aim *aim, const struct stop *stop)
 	}
 }
 
+// These never take long, but let the scheduler run us if we are waiting.
+static bool left_scheduling_call(const struct stop *stop)
+{
+	const char *name = arch_syscall_name(stop->capture.arch, stop->left_syscall);
+	return name && (string_starts_with(name, "sched_") || string_starts_with(name, "futex") ||
+			string_starts_with(name, "clock_"));
+}
+
 // How long the thread went on running after the tick; negative if it was not running at the tick.
 static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
 {
@@ -79,7 +88,9 @@ static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
 	// If we came late, either it was in the kernel, which may not be preempted, or the
 	// scheduler let it run on to a place of the scheduler's choosing.
 	int64_t late = stop->wakeup.at - stop->wakeup.due;
-	return late <= ON_TIME ? 0 : aim->may_keep_us_waiting ? late : -1;
+	if (late <= ON_TIME)
+		return 0;
+	return aim->may_keep_us_waiting && !left_scheduling_call(stop) ? late : -1;
 }
 
 int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,

@@ -7,6 +7,7 @@
 
 #define US MICROSECOND
 #define MS MILLISECOND
+#define X86_64_SCHED_YIELD 24
 
 // A stop at a tick that was due at 1 s, of a thread that had been @queued for that long.
 static struct stop stop_after(int64_t late, int64_t queued, long call)
@@ -15,6 +16,7 @@ static struct stop stop_after(int64_t late, int64_t queued, long call)
 	return (struct stop){ .wakeup = { SECOND, woke_at },
 			      .interrupted_at = woke_at + 10 * US,
 			      .held_at = woke_at + 20 * US,
+			      .capture.arch = &arch_x86_64,
 			      .left_syscall = call,
 			      .held = { .ready = queued, .slices = queued > 0 } };
 }
@@ -33,6 +35,7 @@ TEST(only_a_thread_that_ran_at_the_tick_gives_a_sample)
 	assert_true(judge(&aim, stop_after(3 * MS, 20 * US, 0)) < 0);
 	aim.may_keep_us_waiting = true;
 	assert_int_equal(judge(&aim, stop_after(3 * MS, 20 * US, 0)), 2500 * US);
+	assert_true(judge(&aim, stop_after(3 * MS, 20 * US, X86_64_SCHED_YIELD)) < 0);
 }
 
 TEST(frequent_calls_make_us_join_and_rare_ones_do_not)

@@ -151,7 +151,9 @@ static bool stop_allows(unsigned allowed, const struct arch *arch, const struct 
  */
 static bool join_cpu(struct round *round, const struct stop *stop)
 {
-	int64_t due = clock_now() + JOIN_LEAD;
+	// The move disturbs the thread. After a fixed time it could always be at the same place.
+	int64_t now = clock_now();
+	int64_t due = now + JOIN_LEAD * 2 / 3 + now % 101 * JOIN_LEAD / 150;
 	struct timespec until = clock_timespec(due);
 	if (!scheduling_pin(&round->pinning, stop->stat->cpu))
 		return false;

@@ -15,7 +15,7 @@ enum stop_result {
 	STOP_TIMED_OUT,
 };
 
-#define JOIN_LEAD (150 * MICROSECOND) // From the move to a thread's CPU until its interrupt.
+#define JOIN_LEAD (150 * MICROSECOND) // From the move to its CPU to the stop, on average.
 
 struct stop {
 	const struct task *task;

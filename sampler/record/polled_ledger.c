@@ -155,8 +155,8 @@ void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack,
 		settle_blocked(ledger);
 }
 
-void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t overrun,
-			int64_t pause)
+void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, double ticks,
+			int64_t overrun, int64_t pause)
 {
 	struct sightings *running = &ledger->running;
 	// The thread would time our pause as part of what it was doing.
@@ -172,7 +172,7 @@ void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack,
 	// Half of the time since the last sample belongs to this one.
 	if (running->count == MAX_SIGHTINGS)
 		settle_running(ledger, ledger->account.cpu_owed / (2 * MAX_SIGHTINGS + 1));
-	running->items[running->count++] = (struct sighting){ stack, .weight = 1 };
+	running->items[running->count++] = (struct sighting){ stack, .weight = (float)ticks };
 }
 
 void polled_ledger_rule_out_waits(struct polled_ledger *ledger)

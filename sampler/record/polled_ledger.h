@@ -56,10 +56,10 @@ void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack,
 /**
  * A stop of @pause, after a poll of the stopped thread. @stack is NULL if it is no sample.
  *
- * @overrun is CPU time that is known to be that stack's, besides its even share.
+ * It stands for that many @ticks, and for an @overrun of CPU time that is known to be its own.
  */
-void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, int64_t overrun,
-			int64_t pause);
+void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, double ticks,
+			int64_t overrun, int64_t pause);
 
 // After a stop: the thread has not blocked of late, so what remains was taken by a hypervisor.
 void polled_ledger_rule_out_waits(struct polled_ledger *ledger);

@@ -20,7 +20,8 @@ bool stop_budget_grants(struct stop_budget *budget, int64_t now, int64_t period,
 	rate *= MAX(1 + (double)budget->balance / (double)MAX_DEBT, 0);
 	if (budget->balance == MAX_SAVINGS)
 		rate = MAX(rate, MIN_SOLVENT_RATE);
-	budget->credit += MIN(rate, most);
+	budget->rate = MIN(rate, most);
+	budget->credit += budget->rate;
 	if (budget->credit < 1)
 		return false;
 	budget->credit--;

@@ -122,7 +122,8 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 		stack = NULL;
 	overrun = MAX(overrun, 0);
 	polled_ledger_poll(ledger, stop->held_at, &stop->held);
-	polled_ledger_stop(ledger, stack, overrun, MAX(stop->pause - overrun, 0));
+	polled_ledger_stop(ledger, stack, 1 / stops->budget.rate, overrun,
+			   MAX(stop->pause - overrun, 0));
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
 	recording->stats.samples += stack != NULL;

@@ -153,7 +153,7 @@ TEST(polled_totals_are_split_once)
 	ledger_open(&ledger, &accounting, 1, 0, &(struct schedstat){ .slices = 1 });
 	struct schedstat stat = { .running = 3 * MS, .ready = 0, .slices = 2 };
 	assert_false(polled_ledger_poll(&ledger.polled, 3 * MS, &stat));
-	polled_ledger_stop(&ledger.polled, stack(WORK), 0, 0);
+	polled_ledger_stop(&ledger.polled, stack(WORK), 1, 0, 0);
 	assert_false(polled_ledger_poll(&ledger.polled, 4 * MS, &stat));
 	ledger_peek(&ledger, 4 * MS, stack(LONG_WAIT));
 	assert_true(polled_ledger_poll(&ledger.polled, 900 * MS, &stat));
@@ -193,8 +193,8 @@ TEST(a_run_of_stops_leaves_earlier_waits_their_time)
 {
 	struct polled thread;
 	open_polled(&thread);
-	polled_ledger_stop(pass(&thread, MS, 0, 2 * MS), stack(WORK), 0, 0);
-	polled_ledger_stop(pass(&thread, MS, 0, 100 * US), stack(WORK), 0, 100 * US);
+	polled_ledger_stop(pass(&thread, MS, 0, 2 * MS), stack(WORK), 1, 0, 0);
+	polled_ledger_stop(pass(&thread, MS, 0, 100 * US), stack(WORK), 1, 0, 100 * US);
 	ledger_peek(&thread.ledger, thread.now, stack(SHORT_WAIT));
 	ledger_flush(&thread.ledger, thread.now);
 	assert_int_equal(charged(&thread.accounting, WORK), 2100 * US);
@@ -206,8 +206,8 @@ TEST(stops_share_time_evenly_and_take_none_from_the_run_queue)
 {
 	struct polled thread;
 	open_polled(&thread);
-	polled_ledger_stop(pass(&thread, 1800 * US, 3 * MS, 0), stack(WORK), 0, 0);
-	polled_ledger_stop(pass(&thread, 200 * US, MS, 0), stack(OTHER_WORK), 0, 0);
+	polled_ledger_stop(pass(&thread, 1800 * US, 3 * MS, 0), stack(WORK), 1, 0, 0);
+	polled_ledger_stop(pass(&thread, 200 * US, MS, 0), stack(OTHER_WORK), 1, 0, 0);
 	ledger_close(&thread.ledger, thread.now);
 	assert_int_equal(charged(&thread.accounting, WORK), MS);
 	assert_int_equal(charged(&thread.accounting, OTHER_WORK), MS);
@@ -234,7 +234,7 @@ TEST(a_starved_thread_is_not_shown_as_blocked)
 {
 	struct polled thread;
 	open_polled(&thread);
-	polled_ledger_stop(pass(&thread, MS, 0, 0), stack(WORK), 0, 0);
+	polled_ledger_stop(pass(&thread, MS, 0, 0), stack(WORK), 1, 0, 0);
 	for (int64_t now = 2 * MS; now <= 501 * MS; now += MS) {
 		polled_ledger_poll(&thread.ledger.polled, now, &thread.stat);
 		ledger_flush(&thread.ledger, now);
@@ -251,8 +251,8 @@ TEST(each_sample_of_a_short_thread_stands_for_a_period)
 	open_polled(&thread);
 	thread.stat.running = thread.ledger.polled.stat.running = 100 * US;
 	polled_ledger_backdate(&thread.ledger.polled, -MS);
-	polled_ledger_stop(pass(&thread, 0, 0, 0), stack(WORK), 0, 0);
-	polled_ledger_stop(pass(&thread, MS, 0, 0), stack(OTHER_WORK), 0, 0);
+	polled_ledger_stop(pass(&thread, 0, 0, 0), stack(WORK), 1, 0, 0);
+	polled_ledger_stop(pass(&thread, MS, 0, 0), stack(OTHER_WORK), 1, 0, 0);
 	polled_ledger_vanish(&thread.ledger.polled, 2 * MS);
 	ledger_close(&thread.ledger, 2 * MS);
 	assert_int_equal(charged(&thread.accounting, WORK), MS);

@@ -57,8 +57,11 @@ static void measure_pause(const struct round *round, struct stop *stop)
 {
 	int64_t now = clock_now();
 	// On a busy machine most of the time is the thread's wait for a CPU, which it had anyway.
-	int64_t queued = stop->held.ready - stop->before.ready;
-	stop->pause = MAX(now - stop->held_at, now - stop->interrupted_at - queued);
+	int64_t own = stop->held.ready - stop->before.ready;
+	// If it was off the CPU before, that reading did not lag.
+	if (stop->held.slices != stop->before.slices)
+		own += stop->held.running - stop->before.running;
+	stop->pause = MAX(now - stop->held_at, now - stop->interrupted_at - own);
 	// Nor is it a pause while the thread finishes a long call, or the hypervisor has its CPU.
 	stop->pause = MIN(stop->pause, now - round->none_stopped_at);
 }

@@ -77,11 +77,12 @@ static bool left_scheduling_call(const struct stop *stop)
 static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
 {
 	int64_t queued = stop->held.ready - stop->before.ready;
-	bool at_call = stop->left_syscall >= 0;
+	// Unless it was off the CPU before, that reading lagged.
+	int64_t ran = stop->left_syscall < 0 ? 0
+					     : MIN(stop->held.running - stop->before.running,
+						   stop->held_at - stop->interrupted_at);
 	if (stop->held.slices == stop->before.slices)
-		return at_call ? MIN(stop->held.running - stop->before.running,
-				     stop->held_at - stop->interrupted_at)
-			       : 0;
+		return ran;
 	// It needed a CPU to stop on. That is right only if it was we who took its CPU.
 	if (queued > stop->held_at - stop->wakeup.at + SWITCH_TIME)
 		return -1;
@@ -89,8 +90,8 @@ static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
 	// scheduler let it run on to a place of the scheduler's choosing.
 	int64_t late = stop->wakeup.at - stop->wakeup.due;
 	if (late <= ON_TIME)
-		return 0;
-	return aim->may_keep_us_waiting && !left_scheduling_call(stop) ? late : -1;
+		return ran;
+	return aim->may_keep_us_waiting && !left_scheduling_call(stop) ? late + ran : -1;
 }
 
 int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,

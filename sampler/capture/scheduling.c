@@ -9,6 +9,7 @@
 #include "resolve/base/containers.h"
 
 #define SAME_SWITCH MICROSECOND
+#define RECHECK_INTERVAL (100 * MILLISECOND)
 
 // struct sched_attr, which older C libraries lack.
 struct scheduling {
@@ -59,8 +60,8 @@ void scheduling_unpin(struct pinning *pinning)
 	pinning->pinned = false;
 }
 
-bool scheduling_is_queued(const struct task *task, const struct schedstat *stat,
-			  const struct wakeup *wakeup, int64_t *uncounted)
+bool scheduling_is_queued(struct queue_watch *watch, const struct task *task,
+			  const struct schedstat *stat, const struct wakeup *wakeup)
 {
 	struct task_switches switches;
 	if (!task_read_switches(task, &switches))
@@ -68,9 +69,16 @@ bool scheduling_is_queued(const struct task *task, const struct schedstat *stat,
 	// A thread on a CPU has arrived once more than it has left. The kernel misses an arrival
 	// now and then, which shows as a difference that is neither 0 nor 1.
 	int64_t departed = (int64_t)(switches.departures - stat->slices);
-	*uncounted = MIN(MAX(*uncounted, departed), departed + 1);
-	if (departed < *uncounted)
-		return false;
+	watch->uncounted = MIN(MAX(watch->uncounted, departed), departed + 1);
 	// A switch stamps both of its threads with the same time.
-	return llabs(switches.accounted_at - wakeup->switched_at) > SAME_SWITCH;
+	bool displaced = llabs(switches.accounted_at - wakeup->switched_at) <= SAME_SWITCH;
+	watch->stat = *stat;
+	watch->queued_at = departed == watch->uncounted && !displaced ? clock_now() : 0;
+	return watch->queued_at;
+}
+
+bool scheduling_is_still_queued(const struct queue_watch *watch, const struct schedstat *stat)
+{
+	return watch->queued_at && clock_now() - watch->queued_at < RECHECK_INTERVAL &&
+	       stat->slices == watch->stat.slices && stat->running == watch->stat.running;
 }

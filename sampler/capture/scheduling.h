@@ -27,10 +27,16 @@ struct wakeup scheduling_note_wakeup(int64_t due, bool with_switch);
 bool scheduling_pin(struct pinning *pinning, int cpu);
 void scheduling_unpin(struct pinning *pinning);
 
-/**
- * Whether a runnable thread waits for a CPU that was not taken from it by our @wakeup.
- *
- * @stat was read just now. @uncounted starts at 0, and is kept from call to call.
- */
-bool scheduling_is_queued(const struct task *task, const struct schedstat *stat,
-			  const struct wakeup *wakeup, int64_t *uncounted);
+// What is kept of a thread between two calls of scheduling_is_queued(). Zero-initialise it.
+struct queue_watch {
+	int64_t uncounted; // Arrivals on a CPU that the kernel has missed.
+	int64_t queued_at; // When the latest call found it queued; else 0.
+	struct schedstat stat; // As of then.
+};
+
+// Whether a runnable thread waits for a CPU that our @wakeup did not take from it. @stat is fresh.
+bool scheduling_is_queued(struct queue_watch *watch, const struct task *task,
+			  const struct schedstat *stat, const struct wakeup *wakeup);
+
+// Whether it was a moment ago, and has not run since.
+bool scheduling_is_still_queued(const struct queue_watch *watch, const struct schedstat *stat);

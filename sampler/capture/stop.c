@@ -161,7 +161,7 @@ static bool join_cpu(struct round *round, const struct stop *stop)
 	if (!scheduling_pin(&round->pinning, stop->stat->cpu))
 		return false;
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-	round->wakeup = scheduling_note_wakeup(due, stop->uncounted);
+	round->wakeup = scheduling_note_wakeup(due, stop->queue);
 	return true;
 }
 
@@ -170,14 +170,17 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 	pid_t tid = stop->task->tid;
 	stop->wakeup = round->wakeup;
 	// These reads also show that the ID still belongs to this process.
-	if (!task_read_schedstat(stop->task, &stop->before) ||
-	    !task_read_syscall(stop->task, &stop->call))
+	bool readable = task_read_schedstat(stop->task, &stop->before);
+	stop->looked_at = clock_now();
+	if (readable && stop->queue && scheduling_is_still_queued(stop->queue, &stop->before))
+		return STOP_QUEUED;
+	if (!readable || !task_read_syscall(stop->task, &stop->call))
 		return task_is_gone(errno) ? STOP_GONE : STOP_REFUSED;
 	stop->looked_at = clock_now();
 	if (!stop_allows(stop->allowed, round->process->arch, stop->task, &stop->call))
 		return STOP_DECLINED;
-	if (stop->call.running && stop->uncounted &&
-	    scheduling_is_queued(stop->task, &stop->before, &stop->wakeup, stop->uncounted))
+	if (stop->call.running && stop->queue &&
+	    scheduling_is_queued(stop->queue, stop->task, &stop->before, &stop->wakeup))
 		return STOP_QUEUED;
 	// Its CPU is about to look idle. If we moved there, we would starve once it resumes, and
 	// the kernel would then take that CPU from it for tens of milliseconds on our behalf.

@@ -23,7 +23,7 @@ struct stop {
 	unsigned allowed; // From capture_allowed_stops().
 	bool join; // Interrupt it from its own CPU, unless it is real-time. Cleared if that fails.
 	const struct task_stat *stat; // A recent one.
-	int64_t *uncounted; // For scheduling_is_queued(); NULL to stop it even if it is queued.
+	struct queue_watch *queue; // NULL to stop it even if it waits for a CPU.
 	void *owner; // For the caller.
 
 	enum stop_result result;

@@ -97,7 +97,7 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 	account->cpu_owed += running;
 	account->ready_owed += ready;
 	if (slices > 0)
-		ledger->wakes_late = ready / slices > LATE_WAKE;
+		ledger->queue_wait = ready / slices;
 	// After a long gap, a wait that has ended keeps half of it.
 	bool long_gap = elapsed > LONG_GAP_PERIODS * account->accounting->period;
 	int64_t known = !was_blocked ? 0 : !slices ? remainder : long_gap ? remainder / 2 : 0;
@@ -117,7 +117,7 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 
 bool polled_ledger_may_be_woken(const struct polled_ledger *ledger, const struct schedstat *stat)
 {
-	return ledger->wakes_late && ledger->account.phase == PHASE_BLOCKED &&
+	return ledger->queue_wait > LATE_WAKE && ledger->account.phase == PHASE_BLOCKED &&
 	       stat->slices == ledger->stat.slices;
 }
 
@@ -194,13 +194,22 @@ void polled_ledger_vanish(struct polled_ledger *ledger, int64_t now)
 	}
 	// It is taken to have gone on as it did, partly on a CPU and partly waiting for one.
 	int64_t runnable = account->wait_stack ? ledger->uncertain : account->wait_owed;
+	bool starved = ledger->stalled > COUNTER_LAG || !ledger->stat.slices;
 	account->wait_owed -= runnable;
 	ledger->uncertain = ledger->stalled = 0;
 	rest += runnable;
-	int64_t cpu = part_of(rest, (double)ledger->stat.running,
-			      (double)(ledger->stat.running + ledger->stat.ready));
+	int64_t cpu = starved ? 0
+			      : part_of(rest, (double)ledger->stat.running,
+					(double)(ledger->stat.running + ledger->stat.ready));
 	account->cpu_owed += cpu;
 	account->ready_owed += rest - cpu;
+}
+
+// How much of the remainder may be a wait for a CPU, which is counted only once it is over.
+static int64_t unfinished_queue_wait(const struct polled_ledger *ledger)
+{
+	int64_t stalled = ledger->stalled > COUNTER_LAG ? ledger->stalled : 0;
+	return MAX(MIN(ledger->uncertain, stalled + 2 * ledger->queue_wait), 0);
 }
 
 // Time that a wait was given, and that has turned out to be on a run queue, cannot be taken back.
@@ -220,8 +229,8 @@ void polled_ledger_flush(struct polled_ledger *ledger)
 	settle_blocked(ledger);
 	account_flush_cpu(account);
 	charge_queued(ledger, account->accounting->period);
-	int64_t unseen =
-		owed_take(&account->wait_owed, account_patience(account) + ledger->stalled);
+	int64_t unseen = owed_take(&account->wait_owed,
+				   account_patience(account) + unfinished_queue_wait(ledger));
 	ledger->uncertain = MIN(ledger->uncertain, MAX(account->wait_owed, 0));
 	account_charge_wait(account, account->accounting->wait_unsampled, unseen);
 }
@@ -230,11 +239,9 @@ void polled_ledger_close(struct polled_ledger *ledger)
 {
 	struct account *account = &ledger->account;
 	const struct accounting *accounting = account->accounting;
-	// A wait for a CPU is counted only once it is over.
-	if (ledger->stalled > COUNTER_LAG) {
-		account->wait_owed -= ledger->stalled;
-		account->ready_owed += ledger->stalled;
-	}
+	int64_t queued = unfinished_queue_wait(ledger);
+	account->wait_owed -= queued;
+	account->ready_owed += queued;
 	if (!account->wait_stack && account->running_stack && account->wait_owed < COUNTER_LAG)
 		polled_ledger_rule_out_waits(ledger);
 	ledger->uncertain = ledger->stalled = 0;

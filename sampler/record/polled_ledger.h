@@ -28,7 +28,7 @@ struct polled_ledger {
 	int64_t uncertain; // Of the blocked time owed. A runnable thread's counters lag.
 	int64_t stalled; // For how long it has been runnable without any change in them.
 	int64_t gap; // The part of a long gap between polls that is left to the next wait.
-	bool wakes_late; // Its waits tend to end in a wait for a CPU.
+	int64_t queue_wait; // How long it has lately had to wait for a CPU, each time.
 };
 
 // For a new ledger, of a thread that was not there at @absent_at: count its life so far as well.

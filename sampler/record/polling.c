@@ -194,7 +194,7 @@ static bool look_at(struct recording *recording, struct recorded_thread *thread)
 	if (!polled && !awaits_peek(recording, thread))
 		return true;
 	process_table_follow_exec(&recording->processes, thread->process, clock_now());
-	if (stopping_has_sampled(recording, thread))
+	if (stopping_has_polled(recording, thread))
 		return true;
 	if (polled || thread->active_at)
 		thread_table_keep_open(&recording->table, thread);

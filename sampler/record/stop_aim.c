@@ -42,7 +42,7 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 		aim->can_be_joined = schedstat.ready <= schedstat.running / 4 + KERNEL_TICK;
 	}
 	stop->stat = &aim->survey.stat;
-	stop->uncounted = aim->has_own_cpu ? NULL : &aim->uncounted;
+	stop->queue = aim->has_own_cpu ? NULL : &aim->queue;
 	stop->join = may_join && stop_aim_joins(aim);
 	struct task_stat stat;
 	if (stop->join && task_read_stat(stop->task, &stat)) {

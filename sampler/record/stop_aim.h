@@ -23,7 +23,7 @@ struct stop_aim {
 	bool has_own_cpu; // It hardly ever waits for one.
 	bool can_be_joined; // It is busy enough to be worth that, and its CPU is not crowded.
 	bool may_keep_us_waiting; // It is much in the kernel, and nothing else would make us late.
-	int64_t uncounted; // For scheduling_is_queued().
+	struct queue_watch queue;
 };
 
 // For all threads of a recording.

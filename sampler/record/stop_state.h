@@ -20,7 +20,7 @@ struct thread_stops {
 	enum {
 		TURN_WITHHELD,
 		TURN_MISSED,
-		TURN_SAMPLED
+		TURN_POLLED
 	} turn; // What came of that.
 	struct task_stat stat; // Before the latest stop in a wait.
 	uint64_t waits_before; // How often it had blocked by then.

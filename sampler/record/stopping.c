@@ -51,11 +51,11 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 	struct stop stop = new_stop(thread, ALLOW_RUNNING);
 	if (!stop_aim_prepare(&thread->stops.aim, &stop, may_join))
 		return false;
-	if (stop.uncounted)
+	if (stop.queue)
 		recording->stopping.contended_at = recording->stopping.wakeup.at;
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
-	if (!thread->process->stops.succeeded_at)
-		stop.uncounted = NULL;
+	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due))
+		stop.queue = NULL;
 	arrput(thread->process->stops.due, stop);
 	return true;
 }
@@ -92,10 +92,10 @@ bool stopping_request(struct recording *recording, struct recorded_thread *threa
 			     : queue_blocked(recording, thread);
 }
 
-bool stopping_has_sampled(const struct recording *recording, const struct recorded_thread *thread)
+bool stopping_has_polled(const struct recording *recording, const struct recorded_thread *thread)
 {
 	return thread->stops.tick == recording->stopping.wakeup.at &&
-	       thread->stops.turn == TURN_SAMPLED;
+	       thread->stops.turn == TURN_POLLED;
 }
 
 const struct stack *stopping_known_wait(const struct recorded_thread *thread,
@@ -107,31 +107,42 @@ const struct stack *stopping_known_wait(const struct recorded_thread *thread,
 	return same ? wait->stack : NULL;
 }
 
+// Stands in for this tick's poll. Counters that go back are another thread's, and left to that.
+static bool note_runnable(struct recording *recording, struct recorded_thread *thread, int64_t time,
+			  const struct schedstat *stat)
+{
+	struct polled_ledger *ledger = &thread->ledger.polled;
+	if (stat->slices < ledger->stat.slices)
+		return false;
+	if (stat->slices == ledger->stat.slices)
+		polled_ledger_wake(ledger);
+	polled_ledger_poll(ledger, time, stat);
+	thread->stops.turn = TURN_POLLED;
+	thread->stops.running_at = time;
+	thread->status.state = 'R';
+	thread->status.wait = (struct wait){ 0 };
+	thread_table_activate(&recording->table, thread, time);
+	return true;
+}
+
 // @stack is NULL if the capture was of no use.
 static void charge_running(struct recording *recording, struct recorded_thread *thread,
 			   const struct stop *stop, const struct stack *stack)
 {
 	struct polled_ledger *ledger = &thread->ledger.polled;
 	struct thread_stops *stops = &thread->stops;
-	// Counters that go back are those of another thread, which the poll will deal with.
-	if (stop->held.slices < ledger->stat.slices)
+	if (!note_runnable(recording, thread, stop->held_at, &stop->held))
 		return;
 	int64_t overrun = stop_aim_judge(&stops->aim, &recording->stopping.score, stop,
 					 recording->settings.period);
 	if (overrun < 0)
 		stack = NULL;
 	overrun = MAX(overrun, 0);
-	polled_ledger_poll(ledger, stop->held_at, &stop->held);
 	polled_ledger_stop(ledger, stack, 1 / stops->budget.rate, overrun,
 			   MAX(stop->pause - overrun, 0));
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
 	recording->stats.samples += stack != NULL;
-	stops->turn = TURN_SAMPLED;
-	stops->running_at = stop->held_at;
-	thread->status.state = 'R';
-	thread->status.wait = (struct wait){ 0 };
-	thread_table_activate(&recording->table, thread, stop->held_at);
 }
 
 static void charge_blocked(struct recorded_thread *thread, const struct stop *stop,
@@ -258,6 +269,8 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 		if (stop->result == STOP_CAPTURED) {
 			on_success(stopping, process);
 			use_capture(recording, thread, stop);
+		} else if (stop->result == STOP_QUEUED) {
+			note_runnable(recording, thread, stop->looked_at, &stop->before);
 		} else if (stop->result == STOP_REFUSED) {
 			on_refusal(recording, thread, stop->code);
 		} else if (stop->result == STOP_GONE) {

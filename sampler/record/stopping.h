@@ -11,8 +11,8 @@
  */
 void stopping_tick(struct recording *recording, int64_t due);
 
-// Whether that found the thread running, so that this tick need not poll it.
-bool stopping_has_sampled(const struct recording *recording, const struct recorded_thread *thread);
+// Whether that found the thread runnable, so that this tick need not poll it.
+bool stopping_has_polled(const struct recording *recording, const struct recorded_thread *thread);
 
 // Queue a stop of a thread that is in @call, if capture_choose() and its budget allow one.
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,

@@ -175,6 +175,13 @@ void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack,
 	running->items[running->count++] = (struct sighting){ stack, .weight = (float)ticks };
 }
 
+void polled_ledger_queued(struct polled_ledger *ledger, const struct stack *stack, int64_t time)
+{
+	struct account *account = &ledger->account;
+	account_charge(account, stack, 0,
+		       owed_take(&account->ready_owed, MAX(account->ready_owed - time, 0)));
+}
+
 void polled_ledger_rule_out_waits(struct polled_ledger *ledger)
 {
 	if (ledger->blocked.count)

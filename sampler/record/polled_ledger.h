@@ -61,6 +61,9 @@ void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack,
 void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack, double ticks,
 			int64_t overrun, int64_t pause);
 
+// A stop has shown that the last @time on a run queue belongs under @stack.
+void polled_ledger_queued(struct polled_ledger *ledger, const struct stack *stack, int64_t time);
+
 // After a stop: the thread has not blocked of late, so what remains was taken by a hypervisor.
 void polled_ledger_rule_out_waits(struct polled_ledger *ledger);
 

@@ -20,7 +20,16 @@
 
 bool stop_aim_joins(const struct stop_aim *aim)
 {
-	return aim->joins_left && aim->can_be_joined && !aim->survey.stat.real_time;
+	return aim->joins_left && !aim->crowded && !aim->mostly_idle && !aim->survey.stat.real_time;
+}
+
+int stop_aim_cpu_to_follow(const struct stop_aim *aim, const struct stop *stop)
+{
+	struct task_stat stat;
+	bool from_afar = stop->held.slices == stop->before.slices;
+	if (!aim->joins_left || !aim->crowded || !from_afar || !task_read_stat(stop->task, &stat))
+		return -1;
+	return stat.real_time ? -1 : stat.cpu;
 }
 
 static bool take_survey(struct survey *survey, const struct task *task,
@@ -39,7 +48,7 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 		if (!task_read_schedstat(stop->task, &schedstat) ||
 		    !take_survey(&aim->survey, stop->task, &schedstat))
 			return false;
-		aim->can_be_joined = schedstat.ready <= schedstat.running / 4 + KERNEL_TICK;
+		aim->crowded = schedstat.ready > schedstat.running / 4 + KERNEL_TICK;
 	}
 	stop->stat = &aim->survey.stat;
 	stop->queue = aim->has_own_cpu ? NULL : &aim->queue;
@@ -54,10 +63,9 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 
 static void choose_cpu(struct stop_aim *aim, const struct stop *stop)
 {
-	if (stop->join) {
-		aim->joins_left -= aim->joins_left > 0;
+	aim->joins_left -= aim->joins_left > 0;
+	if (stop->join)
 		return;
-	}
 	aim->at_calls = aim->at_calls << 1 | (stop->left_syscall >= 0);
 	if (__builtin_popcount(aim->at_calls) >= JOINING_CALLS) {
 		aim->joins_left = JOINED_STOPS;
@@ -123,14 +131,12 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 	int64_t user = now.stat.user_time - last->stat.user_time;
 	int64_t system = now.stat.system_time - last->stat.system_time;
 	int64_t faults = (int64_t)(now.stat.minor_faults - last->stat.minor_faults);
-	bool crowded = ready >= running / 4;
 	score->user_time += user;
 	score->system_time += system;
 	aim->has_own_cpu = ready < running / 16;
-	// On a crowded CPU our arrival reorders the threads, and so would decide where we find
-	// them.
-	aim->can_be_joined = !crowded && running > (now.time - last->time) / 8;
-	aim->may_keep_us_waiting = !crowded && system > user / 8;
+	aim->crowded = ready >= running / 4;
+	aim->mostly_idle = running < (now.time - last->time) / 8;
+	aim->may_keep_us_waiting = !aim->crowded && system > user / 8;
 	// A stop that a page fault has caught looks like any other.
 	if (faults > running / JOINING_FAULT_INTERVAL)
 		aim->joins_left = JOINED_STOPS;

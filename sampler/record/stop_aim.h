@@ -21,7 +21,9 @@ struct stop_aim {
 	uint32_t at_calls; // A bit for each recent stop from another CPU: it landed at a call.
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
-	bool can_be_joined; // It is busy enough to be worth that, and its CPU is not crowded.
+	bool crowded; // Our arrival would reorder the threads, and so decide where we find this
+		      // one.
+	bool mostly_idle; // It is not worth joining.
 	bool may_keep_us_waiting; // It is much in the kernel, and nothing else would make us late.
 	struct queue_watch queue;
 };
@@ -34,6 +36,9 @@ struct aim_score {
 };
 
 bool stop_aim_joins(const struct stop_aim *aim);
+
+// A crowded CPU is not joined, but we can move there a whole period ahead. -1 if there is no need.
+int stop_aim_cpu_to_follow(const struct stop_aim *aim, const struct stop *stop);
 
 // Complete a request to stop a running thread. False if the thread has gone.
 bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join);

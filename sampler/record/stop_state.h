@@ -39,6 +39,7 @@ struct stopping {
 	struct wakeup wakeup; // The start of this tick.
 	int64_t contended_at; // When we last had to ask whether a thread was waiting for a CPU.
 	unsigned joining; // The threads whose CPUs we wanted to join in the last tick.
+	int64_t followed_at; // When we last moved to a crowded CPU.
 	uint64_t made, withheld; // Of all stops.
 	struct aim_score score;
 	const char *first_refusal; // The error of a recording that captures nothing.

@@ -12,6 +12,7 @@
 #define MAX_REFUSALS 8 // In a row.
 #define REFUSAL_DELAY (2 * MILLISECOND) // For each of them.
 #define RUNNING_OF_LATE SECOND
+#define FOLLOW_INTERVAL (20 * MILLISECOND)
 #define MAX_EARLY_STOPS 256 // At the start of a tick. Any more wait for their polls.
 #define JOIN_TIME (JOIN_LEAD + 100 * MICROSECOND) // What a stop from a thread's own CPU takes us.
 #define JOIN_COST (20 * MICROSECOND) // What our move to that CPU takes from the thread.
@@ -125,6 +126,20 @@ static bool note_runnable(struct recording *recording, struct recorded_thread *t
 	return true;
 }
 
+static void follow(struct stopping *stopping, const struct recorded_thread *thread,
+		   const struct stop *stop)
+{
+	if (stopping->wakeup.at - stopping->followed_at < FOLLOW_INTERVAL)
+		return;
+	int cpu = stop_aim_cpu_to_follow(&thread->stops.aim, stop);
+	if (cpu < 0)
+		return;
+	struct pinning pinning = { 0 };
+	scheduling_pin(&pinning, cpu);
+	scheduling_unpin(&pinning);
+	stopping->followed_at = stopping->wakeup.at;
+}
+
 // @stack is NULL if the capture was of no use.
 static void charge_running(struct recording *recording, struct recorded_thread *thread,
 			   const struct stop *stop, const struct stack *stack)
@@ -135,6 +150,9 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 		return;
 	int64_t overrun = stop_aim_judge(&stops->aim, &recording->stopping.score, stop,
 					 recording->settings.period);
+	if (overrun < 0 && stack)
+		polled_ledger_queued(ledger, stacks_queued(&recording->stacks, stack),
+				     stop->held.ready - stop->before.ready);
 	if (overrun < 0)
 		stack = NULL;
 	overrun = MAX(overrun, 0);
@@ -143,6 +161,7 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
 	recording->stats.samples += stack != NULL;
+	follow(&recording->stopping, thread, stop);
 }
 
 static void charge_blocked(struct recorded_thread *thread, const struct stop *stop,

@@ -40,7 +40,7 @@ TEST(only_a_thread_that_ran_at_the_tick_gives_a_sample)
 
 TEST(frequent_calls_make_us_join_and_rare_ones_do_not)
 {
-	struct stop_aim aim = { .can_be_joined = true };
+	struct stop_aim aim = { 0 };
 	for (int i = 0; i < 1000; i++) {
 		judge(&aim, stop_after(0, 0, i % 50 ? -1 : 0));
 		assert_false(stop_aim_joins(&aim));

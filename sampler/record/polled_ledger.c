@@ -101,7 +101,7 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 	// After a long gap, a wait that has ended keeps half of it.
 	bool long_gap = elapsed > LONG_GAP_PERIODS * account->accounting->period;
 	int64_t known = !was_blocked ? 0 : !slices ? remainder : long_gap ? remainder / 2 : 0;
-	if (known > 0) {
+	if (known > 0 && !ledger->wait_is_torn) {
 		account_charge_wait(account, account->wait_stack, known);
 		remainder -= known;
 	}
@@ -141,16 +141,21 @@ void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack,
 {
 	struct account *account = &ledger->account;
 	struct sightings *blocked = &ledger->blocked;
-	// The poll has counted any wait that was already known.
-	bool is_new = account->phase != PHASE_BLOCKED;
+	bool same_wait = account->phase == PHASE_BLOCKED;
+	bool counted = same_wait && !ledger->wait_is_torn;
 	account->phase = PHASE_BLOCKED;
 	account->wait_stack = stack;
+	ledger->wait_is_torn = torn;
 	ledger->uncertain = ledger->stalled = 0;
-	if (!is_new)
+	if (counted)
 		return;
-	blocked->items[blocked->count++] =
-		(struct sighting){ stack, (float)MAX(ledger->gap, account->accounting->period),
-				   place & INT32_MAX, torn };
+	struct sighting sighting = { stack, (float)MAX(ledger->gap, account->accounting->period),
+				     place & INT32_MAX, torn };
+	// Another peek at one wait replaces the one that failed.
+	if (same_wait && blocked->count)
+		sighting.weight += blocked->items[--blocked->count].weight;
+	blocked->items[blocked->count++] = sighting;
+	ledger->gap = 0;
 	if (blocked->count == MAX_SIGHTINGS)
 		settle_blocked(ledger);
 }

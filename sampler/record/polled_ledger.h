@@ -28,6 +28,7 @@ struct polled_ledger {
 	int64_t uncertain; // Of the blocked time owed. A runnable thread's counters lag.
 	int64_t stalled; // For how long it has been runnable without any change in them.
 	int64_t gap; // The part of a long gap between polls that is left to the next wait.
+	bool wait_is_torn; // The stack of the present wait is only a label so far.
 	int64_t queue_wait; // How long it has lately had to wait for a CPU, each time.
 };
 

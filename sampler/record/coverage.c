@@ -47,32 +47,38 @@ static bool cover_within(struct recording *recording, struct recorded_thread *th
 	return true;
 }
 
-enum urgency {
-	URGENCY_RUNNING,
-	URGENCY_LEADER, // It is the likeliest to start others.
-	URGENCY_IDLE,
-	URGENCY_UNSELECTED,
+// In the order of covering. Those that run are last, or their samples would fill the rings before
+// anyone reads them.
+enum turn {
+	TURN_LEADER, // It is the likeliest to start others.
+	TURN_IDLE,
+	TURN_UNSELECTED,
+	TURN_RUNNING,
 };
 
-static enum urgency urgency_of(const struct recorded_thread *thread)
+static enum turn turn_of(const struct recorded_thread *thread)
 {
 	if (thread->selected && thread->status.state == 'R')
-		return URGENCY_RUNNING;
+		return TURN_RUNNING;
 	if (thread->task.tid == thread->process->pid)
-		return URGENCY_LEADER;
-	return thread->selected ? URGENCY_IDLE : URGENCY_UNSELECTED;
+		return TURN_LEADER;
+	return thread->selected ? TURN_IDLE : TURN_UNSELECTED;
 }
 
 int coverage_begin(struct recording *recording)
 {
+	size_t cost = perf_stream_cost(recording->perf.stream);
+	size_t for_running = 0;
+	hash_each(thread, recording->table.threads)
+		for_running += turn_of(thread) == TURN_RUNNING ? cost : 0;
+	size_t room = MAX(without_reserve(recording), MIN(cost, recording->perf.fd_limit));
+	size_t for_idle = MIN(room - MIN(room, for_running), MAX(cost, MAX_IDLE_FDS));
 	int code = ESRCH;
-	for (enum urgency urgency = 0; urgency <= URGENCY_UNSELECTED; urgency++) {
+	for (enum turn turn = 0; turn <= TURN_RUNNING; turn++) {
+		size_t fds = turn == TURN_RUNNING ? recording->perf.fd_limit : for_idle;
 		hash_each(thread, recording->table.threads) {
-			size_t fds = urgency == URGENCY_RUNNING || !fds_in_use(recording)
-					     ? recording->perf.fd_limit
-					     : MIN(without_reserve(recording), MAX_IDLE_FDS);
-			if (urgency_of(thread) == urgency &&
-			    !cover_within(recording, thread, fds) && errno != ESRCH)
+			if (turn_of(thread) == turn && !cover_within(recording, thread, fds) &&
+			    errno != ESRCH)
 				code = errno;
 		}
 	}

@@ -316,7 +316,11 @@ void events_reopen_if_needed(struct recording *recording, int64_t interval)
 	perf->switches = 0;
 	if (!perf->stream)
 		return;
-	bool overflows = recording->stats.lost && perf_stream_limits(perf->stream).can_shorten_copy;
+	// One loss may be of the start, before anyone read the rings.
+	perf->lossy_batches += recording->stats.lost > perf->lost_before;
+	perf->lost_before = recording->stats.lost;
+	bool overflows =
+		perf->lossy_batches > 1 && perf_stream_limits(perf->stream).can_shorten_copy;
 	if (!too_many_switches && !overflows && !perf_stream_lacks_cpu(perf->stream))
 		return;
 	int64_t now = clock_now();

@@ -92,6 +92,8 @@ struct perf_state {
 	bool with_switches;
 	bool awaits_exec; // Of a launched program.
 	bool short_copy; // Of the stack, since the rings have overflowed with a full one.
+	uint64_t lost_before; // At the last batch.
+	unsigned lossy_batches;
 	size_t fd_limit; // For main timers.
 	struct coverage coverage;
 	uint64_t switches; // Since the last batch.

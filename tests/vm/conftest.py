@@ -14,6 +14,7 @@ from support.lab import BUILD, TARGETS
 from support.retries import MAX_ATTEMPTS, note_retry
 
 WANTED = os.environ.get("LIVESTACK_GUESTS", "ppc64le ppc64 aarch64").split()
+collect_ignore = [] if "ppc64le" in WANTED else ["test_many_cpus.py"]
 PROGRAMS = {
     "poses": ["poses.c"],
     "poses-no-cfi": ["poses.c", *stepping.NO_CFI],
@@ -23,6 +24,7 @@ PROGRAMS = {
     "shares": ["../../examples/shares.c"],
     "witness": ["witness.c"],
     "deny": ["deny.c"],
+    "keep_capability": ["keep_capability.c"],
     "brood": ["brood.c"],
     "onscreen": ["onscreen.c"],
     "storm": ["storm.c"],

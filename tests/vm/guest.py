@@ -175,11 +175,13 @@ class Guest:
 
     _port: socket.socket
 
-    def __init__(self, name: str, files: list[Path], cpu: str | None = None) -> None:
+    def __init__(self, name: str, files: list[Path], cpu: str | None = None,
+                 smp: str = "2") -> None:
         if name not in MACHINES:
             raise ValueError(f"the guest must be one of {', '.join(MACHINES)}, not {name!r}")
         self.name = name
         self.cpu = cpu or MACHINES[name].cpu
+        self._smp = smp  # As qemu takes it. Only two CPUs are online at the start.
         self._files = list(files)
         self._resources = ExitStack()
         self._console: Path | None = None
@@ -243,13 +245,14 @@ class Guest:
             qemu = subprocess.Popen(
                 [
                     machine.qemu, "-machine", machine.board, "-cpu", self.cpu,
-                    "-smp", "2", "-m", "1G", "-nodefaults", "-nic", "none", "-display", "none",
+                    "-smp", self._smp, "-m", "1G",
+                    "-nodefaults", "-nic", "none", "-display", "none",
                     "-no-reboot", "-serial", "stdio",
                     "-chardev", f"socket,id=agent,fd={far_end.fileno()}",
                     "-device", "virtio-serial-pci,max_ports=2",
                     "-device", "virtserialport,chardev=agent",
                     "-kernel", kernel, "-initrd", initramfs,
-                    "-append", f"console={machine.console} {KERNEL_OPTIONS}",
+                    "-append", f"console={machine.console} maxcpus=2 {KERNEL_OPTIONS}",
                 ],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[far_end.fileno()],
             )

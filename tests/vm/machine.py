@@ -16,6 +16,7 @@ class Platform:
     cpu: str | None
     cc: str
     arch: str  # As a dump spells it.
+    smp: str = "2"
 
 
 PLATFORMS = [
@@ -42,7 +43,8 @@ class Machine:
     def boot(self):
         """An emulated kernel that oopses or hangs as it starts says nothing of livestack."""
         for attempts_left in reversed(range(MAX_ATTEMPTS)):
-            self.guest = Guest(self.platform.guest, self.files, self.platform.cpu)
+            self.guest = Guest(self.platform.guest, self.files, self.platform.cpu,
+                               self.platform.smp)
             self.pids = []
             try:
                 self.guest.__enter__()

@@ -95,3 +95,12 @@ def test_perf_event_paranoid(machine):
     capture = machine.dump(pid, "--no-lines", prefix="as-nobody").thread()["capture"]
     # Debian's kernel source, from which all guests come, has the patch that makes 3 a refusal.
     assert (status, capture) == (2, "ptrace") and "perf_event_paranoid is 3; set it to 2" in stderr
+
+
+def test_the_capability_that_perf_needs_at_level_3(machine):
+    sys_admin, perfmon = 21, 38
+    machine.set_sysctl("kernel.perf_event_paranoid", 3)
+    arguments = "--sampler=perf", "--no-lines", "-o", "/dev/null", "--", "true"
+    status, _, stderr = machine.livestack(*arguments, prefix=f"./keep_capability {perfmon}")
+    assert status == 2 and "CAP_SYS_ADMIN (CAP_PERFMON is not enough)" in stderr
+    assert machine.livestack(*arguments, prefix=f"./keep_capability {sys_admin}")[0] == 0

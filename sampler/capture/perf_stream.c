@@ -11,6 +11,7 @@
 #define RING_DEFAULT ((size_t)512 << 10) // What kernel.perf_event_mlock_kb grants for each CPU.
 #define RING_FULL ((size_t)4 << 20) // The copy of the stack is sized for this, on any machine.
 #define RINGS_AMPLE ((size_t)8 << 20) // Up to this total, rings are larger than they must be.
+#define RINGS_FOR_STARTS ((size_t)32 << 20)
 #define MIN_SAMPLES 8 // In a ring that is too small for RING_SPAN.
 #define RING_SPAN (30 * MILLISECOND) // A ring holds at least this long a run of samples.
 #define STACK_MIN 8192
@@ -71,12 +72,17 @@ static uint32_t stack_bytes_for(size_t ring_bytes, int64_t period)
 	return (uint32_t)MIN(MAX(share, STACK_MIN), PERF_STACK_MAX) & ~7U;
 }
 
-static size_t choose_ring_bytes(size_t cpus, int64_t period)
+static size_t choose_ring_bytes(size_t cpus, const struct perf_settings *settings)
 {
+	int64_t period = settings->period;
 	size_t ample = (size_t)(4 * RING_SPAN / period + 16) * PERF_STACK_MAX;
 	size_t bytes = RING_DEFAULT;
 	while ((bytes < ample && 2 * bytes * cpus <= RINGS_AMPLE) ||
 	       stack_bytes_for(bytes, period) < stack_bytes_for(RING_FULL, period))
+		bytes *= 2;
+	// New programs are sampled much faster at first, as far as the rings allow.
+	while ((settings->from_exec || settings->with_children) && bytes < RING_FULL &&
+	       2 * bytes * cpus <= RINGS_FOR_STARTS)
 		bytes *= 2;
 	return bytes;
 }
@@ -97,7 +103,7 @@ struct error *perf_stream_open(const struct perf_settings *settings, struct perf
 {
 	struct perf_stream *stream = XCNEW(struct perf_stream);
 	stream->cpus = cpus_online();
-	size_t bytes = choose_ring_bytes(cpus_count(&stream->cpus), settings->period);
+	size_t bytes = choose_ring_bytes(cpus_count(&stream->cpus), settings);
 	for (;; bytes /= 2) {
 		bool too_large = false;
 		struct error *error = open_rings(stream, bytes, &too_large);

@@ -16,7 +16,8 @@ static bool admit(struct thread_table *table, struct recorded_process *process, 
 	if (!thread) {
 		struct task task = task_at(process->target->proc.tasks_fd, tid);
 		struct task_stat stat;
-		if (!task_read_stat(&task, &stat) || task_is_dead(&stat))
+		// perf reports an exit as it begins, and the kernel may take long to finish it.
+		if (!task_read_stat(&task, &stat) || task_is_dead(&stat) || stat.is_exiting)
 			return false;
 		thread = thread_table_add(table, process, tid);
 		thread->status.state = stat.state;

@@ -12,6 +12,7 @@
 #include "sampler/target/procfs.h"
 
 #define KERNEL_THREAD_FLAG 0x00200000 // PF_KTHREAD
+#define EXITING_FLAG 0x00000004 // PF_EXITING
 #define ONLY_FORKED_FLAG 0x00000040 // PF_FORKNOEXEC
 #define DUMPS_CORE_FLAG 0x00000200 // PF_DUMPCORE
 
@@ -95,6 +96,7 @@ bool task_read_stat(const struct task *task, struct task_stat *ret)
 	int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
 	ret->parent = (pid_t)fields[STAT_PARENT];
 	ret->is_kernel_thread = fields[STAT_FLAGS] & KERNEL_THREAD_FLAG;
+	ret->is_exiting = fields[STAT_FLAGS] & EXITING_FLAG;
 	ret->only_forked = fields[STAT_FLAGS] & ONLY_FORKED_FLAG;
 	ret->dumps_core = fields[STAT_FLAGS] & DUMPS_CORE_FLAG;
 	ret->user_time = fields[STAT_UTIME] * tick;

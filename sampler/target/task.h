@@ -23,6 +23,7 @@ struct task_stat {
 	char state; // As ps shows it.
 	pid_t parent;
 	bool is_kernel_thread;
+	bool is_exiting; // It will never return to its program.
 	bool only_forked; // It has not called exec since.
 	bool dumps_core; // It is the thread that took the fatal signal.
 	bool real_time; // Its scheduling policy puts it before all ordinary threads.

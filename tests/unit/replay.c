@@ -28,7 +28,7 @@ struct fake_task {
 	unsigned execs;
 	struct schedstat stat; // As of @since.
 	int64_t since;
-	bool covered;
+	bool covered, is_exiting;
 };
 
 struct line {
@@ -118,7 +118,11 @@ static struct perf_record perform(const struct step *step, struct fake_task *tas
 		return (struct perf_record){ .kind = step->act == ACT_EXEC ? RECORD_EXEC
 									   : RECORD_RENAME,
 					     .name = task->name };
+	case ACT_LINGER:
 	case ACT_EXIT:
+		change_state(task, ACT_BLOCK);
+		task->is_exiting = true;
+		task->function = "exit";
 		return (struct perf_record){ .kind = RECORD_EXIT };
 	case ACT_OVERFLOW:
 	case ACT_RECOVER:
@@ -284,6 +288,7 @@ FAKE(bool, task_read_stat, const struct task *task, struct task_stat *ret)
 {
 	const struct fake_task *fake = &machine.tasks[task->tid];
 	*ret = (struct task_stat){ .name = fake->name,
+				   .is_exiting = fake->is_exiting,
 				   .state = fake->doing == ACT_BLOCK ? 'S' : 'R',
 				   .system_time = counters_of(fake).running };
 	errno = ESRCH;

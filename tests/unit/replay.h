@@ -24,6 +24,7 @@ enum act {
 	ACT_EXEC, // Of the program @text.
 	ACT_RENAME,
 	ACT_EXIT,
+	ACT_LINGER, // Exits, but stays in /proc, blocked in the kernel.
 	ACT_OVERFLOW, // perf drops every record from here on,
 	ACT_RECOVER, // up to here.
 };

@@ -66,6 +66,18 @@ TEST(every_exit_is_reported)
 	end_a_crowd(true);
 }
 
+TEST(a_thread_that_is_slow_to_exit_does_not_come_back)
+{
+	struct replay replay = { 0 };
+	at(&replay, 0, CHILD, ACT_THREAD, NULL);
+	at(&replay, 0, CHILD, ACT_RUN, NULL);
+	at(&replay, 100 * MS, CHILD, ACT_LINGER, NULL);
+	replay_run(&replay, SECOND);
+	assert_int_equal(arrlen(replay.threads), 2);
+	assert_int_equal(replay_time(&replay, NULL, NULL), SECOND + 100 * MS);
+	replay_release(&replay);
+}
+
 TEST(a_thread_that_no_longer_matches_is_reported_as_ended)
 {
 	struct replay replay = { .settings.thread_pattern = "first" };
@@ -298,6 +310,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(work_and_waits_add_up_to_the_time_that_passed),
 		cmocka_unit_test(every_exit_is_reported),
+		cmocka_unit_test(a_thread_that_is_slow_to_exit_does_not_come_back),
 		cmocka_unit_test(a_thread_that_no_longer_matches_is_reported_as_ended),
 		cmocka_unit_test(time_before_an_exec_stays_with_the_old_program),
 		cmocka_unit_test(an_exec_that_perf_did_not_report_is_noticed),

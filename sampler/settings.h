@@ -14,5 +14,6 @@ struct sampler_settings {
 	bool children; // Descendants too, present and future.
 	bool kernel; // Kernel frames too.
 	bool locals; // A dump may hold the program's data.
+	bool with_commands; // Command lines are read.
 	bool with_waits; // A recording says what each blocked stack waits for.
 };

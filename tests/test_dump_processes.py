@@ -32,11 +32,11 @@ def test_a_list_is_dumped_in_its_order(lab):
         assert any("park" in functions(thread) for thread in process["threads"])
 
 
-def test_a_deadlock_in_any_process_comes_first(lab):
+def test_a_deadlock_in_any_process_follows_the_tree(lab):
     calm, stuck = parked(lab, 1), lab.start(lab.build("locks.c"), "cycle")
     lines = lab.run("--dump", *UNHURRIED, "-p", f"{calm.pid},{stuck.pid}").stdout.splitlines()
     assert lines[0].endswith("  2 processes")
-    assert lines[2] == f"DEADLOCK: 2 threads in a cycle, in process {stuck.pid} locks"
+    assert lines[5] == f"DEADLOCK: 2 threads in a cycle, in process {stuck.pid} locks"
     assert [line.split()[1] for line in lines if line.startswith("process ")] == [
         str(calm.pid), str(stuck.pid)]
 

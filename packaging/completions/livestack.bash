@@ -38,7 +38,7 @@ _livestack() {
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
-			--frames --locals --unwinder --version' -- "$cur"))
+			--cmdline --frames --locals --unwinder --version' -- "$cur"))
 		;;
 	esac
 }

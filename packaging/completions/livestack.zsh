@@ -37,6 +37,7 @@ _arguments -s \
 	'--cpu[count CPU time only]' \
 	'--locals[arguments and local variables too]' \
 	'--kernel[kernel frames too]' \
+	'--cmdline[command lines too]' \
 	'--thread=[only some threads]:thread ID or glob' \
 	'--sampler=[how to capture stacks]:sampler:(auto perf ptrace)' \
 	'--frames=[which frames to show]:frames:(mixed all native)' \

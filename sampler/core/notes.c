@@ -8,7 +8,6 @@
 
 #define OWNER "CORE"
 #define ID_BYTES 16 // pid, ppid, pgrp and sid.
-#define ARGUMENT_BYTES 80
 #define MAX_FILES (1 << 20)
 
 static void read_thread(struct core_notes *notes, const struct arch *arch, struct cursor *cursor)
@@ -37,8 +36,10 @@ static void read_process(struct core_notes *notes, struct cursor *cursor)
 	pid_t pid = (pid_t)cursor_int(cursor, 4);
 	cursor_take(cursor, ID_BYTES - 4);
 	const uint8_t *name = cursor_take(cursor, TASK_NAME_SIZE);
-	if (!name)
+	const uint8_t *arguments = cursor_take(cursor, ARGUMENT_BYTES);
+	if (!name || !arguments)
 		return;
+	memcpy(notes->arguments, arguments, ARGUMENT_BYTES - 1);
 	notes->pid = pid;
 	memcpy(notes->name.text, name, TASK_NAME_SIZE - 1);
 }

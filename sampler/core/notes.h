@@ -6,6 +6,8 @@
 #include "resolve/space/maps.h"
 #include "sampler/target/task.h"
 
+#define ARGUMENT_BYTES 80
+
 struct core_thread {
 	pid_t tid;
 	int signal; // The kernel repeats the first thread's for all the others.
@@ -32,6 +34,7 @@ struct core_startup {
 struct core_notes {
 	pid_t pid;
 	struct task_name name;
+	char arguments[ARGUMENT_BYTES]; // The start of the command line, joined by spaces.
 	struct core_thread *threads; // A vector, in the core's order.
 	struct core_signal signal;
 	struct core_startup startup;

@@ -157,6 +157,19 @@ static const char *find_note(const struct postmortem *postmortem)
 	return NULL;
 }
 
+// The note no longer tells one argument from the next.
+static char **find_command(const struct core_notes *notes)
+{
+	char **command = NULL;
+	size_t length = strlen(notes->arguments);
+	if (length)
+		arrput(command,
+		       xstrndup(notes->arguments, length - (notes->arguments[length - 1] == ' ')));
+	if (length == ARGUMENT_BYTES - 1)
+		arrput(command, xstrdup("..."));
+	return command;
+}
+
 static struct error *open_core(const char *path, struct core *ret)
 {
 	int fd = file_open_regular(AT_FDCWD, path);
@@ -185,6 +198,7 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 		.taken_at = core->written_at,
 		.pid = core->notes.pid ? core->notes.pid : core->notes.threads[0].tid,
 		.name = core->notes.name,
+		.command = request->with_command ? find_command(&core->notes) : NULL,
 		.arch = core->arch,
 		.note = find_note(postmortem),
 		.from_core = true,

@@ -10,6 +10,7 @@ struct postmortem_request {
 	struct catalog *catalog;
 	struct unwinder *unwinder;
 	const char *thread_pattern; // NULL for all threads.
+	bool with_command;
 	int64_t deadline; // No thread but the first is unwound after it.
 };
 

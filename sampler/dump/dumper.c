@@ -6,7 +6,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "sampler/dump/compare.h"
-#include "sampler/dump/gather.h"
+#include "sampler/dump/wait_graph.h"
 
 #define GRACE (50 * MILLISECOND)
 
@@ -37,6 +37,19 @@ static struct error *take_snapshot(struct dumper *dumper, struct attempt *attemp
 		     : snapshot_gather(attempt->process, &dumper->context, &attempt->snapshot);
 }
 
+static void examine_waits(struct dumper *dumper)
+{
+	struct dumped_process *processes = NULL;
+	vec_each(attempt, dumper->attempts) {
+		if (!attempt->error && attempt->snapshot.pid)
+			arrput(processes,
+			       ((struct dumped_process){ attempt->process, &attempt->snapshot }));
+	}
+	struct pacer own = { 0 };
+	wait_graph_examine(processes, &dumper->context, dumper->request.searches ?: &own);
+	arrfree(processes);
+}
+
 static void *take_snapshots(void *argument)
 {
 	struct dumper *dumper = argument;
@@ -49,6 +62,8 @@ static void *take_snapshots(void *argument)
 		dumper->attempted++;
 		pthread_mutex_unlock(&dumper->context.lock);
 	}
+	if (clock_now() < dumper->request.deadline)
+		examine_waits(dumper);
 	pthread_mutex_lock(&dumper->context.lock);
 	dumper->done = true;
 	pthread_cond_signal(&dumper->finished);

@@ -12,6 +12,7 @@ struct dump_request {
 	struct unwinder *unwinder;
 	const struct sampler_settings *settings;
 	int64_t deadline;
+	struct pacer *searches; // For the other ends of pipes, over a series of dumps; or NULL.
 	bool will_repeat; // So that dumper_compare() can tell our own stops from the threads'
 			  // running.
 };

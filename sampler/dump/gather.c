@@ -118,8 +118,9 @@ static void list_threads(struct gathering *gathering)
 	arrfree(tids);
 	for (size_t i = 0; i < arrlenu(threads); i++)
 		gathering->threads[i].thread = &threads[i];
+	struct snapshot begun = snapshot_begin(process, gathering->settings->with_commands);
 	pthread_mutex_lock(gathering->lock);
-	*gathering->snapshot = snapshot_begin(process);
+	*gathering->snapshot = begun;
 	gathering->snapshot->threads = threads;
 	pthread_mutex_unlock(gathering->lock);
 }
@@ -154,6 +155,7 @@ static void drop_exited(struct gathering *gathering)
 	size_t kept = 0;
 	pthread_mutex_lock(gathering->lock);
 	vec_each(dumped, gathering->threads) {
+		dumped->thread->call = dumped->call;
 		if (dumped->next != NEXT_DROP)
 			snapshot->threads[kept++] = *dumped->thread;
 		arrfree(dumped->kernel_frames);

@@ -30,12 +30,11 @@ static bool is_in_place(const struct dumped_thread *dumped, uint64_t *slices, bo
 }
 
 // The same, but a thread that we have stopped, or that polls, is given time to get back.
-static bool await_place(const struct gathering *gathering, const struct dumped_thread *dumped,
-			uint64_t *slices)
+static bool await_place(int64_t deadline, const struct dumped_thread *dumped, uint64_t *slices)
 {
 	struct schedstat first = { 0 };
 	task_read_schedstat(&dumped->task, &first);
-	int64_t patience = clock_now() + (gathering->deadline - clock_now()) / 2;
+	int64_t patience = clock_now() + (deadline - clock_now()) / 2;
 	for (bool running; !is_in_place(dumped, slices, &running); poll(NULL, 0, 1)) {
 		struct schedstat now;
 		if (!running || (!dumped->stops && dumped->thread->wait.kind != WAIT_GIL) ||
@@ -46,13 +45,27 @@ static bool await_place(const struct gathering *gathering, const struct dumped_t
 	return true;
 }
 
+bool second_look_finds_in_place(struct thread_snapshot *thread, struct task task, int64_t deadline,
+				uint64_t *slices)
+{
+	struct dumped_thread dumped = { thread, task, .call = thread->call,
+					.stops = thread->method == CAPTURE_PTRACE };
+	return await_place(deadline, &dumped, slices);
+}
+
+int64_t second_look_pause(int64_t deadline)
+{
+	return MIN(CONFIRMATION_TIME, (deadline - clock_now()) / 2);
+}
+
 void gathering_await_rest(struct gathering *gathering)
 {
 	vec_each(dumped, gathering->threads) {
 		uint64_t slices;
 		if (!dumped->stops)
 			continue;
-		bool resting = !dumped->call.running && await_place(gathering, dumped, &slices);
+		bool resting =
+			!dumped->call.running && await_place(gathering->deadline, dumped, &slices);
 		pthread_mutex_lock(gathering->lock);
 		dumped->thread->progress.last_slices = resting ? slices : 0;
 		pthread_mutex_unlock(gathering->lock);
@@ -74,7 +87,8 @@ static void forget_owner(struct gathering *gathering, struct thread_snapshot *th
 
 static bool probe_place(void *gathering, void *thread, uint64_t *slices)
 {
-	bool in_place = await_place(gathering, dumped_of(gathering, thread), slices);
+	bool in_place = await_place(((struct gathering *)gathering)->deadline,
+				    dumped_of(gathering, thread), slices);
 	if (!in_place)
 		forget_owner(gathering, thread);
 	return in_place;
@@ -110,8 +124,7 @@ void gathering_confirm_deadlocks(struct gathering *gathering)
 	vec_each(thread, gathering->snapshot->threads)
 		check_self_owner(gathering, thread);
 	struct waiter_probe probe = { probe_place, probe_owner, gathering,
-				      MIN(CONFIRMATION_TIME,
-					  (gathering->deadline - clock_now()) / 2) };
+				      second_look_pause(gathering->deadline) };
 	struct deadlock *deadlocks = snapshot_find_deadlocks(gathering->snapshot, &probe);
 	pthread_mutex_lock(gathering->lock);
 	gathering->snapshot->deadlocks = deadlocks;

@@ -4,8 +4,9 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "sampler/target/command.h"
 
-struct snapshot snapshot_begin(const struct process *process)
+struct snapshot snapshot_begin(const struct process *process, bool with_command)
 {
 	struct utsname system;
 	uname(&system);
@@ -15,6 +16,8 @@ struct snapshot snapshot_begin(const struct process *process)
 				  .pid = process->proc.pid,
 				  .name = process->name,
 				  .holds_locals = unwinder_reads_locals(process->unwinder),
+				  .parent = process->parent,
+				  .command = with_command ? command_read(&process->proc) : NULL,
 				  .arch = process->arch };
 }
 
@@ -40,7 +43,7 @@ struct deadlock *snapshot_find_deadlocks(const struct snapshot *snapshot,
 {
 	struct waiter *waiters = NULL;
 	vec_each(thread, snapshot->threads)
-		arrput(waiters, ((struct waiter){ thread->tid, &thread->wait, thread }));
+		arrput(waiters, ((struct waiter){ thread->tid, &thread->wait, thread, 0 }));
 	struct deadlock *deadlocks = deadlocks_find(waiters, probe);
 	arrfree(waiters);
 	return deadlocks;
@@ -74,6 +77,9 @@ void snapshot_release(struct snapshot *snapshot)
 {
 	vec_each(thread, snapshot->threads)
 		trace_release(&thread->trace);
+	vec_each(thread, snapshot->threads)
+		arrfree(thread->peers);
+	command_free(TAKE(snapshot->command));
 	deadlocks_free(snapshot->deadlocks);
 	snapshot->deadlocks = NULL;
 	arrfree(snapshot->threads);

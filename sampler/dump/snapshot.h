@@ -15,6 +15,12 @@
 #define STOP_TIMED_OUT_TEXT                                                                        \
 	"it did not stop in time, being busy in the kernel or without a CPU; raise --timeout"
 
+// A process at the other end of a pipe or a local socket.
+struct peer {
+	pid_t pid;
+	struct task_name name;
+};
+
 struct thread_snapshot {
 	pid_t tid;
 	struct task_name name;
@@ -22,6 +28,8 @@ struct thread_snapshot {
 	char state; // As ps shows it.
 	bool waits_for_cpu; // Its state is 'R', but it spent most of the dump on a run queue.
 	struct wait wait;
+	struct task_syscall call; // That @wait describes, in a dump of a running process.
+	struct peer *peers; // A vector of those that were found, by ID.
 	struct progress progress;
 	struct crash crash;
 	enum capture_method method; // None in a core.
@@ -44,9 +52,12 @@ struct snapshot {
 	const char *reason; // Why it was taken, such as "still running after 60 s"; or NULL.
 	pid_t pid;
 	struct task_name name;
+	pid_t parent; // 0 if it is not known.
+	char **command; // A vector; NULL unless command lines were asked for.
 	const struct arch *arch;
 	struct thread_snapshot *threads; // A vector, by ID, but a crashed one first.
-	struct deadlock *deadlocks; // A vector.
+	struct deadlock *deadlocks; // A vector. One may run through other processes too.
+	bool is_stuck; // Every thread waits on a futex that only another of them could wake.
 	int64_t longest_pause;
 	const char *note; // Something that bears on the whole process, or NULL.
 	struct {
@@ -62,7 +73,7 @@ struct snapshot {
 };
 
 // Of @process, now, with no threads yet.
-struct snapshot snapshot_begin(const struct process *process);
+struct snapshot snapshot_begin(const struct process *process, bool with_command);
 
 // NULL if there is none.
 const struct thread_snapshot *snapshot_find_thread(const struct snapshot *snapshot, pid_t tid);

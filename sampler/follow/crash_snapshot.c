@@ -104,7 +104,7 @@ static void capture_all(struct attachment *attachment, struct process *process,
 			const struct held_thread *threads, pid_t crashed, struct snapshot *ret)
 {
 	struct wait_reader *waits = wait_reader_create(process->catalog);
-	*ret = snapshot_begin(process);
+	*ret = snapshot_begin(process, attachment->request->settings->with_commands);
 	vec_each(held, threads) {
 		pid_t tid = held->task.tid;
 		const struct followed_thread *tracee = attachment_find(attachment, tid);

@@ -88,8 +88,8 @@ void waits_check(struct recording *recording, int64_t now)
 	hash_each(thread, recording->table.threads) {
 		thread->status.deadlocked = false;
 		if (may_have_owner(thread) && look_again(recording, thread))
-			arrput(waiters,
-			       ((struct waiter){ thread->task.tid, &thread->wait.latest, thread }));
+			arrput(waiters, ((struct waiter){ thread->task.tid, &thread->wait.latest,
+							  thread, 0 }));
 	}
 	struct deadlock *deadlocks = deadlocks_find(
 		waiters, &(struct waiter_probe){ probe_place, probe_owner, recording, 0 });

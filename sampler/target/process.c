@@ -85,8 +85,10 @@ static bool read_leader(const struct process *process, struct task_stat *ret)
 static struct error *identify_program(struct process *process)
 {
 	struct task_stat stat;
-	if (read_leader(process, &stat))
+	if (read_leader(process, &stat)) {
 		process->name = stat.name;
+		process->parent = stat.parent;
+	}
 	uint8_t header[sizeof(Elf32_Ehdr)];
 	if (!read_elf_header(process, header, sizeof(header))) {
 		process->arch = arch_host(sizeof(long));

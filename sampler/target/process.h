@@ -10,6 +10,7 @@
 struct process {
 	struct proc_handle proc;
 	struct task_name name;
+	pid_t parent; // When @name was read.
 	const struct arch *arch; // NULL after an exec of a program whose ABI is not supported.
 	struct catalog *catalog;
 	struct unwinder *unwinder;

@@ -11,6 +11,7 @@
 #define MAX_PARENTS 64 // With more threads than this, the children are not sought.
 #define MAX_CHILDREN 256
 #define MAX_LISTED 3
+#define ANY_CHILD "any child"
 #define BY_PIDFD 3 // P_PIDFD, which older headers lack.
 
 // A vector. Each thread has children of its own, but may wait for those of the others.
@@ -27,6 +28,16 @@ static pid_t *list_children(const struct process *process)
 			arrput(children, child);
 	}
 	arrfree(tids);
+	return children;
+}
+
+pid_t *child_list_awaited(const struct process *process, const struct wait *wait)
+{
+	if (string_starts_with(wait->object, ANY_CHILD ":"))
+		return list_children(process);
+	pid_t *children = NULL;
+	if (wait->owner)
+		arrput(children, wait->owner);
 	return children;
 }
 
@@ -60,8 +71,8 @@ static void describe_any(struct wait_query *query)
 {
 	pid_t *children = list_children(query->process);
 	size_t count = arrlenu(children);
-	SCOPED(free_pointer) char *list = xstrdup("any child");
 	char text[sizeof(struct task_name) + 32];
+	SCOPED(free_pointer) char *list = xstrdup(ANY_CHILD);
 	for (size_t i = 0; i < MIN(count, MAX_LISTED); i++) {
 		snprintf(text, sizeof(text), "%c %d %s", i ? ',' : ':', children[i],
 			 name_of(children[i]).text);

@@ -92,7 +92,7 @@ static bool passes(const struct waiter_probe *probe, struct node *node, enum pro
 	       (step == FIRST_LOOK || node->slices == before);
 }
 
-// Drop each cycle in which a thread fails @step.
+// Drop each set of threads in which one fails @step.
 static void check_cycles(struct deadlock **cycles, struct node *nodes,
 			 const struct waiter_probe *probe, enum proof_step step)
 {
@@ -122,13 +122,35 @@ static void prove(struct deadlock **cycles, struct node *nodes, const struct wai
 	check_cycles(cycles, nodes, probe, SECOND_LOOK);
 }
 
+void waiters_prove(struct waiter *waiters, const struct waiter_probe *probe)
+{
+	struct node *nodes = NULL;
+	struct deadlock *singles = NULL;
+	vec_each(waiter, waiters) {
+		arrput(nodes, ((struct node){ (uint64_t)waiter->tid, .thread = waiter->thread }));
+		arrput(singles, (struct deadlock){ 0 });
+		arrput(arrlast(singles).tids, waiter->tid);
+	}
+	vec_sort(nodes, compare_leading_key);
+	prove(&singles, nodes, probe);
+	size_t kept = 0;
+	vec_each(waiter, waiters) {
+		if (kept < arrlenu(singles) && singles[kept].tids[0] == waiter->tid)
+			waiters[kept++] = *waiter;
+	}
+	if (waiters)
+		arrdeln(waiters, kept, arrlenu(waiters) - kept);
+	deadlocks_free(singles);
+	arrfree(nodes);
+}
+
 struct deadlock *deadlocks_find(const struct waiter *waiters, const struct waiter_probe *probe)
 {
 	struct node *nodes = NULL;
 	vec_each(waiter, waiters) {
 		pid_t blocker = waiter->wait->kind == WAIT_REFUSED_MUTEX
 					? last_in_line(waiters, waiter->tid)
-					: wait_blocker(waiter->wait);
+					: waiter->blocker ?: wait_blocker(waiter->wait);
 		if (blocker)
 			arrput(nodes, ((struct node){ (uint64_t)waiter->tid, blocker,
 						      .thread = waiter->thread,

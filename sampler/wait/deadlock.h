@@ -10,6 +10,7 @@ struct waiter {
 	pid_t tid;
 	const struct wait *wait;
 	void *thread; // For the caller.
+	pid_t blocker; // If it is not 0, the thread that it waits for, whatever @wait says.
 };
 
 struct deadlock {
@@ -32,4 +33,8 @@ struct waiter_probe {
  * Without, the caller vouches that all the waits held at one moment, as in a core.
  */
 struct deadlock *deadlocks_find(const struct waiter *waiters, const struct waiter_probe *probe);
+
+// The same proof for waiters that need not form a cycle. Those that fail it leave the vector.
+void waiters_prove(struct waiter *waiters, const struct waiter_probe *probe);
+
 void deadlocks_free(struct deadlock *deadlocks);

@@ -33,15 +33,17 @@ static struct wait descriptor_wait(struct wait_reader *reader, const struct task
 	char link[PATH_MAX];
 	task_read_fd(task, fd, link, sizeof(link));
 	struct wait wait = { .fd = fd, .has_fd = true };
-	struct socket_text socket;
+	struct socket_text socket = { .peer = 0 };
 	const char *rest;
-	if (after(link, "pipe:")) {
+	if ((rest = after(link, "pipe:["))) {
+		wait.inode = strtoull(rest, NULL, 10);
 		set_texts(reader, &wait, WAIT_PIPE, link, "pipe");
 	} else if ((rest = after(link, "socket:["))) {
 		if (sockets_describe(&reader->sockets, task, strtoull(rest, NULL, 10), &socket))
 			set_texts(reader, &wait, WAIT_SOCKET, socket.full, socket.brief);
 		else
 			set_texts(reader, &wait, WAIT_SOCKET, link, "socket");
+		wait.inode = socket.peer;
 	} else if ((rest = after(link, "anon_inode:"))) {
 		*strchrnul(link, ']') = '\0';
 		rest += *rest == '[';

@@ -54,6 +54,16 @@ static pid_t find_holder(const char *table, pid_t waiter, uint64_t inode)
 	return found;
 }
 
+bool file_lock_is_listed(const char *fdinfo, const struct wait *wait)
+{
+	for (const char *line = fdinfo; (line = strstr(line, "\nlock:"));) {
+		struct lock_line lock = parse_line(++line);
+		if (lock.pid == wait->owner && (!wait->inode || lock.inode == wait->inode))
+			return true;
+	}
+	return false;
+}
+
 // Reading the table holds up every file lock on the machine for a moment.
 static const char *read_table(struct wait_reader *reader)
 {
@@ -80,6 +90,7 @@ static void describe_lock(struct wait_query *query, pid_t waiter)
 	wait->object = wait_reader_keep(query->reader, object, "file lock");
 	uint64_t inode =
 		(uint64_t)wait_query_fd_number(query, wait->fd, "ino"); // Since Linux 5.14.
+	wait->inode = inode;
 	pid_t holder = inode || waiter != NO_PROCESS
 			       ? find_holder(read_table(query->reader), waiter, inode)
 			       : 0;

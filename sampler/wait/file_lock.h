@@ -5,3 +5,6 @@
 
 void describe_flock(struct wait_query *query);
 void describe_fcntl(struct wait_query *query);
+
+// Whether the descriptor with this @fdinfo holds the lock that @wait is for.
+bool file_lock_is_listed(const char *fdinfo, const struct wait *wait);

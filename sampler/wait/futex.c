@@ -108,6 +108,7 @@ void futex_describe(const struct futex_call *call, struct wait *wait)
 		return;
 	wait->inherits_priority = pi;
 	wait->address = futex.address;
+	wait->is_private = futex.is_private;
 	wait->limit = arguments[3] ? LIMIT_UNKNOWN : LIMIT_NONE;
 	describe_object(&futex, wait);
 	bool is_musls = wait->kind == WAIT_LIBC_LOCK && call->caller.family == LIBC_MUSL;

@@ -12,6 +12,7 @@
 #include "sampler/wait/unix_peer.h"
 
 #define MAX_SOCKETS 200000
+#define MAX_SEARCHED 20000 // For the other end of each local connection.
 #define MAX_READING_TIME (500 * MILLISECOND)
 #define TABLE_LIFE (10 * SECOND) // A socket can be bound or connected after it was seen.
 #define UNIX_LISTENING 0x10000 // The kernel's __SO_ACCEPTCON.
@@ -150,6 +151,20 @@ static void describe_inet(const struct known_socket *socket, struct socket_text 
 	snprintf(ret->brief, sizeof(ret->brief), "%s :%u", table->protocol, port);
 }
 
+// Both ends of a connection within one network namespace are in its table.
+static void find_inet_peer(const struct sockets *sockets, struct known_socket *socket)
+{
+	if (socket->peer_sought || !socket->remote.port || arrlen(sockets->known) > MAX_SEARCHED)
+		return;
+	socket->peer_sought = true;
+	vec_each(other, sockets->known) {
+		if (other->table == socket->table && other->local.port == socket->remote.port &&
+		    memcmp(&other->local, &socket->remote, sizeof(other->local)) == 0 &&
+		    memcmp(&other->remote, &socket->local, sizeof(other->local)) == 0)
+			socket->peer = other->inode;
+	}
+}
+
 static char *format_unix_end(const struct known_socket *socket, uint64_t inode)
 {
 	return socket && socket->path ? xstrdup(socket->path)
@@ -183,10 +198,13 @@ bool sockets_describe(struct sockets *sockets, const struct task *task, uint64_t
 		socket = find_afresh(sockets, task, inode);
 	if (!socket || !socket->table)
 		return false;
-	if (socket->table->family == AF_UNIX)
+	if (socket->table->family == AF_UNIX) {
 		describe_unix(sockets, socket, ret);
-	else
+	} else {
+		find_inet_peer(sockets, socket);
 		describe_inet(socket, ret);
+	}
+	ret->peer = socket->peer;
 	return true;
 }
 

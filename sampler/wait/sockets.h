@@ -13,6 +13,7 @@ struct sockets {
 struct socket_text {
 	char full[256]; // Such as "tcp 10.0.0.2:40312 -> 10.0.0.1:5432".
 	char brief[128]; // Such as "tcp :5432".
+	uint64_t peer; // The inode of its other end, if that is on this machine; or 0.
 };
 
 // False for a protocol that is not TCP, UDP or Unix, and while there is no time to read the tables.

@@ -24,6 +24,11 @@ void wait_reader_destroy(struct wait_reader *reader)
 	free(reader);
 }
 
+void wait_reader_forget_locks(struct wait_reader *reader)
+{
+	free(TAKE(reader->file_locks));
+}
+
 // An owner may let go and exit between the reading of its ID and the search for it.
 static bool has_let_go(const struct futex_call *call, pid_t owner)
 {

@@ -10,6 +10,9 @@ struct wait_reader;
 struct wait_reader *wait_reader_create(struct catalog *catalog);
 void wait_reader_destroy(struct wait_reader *reader);
 
+// The holders of file locks are to be read anew.
+void wait_reader_forget_locks(struct wait_reader *reader);
+
 /**
  * Describe @call, which @task is in with the stack @trace. It opens no file of the target's.
  *

@@ -44,6 +44,7 @@ enum __attribute__((packed)) wait_limit {
 // Plain data without padding, so that equal waits have equal bytes. All zeros is no wait.
 struct wait {
 	uint64_t address; // Of a futex's object, or 0.
+	uint64_t inode; // Of a pipe, of a local socket's other end or of a locked file; or 0.
 	int64_t duration; // Of a sleep.
 	// These are static or last for the catalog's epoch, and NULL if there is nothing to say.
 	const char *syscall;
@@ -59,10 +60,10 @@ struct wait {
 	bool inherits_priority;
 	bool is_worded; // @object says all, as in a wait that was read from a dump.
 	bool has_unknown_layout; // The object failed a check, so its owner was not read.
-	uint8_t unused;
+	bool is_private; // A futex that no other process can wake.
 };
 
-_Static_assert(sizeof(struct wait) == 32 + 4 * sizeof(void *), "struct wait has padding");
+_Static_assert(sizeof(struct wait) == 40 + 4 * sizeof(void *), "struct wait has padding");
 
 static inline void wait_forget_owner(struct wait *wait)
 {

@@ -26,7 +26,8 @@ static struct deadlock *find(const struct wait_edge *list, size_t count)
 	struct waiter *waiters = NULL;
 	for (size_t i = 0; i < count; i++) {
 		waits[i] = (struct wait){ .owner = list[i].blocker, .owner_state = OWNER_THREAD };
-		arrput(waiters, ((struct waiter){ list[i].waiter, &waits[i], (void *)&list[i] }));
+		arrput(waiters,
+		       ((struct waiter){ list[i].waiter, &waits[i], (void *)&list[i], 0 }));
 	}
 	uint64_t looks = 0;
 	struct deadlock *deadlocks = deadlocks_find(

@@ -40,6 +40,8 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_CPU] = { "cpu", 0, RECORD, NULL, "count CPU time only, not wall-clock time" },
 	[OPTION_KERNEL] = { "kernel", 0, RECORD | DUMP, NULL,
 			    "kernel frames too, where permitted" },
+	[OPTION_CMDLINE] = { "cmdline", 0, RECORD | DUMP | CRASH, NULL,
+			     "command lines too, which may hold secrets" },
 	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
 			    "only threads with this ID, or a name like this glob" },
 	[OPTION_FRAMES] = { "frames", 0, CAPTURING | LOAD, "F",

@@ -117,6 +117,9 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 	case OPTION_LOCALS:
 		options->sampling.locals = options->unwinding.locals = true;
 		break;
+	case OPTION_CMDLINE:
+		options->sampling.with_commands = true;
+		break;
 	case OPTION_THREAD:
 		options->sampling.thread_pattern = value;
 		break;

@@ -19,6 +19,7 @@ static int dump_core(const struct options *options, struct output *output)
 					      .catalog = resolver.catalog,
 					      .unwinder = resolver.unwinder,
 					      .thread_pattern = options->sampling.thread_pattern,
+					      .with_command = options->sampling.with_commands,
 					      .deadline = clock_now() + options->timeout };
 	struct postmortem *postmortem;
 	struct error *error = postmortem_run(&request, &postmortem);
@@ -40,6 +41,7 @@ struct series {
 	struct resolver resolver;
 	pid_t *pids; // A vector, with those that -p names first.
 	struct dumper *latest;
+	struct pacer searches;
 	unsigned written;
 	int status;
 };
@@ -48,6 +50,7 @@ static struct error *capture(struct series *series, struct dump_request request)
 {
 	struct dumper *earlier = series->latest;
 	request.required = earlier ? 0 : arrlenu(series->options->processes);
+	request.searches = &series->searches;
 	request.will_repeat = series->options->repeat > 1;
 	struct error *error = dumper_run(&request, &series->latest);
 	if (earlier) {

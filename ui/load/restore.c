@@ -36,10 +36,9 @@ static pid_t read_id(struct field field)
 }
 
 // A name is longer than the kernel's only if invalid UTF-8 was spelled \xNN in it.
-static struct task_name read_name(const struct field *owner)
+static struct task_name read_name(struct field field)
 {
 	struct task_name name = { "" };
-	struct field field = field_member(owner, "name");
 	const char *text = field_text(field);
 	bool spelled = text && strlen(text) >= TASK_NAME_SIZE;
 	for (size_t i = 0; text && *text && i < TASK_NAME_SIZE - 1; i++) {
@@ -84,6 +83,20 @@ static struct wait read_wait(struct field saved)
 	return wait;
 }
 
+static struct peer *read_peers(struct field wait)
+{
+	struct peer *peers = NULL;
+	struct field pids = field_member(&wait, "peers");
+	struct field names = field_member(&wait, "peer_names");
+	field_each(pid, &pids) {
+		struct peer peer = { .pid = read_id(pid) };
+		if (pid.index < field_count(&names))
+			peer.name = read_name(field_element(&names, pid.index));
+		arrput(peers, peer);
+	}
+	return peers;
+}
+
 static void read_state(const struct field *saved, struct thread_snapshot *thread)
 {
 	unsigned state = field_choice(field_member(saved, "state"), state_word, STATE_CRASHED + 1);
@@ -102,13 +115,14 @@ static void read_state(const struct field *saved, struct thread_snapshot *thread
 static void read_thread(const struct field *saved, struct snapshot *snapshot)
 {
 	struct thread_snapshot thread = { .tid = read_id(field_required(saved, "tid")) };
-	thread.name = read_name(saved);
+	thread.name = read_name(field_member(saved, "name"));
 	thread.runtime_name = field_text(field_member(saved, "runtime_name"));
 	thread.trace.runtime_problem = field_text(field_member(saved, "runtime_problem"));
 	thread.trace.holds_gil = strcmp(field_text(field_member(saved, "gil")) ?: "", "holds") == 0;
 	thread.waits_for_cpu = field_flag(field_member(saved, "waits_for_cpu"));
 	thread.crash = read_crash(saved);
 	thread.wait = read_wait(field_member(saved, "wait"));
+	thread.peers = read_peers(field_member(saved, "wait"));
 	thread.progress.movement =
 		field_choice(field_member(saved, "movement"), movement_word, MOVEMENTS);
 	thread.progress.dumps = (unsigned)field_number(field_member(saved, "dumps"), UINT_MAX);
@@ -148,7 +162,12 @@ static int64_t read_pause(const struct field *owner, int64_t otherwise)
 static struct snapshot read_process(const struct field *process, struct snapshot snapshot)
 {
 	snapshot.pid = read_id(field_required(process, "pid"));
-	snapshot.name = read_name(process);
+	snapshot.name = read_name(field_member(process, "name"));
+	snapshot.parent = read_id(field_member(process, "parent"));
+	struct field command = field_member(process, "command");
+	field_each(word, &command)
+		arrput(snapshot.command, xstrdup(field_text(word) ?: ""));
+	snapshot.is_stuck = field_flag(field_member(process, "stuck"));
 	struct field arch = field_required(process, "arch");
 	const char *arch_name = field_text(arch);
 	snapshot.arch = arch_name ? arch_by_name(arch_name) : NULL;

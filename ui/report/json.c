@@ -13,6 +13,12 @@ void json_put_text(json_t *object, const char *key, const char *text)
 	json_object_set_new_nocheck(object, key, json_string_nocheck(valid));
 }
 
+void json_append_text(json_t *array, const char *text)
+{
+	SCOPED(free_pointer) char *repaired = text_repair(text);
+	json_array_append_new(array, json_string(repaired));
+}
+
 void json_put_number(json_t *object, const char *key, int64_t number)
 {
 	json_object_set_new_nocheck(object, key, json_integer(number));

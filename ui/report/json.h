@@ -9,6 +9,7 @@
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_number(json_t *object, const char *key, int64_t number);
 void json_put_address(json_t *object, const char *key, uint64_t address);
+void json_append_text(json_t *array, const char *text);
 
 // All of these write ASCII, which is harmless on a terminal too, and free the JSON that they get.
 void json_write(FILE *stream, json_t *value);

@@ -7,6 +7,25 @@ struct dump dump_of(const struct snapshot *snapshots)
 	return (struct dump){ snapshots, arrlenu(snapshots) };
 }
 
+const struct thread_snapshot *dump_find_thread(struct dump dump, pid_t tid)
+{
+	dump_each(snapshot, dump) {
+		const struct thread_snapshot *thread = snapshot_find_thread(snapshot, tid);
+		if (thread)
+			return thread;
+	}
+	return NULL;
+}
+
+bool dump_has_commands(struct dump dump)
+{
+	dump_each(snapshot, dump) {
+		if (snapshot->command)
+			return true;
+	}
+	return false;
+}
+
 const char *dump_detail_text(enum name_detail detail)
 {
 	static const char *const details[] = {
@@ -71,6 +90,36 @@ struct dump_module *dump_list_modules(const struct snapshot *snapshot, struct na
 	}
 	vec_sort(modules, compare_modules);
 	return modules;
+}
+
+static bool is_same_file(const struct dump_module *a, const struct dump_module *b)
+{
+	return strcmp(a->module->path, b->module->path) == 0 && a->detail == b->detail &&
+	       strcmp(build_id_format(&a->build_id).hex, build_id_format(&b->build_id).hex) == 0 &&
+	       strcmp(a->note ?: "", b->note ?: "") == 0;
+}
+
+struct dump_module *dump_merge_modules(struct dump dump, struct namer *namer)
+{
+	struct dump_module *merged = NULL;
+	dump_each(snapshot, dump) {
+		size_t known = arrlenu(merged);
+		struct dump_module *modules = dump_list_modules(snapshot, namer);
+		vec_each(entry, modules) {
+			size_t i = 0;
+			while (i < known && !is_same_file(&merged[i], entry))
+				i++;
+			if (i == known) {
+				arrput(merged, *entry);
+			} else {
+				merged[i].bias_varies |=
+					merged[i].module->bias != entry->module->bias;
+				free(entry->note);
+			}
+		}
+		arrfree(modules);
+	}
+	return merged;
 }
 
 void dump_free_modules(struct dump_module *modules)

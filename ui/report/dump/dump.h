@@ -22,6 +22,11 @@ struct dump {
 // @snapshots is a vector.
 struct dump dump_of(const struct snapshot *snapshots);
 
+// In any of its processes; NULL if there is none.
+const struct thread_snapshot *dump_find_thread(struct dump dump, pid_t tid);
+
+bool dump_has_commands(struct dump dump);
+
 void dump_write_text(FILE *stream, struct dump dump, struct namer *namer);
 void dump_write_json(FILE *stream, struct dump dump, struct namer *namer);
 
@@ -31,10 +36,13 @@ struct dump_module {
 	uint64_t link_base;
 	enum name_detail detail; // What its names come from.
 	char *note; // NULL if there is nothing to say.
+	bool bias_varies; // From process to process.
 };
 
 // A vector of the modules that the stacks run through and of the absent files, by address.
 struct dump_module *dump_list_modules(const struct snapshot *snapshot, struct namer *namer);
+// The same for all the processes, with a file that several have loaded listed once.
+struct dump_module *dump_merge_modules(struct dump dump, struct namer *namer);
 void dump_free_modules(struct dump_module *modules);
 
 const char *dump_detail_text(enum name_detail detail);

@@ -19,6 +19,20 @@ static void put_crash(json_t *object, const struct crash *crash)
 		json_put_number(object, "sender", crash->sender);
 }
 
+static void put_peers(json_t *wait, const struct peer *peers)
+{
+	if (!arrlen(peers))
+		return;
+	json_t *pids = json_array();
+	json_t *names = json_array();
+	vec_each(peer, peers) {
+		json_array_append_new(pids, json_integer(peer->pid));
+		json_append_text(names, peer->name.text);
+	}
+	json_object_set_new(wait, "peers", pids);
+	json_object_set_new(wait, "peer_names", names);
+}
+
 // All but its frames.
 static json_t *thread_json(const struct snapshot *snapshot, const struct thread_snapshot *thread)
 {
@@ -44,6 +58,7 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 	json_put_text(object, "end", end);
 	if (thread->wait.syscall)
 		json_object_set_new(object, "wait", wait_to_json(&thread->wait));
+	put_peers(json_object_get(object, "wait"), thread->peers);
 	json_put_text(object, "movement", movement_text(thread->progress.movement));
 	if (thread->progress.dumps)
 		json_put_number(object, "dumps", thread->progress.dumps);
@@ -113,11 +128,22 @@ static void put_runtime(json_t *object, const struct snapshot *snapshot)
 	json_object_set_new(object, "runtime", runtime);
 }
 
+static void put_command(json_t *object, char *const *command)
+{
+	if (command)
+		json_object_set_new(object, "command", json_array());
+	vec_each(word, command)
+		json_append_text(json_object_get(object, "command"), *word);
+}
+
 static void write_process(FILE *stream, const struct snapshot *snapshot, struct namer *namer)
 {
 	json_t *object = json_object();
 	json_put_number(object, "pid", snapshot->pid);
 	json_put_text(object, "name", snapshot->name.text);
+	if (snapshot->parent)
+		json_put_number(object, "parent", snapshot->parent);
+	put_command(object, snapshot->command);
 	json_put_text(object, "arch", snapshot->arch->name);
 	put_runtime(object, snapshot);
 	json_put_text(object, "reason", snapshot->reason);
@@ -140,6 +166,8 @@ static void write_process(FILE *stream, const struct snapshot *snapshot, struct 
 	}
 	object = json_object();
 	put_deadlocks(object, snapshot->deadlocks);
+	if (snapshot->is_stuck)
+		json_object_set_new(object, "stuck", json_true());
 	json_t *list = json_array();
 	struct dump_module *modules = dump_list_modules(snapshot, namer);
 	vec_each(entry, modules)
@@ -150,11 +178,13 @@ static void write_process(FILE *stream, const struct snapshot *snapshot, struct 
 }
 
 // What makes the dump unfit for a public report.
-static void put_holdings(json_t *object, const struct snapshot *snapshot)
+static void put_holdings(json_t *object, struct dump dump)
 {
 	json_t *holds = json_array();
-	if (snapshot->holds_locals)
+	if (dump.snapshots->holds_locals)
 		json_array_append_new(holds, json_string("locals"));
+	if (dump_has_commands(dump))
+		json_array_append_new(holds, json_string("cmdline"));
 	if (json_array_size(holds))
 		json_object_set(object, "holds", holds);
 	json_decref(holds);
@@ -171,7 +201,7 @@ void dump_write_json(FILE *stream, struct dump dump, struct namer *namer)
 	json_put_text(object, "time", dump_format_time(dump.snapshots).text);
 	json_put_text(object, "system", dump.snapshots->system);
 	json_put_number(object, "longest_pause_us", longest_pause / MICROSECOND);
-	put_holdings(object, dump.snapshots);
+	put_holdings(object, dump);
 	json_begin_array(stream, object, "processes");
 	dump_each(snapshot, dump) {
 		fputs(snapshot == dump.snapshots ? "" : ", ", stream);

@@ -2,12 +2,15 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "resolve/runtime/registry.h"
+#include "sampler/target/command.h"
 #include "ui/report/advice.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/dump_tasks.h"
 #include "ui/report/dump/dump_waits.h"
+#include "ui/report/dump/process_tree.h"
 #include "ui/report/text.h"
 
 static const char *plural(size_t count)
@@ -37,6 +40,8 @@ static void write_title(FILE *stream, struct dump dump)
 		fprintf(stream, "  %zu processes", dump.count);
 	if (first->holds_locals)
 		fputs("  holds the values of variables", stream);
+	if (dump_has_commands(dump))
+		fputs("  holds command lines", stream);
 	fputc('\n', stream);
 }
 
@@ -80,6 +85,9 @@ static void write_header(FILE *stream, const struct snapshot *snapshot, const st
 		fprintf(stream, "  longest pause %" PRId64 " us",
 			snapshot->longest_pause / MICROSECOND);
 	fputc('\n', stream);
+	SCOPED(free_pointer) char *command = command_join(snapshot->command);
+	if (snapshot->command)
+		write_line(stream, "command: ", command);
 	if (snapshot->reason)
 		write_line(stream, "reason: ", snapshot->reason);
 	if (snapshot->note)
@@ -153,15 +161,17 @@ static void write_cause(FILE *stream, const struct crash *crash, pid_t pid)
 }
 
 // A site in the file at @path, or in generated code for NULL, that has no name. Else NULL.
-static const struct site *find_nameless(const struct snapshot *snapshot, const char *path)
+static const struct site *find_nameless(struct dump dump, const char *path)
 {
-	vec_each(thread, snapshot->threads) {
-		vec_each(frame, thread->trace.frames) {
-			const struct naming *naming = frame->site->naming;
-			if (naming && !naming->symbol &&
-			    (path ? frame->module && frame->module->path == path
-				  : frame->site->kind == SITE_GENERATED))
-				return frame->site;
+	dump_each(snapshot, dump) {
+		vec_each(thread, snapshot->threads) {
+			vec_each(frame, thread->trace.frames) {
+				const struct naming *naming = frame->site->naming;
+				if (naming && !naming->symbol &&
+				    (path ? frame->module && strcmp(frame->module->path, path) == 0
+					  : frame->site->kind == SITE_GENERATED))
+					return frame->site;
+			}
 		}
 	}
 	return NULL;
@@ -175,24 +185,25 @@ static void write_hint(FILE *stream, char *advice)
 	free(advice);
 }
 
-static void write_hints(FILE *stream, const struct snapshot *snapshot,
-			const struct dump_module *modules)
+static void write_hints(FILE *stream, struct dump dump, const struct dump_module *modules)
 {
-	const char *runtime = advice_find_runtime(snapshot->name.text);
+	const char *runtime = NULL;
+	dump_each(snapshot, dump)
+		runtime = runtime ?: advice_find_runtime(snapshot->name.text);
 	vec_each(entry, modules) {
 		const char *path = entry->module->path;
 		runtime = runtime ? runtime : advice_find_runtime(lbasename(path));
-		if (entry->detail == DETAIL_EXPORTS && find_nameless(snapshot, path))
+		if (entry->detail == DETAIL_EXPORTS && find_nameless(dump, path))
 			write_hint(stream, advice_for_file(path, entry->detail));
 	}
-	const struct site *generated = find_nameless(snapshot, NULL);
+	const struct site *generated = find_nameless(dump, NULL);
 	if (generated)
 		write_hint(stream, advice_for_generated(generated, runtime));
 }
 
-static void write_modules(FILE *stream, const struct snapshot *snapshot, struct namer *namer)
+static void write_modules(FILE *stream, struct dump dump, struct namer *namer)
 {
-	struct dump_module *modules = dump_list_modules(snapshot, namer);
+	struct dump_module *modules = dump_merge_modules(dump, namer);
 	int bias_width = 0;
 	int id_width = 1;
 	int name_width = 0;
@@ -211,43 +222,73 @@ static void write_modules(FILE *stream, const struct snapshot *snapshot, struct 
 			id = build_id_format(&entry->build_id);
 		fputs("  ", stream);
 		text_print_padded(stream, lbasename(module->path), name_width);
-		fprintf(stream, "  %-*s  bias 0x%-*" PRIx64 "  %-8s", id_width, id.hex, bias_width,
-			module->bias, dump_detail_text(entry->detail));
+		char bias[20] = "varies";
+		if (!entry->bias_varies)
+			snprintf(bias, sizeof(bias), "0x%" PRIx64, module->bias);
+		fprintf(stream, "  %-*s  bias %-*s  %-8s", id_width, id.hex, bias_width + 2, bias,
+			dump_detail_text(entry->detail));
 		write_line(stream, "  ", module->path);
 		if (entry->note)
 			write_line(stream, "    ", entry->note);
 	}
-	write_hints(stream, snapshot, modules);
+	write_hints(stream, dump, modules);
 	dump_free_modules(modules);
 }
 
-static void write_threads(FILE *stream, const struct snapshot *snapshot)
+static void write_processes_of(FILE *stream, const struct thread_group *group)
 {
-	struct thread_group *groups = thread_groups_list(snapshot);
-	vec_each(group, groups) {
-		write_heading(stream, group);
-		write_cause(stream, &group->threads[0]->crash, snapshot->pid);
-		write_progress(stream, &group->threads[0]->progress);
-		dump_write_stack(stream, group->threads[0]);
-	}
-	thread_groups_free(groups);
+	fprintf(stream, "  in %zu processes; the addresses are those of %d\n",
+		arrlenu(group->processes), group->processes[0]->pid);
+}
+
+static void write_group(FILE *stream, const struct thread_group *group)
+{
+	write_heading(stream, group);
+	if (arrlen(group->processes) > 1)
+		write_processes_of(stream, group);
+	write_cause(stream, &group->threads[0]->crash, group->processes[0]->pid);
+	write_progress(stream, &group->threads[0]->progress);
+	dump_write_stack(stream, group->threads[0]);
+}
+
+// Whether its part would say more than the tree does, even with no stack of its own.
+static bool has_remarks(const struct snapshot *snapshot)
+{
+	return snapshot->reason || snapshot->note || snapshot->runtime.name ||
+	       snapshot->cpu_quota > 0 || snapshot->longest_pause >= MICROSECOND ||
+	       arrlen(snapshot->threads) != 1 || process_tree_cuts_command(snapshot);
 }
 
 void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
 {
 	write_title(stream, dump);
 	bool several = dump.count > 1;
-	if (!several)
+	if (several)
+		process_tree_write(stream, dump);
+	else
 		write_header(stream, dump.snapshots, dump.snapshots->arch);
-	dump_each(snapshot, dump)
-		dump_write_deadlocks(stream, snapshot, several);
+	dump_write_deadlocks(stream, dump);
+	struct thread_group *groups = thread_groups_list(dump);
+	size_t count = arrlenu(groups);
+	size_t next = 0;
 	dump_each(snapshot, dump) {
-		if (several) {
+		size_t end = next;
+		while (end < count && arrlen(groups[end].processes) == 1 &&
+		       groups[end].processes[0] == snapshot)
+			end++;
+		if (several && (end > next || has_remarks(snapshot))) {
 			fputc('\n', stream);
 			write_header(stream, snapshot, dump.snapshots->arch);
 		}
-		write_threads(stream, snapshot);
+		dump_write_futexes(stream, snapshot);
+		for (; next < end; next++)
+			write_group(stream, &groups[next]);
 		dump_write_tasks(stream, snapshot);
-		write_modules(stream, snapshot, namer);
 	}
+	if (next < count)
+		fputs("\nStacks that several processes share\n", stream);
+	for (; next < count; next++)
+		write_group(stream, &groups[next]);
+	thread_groups_free(groups);
+	write_modules(stream, dump, namer);
 }

@@ -5,22 +5,32 @@
 #include "ui/report/text.h"
 #include "ui/report/wait_text.h"
 
+#define MAX_PEERS_SHOWN 3
+
 static char *label_of(const struct thread_snapshot *thread)
 {
 	return xasprintf("%d%s%s", thread->tid, thread_snapshot_name(thread)[0] ? " " : "",
 			 thread_snapshot_name(thread));
 }
 
-static char *blame_text(const struct snapshot *snapshot, const struct thread_snapshot *thread)
+// @next is the thread that follows it in its cycle.
+static char *blame_text(const struct thread_snapshot *thread, const struct thread_snapshot *next)
 {
 	const struct wait *wait = &thread->wait;
-	const struct thread_snapshot *owner = snapshot_find_thread(snapshot, wait->owner);
 	SCOPED(free_pointer) char *object = wait_object_text(wait);
-	if (!owner || !object)
+	if (!object || wait->kind == WAIT_REFUSED_MUTEX)
 		return xstrdup(object ? object : "a lock");
-	SCOPED(free_pointer) char *label = owner == thread ? xstrdup("itself") : label_of(owner);
-	return wait->kind == WAIT_JOIN ? xasprintf("%s to exit", label)
-				       : xasprintf("%s, held by %s", object, label);
+	SCOPED(free_pointer) char *label = next == thread ? xstrdup("itself") : label_of(next);
+	if (wait->kind == WAIT_JOIN)
+		return xasprintf("%s to exit", label);
+	if (wait->kind == WAIT_CHILD)
+		return xasprintf("its child %s to exit", label);
+	if (wait->kind == WAIT_PIPE)
+		return xasprintf("%s to %s %s", label,
+				 string_starts_with(wait->syscall ?: "", "read") ? "write to"
+										 : "read from",
+				 object);
+	return xasprintf("%s, held by %s", object, label);
 }
 
 static void write_summary(FILE *stream, const struct thread_snapshot **members, size_t behind)
@@ -39,8 +49,7 @@ static void write_summary(FILE *stream, const struct thread_snapshot **members, 
 		fprintf(stream, ", %zu more behind %s", behind, count == 1 ? "it" : "them");
 }
 
-static void write_cycle(FILE *stream, const struct snapshot *snapshot,
-			const struct thread_snapshot **members)
+static void write_cycle(FILE *stream, const struct thread_snapshot **members)
 {
 	int width = 0;
 	vec_each(member, members) {
@@ -49,7 +58,9 @@ static void write_cycle(FILE *stream, const struct snapshot *snapshot,
 	}
 	vec_each(member, members) {
 		SCOPED(free_pointer) char *label = label_of(*member);
-		SCOPED(free_pointer) char *blame = blame_text(snapshot, *member);
+		const struct thread_snapshot *next =
+			member == &arrlast(members) ? *members : member[1];
+		SCOPED(free_pointer) char *blame = blame_text(*member, next);
 		fputs("  ", stream);
 		text_print_padded(stream, label, width);
 		fputs((*member)->trace.holds_gil ? "  holds the GIL, and waits for "
@@ -60,25 +71,63 @@ static void write_cycle(FILE *stream, const struct snapshot *snapshot,
 	}
 }
 
-void dump_write_deadlocks(FILE *stream, const struct snapshot *snapshot, bool name_process)
+// A vector, in the order of the dump.
+static const struct snapshot **list_processes_of(struct dump dump, const struct deadlock *deadlock)
 {
-	vec_each(deadlock, snapshot->deadlocks) {
-		const struct thread_snapshot **members = NULL;
-		vec_each(tid, deadlock->tids) {
-			const struct thread_snapshot *thread = snapshot_find_thread(snapshot, *tid);
-			if (thread)
-				arrput(members, thread);
+	const struct snapshot **processes = NULL;
+	dump_each(snapshot, dump) {
+		vec_each(other, snapshot->deadlocks) {
+			if (other == deadlock || (arrlen(other->tids) && arrlen(deadlock->tids) &&
+						  other->tids[0] == deadlock->tids[0]))
+				arrput(processes, snapshot);
 		}
-		fputs("\nDEADLOCK: ", stream);
-		write_summary(stream, members, deadlock->behind);
-		if (name_process) {
-			fprintf(stream, ", in process %d ", snapshot->pid);
-			text_print(stream, snapshot->name.text);
-		}
-		fputc('\n', stream);
-		write_cycle(stream, snapshot, members);
-		arrfree(members);
 	}
+	return processes;
+}
+
+static void write_deadlock(FILE *stream, struct dump dump, const struct deadlock *deadlock,
+			   const struct snapshot **processes)
+{
+	const struct thread_snapshot **members = NULL;
+	vec_each(tid, deadlock->tids) {
+		const struct thread_snapshot *thread = dump_find_thread(dump, *tid);
+		if (thread)
+			arrput(members, thread);
+	}
+	fputs("\nDEADLOCK: ", stream);
+	write_summary(stream, members, deadlock->behind);
+	if (dump.count > 1) {
+		fputs(arrlen(processes) > 1 ? ", across processes" : ", in process", stream);
+		vec_each(process, processes) {
+			fprintf(stream, "%s %d ", process == processes ? "" : ",", (*process)->pid);
+			text_print(stream, (*process)->name.text);
+		}
+	}
+	fputc('\n', stream);
+	write_cycle(stream, members);
+	arrfree(members);
+}
+
+static char *peers_text(const struct peer *peers)
+{
+	char *text = xstrdup(peers ? ", other end: " : "");
+	char item[sizeof(struct task_name) + 32];
+	for (size_t i = 0; i < MIN(arrlenu(peers), MAX_PEERS_SHOWN); i++) {
+		snprintf(item, sizeof(item), "%s%d %s", i ? ", " : "", peers[i].pid,
+			 peers[i].name.text);
+		text = reconcat(text, text, item, NULL);
+	}
+	if (arrlenu(peers) <= MAX_PEERS_SHOWN)
+		return text;
+	snprintf(item, sizeof(item), " and %zu more", arrlenu(peers) - MAX_PEERS_SHOWN);
+	return reconcat(text, text, item, NULL);
+}
+
+char *dump_wait_text(const struct thread_snapshot *thread)
+{
+	SCOPED(free_pointer) char *wait = wait_full_text(&thread->wait);
+	SCOPED(free_pointer) char *peers = peers_text(thread->peers);
+	return wait ? concat(wait, peers, NULL) : NULL;
 }
 
 // The threads of a group that wait for the same thing.
@@ -93,7 +142,7 @@ static struct party *list_parties(const struct thread_group *group)
 {
 	struct party *parties = NULL;
 	vec_each(thread, group->threads) {
-		SCOPED(free_pointer) char *object = wait_full_text(&(*thread)->wait);
+		SCOPED(free_pointer) char *object = dump_wait_text(*thread);
 		object = object ? object : xstrdup("");
 		struct party *party;
 		HASH_FIND_STR(parties, object, party);
@@ -130,15 +179,71 @@ void dump_write_common_wait(FILE *stream, const struct thread_group *group)
 	hash_release(parties, party_destroy);
 }
 
+static void write_party(FILE *stream, const struct party *party, bool with_object)
+{
+	fputs(arrlen(party->group.threads) == 1 ? "  thread " : "  threads ", stream);
+	thread_group_write_ids(stream, &party->group);
+	if (with_object)
+		write_object(stream, ": ", party);
+	fputc('\n', stream);
+}
+
 void dump_write_members(FILE *stream, const struct thread_group *group)
 {
 	struct party *parties = list_parties(group);
+	hash_each(party, parties)
+		write_party(stream, party, HASH_COUNT(parties) > 1);
+	hash_release(parties, party_destroy);
+}
+
+// Of the threads whose wait is of @kind, or with WAIT_UNKNOWN of all that wait.
+static struct party *list_waiters(const struct snapshot *snapshot, enum wait_kind kind)
+{
+	struct thread_group group = { 0 };
+	vec_each(thread, snapshot->threads) {
+		if (thread->wait.kind && (!kind || thread->wait.kind == kind))
+			arrput(group.threads, thread);
+	}
+	struct party *parties = list_parties(&group);
+	arrfree(group.threads);
+	return parties;
+}
+
+void dump_write_futexes(FILE *stream, const struct snapshot *snapshot)
+{
+	struct party *parties = snapshot->is_stuck ? NULL : list_waiters(snapshot, WAIT_FUTEX);
+	const char *heading = "\nFutexes that several threads wait on; they record no owner\n";
 	hash_each(party, parties) {
-		fputs(arrlen(party->group.threads) == 1 ? "  thread " : "  threads ", stream);
-		thread_group_write_ids(stream, &party->group);
-		if (HASH_COUNT(parties) > 1)
-			write_object(stream, ": ", party);
-		fputc('\n', stream);
+		if (arrlen(party->group.threads) < 2)
+			continue;
+		fputs(heading, stream);
+		heading = "";
+		write_party(stream, party, true);
 	}
 	hash_release(parties, party_destroy);
+}
+
+static void write_stuck(FILE *stream, const struct snapshot *snapshot)
+{
+	fprintf(stream, "\nSTUCK for good: in process %d ", snapshot->pid);
+	text_print(stream, snapshot->name.text);
+	fputs(", no thread is left to wake another; only a signal can\n", stream);
+	struct party *parties = list_waiters(snapshot, WAIT_UNKNOWN);
+	hash_each(party, parties)
+		write_party(stream, party, true);
+	hash_release(parties, party_destroy);
+}
+
+void dump_write_deadlocks(FILE *stream, struct dump dump)
+{
+	dump_each(snapshot, dump) {
+		vec_each(deadlock, snapshot->deadlocks) {
+			const struct snapshot **processes = list_processes_of(dump, deadlock);
+			if (processes && processes[0] == snapshot)
+				write_deadlock(stream, dump, deadlock, processes);
+			arrfree(processes);
+		}
+		if (snapshot->is_stuck)
+			write_stuck(stream, snapshot);
+	}
 }

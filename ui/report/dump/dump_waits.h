@@ -3,8 +3,14 @@
 
 #include "ui/report/dump/thread_groups.h"
 
-// With @name_process, for a dump of several.
-void dump_write_deadlocks(FILE *stream, const struct snapshot *snapshot, bool name_process);
+// Each deadlock once, and each process that is stuck for good.
+void dump_write_deadlocks(FILE *stream, struct dump dump);
+
+// The futexes without an owner that several threads wait on, each with its waiters.
+void dump_write_futexes(FILE *stream, const struct snapshot *snapshot);
+
+// As wait_full_text(), and who is at the other end.
+char *dump_wait_text(const struct thread_snapshot *thread);
 
 // What the group's threads wait for, if that is the same for all, as the end of its heading.
 void dump_write_common_wait(FILE *stream, const struct thread_group *group);

@@ -9,7 +9,33 @@
 #define NAMES_SHOWN 3
 #define LINE_WIDTH 90
 
-static int compare_stacks(const struct thread_snapshot *a, const struct thread_snapshot *b)
+static const char *symbol_of(const struct frame *frame)
+{
+	const struct naming *naming = frame->site->naming;
+	return naming && naming->symbol ? naming->symbol : "";
+}
+
+// Two processes may have a file at different addresses, or different code at one address.
+static int compare_frames(const struct frame *a, const struct frame *b, bool across_processes)
+{
+	struct frame left = *a;
+	struct frame right = *b;
+	int order = 0;
+	if (across_processes) {
+		order = COMPARE(!a->module, !b->module) ?: strcmp(symbol_of(a), symbol_of(b));
+		if (!order && a->module) {
+			order = strcmp(a->module->path, b->module->path)
+					?: COMPARE((uintptr_t)a->module->image,
+						   (uintptr_t)b->module->image);
+			left.pc.v -= a->module->bias;
+			right.pc.v -= b->module->bias;
+		}
+	}
+	return order ?: frame_compare_with_values(&left, &right);
+}
+
+static int compare_stacks(const struct thread_snapshot *a, const struct thread_snapshot *b,
+			  bool across_processes)
 {
 	size_t depth = arrlenu(a->trace.frames);
 	int order = COMPARE(!a->crash.signal, !b->crash.signal);
@@ -26,7 +52,7 @@ static int compare_stacks(const struct thread_snapshot *a, const struct thread_s
 	order = order ? order : COMPARE(a->trace.end, b->trace.end);
 	order = order ? order : COMPARE(depth, arrlenu(b->trace.frames));
 	for (size_t i = 0; !order && i < depth; i++)
-		order = frame_compare_with_values(&a->trace.frames[i], &b->trace.frames[i]);
+		order = compare_frames(&a->trace.frames[i], &b->trace.frames[i], across_processes);
 	return order;
 }
 
@@ -34,7 +60,7 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct thread_snapshot *a = *(const struct thread_snapshot *const *)left;
 	const struct thread_snapshot *b = *(const struct thread_snapshot *const *)right;
-	int order = compare_stacks(a, b);
+	int order = compare_stacks(a, b, false);
 	return order ? order : COMPARE(a->tid, b->tid);
 }
 
@@ -42,7 +68,10 @@ static int compare_groups(const void *left, const void *right)
 {
 	const struct thread_group *a = left;
 	const struct thread_group *b = right;
-	int order = COMPARE(!a->threads[0]->crash.signal, !b->threads[0]->crash.signal);
+	bool spans = arrlen(a->processes) > 1;
+	int order = COMPARE(spans, arrlen(b->processes) > 1);
+	order = order || spans ? order : COMPARE(a->processes[0], b->processes[0]);
+	order = order ? order : COMPARE(!a->threads[0]->crash.signal, !b->threads[0]->crash.signal);
 	order = order ? order : COMPARE(b->deadlocked, a->deadlocked);
 	order = order ? order : COMPARE(b->waiters, a->waiters);
 	order = order ? order : COMPARE(a->threads[0]->state != 'R', b->threads[0]->state != 'R');
@@ -74,7 +103,7 @@ static struct thread_group *find_culprits(const struct snapshot *snapshot)
 	return culprits;
 }
 
-struct thread_group *thread_groups_list(const struct snapshot *snapshot)
+static struct thread_group *list_groups(const struct snapshot *snapshot)
 {
 	struct thread_group *culprits = find_culprits(snapshot);
 	struct thread_group *groups = NULL;
@@ -91,19 +120,79 @@ struct thread_group *thread_groups_list(const struct snapshot *snapshot)
 	free(culprits);
 	vec_sort(others, compare_threads);
 	vec_each(thread, others) {
-		if (thread == others || compare_stacks(thread[-1], *thread) != 0)
+		if (thread == others || compare_stacks(thread[-1], *thread, false) != 0)
 			arrput(groups, (struct thread_group){ 0 });
 		arrput(arrlast(groups).threads, *thread);
 	}
 	arrfree(others);
+	return groups;
+}
+
+static bool stands_alone(const struct thread_group *group)
+{
+	return group->deadlocked || group->waiters || group->threads[0]->crash.signal;
+}
+
+static int compare_for_merging(const struct thread_group *a, const struct thread_group *b)
+{
+	if (stands_alone(a) || stands_alone(b))
+		return COMPARE(stands_alone(a) ? a->threads[0]->tid : 0,
+			       stands_alone(b) ? b->threads[0]->tid : 0);
+	return compare_stacks(a->threads[0], b->threads[0], true);
+}
+
+static int order_for_merging(const void *left, const void *right)
+{
+	const struct thread_group *a = left;
+	const struct thread_group *b = right;
+	return compare_for_merging(a, b) ?: COMPARE(a->processes[0]->pid, b->processes[0]->pid);
+}
+
+// Takes @groups.
+static struct thread_group *merge_groups(struct thread_group *groups)
+{
+	struct thread_group *merged = NULL;
+	vec_sort(groups, order_for_merging);
+	vec_each(group, groups) {
+		struct thread_group *last = merged ? &arrlast(merged) : NULL;
+		if (!last || arrlast(last->processes) == group->processes[0] ||
+		    compare_for_merging(last, group) != 0) {
+			arrput(merged, *group);
+			continue;
+		}
+		vec_each(thread, group->threads)
+			arrput(last->threads, *thread);
+		arrput(last->processes, group->processes[0]);
+		arrfree(group->threads);
+		arrfree(group->processes);
+	}
+	arrfree(groups);
+	return merged;
+}
+
+struct thread_group *thread_groups_list(struct dump dump)
+{
+	struct thread_group *groups = NULL;
+	dump_each(snapshot, dump) {
+		struct thread_group *own = list_groups(snapshot);
+		vec_each(group, own) {
+			arrput(group->processes, snapshot);
+			arrput(groups, *group);
+		}
+		arrfree(own);
+	}
+	if (dump.count > 1)
+		groups = merge_groups(groups);
 	vec_sort(groups, compare_groups);
 	return groups;
 }
 
 void thread_groups_free(struct thread_group *groups)
 {
-	vec_each(group, groups)
+	vec_each(group, groups) {
 		arrfree(group->threads);
+		arrfree(group->processes);
+	}
 	arrfree(groups);
 }
 

@@ -3,17 +3,19 @@
 
 #include <stdio.h>
 
-#include "sampler/dump/snapshot.h"
+#include "ui/report/dump/dump.h"
 
 struct thread_group {
-	const struct thread_snapshot **threads; // A vector, by ID.
+	const struct thread_snapshot **threads; // A vector, by process and by ID.
+	const struct snapshot **processes; // A vector of those that they belong to.
 	// A thread with either of these is a group of its own.
 	bool deadlocked;
 	size_t waiters; // For the locks that it holds.
 };
 
 // A vector: crashed, deadlocked, lock-holding and running threads first, and crowds last.
-struct thread_group *thread_groups_list(const struct snapshot *snapshot);
+// They are in the order of their processes, and those that span several come after all others.
+struct thread_group *thread_groups_list(struct dump dump);
 void thread_groups_free(struct thread_group *groups);
 
 // Such as " worker-{1,2,3,...}"; nothing unless all have names.

@@ -75,6 +75,7 @@ def test_symbols_without_type_or_size(lab):
 @pytest.mark.parametrize("symbol, offset, expected", [
     ("bare.loop", 1, "bare"), ("retry", 1, "with_cfi"), ("helper", 2, "helper"),
     ("table", 1, None), ("short_one", 1, "short_one"), ("short_one_end", 0, None),
+    ("jumps_on", 3, "jumps_on"), ("jumps_on", 5, None),
     ("before_fde", 1, "before_fde"), ("before_fde", 2, None), ("before_fde", 4, None),
     ("inside_sized", 1, "sized"), ("inside_sized", 2, None), ("last_in_section", 2, None)])
 def test_symbol_without_size_ends_where_other_things_start(lab, symbol, offset, expected):

@@ -1,5 +1,6 @@
 #include "resolve/image/symtab.h"
 
+#include "resolve/arch/jumps.h"
 #include "resolve/base/containers.h"
 #include "resolve/image/buckets.h"
 #include "resolve/image/fdes.h"
@@ -7,15 +8,17 @@
 
 #define MAX_ENCLOSING 64 // How many earlier symbols are checked for one that encloses an address.
 #define MAX_LABELS 4096 // How many labels a function without a size may have.
+#define MAX_SIZELESS_BYTES (1 << 20)
 
 struct symtab {
 	struct buckets buckets;
 	struct fde_index fdes;
+	struct link_range *reaches; // A sorted vector: how far each function without a size gets.
 };
 
 struct symtab *symtab_create(struct reader *reader)
 {
-	struct symtab *table = XNEW(struct symtab);
+	struct symtab *table = XCNEW(struct symtab);
 	buckets_fill(&table->buckets, reader);
 	table->fdes = fde_index_of(reader->image, reader->elf);
 	return table;
@@ -27,6 +30,7 @@ void symtab_destroy(struct symtab *table)
 		return;
 	buckets_release(&table->buckets);
 	fde_index_release(&table->fdes);
+	arrfree(table->reaches);
 	free(table);
 }
 
@@ -213,6 +217,26 @@ static const struct symbol_entry *last_sizeless(struct symtab *table, struct lin
 	return best;
 }
 
+// What follows the last instruction that the function can get to may have lost its own symbol.
+static uint64_t reach_of(struct symtab *table, uint64_t start, uint64_t limit)
+{
+	size_t rank = sorted_rank(table->reaches, arrlenu(table->reaches),
+				  sizeof(table->reaches[0]), start);
+	if (rank && table->reaches[rank - 1].start.v == start)
+		return table->reaches[rank - 1].end.v;
+	const struct image *image = table->buckets.reader->image;
+	struct code code = { image_bytes_at(image, (struct link_addr){ start }), { start } };
+	code.bytes.size = MIN(code.bytes.size, MIN(limit - start, MAX_SIZELESS_BYTES));
+	struct jumps jumps = jumps_find(image->arch, code);
+	arrfree(jumps.leaving);
+	struct link_range reach = { code.start, jumps.reach };
+	arrput(table->reaches, reach);
+	memmove(table->reaches + rank + 1, table->reaches + rank,
+		(arrlenu(table->reaches) - 1 - rank) * sizeof(reach));
+	table->reaches[rank] = reach;
+	return reach.end.v;
+}
+
 bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol *ret)
 {
 	struct link_range section;
@@ -230,8 +254,11 @@ bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol 
 		if (!is_inner_label(table, next))
 			end = next->start;
 	}
-	*ret = symbol_of(function, end);
-	return true;
+	if (!symtab_find_fde(table, address))
+		end = reach_of(table, function->start, end);
+	if (address.v < end)
+		*ret = symbol_of(function, end);
+	return address.v < end;
 }
 
 struct link_addr symtab_unnamed_start(struct symtab *table, struct link_addr address)

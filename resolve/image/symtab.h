@@ -27,6 +27,7 @@ bool symtab_find(struct symtab *table, struct link_addr address, struct symbol *
 /**
  * Where that fails, find a symbol without a size that must reach to @address: no other symbol and
  * no edge of an FDE or of a section is in between, and static functions have not been stripped.
+ * Outside an FDE, its code must also lead that far.
  *
  * It is good for a name, but its start may be no function's entry.
  */

@@ -37,6 +37,11 @@ struct catalog {
 void site_release(struct site *site)
 {
 	naming_destroy(atomic_exchange(&site->naming, NULL));
+	while (site->tail_calls) {
+		struct tail_calls *first = site->tail_calls;
+		site->tail_calls = first->next;
+		free(first);
+	}
 }
 
 static void site_entry_destroy(struct site_entry *entry)
@@ -141,16 +146,15 @@ static struct site *intern_site(struct catalog *catalog, const struct site_key *
 }
 
 static struct site *image_site(struct catalog *catalog, const struct image *image,
-			       struct link_addr address, bool is_variable)
+			       struct link_addr address, enum site_kind kind)
 {
-	static const char variable_mark[] = "";
+	static const char marks[SITE_TAIL_CALL + 1]; // Their addresses tell the kinds apart.
 	struct site *site = intern_site(
-		catalog, &(struct site_key){
-				 image, is_variable ? variable_mark : NULL, { address, address } });
+		catalog, &(struct site_key){ image, &marks[kind], { address, address } });
 	if (!site->module) {
 		site->image = image;
 		site->module = image->name;
-		site->kind = is_variable ? SITE_VARIABLE : SITE_NATIVE;
+		site->kind = kind;
 	}
 	return site;
 }
@@ -158,13 +162,19 @@ static struct site *image_site(struct catalog *catalog, const struct image *imag
 struct site *catalog_site(struct catalog *catalog, const struct image *image,
 			  struct link_addr address)
 {
-	return image_site(catalog, image, address, false);
+	return image_site(catalog, image, address, SITE_NATIVE);
+}
+
+struct site *catalog_tail_call(struct catalog *catalog, const struct image *image,
+			       struct link_addr address)
+{
+	return image_site(catalog, image, address, SITE_TAIL_CALL);
 }
 
 struct site *catalog_variable(struct catalog *catalog, const struct image *image,
 			      struct link_addr address)
 {
-	return image_site(catalog, image, address, true);
+	return image_site(catalog, image, address, SITE_VARIABLE);
 }
 
 static const char *stand_in_name(struct strings *pool, const struct site *site)
@@ -221,10 +231,10 @@ struct site *catalog_carry_over(struct catalog *catalog, const struct site *site
 {
 	size_t count = HASH_COUNT(catalog->epoch->sites);
 	const struct naming *naming = site->naming;
-	struct site *carried = site->image ? image_site(catalog, site->image, site->address,
-							site->kind == SITE_VARIABLE)
-					   : catalog_loose_site(catalog, site->kind, site->module,
-								naming->symbol, naming->range);
+	struct site *carried = site->image
+				       ? image_site(catalog, site->image, site->address, site->kind)
+				       : catalog_loose_site(catalog, site->kind, site->module,
+							    naming->symbol, naming->range);
 	catalog->epoch->carried_sites += HASH_COUNT(catalog->epoch->sites) - count;
 	return carried;
 }

@@ -14,6 +14,23 @@ enum site_kind {
 	SITE_RUNTIME, // A line in a runtime's own language, which is the site's module.
 	SITE_LABEL, // Stands for time that has no stack.
 	SITE_VARIABLE, // Data, such as a lock: only its symbol is sought.
+	SITE_TAIL_CALL, // The last byte of a jump to another function; or a function's entry, if it
+			// is not known by which jump that was left.
+};
+
+#define MAX_TAIL_CALLS 8
+
+// The functions that a call went through, by jumps, to get to one callee.
+struct tail_calls {
+	struct tail_calls *next; // For another callee.
+	const struct image *callee_image;
+	struct link_addr callee;
+	size_t count;
+	struct tail_call {
+		struct site *site;
+		bool in_callee; // In the callee's module, and not the caller's.
+		bool at_entry;
+	} calls[MAX_TAIL_CALLS]; // Innermost first.
 };
 
 // A place in the code. Stacks are made of these, so each is unwound and named only once.
@@ -25,6 +42,9 @@ struct site {
 	enum site_kind kind;
 	_Atomic(const struct naming *) naming; // NULL until the namer gets to it.
 	const struct site_rules *rules; // The unwinder's.
+	// What tail_calls.c has found: where its function starts, and what its call leads to.
+	struct link_addr function, called;
+	struct tail_calls *tail_calls;
 	struct epoch *epoch; // NULL if it is in no catalog.
 	bool queued; // It has been given to the namer.
 };
@@ -70,6 +90,9 @@ const struct image *catalog_add_image(struct catalog *catalog, struct image *ima
 
 struct site *catalog_site(struct catalog *catalog, const struct image *image,
 			  struct link_addr address);
+
+struct site *catalog_tail_call(struct catalog *catalog, const struct image *image,
+			       struct link_addr address);
 
 // A place in the data of @image, such as a lock.
 struct site *catalog_variable(struct catalog *catalog, const struct image *image,

@@ -5,6 +5,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/image/fdes.h"
 
 #define MAX_WORKERS 4
 
@@ -80,6 +81,12 @@ static void destroy_names(void *names)
 	names_destroy(names);
 }
 
+static bool has_line(const struct site *site)
+{
+	return site->kind != SITE_TAIL_CALL ||
+	       fde_look_up(site->image, site->address).start.v != site->address.v;
+}
+
 // Called with the lock, which it releases meanwhile.
 static void name_sites(struct namer *namer, struct job *job, struct site **sites, bool with_lines)
 {
@@ -93,7 +100,8 @@ static void name_sites(struct namer *namer, struct job *job, struct site **sites
 	vec_each(site, sites) {
 		struct naming *naming = (*site)->kind == SITE_VARIABLE
 						? names_find_variable(names, (*site)->address)
-						: names_find(names, (*site)->address, with_lines);
+						: names_find(names, (*site)->address,
+							     with_lines && has_line(*site));
 		naming->replaced = (*site)->naming;
 		(*site)->naming = naming;
 	}
@@ -192,6 +200,12 @@ void namer_add(struct namer *namer, struct site *site)
 	if (!namer->worker_count)
 		run_job(namer, arrpop(namer->ready));
 	pthread_mutex_unlock(&namer->lock);
+}
+
+void namer_add_tail_calls(struct namer *namer, const struct tail_calls *calls)
+{
+	for (size_t i = 0; calls && i < calls->count; i++)
+		namer_add(namer, calls->calls[i].site);
 }
 
 bool namer_wait(struct namer *namer, int64_t deadline)

@@ -17,6 +17,9 @@ void namer_destroy(struct namer *namer);
 // module+offset.
 void namer_add(struct namer *namer, struct site *site);
 
+// The same for the sites of @calls, which may be NULL.
+void namer_add_tail_calls(struct namer *namer, const struct tail_calls *calls);
+
 // Whether all queued sites were named by @deadline.
 bool namer_wait(struct namer *namer, int64_t deadline);
 

@@ -49,6 +49,13 @@ static long no_stopped_syscall(const struct arch *arch, const uint8_t *regset)
 	return -1;
 }
 
+static uint64_t aarch64_call_target(const struct arch *arch, struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
+	uint64_t word = cursor_uint(&cursor, 4);
+	return word >> 26 == 0x25 ? code.start.v + 4 * (uint64_t)sign_extend(word, 26) : 0;
+}
+
 static uint64_t aarch64_jump_target(const struct arch *arch, struct code code)
 {
 	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
@@ -81,6 +88,8 @@ const struct arch arch_aarch64 = {
 	.trampoline_count = ARRAY_SIZE(trampolines),
 	.ends_in_call = aarch64_ends_in_call,
 	.jump_target = aarch64_jump_target,
+	.call_target = aarch64_call_target,
+	.direct_call_size = 4,
 	.is_table_jump = aarch64_is_table_jump,
 	.decode = aarch64_decode,
 	.read_stub = aarch64_read_stub,

@@ -127,6 +127,9 @@ struct arch {
 
 	// Whether the CALL_BYTES at @before end in a call.
 	bool (*ends_in_call)(const struct arch *arch, const uint8_t *before);
+	// Whom @code calls, if it starts with a direct call, which has that size; else 0.
+	uint64_t (*call_target)(const struct arch *arch, struct code code);
+	uint8_t direct_call_size;
 	// Where @code jumps to, if it starts with a direct jump; else 0.
 	uint64_t (*jump_target)(const struct arch *arch, struct code code);
 	// Whether the computed jump at @jump is a switch's, not a tail call. At least CALL_BYTES

@@ -101,6 +101,15 @@ static const struct trampoline trampolines_64le[] = {
 	TRAMPOLINE(rt_sigreturn_little, IN_RT_SIGFRAME_64, false)
 };
 
+static uint64_t ppc_call_target(const struct arch *arch, struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
+	uint64_t word = cursor_uint(&cursor, 4);
+	return word >> 26 == 18 && word % 4 == 1
+		       ? code.start.v + (uint64_t)sign_extend(word - 1, 26)
+		       : 0;
+}
+
 static uint64_t ppc_jump_target(const struct arch *arch, struct code code)
 {
 	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
@@ -121,6 +130,7 @@ static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 		    .count = ARRAY_SIZE(slots),                                                    \
 		    .first_argument = SLOT_ORIG_GPR3 },                                            \
 	.syscall_instruction = { 4, 0x44000002, 0 }, .jump_target = ppc_jump_target,               \
+	.call_target = ppc_call_target, .direct_call_size = 4,                                     \
 	.perf = { .mask = REG_SPAN(0, SLOT_PC) | REG_BIT(SLOT_LR),                                 \
 		  .regs = perf_regs,                                                               \
 		  .pc = SLOT_PC },                                                                 \

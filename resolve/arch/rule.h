@@ -60,6 +60,7 @@ enum frame_via {
 	VIA_UNKNOWN, // The frame is there, but its address was in a register that we lack.
 	VIA_KERNEL, // The kernel unwound it.
 	VIA_RUNTIME, // From the records of an interpreter. It has no pc.
+	VIA_TAIL_CALL, // It has left the stack, and is known from the code of its caller.
 };
 
 // How to get the CFA from the copy of the old stack pointer that a realigned frame holds.

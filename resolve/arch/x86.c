@@ -107,6 +107,14 @@ static uint64_t i386_find_stub_base(struct bytes plt, uint64_t got_plt)
 	return (uint32_t)(got_plt + 4 - offset);
 }
 
+static uint64_t x86_call_target(const struct arch *arch, struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
+	bool is_call = cursor_uint(&cursor, 1) == 0xe8;
+	int64_t distance = cursor_int(&cursor, 4);
+	return is_call ? arch_wrap(arch, code.start.v + cursor.offset + (uint64_t)distance) : 0;
+}
+
 static uint64_t x86_jump_target(const struct arch *arch, struct code code)
 {
 	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
@@ -191,8 +199,9 @@ static const uint8_t i386_perf[] = { EAX,      EBX,	 ECX,	   EDX,	     ESI,     
 				     REG_NONE, REG_NONE, REG_NONE, REG_NONE, REG_NONE };
 
 #define X86_HOOKS                                                                                  \
-	.lr = REG_NONE, .jump_target = x86_jump_target, .ends_in_call = x86_ends_in_call,          \
-	.decode = x86_decode, .is_table_jump = x86_is_table_jump, .read_stub = x86_read_stub,      \
+	.lr = REG_NONE, .jump_target = x86_jump_target, .call_target = x86_call_target,            \
+	.direct_call_size = 5, .ends_in_call = x86_ends_in_call, .decode = x86_decode,             \
+	.is_table_jump = x86_is_table_jump, .read_stub = x86_read_stub,                            \
 	.stopped_syscall = x86_stopped_syscall, .undo_eintr = x86_undo_eintr,                      \
 	.end_syscall = x86_end_syscall
 

@@ -72,6 +72,21 @@ static bool locate(const struct image *image, Elf *elf, struct eh_frame *ret)
 	return ret->start.v && bytes.size;
 }
 
+// Empty if it is damaged.
+static struct link_range range_of(const struct eh_frame *frame, const Dwarf_FDE *fde,
+				  unsigned encoding)
+{
+	const uint8_t *section = frame->data.d_buf;
+	struct bytes bytes = { section, (uint64_t)(fde->end - section) };
+	struct cursor cursor =
+		cursor_at(bytes, (uint64_t)(fde->start - section), frame->arch->big_endian);
+	uint64_t start = read_pointer(frame->arch, &cursor, encoding, frame->start.v);
+	uint64_t size = read_pointer(frame->arch, &cursor, encoding & 0x0f, 0);
+	return !cursor.failed && start + size > start
+		       ? (struct link_range){ { start }, { start + size } }
+		       : (struct link_range){ 0 };
+}
+
 struct link_range *fdes_list(const struct image *image, Elf *elf)
 {
 	struct eh_frame frame;
@@ -90,14 +105,9 @@ struct link_range *fdes_list(const struct image *image, Elf *elf)
 			cie_offset = entry.fde.CIE_pointer;
 			encoding = fde_encoding(&frame, cie_offset);
 		}
-		const uint8_t *section = frame.data.d_buf;
-		struct bytes bytes = { section, (uint64_t)(entry.fde.end - section) };
-		struct cursor cursor = cursor_at(bytes, (uint64_t)(entry.fde.start - section),
-						 frame.arch->big_endian);
-		uint64_t start = read_pointer(frame.arch, &cursor, encoding, frame.start.v);
-		uint64_t size = read_pointer(frame.arch, &cursor, encoding & 0x0f, 0);
-		if (!cursor.failed && start + size > start)
-			arrput(fdes, ((struct link_range){ { start }, { start + size } }));
+		struct link_range range = range_of(&frame, &entry.fde, encoding);
+		if (range.end.v)
+			arrput(fdes, range);
 	}
 	vec_sort(fdes, compare_leading_key);
 	return fdes;
@@ -131,4 +141,51 @@ struct link_range fde_index_stretch(struct fde_index *index, struct link_addr ad
 	size_t rank = sorted_rank(index->ranges, count, sizeof(index->ranges[0]), address.v);
 	return (struct link_range){ { rank ? index->ranges[rank - 1].end.v : 0 },
 				    { rank < count ? index->ranges[rank].start.v : UINT64_MAX } };
+}
+
+// The table in .eh_frame_hdr has two numbers for each FDE, which count from the header: the start
+// of its code, and its own address. 0 if none starts at or below @address.
+static uint64_t search_header(const struct image *image, struct link_addr address)
+{
+	const struct arch *arch = image->arch;
+	uint64_t base = image->eh_frame_hdr.v;
+	struct cursor header =
+		cursor_at(image_bytes_at(image, image->eh_frame_hdr), 1, arch->big_endian);
+	unsigned frame_encoding = (unsigned)cursor_uint(&header, 1);
+	unsigned count_encoding = (unsigned)cursor_uint(&header, 1);
+	if (!base || cursor_uint(&header, 1) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return 0;
+	read_pointer(arch, &header, frame_encoding, base);
+	uint64_t high = read_pointer(arch, &header, count_encoding, base);
+	high = header.failed ? 0 : MIN(high, (header.bytes.size - header.offset) / 8);
+	uint64_t found = 0;
+	for (uint64_t low = 0; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+		struct cursor row =
+			cursor_at(header.bytes, header.offset + 8 * middle, arch->big_endian);
+		if (base + (uint64_t)cursor_int(&row, 4) > address.v) {
+			high = middle;
+		} else {
+			low = middle + 1;
+			found = base + (uint64_t)cursor_int(&row, 4);
+		}
+	}
+	return found;
+}
+
+struct link_range fde_look_up(const struct image *image, struct link_addr address)
+{
+	struct eh_frame frame;
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
+	uint64_t found = search_header(image, address);
+	if (!found || !locate(image, NULL, &frame) || found - frame.start.v >= frame.data.d_size ||
+	    dwarf_next_cfi(frame.ident, &frame.data, true, found - frame.start.v, &next, &entry) !=
+		    0 ||
+	    dwarf_cfi_cie_p(&entry))
+		return (struct link_range){ 0 };
+	struct link_range range =
+		range_of(&frame, &entry.fde, fde_encoding(&frame, entry.fde.CIE_pointer));
+	return address.v >= range.start.v && address.v < range.end.v ? range
+								     : (struct link_range){ 0 };
 }

@@ -27,3 +27,6 @@ const struct link_range *fdes_find(const struct link_range *fdes, struct link_ad
 
 // The FDE that covers @address, or else the gap between FDEs that it is in.
 struct link_range fde_index_stretch(struct fde_index *index, struct link_addr address);
+
+// One FDE, with no list of them all. Empty if none covers @address, or there is no .eh_frame_hdr.
+struct link_range fde_look_up(const struct image *image, struct link_addr address);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "resolve/base/containers.h"
+
 Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	GElf_Shdr unused;
@@ -71,6 +73,25 @@ struct link_addr section_find_variable(Elf *elf, const char *name)
 {
 	struct link_addr exported = find_in_table(elf, ".dynsym", name);
 	return exported.v ? exported : find_in_table(elf, ".symtab", name);
+}
+
+struct link_addr *section_list_exports(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Data *symbols = elf_getdata(section_find(elf, ".dynsym", &header), NULL);
+	Elf_Data *names = symbols ? elf_rawdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+	struct link_addr *addresses = NULL;
+	size_t size = strlen(name) + 1;
+	GElf_Sym symbol;
+	for (int i = 0; names && names->d_buf && gelf_getsym(symbols, i, &symbol); i++) {
+		if (symbol.st_shndx == SHN_UNDEF || symbol.st_name + size > names->d_size ||
+		    memcmp((const char *)names->d_buf + symbol.st_name, name, size) != 0)
+			continue;
+		arrput(addresses, (struct link_addr){ GELF_ST_TYPE(symbol.st_info) == STT_FUNC
+							      ? symbol.st_value
+							      : 0 });
+	}
+	return addresses;
 }
 
 bool section_has_dwarf(Elf *elf, const char *kind)

@@ -20,6 +20,9 @@ bool section_symbols_mention(Elf *elf, const char *text);
 // The address of the variable that the file defines under @name, or 0.
 struct link_addr section_find_variable(Elf *elf, const char *name);
 
+// A vector of the address of each version of an exported function; 0 for one that is an IFUNC.
+struct link_addr *section_list_exports(Elf *elf, const char *name);
+
 // Whether there is a DWARF section such as "info" or "frame", under either of its names.
 bool section_has_dwarf(Elf *elf, const char *kind);
 

@@ -45,7 +45,7 @@ const char *frame_via_text(enum frame_via via)
 		[VIA_REGISTERS] = "registers", [VIA_CFI] = "cfi",
 		[VIA_CODE] = "code",	       [VIA_FRAME_POINTER] = "frame-pointer",
 		[VIA_UNKNOWN] = "unknown",     [VIA_KERNEL] = "kernel",
-		[VIA_RUNTIME] = "runtime",
+		[VIA_RUNTIME] = "runtime",     [VIA_TAIL_CALL] = "tail-call",
 	};
 	return texts[via];
 }

@@ -31,6 +31,7 @@ struct frame {
 	bool is_plumbing; // It only serves to run a runtime's frames, and is not shown.
 	uint64_t cfa; // The caller's stack pointer before the call; 0 if it is not known.
 	const struct variable *variables; // A vector in its trace's store, or NULL.
+	const struct tail_calls *tail_calls; // Between it and its callee, or NULL.
 };
 
 // Zero-initialise it. Using it again reuses its memory.

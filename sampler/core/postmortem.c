@@ -8,6 +8,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/space/jit_list.h"
+#include "resolve/unwind/tail_calls.h"
 #include "sampler/core/blocked.h"
 #include "sampler/core/core_wait.h"
 #include "sampler/dump/runtime_state.h"
@@ -70,6 +71,7 @@ static void unwind_thread(struct postmortem *postmortem, const struct core_threa
 	if (trace_has_loose_code(trace) && core_space_add_generated_code(&postmortem->memory))
 		unwinder_walk(postmortem->request->unwinder, postmortem->memory.space, &capture,
 			      trace);
+	tail_calls_find(postmortem->request->catalog, trace);
 	explain_end(postmortem, thread);
 	// A fault can follow a system call at once, so the code around it proves nothing.
 	long call = blocked_syscall(core, source,

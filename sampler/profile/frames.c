@@ -7,6 +7,14 @@ static const struct place *outer_line(const struct stack *stack, uint32_t index)
 	return lines->lines[lines->count - 1];
 }
 
+// A jump between two parts of one function, such as check and check.cold, is no call.
+static bool is_inner_jump(const struct stack *stack, uint32_t index)
+{
+	return index && stack->sites[index]->kind == SITE_TAIL_CALL &&
+	       outer_line(stack, index)->as[BY_FUNCTION] ==
+		       outer_line(stack, index - 1)->as[BY_FUNCTION];
+}
+
 // The sites from @first up to @end, which are left out.
 struct hidden {
 	uint32_t first, end;
@@ -47,6 +55,8 @@ void stack_list_frames(const struct stack *stack, bool internals, struct stack_f
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		if ((i >= hidden.first && i < hidden.end) ||
 		    (!internals && is_nameless_in_interpreter(stack, i)))
+			continue;
+		if (is_inner_jump(stack, i) && (i != hidden.end || hidden.first == hidden.end))
 			continue;
 		const struct site_lines *lines = site_lines(stack->sites[i]);
 		bool without_inlined = !internals && lines->lines[0]->layer == LAYER_LIBC;

@@ -17,6 +17,7 @@ static unsigned hash_words(const void *key, size_t size)
 #define HASH_FUNCTION(key, size, ret) ((ret) = hash_words(key, size))
 
 #include "resolve/base/containers.h"
+#include "resolve/unwind/tail_calls.h"
 
 struct stack_entry {
 	UT_hash_handle hh; // Its key is the stack or the wait, which follows it.
@@ -108,6 +109,8 @@ const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 	size_t depth = arrlenu(trace->frames);
 	if (!depth)
 		return stacks_label(stacks, "[unknown code]", STACK_RUNNING);
+	vec_each(frame, trace->frames)
+		depth += frame->tail_calls ? frame->tail_calls->count : 0;
 	size_t above = top ? top->depth : 0;
 	struct stack *stack = begin(stacks, trace->end == END_COMPLETE ? STACK_WHOLE : STACK_SHORT,
 				    above + depth + 1);
@@ -117,6 +120,9 @@ const struct stack *stacks_add(struct stacks *stacks, const struct stack *top,
 		stack->sites[i] = top->sites[i];
 	stack->depth = (uint32_t)above;
 	vec_each(frame, trace->frames) {
+		const struct tail_calls *calls = tail_calls_of(trace, frame);
+		for (size_t i = 0; calls && i < calls->count; i++)
+			stack->sites[stack->depth++] = calls->calls[i].site;
 		if (!frame->is_plumbing)
 			stack->sites[stack->depth++] = frame->site;
 	}

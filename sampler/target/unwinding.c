@@ -4,6 +4,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/space/jit_list.h"
+#include "resolve/unwind/tail_calls.h"
 
 #define VFORK_WINDOW SECOND // For this long, every capture is checked for a vfork child's exec.
 
@@ -114,4 +115,5 @@ void process_unwind(struct process *process, const struct capture *capture, enum
 		list->horizon = 0;
 		space_forget_locations(process->space);
 	}
+	tail_calls_find(process->catalog, ret);
 }

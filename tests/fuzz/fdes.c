@@ -12,6 +12,8 @@ FUZZ(input)
 	for (int with_sections = 0; with_sections < 2; with_sections++) {
 		struct link_range *fdes = fdes_list(image, with_sections ? elf : NULL);
 		vec_each(fde, fdes)
+			assert(fde_look_up(image, fde->start).start.v <= fde->start.v);
+		vec_each(fde, fdes)
 			assert(fde->start.v < fde->end.v && fdes_find(fdes, fde->start));
 		arrfree(fdes);
 	}

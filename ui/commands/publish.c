@@ -34,6 +34,7 @@ static int64_t request_names(const struct resolver *resolver, struct dump dump, 
 				    image_name_is_libc(image->name))
 					image->use->symbols_suffice = true;
 				namer_add(namer, frame->site);
+				namer_add_tail_calls(namer, frame->tail_calls);
 			}
 			if (thread->wait.variable)
 				namer_add(namer, thread->wait.variable);

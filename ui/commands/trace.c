@@ -11,8 +11,10 @@ static void await_names(struct following *following, const struct trace *trace)
 {
 	struct namer *namer = following->resolver.namer;
 	bool behind = !namer_wait(namer, 0);
-	vec_each(frame, trace->frames)
+	vec_each(frame, trace->frames) {
 		namer_add(namer, frame->site);
+		namer_add_tail_calls(namer, frame->tail_calls);
+	}
 	// A file that has used up the timeout once is not waited for at every call.
 	int64_t deadline = behind ? 0 : clock_now() + following->options->timeout;
 	while (!namer_wait(namer, MIN(deadline, clock_now() + NAMING_SLICE))) {

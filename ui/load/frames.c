@@ -129,7 +129,7 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 			       const struct source_frame *levels, size_t count)
 {
 	struct frame frame = { .via = field_choice(field_member(saved, "via"), via_word,
-						   VIA_RUNTIME + 1),
+						   VIA_TAIL_CALL + 1),
 			       .exact = field_flag(field_member(saved, "exact")),
 			       .is_plumbing = field_flag(field_member(saved, "plumbing")),
 			       .site = XCNEW(struct site) };
@@ -161,7 +161,46 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 	return frame;
 }
 
-void frames_read(struct field frames, struct snapshot *snapshot, struct trace *trace)
+static void site_destroy(struct site *site)
+{
+	free((void *)atomic_load(&site->naming));
+	free(site->tail_calls);
+	free(site);
+}
+
+static void read_frames(struct field frames, struct snapshot *snapshot, struct trace *trace,
+			bool nested);
+
+// @saved is the first entry of the last frame of @trace.
+static void read_tail_calls(struct field saved, struct snapshot *snapshot, struct trace *trace)
+{
+	struct field field = field_member(&saved, "tail_calls");
+	if (!field_count(&field))
+		return;
+	struct trace read = { 0 };
+	read_frames(field, snapshot, &read, true);
+	struct frame *caller = &arrlast(trace->frames);
+	const struct module *callee = caller > trace->frames ? caller[-1].module : NULL;
+	struct tail_calls *calls = XCNEW(struct tail_calls);
+	caller->tail_calls = caller->site->tail_calls = calls;
+	vec_each(frame, read.frames) {
+		if (calls->count < MAX_TAIL_CALLS && frame->module &&
+		    (frame->module == callee || frame->module == caller->module)) {
+			calls->calls[calls->count++] =
+				(struct tail_call){ frame->site, frame->module == callee,
+						    frame->exact };
+		} else {
+			field_reject(
+				&field,
+				"at most 8 functions, in the modules of the frames around them");
+			site_destroy(frame->site);
+		}
+	}
+	trace_release(&read);
+}
+
+static void read_frames(struct field frames, struct snapshot *snapshot, struct trace *trace,
+			bool nested)
 {
 	struct source_frame levels[MAX_INLINE_DEPTH];
 	size_t count = 0;
@@ -174,6 +213,9 @@ void frames_read(struct field frames, struct snapshot *snapshot, struct trace *t
 			arrput(trace->frames, read_frame(&saved, snapshot, levels, count));
 			arrlast(trace->frames).variables =
 				variable_store_keep(&trace->store, TAKE(variables));
+			if (!nested)
+				read_tail_calls(field_element(&frames, saved.index + 1 - count),
+						snapshot, trace);
 			count = 0;
 		} else if (count == MAX_INLINE_DEPTH || saved.index + 1 == field_count(&frames)) {
 			field_reject(&inlined, "false, since some frame must hold those before it");
@@ -182,10 +224,16 @@ void frames_read(struct field frames, struct snapshot *snapshot, struct trace *t
 	arrfree(variables);
 }
 
+void frames_read(struct field frames, struct snapshot *snapshot, struct trace *trace)
+{
+	read_frames(frames, snapshot, trace, false);
+}
+
 void frames_release(struct trace *trace)
 {
 	vec_each(frame, trace->frames) {
-		free((void *)atomic_load(&frame->site->naming));
-		free(frame->site);
+		for (size_t i = 0; frame->tail_calls && i < frame->tail_calls->count; i++)
+			site_destroy(frame->tail_calls->calls[i].site);
+		site_destroy(frame->site);
 	}
 }

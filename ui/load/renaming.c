@@ -5,6 +5,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/image/by_id.h"
+#include "resolve/unwind/tail_calls.h"
 #include "ui/cli/message.h"
 #include "ui/load/frames.h"
 
@@ -60,10 +61,23 @@ static struct site *site_now(struct renaming *renaming, const struct snapshot *s
 		return NULL;
 	const struct absent_file *listing = modules_listing(snapshot, frame->module);
 	const struct image *image = image_of(renaming, listing);
-	return image ? catalog_site(
+	return image ? (frame->via == VIA_TAIL_CALL ? catalog_tail_call : catalog_site)(
 			       renaming->resolver->catalog, image,
 			       image_carry_over(image, listing->link_base, frame->site->address))
 		     : NULL;
+}
+
+// A vector of the frames of @trace, and of its tail calls. They share their sites with those.
+static struct frame *list_frames(const struct trace *trace)
+{
+	struct frame *frames = NULL;
+	vec_each(frame, trace->frames) {
+		struct frame calls[MAX_TAIL_CALLS];
+		for (size_t i = tail_calls_list(trace, frame, calls); i--;)
+			arrput(frames, calls[i]);
+		arrput(frames, *frame);
+	}
+	return frames;
 }
 
 static struct site *variable_at(struct renaming *renaming, const struct snapshot *snapshot,
@@ -102,11 +116,13 @@ static void request_variable(struct renaming *renaming, const struct snapshot *s
 void renaming_request(struct renaming *renaming, struct snapshot *snapshot)
 {
 	vec_each(thread, snapshot->threads) {
-		vec_each(frame, thread->trace.frames) {
+		struct frame *frames = list_frames(&thread->trace);
+		vec_each(frame, frames) {
 			struct site *site = site_now(renaming, snapshot, frame);
 			if (site)
 				namer_add(renaming->resolver->namer, site);
 		}
+		arrfree(frames);
 		request_variable(renaming, snapshot, &thread->wait);
 	}
 }
@@ -163,8 +179,10 @@ static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, s
 void renaming_apply(struct renaming *renaming, struct snapshot *snapshot)
 {
 	vec_each(thread, snapshot->threads) {
-		vec_each(frame, thread->trace.frames)
+		struct frame *frames = list_frames(&thread->trace);
+		vec_each(frame, frames)
 			rename_frame(renaming, snapshot, frame);
+		arrfree(frames);
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "resolve/unwind/tail_calls.h"
 #include "ui/report/dump/frame.h"
 #include "ui/report/dump/frame_cache.h"
 #include "ui/report/dump/variables.h"
@@ -58,14 +59,29 @@ static void write_numbered(FILE *stream, const struct frame *frame, struct bytes
 	fwrite(text.data + done, 1, text.size - done, stream);
 }
 
-static void write_frames(FILE *stream, const struct frame *frames, size_t count,
+// The cache cannot keep these, since they are made up for the moment.
+static void format_tail_calls(FILE *stream, const struct trace *trace, const struct frame *caller,
+			      const struct frame_cache *cache)
+{
+	struct frame frames[MAX_TAIL_CALLS];
+	size_t count = tail_calls_list(trace, caller, frames);
+	for (size_t i = 0; i < count; i++)
+		cache->format(stream, &frames[i], cache->context);
+}
+
+// Those of @trace from @top on.
+static void write_frames(FILE *stream, const struct trace *trace, size_t top,
 			 struct frame_cache *cache)
 {
+	const struct frame *frames = trace->frames + top;
+	size_t count = arrlenu(trace->frames) - top;
 	for (size_t i = 0; i < count;) {
 		struct recursion recursion = recursion_at(frames, count, i);
 		size_t first = i;
-		for (; i < first + recursion.period; i++)
+		for (; i < first + recursion.period; i++) {
+			format_tail_calls(stream, trace, &frames[i], cache);
 			write_numbered(stream, &frames[i], frame_cache_get(cache, &frames[i]), i);
+		}
 		if (!recursion.folded)
 			continue;
 		fprintf(stream, "  ... frames #%zu-#%zu repeat #%zu", i, i + recursion.folded - 1,
@@ -81,9 +97,12 @@ void dump_write_trace(FILE *stream, const struct trace *trace)
 {
 	struct frame *frames = NULL;
 	vec_each(frame, trace->frames) {
-		if (!frame->is_plumbing)
-			arrput(frames, *frame);
+		if (frame->is_plumbing)
+			continue;
+		arrput(frames, *frame);
+		arrlast(frames).tail_calls = tail_calls_of(trace, frame);
 	}
+	const struct trace shown = { .frames = frames };
 	// Frames in the kernel have no numbers, so that --kernel does not change the others'.
 	size_t top = trace_kernel_depth(trace);
 	size_t numbered = arrlenu(frames) - top;
@@ -91,14 +110,20 @@ void dump_write_trace(FILE *stream, const struct trace *trace)
 							   MAX(numbered, 1) - 1) };
 	SCOPED(frame_cache_release)
 	struct frame_cache cache = { .format = fit_columns, .context = &columns };
-	vec_each(frame, frames)
+	const struct tail_calls *fitted = NULL;
+	vec_each(frame, frames) {
 		frame_cache_get(&cache, frame);
+		if (frame->tail_calls && frame->tail_calls != fitted) {
+			fitted = frame->tail_calls;
+			format_tail_calls(NULL, &shown, frame, &cache);
+		}
+	}
 	frame_cache_release(&cache);
 	cache.format = format_text;
 	for (size_t i = 0; i < top; i++)
 		frame_write_text(stream, &frames[i], &columns);
 	if (frames)
-		write_frames(stream, frames + top, numbered, &cache);
+		write_frames(stream, &shown, top, &cache);
 	arrfree(frames);
 	registers_write_text(stream, trace->registers);
 	if (!trace->runtime_problem)
@@ -125,6 +150,20 @@ static void format_json(FILE *stream, const struct frame *frame, void *unused)
 	frame_write_json(stream, frame);
 }
 
+// As the first member of the object that @text starts with. Returns the rest of @text.
+static struct bytes write_tail_calls_json(FILE *stream, const struct trace *trace,
+					  const struct frame *caller, struct bytes text)
+{
+	struct frame frames[MAX_TAIL_CALLS];
+	size_t count = tail_calls_list(trace, caller, frames);
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? ", " : "{\"tail_calls\": [", stream);
+		frame_write_json(stream, &frames[i]);
+	}
+	fputs(count ? "], " : "", stream);
+	return count ? (struct bytes){ text.data + 1, text.size - 1 } : text;
+}
+
 void dump_write_stack_json(FILE *stream, json_t *members, const struct trace *trace)
 {
 	SCOPED(frame_cache_release) struct frame_cache cache = { .format = format_json };
@@ -132,6 +171,8 @@ void dump_write_stack_json(FILE *stream, json_t *members, const struct trace *tr
 	vec_each(frame, trace->frames) {
 		struct bytes text = frame_cache_get(&cache, frame);
 		fputs(frame == trace->frames ? "" : ", ", stream);
+		if (frame->tail_calls)
+			text = write_tail_calls_json(stream, trace, frame, text);
 		fwrite(text.data, 1, text.size, stream);
 	}
 	json_end_array(stream, NULL);

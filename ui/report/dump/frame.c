@@ -66,6 +66,8 @@ static struct pc_text pc_text(const struct frame *frame)
 	struct pc_text pc = { "(kernel)" };
 	if (frame->via == VIA_RUNTIME)
 		snprintf(pc.text, sizeof(pc.text), "(%.17s)", frame->site->module);
+	else if (frame->via == VIA_TAIL_CALL)
+		pc = (struct pc_text){ "(tail call)" };
 	else if (frame->site->kind != SITE_KERNEL)
 		snprintf(pc.text, sizeof(pc.text), "0x%" PRIx64, frame->pc.v);
 	return pc;
@@ -106,7 +108,7 @@ static void write_module(FILE *stream, const struct named_frame *named)
 		char *text = xasprintf("[%s+0x%" PRIx64 "]", name, named->address);
 		text_print(stream, text);
 	}
-	if (frame->via > VIA_CFI && frame->via != VIA_KERNEL)
+	if (frame->via > VIA_CFI && frame->via != VIA_KERNEL && frame->via != VIA_TAIL_CALL)
 		fprintf(stream, " (via %s)", frame_via_text(frame->via));
 }
 

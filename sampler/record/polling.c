@@ -95,8 +95,10 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 
 static void on_running(struct recording *recording, struct recorded_thread *thread)
 {
-	if (!thread->ledger.is_polled)
+	if (!thread->ledger.is_polled) {
+		switch_ledger_woken(&thread->ledger.switched, clock_now());
 		return;
+	}
 	thread->status.state = 'R';
 	thread->status.wait = (struct wait){ 0 };
 	// A thread may be new enough for the record of its birth to be still in the ring.

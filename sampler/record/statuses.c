@@ -51,7 +51,10 @@ void statuses_update(struct recording *recording, int64_t now)
 		bool asleep = thread->selected && !thread->ledger.is_polled &&
 			      thread->ledger.switched.wait_known;
 		size_t stride = count / (asleep ? SLEEPERS_PER_BATCH : STATS_PER_BATCH) + 1;
-		bool due = thread->needs_stat || (index++ + recording->status_round) % stride == 0;
+		// One that has waited long for a CPU may be doing so again.
+		bool starved = asleep && thread->ledger.switched.wake_delay;
+		bool due = thread->needs_stat || starved ||
+			   (index++ + recording->status_round) % stride == 0;
 		struct task_stat stat;
 		thread->needs_stat = false;
 		if (!due)
@@ -65,6 +68,8 @@ void statuses_update(struct recording *recording, int64_t now)
 		if (!thread->ledger.is_polled)
 			thread->ledger.switched.out_of_kernel =
 				stat.system_time == thread->last_stat.system_time;
+		if (!thread->ledger.is_polled && stat.state == 'R')
+			switch_ledger_woken(&thread->ledger.switched, now);
 		thread->last_stat.system_time = stat.system_time;
 		show_state(thread, stat.state);
 		update_name(recording, thread, stat.name, now);

@@ -3,7 +3,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
-#define MAX_WAKE_DELAY SECOND
+#define MAX_WAKE_DELAY (10 * SECOND)
 #define LENGTH_UNIT (4 * MICROSECOND)
 #define FINE_OCTAVES 7 // Up to half a millisecond,
 #define FINE_CLASSES 20 // which makes this many.
@@ -69,7 +69,8 @@ static void end_wait(struct switch_ledger *ledger)
 		class->stack = ledger->left_stack;
 	class->owed += owed_take(&account->wait_owed, 0);
 	if (class->stack)
-		hold_waits(ledger, class->stack, owed_take(&class->owed, 0), 1);
+		hold_waits(ledger, class->stack, owed_take(&class->owed, 0), 1 + class->count);
+	class->count = class->stack ? 0 : class->count + 1;
 	ledger->wait_known = false;
 }
 
@@ -180,10 +181,22 @@ void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct
 	ledger->peeked_at = time;
 }
 
+static bool is_woken(const struct switch_ledger *ledger)
+{
+	return ledger->account.phase == PHASE_BLOCKED && ledger->woken_by > ledger->phase_start;
+}
+
+void switch_ledger_woken(struct switch_ledger *ledger, int64_t time)
+{
+	if (!is_woken(ledger))
+		ledger->woken_by = time;
+}
+
 static void flush_waits(struct switch_ledger *ledger, int64_t keep)
 {
 	struct account *account = &ledger->account;
 	for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+		ledger->waits[i].count = 0;
 		if (ledger->waits[i].owed <= keep)
 			continue;
 		// The nearest class that has a stack, if the time is too little to have been hit.
@@ -195,36 +208,48 @@ static void flush_waits(struct switch_ledger *ledger, int64_t keep)
 			else if (i + distance < LENGTH_CLASSES && ledger->waits[i + distance].stack)
 				stack = ledger->waits[i + distance].stack;
 		}
-		hold_waits(ledger, stack, owed_take(&ledger->waits[i].owed, keep), 1);
+		account_charge_wait(account, stack, owed_take(&ledger->waits[i].owed, keep));
 	}
 }
 
+// Move the share of the delay that @count of @wakes have from @time to the leaf over @stack.
+static void take_delay(struct switch_ledger *ledger, const struct stack *stack, int64_t *time,
+		       int64_t count, int64_t *wakes)
+{
+	if (!*time || !count)
+		return;
+	struct account *account = &ledger->account;
+	int64_t delay = MIN(ledger->wake_delay * count / *wakes, *time);
+	*wakes -= count;
+	*time -= delay;
+	ledger->wake_delay -= delay;
+	account_charge(account, stacks_queued(account->accounting->stacks, stack), 0, delay);
+}
+
 // Each wake-up gets the same delay. A second round shares out what short waits could not take.
+static void share_wake_delay(struct switch_ledger *ledger)
+{
+	struct ended_waits *ended = ledger->ended;
+	struct length_class *unseen = ledger->waits;
+	for (int round = 0; round < 2 && ledger->wake_delay; round++) {
+		int64_t wakes = 0;
+		for (size_t i = 0; i < ENDED_WAITS; i++)
+			wakes += ended[i].time ? ended[i].count : 0;
+		for (size_t i = 0; i < LENGTH_CLASSES; i++)
+			wakes += unseen[i].owed ? unseen[i].count : 0;
+		for (size_t i = 0; i < ENDED_WAITS; i++)
+			take_delay(ledger, ended[i].stack, &ended[i].time, ended[i].count, &wakes);
+		for (size_t i = 0; i < LENGTH_CLASSES; i++)
+			take_delay(ledger, NULL, &unseen[i].owed, unseen[i].count, &wakes);
+	}
+}
+
 static void charge_ended_waits(struct switch_ledger *ledger)
 {
-	struct account *account = &ledger->account;
-	struct ended_waits *end = ledger->ended;
-	while (end < ledger->ended + ENDED_WAITS && end->stack)
-		end++;
-	for (int round = 0; round < 2 && ledger->wake_delay; round++) {
-		int64_t count = 0;
-		for (struct ended_waits *ended = ledger->ended; ended < end; ended++)
-			count += ended->time ? ended->count : 0;
-		for (struct ended_waits *ended = ledger->ended; ended < end; ended++) {
-			if (!ended->time || !count)
-				continue;
-			int64_t delay = MIN(ledger->wake_delay * ended->count / count, ended->time);
-			count -= ended->count;
-			ended->time -= delay;
-			ledger->wake_delay -= delay;
-			account_charge(account,
-				       stacks_queued(account->accounting->stacks, ended->stack), 0,
-				       delay);
-		}
-	}
-	for (struct ended_waits *ended = ledger->ended; ended < end; ended++) {
-		account_charge_wait(account, ended->stack, ended->time);
-		*ended = (struct ended_waits){ 0 };
+	for (size_t i = 0; i < ENDED_WAITS && ledger->ended[i].stack; i++) {
+		account_charge_wait(&ledger->account, ledger->ended[i].stack,
+				    ledger->ended[i].time);
+		ledger->ended[i] = (struct ended_waits){ 0 };
 	}
 }
 
@@ -272,15 +297,17 @@ void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 	advance(ledger, time);
 	flush_cpu(ledger);
 	flush_preemptions(ledger, ledger->leaves_sampled);
-	// A thread of which nothing is known yet may turn out to be running.
-	if (ledger->wait_known)
+	// A thread that has been woken keeps its time until the delay is known. One of which
+	// nothing is known yet may turn out to be running.
+	if (ledger->wait_known && !is_woken(ledger))
 		account_charge_wait(account, account->wait_stack,
 				    owed_take(&account->wait_owed, 0));
-	else if (account->phase != PHASE_UNKNOWN ||
-		 (account->wait_owed > SECOND && !accounting->peeks_behind &&
-		  !ledger->peeked_stack))
+	else if ((account->phase != PHASE_UNKNOWN && !is_woken(ledger)) ||
+		 (account->phase == PHASE_UNKNOWN && account->wait_owed > SECOND &&
+		  !accounting->peeks_behind && !ledger->peeked_stack))
 		account_charge_wait(account, accounting->wait_unsampled,
 				    owed_take(&account->wait_owed, patience));
+	share_wake_delay(ledger);
 	flush_waits(ledger, patience);
 	charge_ended_waits(ledger);
 }
@@ -309,7 +336,7 @@ static void share_waits(struct switch_ledger *ledger)
 		struct length_class *class = &ledger->waits[i];
 		const struct stack *stack = class->owed ? shared_waits_find(shared, i, own) : NULL;
 		if (stack)
-			hold_waits(ledger, stack, owed_take(&class->owed, 0), 1);
+			account_charge_wait(account, stack, owed_take(&class->owed, 0));
 		else if (class->stack)
 			shared_waits_add(shared, i, class->stack);
 	}
@@ -319,6 +346,11 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
 	advance(ledger, time);
+	// schedstat counts a delay only once it is over.
+	if (is_woken(ledger))
+		account_charge(
+			account, account->accounting->ready, 0,
+			owed_take(&account->wait_owed, ledger->woken_by - ledger->phase_start));
 	if (account->phase == PHASE_PREEMPTED)
 		end_preemption(ledger);
 	else if (account->phase != PHASE_RUNNING)
@@ -326,6 +358,7 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 	flush_cpu(ledger);
 	close_cpu(ledger);
 	flush_preemptions(ledger, false);
+	share_wake_delay(ledger);
 	share_waits(ledger);
 	flush_waits(ledger, 0);
 	charge_ended_waits(ledger);

@@ -9,6 +9,7 @@
 struct length_class {
 	const struct stack *stack;
 	int64_t owed;
+	int64_t count; // Of waits that have been added to that since the last flush.
 };
 
 // Waits that are not charged yet, since part of them may turn out to have been for a CPU.
@@ -28,6 +29,7 @@ struct switch_ledger {
 	bool wait_known; // The account's @wait_stack is this wait's.
 	const struct stack *peeked_stack; // Not yet matched with its wait.
 	int64_t peeked_at;
+	int64_t woken_by; // When a peek first found it runnable, if that is after @phase_start.
 	struct length_class waits[LENGTH_CLASSES];
 	struct ended_waits ended[ENDED_WAITS]; // Each flush empties it.
 	int64_t wake_delay; // Time on a run queue that is yet to be taken out of waits.
@@ -57,6 +59,9 @@ bool switch_ledger_wants_peek(const struct switch_ledger *ledger);
 
 // The thread was blocked in @stack at @time, which may be ahead of the records.
 void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct stack *stack);
+
+// The thread was runnable at @time, though the records so far have it blocked.
+void switch_ledger_woken(struct switch_ledger *ledger, int64_t time);
 
 void switch_ledger_flush(struct switch_ledger *ledger, int64_t time);
 void switch_ledger_close(struct switch_ledger *ledger, int64_t time);

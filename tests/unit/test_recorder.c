@@ -253,6 +253,36 @@ TEST(the_delay_after_a_wake_up_is_a_wait_for_a_cpu)
 	replay_release(&replay);
 }
 
+TEST(a_delay_that_outlasts_a_batch_is_not_left_in_the_wait)
+{
+	struct replay replay = { 0 };
+	for (int64_t start = 0; start < 3 * SECOND; start += SECOND) {
+		at(&replay, start, FIRST_PID, ACT_RUN, NULL);
+		at(&replay, start + MS, FIRST_PID, ACT_BLOCK, "read");
+		at(&replay, start + 100 * MS, FIRST_PID, ACT_WAKE, NULL);
+	}
+	at(&replay, 3 * SECOND, FIRST_PID, ACT_RUN, NULL);
+	replay_run(&replay, 3 * SECOND);
+	assert_near(replay_time(&replay, NULL, "read;[waiting for a CPU]"), 2700 * MS, MS);
+	replay_release(&replay);
+}
+
+// No peek hits the waits, since the thread is woken at once. The last delay is still going on.
+TEST(a_starved_thread_waits_for_a_cpu_even_if_its_waits_are_never_seen)
+{
+	struct replay replay = { 0 };
+	for (int64_t start = 0, round = 1; start < 3 * SECOND; start += round++ * 20 * MS) {
+		at(&replay, start, FIRST_PID, ACT_RUN, NULL);
+		at(&replay, start + 1000, FIRST_PID, ACT_SAMPLE, "compute");
+		at(&replay, start + 2000, FIRST_PID, ACT_BLOCK, "sleep");
+		at(&replay, start + 3000, FIRST_PID, ACT_WAKE, NULL);
+	}
+	replay_run(&replay, 3 * SECOND);
+	assert_near(replay_time(&replay, NULL, "[waiting for a CPU]"), 3 * SECOND, 30 * MS);
+	assert_null(replay.stats.biased);
+	replay_release(&replay);
+}
+
 // One second on a CPU, of which the last @hidden is without samples.
 static void assert_bias(int64_t hidden, const char *reason)
 {
@@ -320,6 +350,8 @@ int main(void)
 		cmocka_unit_test(time_goes_to_the_nearer_sample),
 		cmocka_unit_test(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone),
 		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),
+		cmocka_unit_test(a_starved_thread_waits_for_a_cpu_even_if_its_waits_are_never_seen),
+		cmocka_unit_test(a_delay_that_outlasts_a_batch_is_not_left_in_the_wait),
 		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),
 		cmocka_unit_test(threads_that_end_before_any_sample_are_announced),
 		cmocka_unit_test(without_switch_records_a_wait_for_a_cpu_is_still_not_work),

@@ -85,8 +85,9 @@ static void end_preemption(struct switch_ledger *ledger)
 		class->stack = stacks_queued(accounting->stacks, ledger->left_stack);
 		account_charge(account, class->stack, 0, owed_take(&class->owed, 0));
 	}
-	account_charge(account, accounting->ready, 0,
-		       owed_take(&class->owed, UNSEEN_PERIODS * accounting->period));
+	// Later switches do not stand for those before the sampling began, as at a thread's start.
+	int64_t keep = ledger->leaves_sampled ? UNSEEN_PERIODS * accounting->period : 0;
+	account_charge(account, accounting->ready, 0, owed_take(&class->owed, keep));
 }
 
 // An event shows that the thread was on a CPU just before it.
@@ -347,10 +348,12 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 	struct account *account = &ledger->account;
 	advance(ledger, time);
 	// schedstat counts a delay only once it is over.
-	if (is_woken(ledger))
-		account_charge(
-			account, account->accounting->ready, 0,
-			owed_take(&account->wait_owed, ledger->woken_by - ledger->phase_start));
+	if (is_woken(ledger)) {
+		const struct stack *wait = ledger->wait_known ? account->wait_stack : NULL;
+		int64_t delay = MIN(MAX(account->until - ledger->woken_by, 0), account->wait_owed);
+		account->wait_owed -= delay;
+		account_charge(account, stacks_queued(account->accounting->stacks, wait), 0, delay);
+	}
 	if (account->phase == PHASE_PREEMPTED)
 		end_preemption(ledger);
 	else if (account->phase != PHASE_RUNNING)

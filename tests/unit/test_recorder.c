@@ -236,6 +236,21 @@ TEST(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone)
 	replay_release(&unseen);
 }
 
+TEST(the_wait_for_a_first_cpu_has_no_stack)
+{
+	struct replay replay = { 0 };
+	at(&replay, 0, CHILD, ACT_THREAD, NULL);
+	at(&replay, 5 * MS, CHILD, ACT_RUN, NULL);
+	at(&replay, 10 * MS, CHILD, ACT_LEAVE, "compute");
+	at(&replay, 10 * MS, CHILD, ACT_PREEMPT, NULL);
+	at(&replay, 15 * MS, CHILD, ACT_RUN, NULL);
+	at(&replay, 16 * MS, CHILD, ACT_EXIT, NULL);
+	replay_run(&replay, 50 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "[waiting for a CPU]"), 5 * MS);
+	assert_int_equal(replay_time(&replay, NULL, "compute;[waiting for a CPU]"), 5 * MS);
+	replay_release(&replay);
+}
+
 TEST(the_delay_after_a_wake_up_is_a_wait_for_a_cpu)
 {
 	struct replay replay = { 0 };
@@ -352,6 +367,7 @@ int main(void)
 		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),
 		cmocka_unit_test(a_starved_thread_waits_for_a_cpu_even_if_its_waits_are_never_seen),
 		cmocka_unit_test(a_delay_that_outlasts_a_batch_is_not_left_in_the_wait),
+		cmocka_unit_test(the_wait_for_a_first_cpu_has_no_stack),
 		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),
 		cmocka_unit_test(threads_that_end_before_any_sample_are_announced),
 		cmocka_unit_test(without_switch_records_a_wait_for_a_cpu_is_still_not_work),

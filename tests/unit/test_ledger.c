@@ -96,7 +96,7 @@ TEST(a_preemption_is_not_work)
 	switch_ledger_switch(&ledger.switched, 4500 * US, PHASE_RUNNING);
 	ledger_sample(&ledger, 5 * MS, stack(WORK), MS);
 	ledger_close(&ledger, ledger.account.until);
-	assert_int_equal(accounting.charges[0].weight.cpu, MS);
+	assert_int_equal(arrlast(accounting.charges).weight.cpu, MS);
 	assert_int_equal(charged(&accounting, WORK), MS);
 	assert_int_equal(charged(&accounting, READY), 4 * MS);
 	arrfree(accounting.charges);

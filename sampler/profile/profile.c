@@ -107,8 +107,10 @@ static void read_stacks(struct profile *profile, const struct batch *batch)
 
 static void read_threads(struct profile *profile, const struct batch *batch)
 {
+	struct command_copier commands = { .pool = &profile->thread_strings };
 	vec_each(thread, batch->threads) {
 		struct thread_status status = thread->status;
+		status.command = command_copy(&commands, status.command);
 		status.wait = read_wait(profile, batch, thread->wait, &profile->thread_strings);
 		status.stack = thread->stack ? profile->epoch_stacks[thread->stack - 1] : NULL;
 		threads_set_status(&profile->threads, &status);

@@ -20,7 +20,7 @@ enum scope_kind {
 
 struct scope {
 	enum scope_kind kind;
-	struct thread_status member; // Any one of its threads. Its wait and stack may be stale.
+	struct thread_status member; // Any one of its threads. What it points to may be gone.
 };
 
 // What must be counted, besides the sums.
@@ -39,6 +39,7 @@ struct query {
 	struct scope scope;
 	struct phrase filter;
 	bool internals;
+	bool hides_commands; // For a file that is saved without --cmdline.
 
 	enum need need;
 	const struct place *focus; // Whose relatives or lines are needed.

@@ -1,18 +1,22 @@
 #include "sampler/profile/thread_pools.h"
 
 #define RANKED_SECONDS 5
-#define DEADLOCKED_RANK 100
+#define DEADLOCKED_RANK 1000000
+#define PROCESS_STEP 5 // Percent of a CPU.
 
-// In coarse steps and over some seconds, so that rows do not trade places at every refresh.
-static int rank_of(const struct profile_thread *thread)
+static int recent_percent(const struct profile_thread *thread)
 {
-	if (thread->status.deadlocked)
-		return DEADLOCKED_RANK;
 	int sum = 0;
 	int seconds = 0;
 	while (seconds < RANKED_SECONDS && thread->cpu_history[seconds] != BEFORE_THREAD)
 		sum += thread->cpu_history[seconds++];
-	return seconds ? (sum / seconds + 19) / 20 : 0;
+	return seconds ? sum / seconds : 0;
+}
+
+// In coarse steps and over some seconds, so that rows do not trade places at every refresh.
+static int rank_of(const struct profile_thread *thread)
+{
+	return thread->status.deadlocked ? DEADLOCKED_RANK : (recent_percent(thread) + 19) / 20;
 }
 
 static int compare_pools(const struct profile_thread *a, const struct profile_thread *b)
@@ -40,7 +44,8 @@ static int compare_ranks(const void *left, const void *right)
 {
 	const struct thread_pool *a = left;
 	const struct thread_pool *b = right;
-	int order = COMPARE(a->process_oldest, b->process_oldest);
+	int order = COMPARE(b->process_rank, a->process_rank);
+	order = order ? order : COMPARE(a->process_oldest, b->process_oldest);
 	order = order ? order : COMPARE(b->rank, a->rank);
 	return order ? order : COMPARE(a->oldest, b->oldest);
 }
@@ -73,7 +78,7 @@ static struct thread_pool form_pool(const struct profile_thread **threads, size_
 }
 
 // The pools of a process follow each other.
-static void find_oldest_of_processes(struct thread_pool *pools)
+static void rank_processes(struct thread_pool *pools, bool by_age)
 {
 	for (size_t start = 0, end = 0; start < arrlenu(pools); start = end) {
 		uint32_t oldest = UINT32_MAX;
@@ -81,8 +86,19 @@ static void find_oldest_of_processes(struct thread_pool *pools)
 		for (; end < arrlenu(pools) && pools[end].members[0]->status.process == process;
 		     end++)
 			oldest = MIN(oldest, pools[end].oldest);
-		for (size_t i = start; i < end; i++)
+		int percent = 0;
+		bool deadlocked = false;
+		for (size_t i = start; i < end; i++) {
+			vec_each(member, pools[i].members) {
+				percent += recent_percent(*member);
+				deadlocked |= (*member)->status.deadlocked;
+			}
+		}
+		int rank = deadlocked ? DEADLOCKED_RANK : howmany(percent, PROCESS_STEP);
+		for (size_t i = start; i < end; i++) {
 			pools[i].process_oldest = oldest;
+			pools[i].process_rank = by_age ? 0 : rank;
+		}
 	}
 }
 
@@ -108,7 +124,7 @@ struct thread_pool *thread_pools_list(const struct profile_snapshot *snapshot,
 		arrput(pools, form_pool(threads + start, size, matcher->query->by_age));
 	}
 	arrfree(threads);
-	find_oldest_of_processes(pools);
+	rank_processes(pools, matcher->query->by_age);
 	vec_sort(pools, compare_ranks);
 	return pools;
 }

@@ -12,6 +12,7 @@ struct thread_pool {
 	int rank; // Of its first member.
 	uint32_t oldest; // The lowest number among the members.
 	uint32_t process_oldest;
+	int process_rank;
 };
 
 // A vector. The filter keeps a thread for its name or for its current stack.

@@ -28,7 +28,9 @@ void threads_set_status(struct profile_thread **threads, const struct thread_sta
 		*thread = (struct profile_thread){ 0 };
 		memset(thread->cpu_history, BEFORE_THREAD, CPU_HISTORY_SECONDS);
 	}
+	const char *command = status->command ?: thread->status.command;
 	thread->status = *status;
+	thread->status.command = command;
 }
 
 static void update_history(struct profile_thread *thread, int64_t from, int64_t to)
@@ -87,6 +89,9 @@ bool threads_drop_ended(struct profile_thread *threads, size_t limit)
 
 void threads_copy_strings(struct profile_thread *threads, struct strings *pool)
 {
-	vec_each(thread, threads)
+	struct command_copier commands = { .pool = pool };
+	vec_each(thread, threads) {
 		wait_copy_strings(&thread->status.wait, pool);
+		thread->status.command = command_copy(&commands, thread->status.command);
+	}
 }

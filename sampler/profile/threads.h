@@ -25,5 +25,5 @@ void threads_update_loads(struct profile_thread *threads, int64_t from, int64_t 
 // If over @limit have ended, drop the oldest until half as many are left. Returns whether it did.
 bool threads_drop_ended(struct profile_thread *threads, size_t limit);
 
-// Move the strings of their waits to @pool.
+// Move the strings of their waits and their command lines to @pool.
 void threads_copy_strings(struct profile_thread *threads, struct strings *pool);

@@ -30,3 +30,11 @@ void wait_copy_strings(struct wait *wait, struct strings *pool)
 	wait->object = strings_add(pool, wait->object);
 	wait->brief = strings_add(pool, wait->brief);
 }
+
+const char *command_copy(struct command_copier *copier, const char *command)
+{
+	if (command != copier->original)
+		copier->copy = strings_add(copier->pool, command);
+	copier->original = command;
+	return copier->copy;
+}

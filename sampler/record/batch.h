@@ -27,6 +27,8 @@ struct thread_status {
 	uint32_t process; // Unlike a process ID, never used twice, and new after each exec.
 	pid_t pid, tid;
 	struct task_name process_name, name;
+	const char
+		*command; // Its process's command line; NULL if that was not read, or is as before.
 	char state; // As ps shows it.
 	struct wait wait; // Only its system call, unless waits were asked for.
 	bool deadlocked; // In a cycle.
@@ -129,3 +131,11 @@ void batch_release(struct batch *batch);
 // Replace each string by its copy in @pool.
 void stats_copy_strings(struct recording_stats *stats, struct strings *pool);
 void wait_copy_strings(struct wait *wait, struct strings *pool);
+
+// Copies command lines, of which many threads in a row have the same. Set the pool; zero the rest.
+struct command_copier {
+	struct strings *pool;
+	const char *original, *copy;
+};
+
+const char *command_copy(struct command_copier *copier, const char *command);

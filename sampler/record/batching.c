@@ -72,5 +72,6 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 		runtime_poll_tasks(recording, now, &batch);
 	vec_clear(recording->accounting.charges);
 	arrfree(threads);
+	strings_release(&table->ended_commands);
 	return batch;
 }

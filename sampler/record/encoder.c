@@ -74,6 +74,7 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	struct batch batch = { .new_epoch = !encoder->epoch_begun, .stats = stats };
 	encoder->epoch_begun = true;
 	stats_copy_strings(&batch.stats, &batch.strings);
+	struct command_copier commands = { .pool = &batch.strings };
 	vec_each(status, threads) {
 		struct batch_thread thread = {
 			*status, define_wait(encoder, &batch, &status->wait),
@@ -81,6 +82,7 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 		};
 		thread.status.wait = (struct wait){ 0 };
 		thread.status.stack = NULL;
+		thread.status.command = command_copy(&commands, status->command);
 		arrput(batch.threads, thread);
 	}
 	vec_each(charge, charges) {

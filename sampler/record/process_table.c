@@ -2,6 +2,12 @@
 
 #include <errno.h>
 
+#include "resolve/base/scoped.h"
+#include "sampler/target/command.h"
+
+#define EAGER_READINGS 20 // A command line is empty until exec has got far enough.
+#define TITLE_PACE ((struct pace){ .share = 1000, .min_gap = SECOND })
+
 struct recorded_process *process_table_find(const struct process_table *table, pid_t pid)
 {
 	struct recorded_process *process;
@@ -30,6 +36,7 @@ static void close_process(struct recorded_process *process)
 {
 	process_destroy(process->target);
 	arrfree(process->stops.due);
+	free(process->command);
 }
 
 // An entry of the same ID is used again, since a caller further up may hold it.
@@ -121,7 +128,37 @@ void process_table_follow_exec(struct process_table *table, struct recorded_proc
 		}
 	}
 	process->held = false;
+	free(TAKE(process->command));
+	process->command_readings = 0;
 	process->name = process->target->name;
+}
+
+static void read_command(struct recorded_process *process)
+{
+	const struct proc_handle *proc = &process->target->proc;
+	process->command_readings++;
+	char **command = command_read(proc);
+	// Under another name, it has called exec since the records that we have read.
+	struct task_stat stat;
+	if (command && task_read_stat_at(proc->tasks_fd, proc->pid, &stat) &&
+	    strcmp(stat.name.text, process->name.text) == 0) {
+		free(process->command);
+		process->command = command_join(command);
+	}
+	command_free(command);
+}
+
+void process_table_read_commands(struct process_table *table, int64_t now)
+{
+	bool again = pacer_is_due(&table->titles, now);
+	int64_t cpu_before = again ? clock_thread_cpu() : 0;
+	hash_each(process, table->all) {
+		if (process->threads && !process->held &&
+		    (again || (!process->command && process->command_readings < EAGER_READINGS)))
+			read_command(process);
+	}
+	if (again)
+		pacer_charge(&table->titles, TITLE_PACE, clock_thread_cpu() - cpu_before);
 }
 
 static void recorded_process_destroy(struct recorded_process *process)

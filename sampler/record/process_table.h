@@ -15,6 +15,7 @@ struct process_table {
 	pid_t first_pid;
 	struct recorded_process *first; // NULL once it has ended.
 	struct task_name first_name; // From then on.
+	struct pacer titles;
 };
 
 struct recorded_process *process_table_find(const struct process_table *table, pid_t pid);
@@ -30,6 +31,9 @@ struct error *process_table_add_child(struct process_table *table,
 // If the process has been seen to exec, its time from @time on belongs to a new number.
 void process_table_follow_exec(struct process_table *table, struct recorded_process *process,
 			       int64_t time);
+
+// Of new programs at once, and of all now and then, since a program may change its title.
+void process_table_read_commands(struct process_table *table, int64_t now);
 
 // Let go of those that have exited. perf's records have been read up to @drained_to.
 void process_table_drop_exited(struct process_table *table, int64_t drained_to);

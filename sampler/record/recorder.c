@@ -106,6 +106,8 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	discovery_tick(recording, now);
 	polling_tick(recording, interval);
 	stopping_run(recording);
+	if (recording->settings.with_commands)
+		process_table_read_commands(&recording->processes, now);
 	process_table_drop_exited(&recording->processes, now);
 	recording->stats.target_exited = !recording->processes.all;
 }

@@ -76,6 +76,8 @@ static void report_end(struct thread_table *table, struct recorded_thread *threa
 	close_ledger(table, thread, time);
 	arrput(table->ended, thread_table_status(thread));
 	arrlast(table->ended).state = 'X';
+	arrlast(table->ended).command =
+		strings_add(&table->ended_commands, arrlast(table->ended).command);
 }
 
 void thread_table_renumber(struct thread_table *table, struct recorded_thread *thread, int64_t time)
@@ -118,6 +120,7 @@ void thread_table_release(struct thread_table *table)
 	hash_release(table->threads, recorded_thread_destroy);
 	arrfree(table->active);
 	arrfree(table->ended);
+	strings_release(&table->ended_commands);
 }
 
 struct thread_status thread_table_status(const struct recorded_thread *thread)
@@ -125,8 +128,10 @@ struct thread_status thread_table_status(const struct recorded_thread *thread)
 	struct thread_status status = thread->status;
 	if (thread->runtime_name_of == status.process && thread->runtime_name.text[0])
 		status.name = thread->runtime_name;
-	if (status.process == thread->process->number)
+	if (status.process == thread->process->number) {
 		status.process_name = thread->process->name;
+		status.command = thread->process->command;
+	}
 	return status;
 }
 

@@ -53,6 +53,7 @@ struct thread_table {
 	size_t unvisited; // Of those, by a tick that ran out of time. The next one goes on there.
 	struct recorded_thread *idle_cursor;
 	struct thread_status *ended; // A vector, until it is published.
+	struct strings ended_commands;
 	size_t uncovered;
 	int64_t begun_at; // 0 while the recording is being set up.
 	bool any_selected;

@@ -237,6 +237,7 @@ static bool needs_tally(const struct model *model, const struct binding *binding
 bool controls_press(struct model *model, int key)
 {
 	const struct binding *binding = binding_of_key(key);
+	model->clock_settled = true;
 	if (model->prompt || binding)
 		free(TAKE(model->notice));
 	if (model->prompt) {

@@ -5,11 +5,17 @@
 #include "resolve/base/scoped.h"
 #include "ui/live/waiting.h"
 
+#define CLOCK_CHOICE_TIME (2 * SECOND)
+#define BUSY_LOAD 0.75 // Of a CPU.
+#define IDLE_LOAD 0.05
+#define MIN_IDLE_THREADS 8
+
 void model_open(struct model *model, const struct live_input *input)
 {
 	model->input = input;
 	model->search.text = model->search_text.text;
 	model->settings.cpu_only = input->options->sampling.cpu_only;
+	model->settings.hides_commands = !input->options->sampling.with_commands;
 	tally_job_open(&model->tally_job, profile_snapshot_take(input->profile), &model->settings);
 }
 
@@ -25,10 +31,32 @@ static char *describe_activity(const struct live_input *input)
 	return busy_with ? xasprintf("reading %s", busy_with) : NULL;
 }
 
+// By the wall clock, a crowd of idle threads would bury the few that work.
+static void choose_clock(struct model *model)
+{
+	const struct profile *profile = model->input->profile;
+	if (model->clock_settled || model->settings.cpu_only || profile->stats.deadlocked)
+		return;
+	model->clock_settled = profile->stats.elapsed > CLOCK_CHOICE_TIME;
+	double busy = 0;
+	int idle = 0;
+	vec_each(thread, profile->threads) {
+		busy += thread->cpu_load + thread->queued_load;
+		idle += thread->status.state != 'X' &&
+			thread->cpu_load + thread->queued_load < IDLE_LOAD;
+	}
+	if (busy < BUSY_LOAD || idle < MIN_IDLE_THREADS || idle < busy)
+		return;
+	model->settings.cpu_only = true;
+	model_notify(model, "%d threads are idle, so this is CPU time; w shows their waits too",
+		     idle);
+}
+
 void model_refresh(struct model *model)
 {
 	free(model->activity);
 	model->activity = describe_activity(model->input);
+	choose_clock(model);
 	// Once a run has ended, all of it matters more than its last seconds.
 	if (model->input->profile->stats.finished && !model->window_chosen)
 		model->settings.window = WINDOW_WHOLE;

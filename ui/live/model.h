@@ -66,6 +66,7 @@ struct model {
 	enum prompt prompt;
 	bool paused, quitting;
 	bool window_chosen;
+	bool clock_settled; // Only the user may change it from now on.
 	struct phrase search_text, file_name;
 	struct search search;
 	struct selected selected;

@@ -1,5 +1,6 @@
 // What each thread is doing, with pools as one row, and the current stack of the selected one.
 #include "resolve/base/scoped.h"
+#include "ui/live/short_command.h"
 #include "ui/live/views/column.h"
 #include "ui/live/views/stack_pane.h"
 #include "ui/live/views/view.h"
@@ -15,6 +16,7 @@ struct entry {
 	const struct profile_thread *thread; // Itself, or the one that stands for the others.
 	int indent;
 	const struct task_summary *tasks; // If so, the row is theirs, and not the thread's.
+	bool is_whole_process; // Among several, the one row of a process with one thread.
 };
 
 struct table {
@@ -70,7 +72,7 @@ static void list_tasks(const struct model *model, const struct thread_pool *pool
 	vec_each(tasks, model_tally(model)->snapshot->tasks) {
 		if (tasks->process == pool->typical->status.process)
 			arrput(*entries, ((struct entry){ SCOPE_THREAD, pool, 0, pool->typical,
-							  indent, tasks }));
+							  indent, .tasks = tasks }));
 	}
 }
 
@@ -81,7 +83,18 @@ static struct entry *list_entries(const struct model *model)
 	struct entry *entries = NULL;
 	size_t process = 0;
 	vec_each(pool, pools) {
-		if (several && (pool == pools || pool->process_oldest != pool[-1].process_oldest)) {
+		bool is_first = pool == pools || pool->process_oldest != pool[-1].process_oldest;
+		bool is_last =
+			pool == &arrlast(pools) || pool->process_oldest != pool[1].process_oldest;
+		const struct thread_status *status = &pool->typical->status;
+		if (several && is_first && is_last && arrlen(pool->members) == 1 &&
+		    status->tid == status->pid) {
+			arrput(entries, ((struct entry){ SCOPE_THREAD, pool, 0, pool->typical,
+							 .is_whole_process = true }));
+			list_tasks(model, pool, several, &entries);
+			continue;
+		}
+		if (several && is_first) {
 			process = arrlenu(entries);
 			arrput(entries, ((struct entry){ SCOPE_PROCESS, pool, 0, *pool->members,
 							 .indent = 0 }));
@@ -89,7 +102,7 @@ static struct entry *list_entries(const struct model *model)
 		if (several)
 			entries[process].pool_count++;
 		list_pool(model, pool, several, &entries);
-		if (pool == &arrlast(pools) || pool->process_oldest != pool[1].process_oldest)
+		if (is_last)
 			list_tasks(model, pool, several, &entries);
 	}
 	return entries;
@@ -129,9 +142,17 @@ static void draw_history(struct pen *pen, int width, const struct sum *sum)
 	pen_cell(pen, MIN(width, 1), "");
 }
 
-static char *describe_name(const struct model *model, const struct entry *entry)
+static bool shows_command(const struct entry *entry)
+{
+	return (entry->kind == SCOPE_PROCESS || entry->is_whole_process) &&
+	       entry->thread->status.command;
+}
+
+static char *describe_name(const struct model *model, const struct entry *entry, int width)
 {
 	const struct thread_status *status = &entry->thread->status;
+	if (shows_command(entry))
+		return short_command(status->command, width);
 	const char *name = status->name.text;
 	if (entry->kind != SCOPE_POOL)
 		return xasprintf("%*s%s", entry->indent, "",
@@ -208,7 +229,7 @@ static void draw_entry(void *context, int index, struct pen *pen)
 					     : xasprintf("%d", process ? status->pid : status->tid);
 	pen_print(pen_in(pen, process ? STYLE_STRONG : STYLE_PLAIN), "%*s%s %3.0f%% ",
 		  MAX(7 - pen_measure(id), 0), "", id, 100 * sum.cpu_load);
-	SCOPED(free_pointer) char *name = describe_name(table->model, entry);
+	SCOPED(free_pointer) char *name = describe_name(table->model, entry, table->name - 1);
 	pen_column(pen, table->name, name);
 	draw_history(pen, table->history, &sum);
 	SCOPED(free_pointer) char *state = describe_state(entry, &sum);
@@ -240,7 +261,9 @@ static bool matches(void *context, int index, const char *text)
 	char *words = xasprintf("%d %s %s", entry->tasks ? 0 : entry->thread->status.tid,
 				name_of(entry), state);
 	const struct place *line = model_own_line(table->model, stack_of(entry));
-	return strcasestr(words, text) || (line && strcasestr(line->name, text));
+	return strcasestr(words, text) ||
+	       (shows_command(entry) && strcasestr(entry->thread->status.command, text)) ||
+	       (line && strcasestr(line->name, text));
 }
 
 static void select_wanted(struct model *model)
@@ -262,6 +285,11 @@ static void fit_columns(struct table *table, int width)
 {
 	table->name = 10;
 	vec_each(entry, table->entries) {
+		SCOPED(free_pointer)
+		char *command = shows_command(entry)
+					? short_command(entry->thread->status.command, width / 3)
+					: xstrdup("");
+		table->name = MAX(table->name, 1 + MIN(pen_measure(command), width / 3));
 		int mark = entry->kind == SCOPE_POOL ? 2 : 0;
 		table->name =
 			MAX(table->name, entry->indent + mark + 1 +
@@ -324,6 +352,11 @@ static void draw(const struct model *model, struct area area)
 					   : xasprintf("%s stack of %d %s",
 						       status->state == 'X' ? "last" : "current",
 						       status->tid, status->name.text);
+		SCOPED(free_pointer)
+		char *command =
+			status->command ? short_command(status->command, pane.columns / 2) : NULL;
+		if (command)
+			title = reconcat(title, title, ", in ", command, NULL);
 		stack_pane_draw(model, pane, title);
 	} else {
 		view_draw_empty(model, area);

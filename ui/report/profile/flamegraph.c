@@ -66,7 +66,8 @@ static json_t *threads_json(const struct tally *tally)
 	vec_each(thread, threads) {
 		const struct thread_status *status = thread->status;
 		SCOPED(free_pointer) char *name = text_escape(status->name.text);
-		SCOPED(free_pointer) char *process = text_escape(status->process_name.text);
+		SCOPED(free_pointer)
+		char *process = text_escape(owners_name_process(tally, status));
 		json_array_append_new(list, json_pack("{sI si ss si ss sI}", "number",
 						      (json_int_t)status->thread, "tid",
 						      status->tid, "name", name, "pid", status->pid,

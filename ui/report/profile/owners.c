@@ -55,6 +55,21 @@ struct process_time *owners_list_processes(const struct tally *tally)
 	return processes;
 }
 
+const char *owners_name_process(const struct tally *tally, const struct thread_status *status)
+{
+	return status->command && !tally->query.hides_commands ? status->command
+							       : status->process_name.text;
+}
+
+bool owners_have_commands(const struct tally *tally)
+{
+	vec_each(thread, tally->threads) {
+		if (thread->status && thread->status->command)
+			return !tally->query.hides_commands;
+	}
+	return false;
+}
+
 bool owners_span_processes(const struct tally *tally)
 {
 	struct process_time *processes = owners_list_processes(tally);

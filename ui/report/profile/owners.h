@@ -18,6 +18,10 @@ struct process_time {
 struct thread_time *owners_list_threads(const struct tally *tally);
 struct process_time *owners_list_processes(const struct tally *tally);
 
+// Its command line, if the tally may show that; or else its name.
+const char *owners_name_process(const struct tally *tally, const struct thread_status *status);
+
+bool owners_have_commands(const struct tally *tally);
 bool owners_span_processes(const struct tally *tally);
 
 // Such as "process 9910 shop", escaped. The caller frees it.

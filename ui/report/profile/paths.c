@@ -118,7 +118,8 @@ static struct draft *list_drafts(struct collector *collector, const struct tally
 		const struct thread_time *thread = tally_thread(tally, charge->thread);
 		struct draft draft = { .stack = charge->stack,
 				       .share = { .thread = thread, .weight = charge->weight } };
-		const char *name = thread ? thread->status->process_name.text : OTHER_THREADS_NAME;
+		const char *name =
+			thread ? owners_name_process(tally, thread->status) : OTHER_THREADS_NAME;
 		if (by_process)
 			draft.process =
 				intern(collector, strings_add(&collector->process_names, name),

@@ -2,6 +2,7 @@
 // location is written when a sample first needs it.
 #include "resolve/base/scoped.h"
 #include "ui/report/profile/formats.h"
+#include "ui/report/profile/owners.h"
 #include "ui/report/profile/pprof_fields.h"
 #include "ui/report/profile/protobuf.h"
 #include "ui/report/text.h"
@@ -193,10 +194,14 @@ static void put_label(struct pprof *pprof, struct proto *sample, const char *key
 	proto_put_nested(sample, SAMPLE_LABEL, &label);
 }
 
-static void put_owner(struct pprof *pprof, struct proto *sample, const struct thread_status *owner)
+static void put_owner(struct pprof *pprof, struct proto *sample, const struct thread_status *owner,
+		      const struct tally *tally)
 {
 	put_label(pprof, sample, "process", LABEL_STRING,
 		  pprof_string(pprof, owner->process_name.text));
+	if (owners_name_process(tally, owner) == owner->command)
+		put_label(pprof, sample, "command", LABEL_STRING,
+			  pprof_string(pprof, owner->command));
 	put_label(pprof, sample, "thread", LABEL_STRING, pprof_string(pprof, owner->name.text));
 	put_label(pprof, sample, "pid", LABEL_NUMBER, (uint64_t)owner->pid);
 	put_label(pprof, sample, "tid", LABEL_NUMBER, (uint64_t)owner->tid);
@@ -217,7 +222,7 @@ static void put_sample(struct pprof *pprof, const struct tally *tally, const str
 	proto_put_nested(&sample, SAMPLE_VALUE, &values);
 	const struct thread_time *owner = tally_thread(tally, charge->thread);
 	if (owner)
-		put_owner(pprof, &sample, owner->status);
+		put_owner(pprof, &sample, owner->status, tally);
 	proto_put_nested(&pprof->file.top, PROFILE_SAMPLE, &sample);
 	proto_file_flush(&pprof->file);
 }

@@ -93,7 +93,7 @@ static void write_processes(FILE *stream, const struct tally *tally)
 	for (size_t i = 0; i < MIN(arrlenu(processes), MAX_OWNERS); i++) {
 		const struct thread_time *time = &processes[i].time;
 		fprintf(stream, "%8d  %8zu  ", time->status->pid, processes[i].threads);
-		write_times(stream, tally, &time->sums, time->status->process_name.text);
+		write_times(stream, tally, &time->sums, owners_name_process(tally, time->status));
 	}
 	if (arrlenu(processes) > MAX_OWNERS)
 		fprintf(stream, "and %zu more\n", arrlenu(processes) - MAX_OWNERS);
@@ -176,7 +176,7 @@ void profile_write_text(FILE *stream, const struct profile_report *report)
 	write_remark(stream, "hint", report->advice);
 	write_functions(stream, tally);
 	bool several = owners_span_processes(tally);
-	if (several)
+	if (several || owners_have_commands(tally))
 		write_processes(stream, tally);
 	write_threads(stream, tally, several);
 	for (size_t i = 0; i < MIN(arrlenu(tally->rows), MAX_STACKS); i++) {

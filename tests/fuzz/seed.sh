@@ -4,7 +4,7 @@ set -eu
 
 corpus=$1
 targets=$(dirname "$0")/../targets
-for name in embedded addresses cgroups maps jitmap fdes plt memory_image gotab; do
+for name in jit_list embedded addresses cgroups maps jitmap fdes plt memory_image gotab; do
 	mkdir -p "$corpus/$name"
 done
 

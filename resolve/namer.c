@@ -230,6 +230,16 @@ struct names_status namer_status(struct namer *namer, const struct image *image)
 	return status;
 }
 
+struct source *namer_idle_source(struct namer *namer, const struct image *image)
+{
+	pthread_mutex_lock(&namer->lock);
+	const struct job *job = find_job(namer, image);
+	const struct names *names =
+		job && !job->taken && !job->queue ? image->use->naming.data : NULL;
+	pthread_mutex_unlock(&namer->lock);
+	return names ? names_source(names) : NULL;
+}
+
 const char *namer_busy_with(struct namer *namer)
 {
 	const char *name = NULL;

@@ -26,5 +26,9 @@ bool namer_wait(struct namer *namer, int64_t deadline);
 // How well @image could be named, so far. Its file need not be open.
 struct names_status namer_status(struct namer *namer, const struct image *image);
 
+// The DWARF of @image, which the caller holds and may read until its next namer_add(). NULL if
+// there is none, or if the image is still being named.
+struct source *namer_idle_source(struct namer *namer, const struct image *image);
+
 // The name of an image that is being read, or NULL.
 const char *namer_busy_with(struct namer *namer);

@@ -75,6 +75,8 @@ const struct arch arch_aarch64 = {
 	.pc = REG_NONE,
 	.lr = LR,
 	.dwarf_lr = LR,
+	.register_names = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 "
+			  "x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp",
 	.preserved = REG_SPAN(19, FP),
 	.exceptions = { REG_SPAN(0, 3), 0, 98 * 8 },
 	.go = { 28, 16 },

@@ -103,6 +103,7 @@ struct arch {
 	uint8_t local_entry_offset; // The bytes of a function that local calls skip.
 	bool stubs_among_code; // Call stubs are not in a PLT section.
 
+	const char *register_names; // In the order of struct regs, with a space between them.
 	uint8_t sp, fp;
 	uint8_t pc; // REG_NONE unless CFI expressions can name it.
 	uint8_t lr; // REG_NONE where a call pushes the return address.

@@ -123,6 +123,8 @@ static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 
 #define PPC_COMMON                                                                                 \
 	.sp = SP, .fp = FP, .pc = REG_NONE, .lr = REG_PPC_LR, .dwarf_lr = DWARF_LR,                \
+	.register_names = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 r13 r14 r15 r16 "             \
+			  "r17 r18 r19 r20 r21 r22 r23 r24 r25 r26 r27 r28 r29 r30 r31 lr",        \
 	.preserved = REG_SPAN(14, 31),                                                             \
 	.regset = { .words = 48,                                                                   \
 		    .pc = SLOT_PC,                                                                 \

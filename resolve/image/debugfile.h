@@ -7,6 +7,7 @@
 struct debug_search {
 	const char **dirs; // A vector, searched before the usual places.
 	struct debuginfod *server; // NULL to stay local.
+	bool with_variables; // Their locations will be read too.
 };
 
 struct debug_link {

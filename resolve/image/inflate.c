@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/strings.h"
 #include "resolve/image/sections.h"
 
 #define WORTH_A_THREAD (64 << 10) // Compressed bytes.
@@ -31,7 +32,7 @@ static void *inflate_each(void *sections)
 	return NULL;
 }
 
-void inflate_dwarf(Elf *elf)
+void inflate_dwarf(Elf *elf, bool with_variables)
 {
 	GElf_Shdr header;
 	Elf_Scn *info = find_compressed(elf, ".debug_info", &header);
@@ -40,7 +41,7 @@ void inflate_dwarf(Elf *elf)
 	for (size_t i = 0; i < ARRAY_SIZE(unneeded); i++) {
 		Elf_Scn *section = section_find(elf, unneeded[i], &header);
 		header.sh_type = SHT_NOBITS;
-		if (section)
+		if (section && !(with_variables && string_starts_with(unneeded[i], ".debug_loc")))
 			gelf_update_shdr(section, &header);
 	}
 	Elf_Scn *sections[ARRAY_SIZE(others) + 1] = { 0 };

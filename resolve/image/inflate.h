@@ -2,9 +2,11 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 
 /**
  * Prepare @elf for libdw: hide the compressed sections that lines and inlined calls do not need,
- * and inflate the others side by side. @elf is a private mapping, or NULL.
+ * nor variables if they are wanted, and inflate the others side by side.
+ * @elf is a private mapping, or NULL.
  */
-void inflate_dwarf(Elf *elf);
+void inflate_dwarf(Elf *elf, bool with_variables);

@@ -283,3 +283,8 @@ struct names_status names_status(const struct names *names)
 								  : DETAIL_NONE;
 	return (struct names_status){ detail, names->reader->problem };
 }
+
+struct source *names_source(const struct names *names)
+{
+	return names->changed ? NULL : names->source;
+}

@@ -26,3 +26,6 @@ void names_destroy(struct names *names);
 struct naming *names_find(struct names *names, struct link_addr address, bool with_lines);
 struct naming *names_find_variable(struct names *names, struct link_addr address);
 struct names_status names_status(const struct names *names);
+
+// NULL unless DWARF has been read, and the file is still as it was.
+struct source *names_source(const struct names *names);

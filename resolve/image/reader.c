@@ -165,7 +165,7 @@ Dwarf *reader_dwarf(struct reader *reader)
 	if (reader->dwarf_tried || !reader->module)
 		return reader->dwarf;
 	reader->dwarf_tried = true;
-	inflate_dwarf(dwarf_home(reader));
+	inflate_dwarf(dwarf_home(reader), reader->search->with_variables);
 	Dwarf *dwarf = dwfl_module_getdwarf(reader->module, &reader->dwarf_bias);
 	if (dwarf && !attach_supplement(reader, dwarf))
 		return NULL;

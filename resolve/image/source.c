@@ -206,10 +206,12 @@ static bool is_rejoined_part(Dwarf_Die *call, Dwarf_Die *caller, unsigned line_i
 	       die_number(call, DW_AT_call_column, 0) == die_number(call, DW_AT_decl_column, 0);
 }
 
-size_t source_find(struct source *source, struct link_addr address, struct source_frame *frames)
+size_t source_find_scopes(struct source *source, struct link_addr address,
+			  struct source_frame *frames, Dwarf_Die *scopes)
 {
 	uint64_t pc = address.v - source->reader->dwarf_bias;
 	frames[0] = (struct source_frame){ 0 };
+	scopes[0] = (Dwarf_Die){ 0 };
 	struct unit *unit = unit_at(source, pc);
 	if (!unit)
 		return 1;
@@ -218,13 +220,27 @@ size_t source_find(struct source *source, struct link_addr address, struct sourc
 
 	size_t count = 1;
 	struct scope *scope = scopes_find(&unit->scopes, pc);
+	if (scope)
+		scopes[0] = scope->die;
 	for (struct scope *caller; scope && scope->caller >= 0 && count < MAX_INLINE_DEPTH;
 	     scope = caller) {
 		caller = &unit->scopes.scopes[scope->caller];
 		if (is_rejoined_part(&scope->die, &caller->die, frames[count - 1].line))
 			continue;
 		frames[count - 1].function = die_names_find(&source->names, &scope->die);
+		scopes[count] = caller->die;
 		frames[count++] = call_site(source, unit, &scope->die);
 	}
 	return count;
+}
+
+size_t source_find(struct source *source, struct link_addr address, struct source_frame *frames)
+{
+	Dwarf_Die scopes[MAX_INLINE_DEPTH];
+	return source_find_scopes(source, address, frames, scopes);
+}
+
+const struct reader *source_reader(const struct source *source)
+{
+	return source->reader;
 }

@@ -20,6 +20,12 @@ void source_destroy(struct source *source);
  */
 size_t source_find(struct source *source, struct link_addr address, struct source_frame *frames);
 
+// The same, and the function or inlined call of each frame, which is empty if there is none.
+size_t source_find_scopes(struct source *source, struct link_addr address,
+			  struct source_frame *frames, Dwarf_Die *scopes);
+
+const struct reader *source_reader(const struct source *source);
+
 struct source_function {
 	struct link_range range; // The piece of its code that was asked about.
 	enum name_quality quality;

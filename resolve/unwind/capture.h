@@ -17,6 +17,8 @@ struct capture {
 	int64_t time;
 	struct regs regs;
 	bool faulted; // The pc may be the bad address that the thread called.
+	bool from_core;
+	const struct memory_copy *pointees; // With --locals, what was copied during a stop.
 	struct stack_range ranges[CAPTURE_RANGES];
 	unsigned range_count;
 

@@ -1,6 +1,8 @@
 #include "resolve/unwind/trace.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "resolve/values/thread_state.h"
 
 int frame_compare(const struct frame *a, const struct frame *b)
 {
@@ -77,6 +79,7 @@ void trace_release(struct trace *trace)
 {
 	arrfree(trace->frames);
 	variable_store_release(&trace->store);
+	thread_state_destroy(TAKE(trace->state));
 }
 
 bool trace_has_loose_code(const struct trace *trace)

@@ -48,6 +48,7 @@ struct trace {
 	bool holds_gil;
 
 	// With --locals.
+	struct thread_state *state;
 	struct variable_store store;
 	const struct variable *registers; // Of a crashed thread: a vector in the store.
 };

@@ -5,6 +5,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/runtime/registry.h"
 #include "resolve/unwind/libunwind.h"
+#include "resolve/values/thread_state.h"
 
 struct unwinder {
 	struct catalog *catalog;
@@ -85,6 +86,27 @@ static void add_runtime_frames(struct unwinder *unwinder, struct space *space,
 	runtime_merge(runtime, stack, unwinder->frames, trace);
 }
 
+static void keep_state(const struct space *space, const struct capture *capture,
+		       struct trace *trace)
+{
+	struct thread_state *state = trace->state;
+	size_t count = MIN(arrlenu(trace->frames), MAX_FRAMES_WITH_VALUES);
+	thread_state_set_registers(state, 0, &capture->regs, UINT64_MAX);
+	for (size_t i = 0; i < count; i++) {
+		if (i == arrlenu(state->frames))
+			arrput(state->frames, (struct frame_state){ 0 });
+		state->frames[i].module = trace->frames[i].module;
+		state->frames[i].site = trace->frames[i].site;
+		state->frames[i].stated_cfa = trace->frames[i].cfa;
+		// A chain of frame pointers may have passed over the caller.
+		if (i + 1 < arrlenu(trace->frames) && trace->frames[i + 1].via != VIA_FRAME_POINTER)
+			state->frames[i].cfa = trace->frames[i].cfa;
+	}
+	thread_state_keep_memory(state, space, capture);
+	if (capture->faulted)
+		trace->registers = registers_list(capture->arch, &capture->regs, &trace->store);
+}
+
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
 		   struct trace *ret)
 {
@@ -93,11 +115,17 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	if (unwinder->locals)
 		trace_release(ret);
 	*ret = (struct trace){ .frames = ret->frames };
+	if (unwinder->locals) {
+		ret->state = XCNEW(struct thread_state);
+		ret->state->arch = capture->arch;
+	}
 	// The target may exec a program of another architecture after the check.
 	if (unwinder->libunwind && libunwind_supports(capture->arch))
 		libunwind_walk(unwinder->libunwind, &request, ret);
 	else
 		walk_by_rules(&request, ret);
+	if (unwinder->locals)
+		keep_state(space, capture, ret);
 	if (unwinder->frames != FRAMES_NATIVE)
 		add_runtime_frames(unwinder, space, capture, ret);
 }

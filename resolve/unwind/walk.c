@@ -3,6 +3,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/unwind/go_stacks.h"
 #include "resolve/unwind/stack_start.h"
+#include "resolve/values/thread_state.h"
 
 // After a frame record the stack pointer is unknown, but @rule says where the next record lies.
 static bool try_without_stack_pointer(struct walk *walk, const struct rule *rule)
@@ -169,6 +170,24 @@ static bool step_out(struct walk *walk)
 	return walk_step(walk, rule) || (walk->trace->end != END_COMPLETE && recover(walk, rule));
 }
 
+// A walk goes on believing in registers that a callee may overwrite, since some CFI names them.
+// A variable must not be read from one, unless the kernel has saved it for a signal.
+static bool step_out_keeping_registers(struct walk *walk)
+{
+	const struct arch *arch = walk->arch;
+	const struct rule *rule = walk->rules.rule;
+	uint64_t trusted = arch->preserved;
+	for (unsigned i = 0; rule && rule->signal_frame && i < rule->saved_count; i++)
+		trusted |= REG_BIT(rule->saved[i].target);
+	if (!step_out(walk))
+		return false;
+	// Go preserves no register.
+	trusted = walk->go.g0 || walk->left_goroutine ? 0 : trusted;
+	thread_state_set_registers(walk->trace->state, arrlenu(walk->trace->frames) - 1,
+				   &walk->regs, trusted | REG_BIT(arch->sp));
+	return true;
+}
+
 void walk_by_rules(const struct walk_request *request, struct trace *ret)
 {
 	const struct capture *capture = request->capture;
@@ -181,7 +200,7 @@ void walk_by_rules(const struct walk_request *request, struct trace *ret)
 	bool started =
 		walk_add_frame(request, ret, capture->regs.pc, true, VIA_REGISTERS, &walk.rules) ||
 		(capture->faulted && walk_add_wild_frame(&walk, capture->regs.pc, VIA_REGISTERS));
-	while (started && step_out(&walk))
+	while (started && (ret->state ? step_out_keeping_registers(&walk) : step_out(&walk)))
 		;
 	if (!ret->goroutine)
 		ret->goroutine = walk.go.g0;

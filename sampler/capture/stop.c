@@ -39,6 +39,11 @@ static bool capture_stopped(struct process *process, struct stop *stop, enum eve
 	stop->capture = (struct capture){ .arch = arch, .time = clock_now() };
 	arch_decode_regset(arch, regset.bytes, &stop->capture.regs);
 	stack_copy(process, stop->plan, &stop->capture, &stop->buffer);
+	if (unwinder_reads_locals(process->unwinder)) {
+		memory_copy_add_pointees(&stop->pointees, process->space, &stop->capture,
+					 stop->capture.ranges[0].bytes);
+		stop->capture.pointees = &stop->pointees;
+	}
 	// The counters of a thread that is off the CPU do not lag.
 	task_read_schedstat(stop->task, &stop->held);
 	stop->runtime_stack.is_stopped = true;
@@ -50,6 +55,7 @@ static bool capture_stopped(struct process *process, struct stop *stop, enum eve
 void stop_release(struct stop *stop)
 {
 	arrfree(stop->buffer);
+	memory_copy_release(&stop->pointees);
 	arrfree(stop->runtime_stack.frames);
 }
 

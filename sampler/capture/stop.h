@@ -1,6 +1,7 @@
 // Captures threads with ptrace: seize, interrupt, copy, detach.
 #pragma once
 
+#include "resolve/values/memory_copy.h"
 #include "sampler/capture/choice.h"
 #include "sampler/capture/scheduling.h"
 #include "sampler/capture/stack_copy.h"
@@ -31,6 +32,7 @@ struct stop {
 	struct capture capture;
 	uint8_t *buffer; // A vector.
 	struct runtime_stack runtime_stack;
+	struct memory_copy pointees;
 	struct task_syscall call; // What it was in just before.
 	long left_syscall; // The call that the stop found it leaving, or -1.
 	struct wakeup wakeup; // Ours, before the stop.

@@ -63,6 +63,7 @@ static void unwind_thread(struct postmortem *postmortem, const struct core_threa
 	struct capture capture = { .arch = core->arch,
 				   .regs = source->regs,
 				   .faulted = thread->crash.signal,
+				   .from_core = true,
 				   .held_tid = source->tid,
 				   .fetch = fetch_stack,
 				   .context = postmortem };

@@ -92,6 +92,13 @@ enum capture_method dumped_thread_choose(const struct gathering *gathering,
 	return capture_choose_for(facts, gathering->process->arch, &dumped->task, call);
 }
 
+bool dumped_thread_wants_values(const struct gathering *gathering,
+				const struct dumped_thread *dumped)
+{
+	return gathering->settings->locals && gathering->settings->sampler != SAMPLER_PERF &&
+	       !dumped->stops && !dumped->refusals;
+}
+
 // A woken thread reads as running while it is still inside its call, where a stop would be felt.
 static bool delay_stop(struct gathering *gathering, struct dumped_thread *dumped)
 {
@@ -113,7 +120,8 @@ void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_t
 {
 	enum capture_method method =
 		dumped_thread_choose(gathering, dumped, &(struct task_syscall){ .running = true },
-				     gathering->perf_refusal || dumped->shot_failed);
+				     gathering->perf_refusal || dumped->shot_failed ||
+					     dumped_thread_wants_values(gathering, dumped));
 	if (method == CAPTURE_PERF)
 		dumped->next = NEXT_SHOT;
 	else if (method == CAPTURE_PTRACE)

@@ -75,4 +75,9 @@ enum capture_method dumped_thread_choose(const struct gathering *gathering,
 					 const struct dumped_thread *dumped,
 					 const struct task_syscall *call, bool needs_stop);
 
+// Whether a stop is still to be tried for --locals: only that gives all registers, together with
+// what they point to.
+bool dumped_thread_wants_values(const struct gathering *gathering,
+				const struct dumped_thread *dumped);
+
 void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_thread *dumped);

@@ -25,7 +25,7 @@ static void finish_peek(struct gathering *gathering, struct dumped_thread *dumpe
 		return;
 	bool improvable = trace_lacks_registers(&gathering->trace);
 	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PEEK, &peek->call);
-	if (improvable &&
+	if ((improvable || dumped_thread_wants_values(gathering, dumped)) &&
 	    dumped_thread_choose(gathering, dumped, &peek->call, true) == CAPTURE_PTRACE)
 		dumped->next = NEXT_STOP;
 	else if (improvable)

@@ -30,6 +30,7 @@ PROGRAMS = {
     "storm": ["storm.c"],
     **{name: [f"{name}.c", following.WITHOUT_TAIL_CALLS] for name in ("caller", "doomed")},
     "locks": ["locks.c"],
+    "values": ["values.c"],
     "objects": ["objects.c"],
     **{f"stepped-{name}": ["stepped.c", *stepping.FLAGS, *flags]
        for name, flags in stepping.BUILDS.items()},

@@ -218,6 +218,9 @@ static struct error *check_command(const struct options *options, uint64_t given
 		return error_new(EINVAL, "--core needs --dump");
 	if (options->sampling.locals && options->no_lines)
 		return error_new(EINVAL, "--locals needs the DWARF that --no-lines leaves unread");
+	if (options->sampling.locals && options->unwinding.walker == WALKER_LIBUNWIND)
+		return error_new(EINVAL,
+				 "--locals needs the registers that only --unwinder=libdw keeps");
 	if (!paths->core && (paths->program || paths->sysroot))
 		return error_new(EINVAL, "--%s needs --dump --core FILE",
 				 paths->program ? "exe" : "sysroot");

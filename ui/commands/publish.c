@@ -2,6 +2,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/values/locals.h"
 #include "ui/cli/message.h"
 
 #define LAST_NAMING_TIME (200 * MILLISECOND) // Even if capturing has used up the timeout.
@@ -43,10 +44,23 @@ static int64_t request_names(const struct resolver *resolver, struct dump dump, 
 	return MAX(deadline, clock_now() + LAST_NAMING_TIME);
 }
 
+static void read_locals(struct namer *namer, struct dump dump, int64_t deadline)
+{
+	bool in_time = true;
+	deadline = MAX(deadline, clock_now() + LAST_NAMING_TIME);
+	dump_each(snapshot, dump) {
+		vec_each(thread, snapshot->threads)
+			in_time = in_time && locals_read(&thread->trace, namer, deadline);
+	}
+	if (!in_time)
+		message("some variables were not read in time; raise --timeout");
+}
+
 void publish_await_names(struct resolver *resolver, struct dump dump, int64_t deadline)
 {
 	message_await_names(resolver->namer, &resolver->search,
 			    request_names(resolver, dump, deadline), -1);
+	read_locals(resolver->namer, dump, deadline);
 }
 
 void publish_await_names_quietly(struct resolver *resolver, struct dump dump, int64_t deadline)

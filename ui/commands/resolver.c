@@ -16,7 +16,8 @@ static void open_until(struct resolver *resolver, const struct options *options,
 	resolver->unwinder = unwinder_create(resolver->catalog, &options->unwinding);
 	resolver->search =
 		(struct debug_search){ options->unwinding.debug_dirs,
-				       debuginfod_create(options->timeout, download_deadline) };
+				       debuginfod_create(options->timeout, download_deadline),
+				       options->unwinding.locals };
 	resolver->namer = namer_create(&resolver->search, !options->no_lines);
 }
 

@@ -162,7 +162,8 @@ static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, s
 	const struct site *found = site_now(renaming, snapshot, frame);
 	struct absent_file *listing =
 		frame->module ? modules_listing(snapshot, frame->module) : NULL;
-	if (found) {
+	// Variables belong to the inlined functions that were saved with them.
+	if (found && !frame->variables) {
 		enum name_detail detail = detail_now(renaming, found->image);
 		replace_naming(frame->site, merge(frame->site, found, detail >= listing->detail));
 		listing->detail = MAX(listing->detail, detail);

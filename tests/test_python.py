@@ -169,6 +169,22 @@ def test_asyncio_tasks(lab, python, source):
     assert re.search(r"\n22 asyncio tasks .* and 19 more: waiting for a future; awaited by", text)
 
 
+def test_locals_are_shown_only_when_asked_for(lab, python):
+    target = settle(python.start(lab, "doings.py", "has_values"))
+    assert "planted-secret" not in json.dumps(lab.dump(target).json) + text_dump(lab, target)
+    [frame] = [frame for frame in lab.dump(target, "--locals").thread()["frames"]
+               if frame.get("function") == "with_values"]
+    assert {each["name"]: each["value"] for each in frame["arguments"]} == {
+        "count": "777", "name": "'planted-secret'", "rest": "(3,)", "flag": "True",
+        "options": "{'mode': 'retail'}"}
+    values = {each["name"]: each.get("value") for each in frame["locals"]}
+    assert re.fullmatch(r"<_thread.lock at 0x\w+>", values.pop("lock"))
+    assert values == {
+        "small": "-7", "large": str(2 ** 63), "huge": None, "ratio": "0.1", "nothing": "None",
+        "raw": repr(b"\x00\xffa"), "pair": "(1.0, 'x')", "long_text": repr("y" * 200) + "...",
+        "many": "[0, 1, 2, 3, 4, 5, 6, 7, ...]"}
+
+
 def test_a_crash_names_its_python_line(lab, python):
     result = lab.run("--dump", "--json", "-o", "dump.json", "--",
                      *python.command(lab, "doings.py", "crash"))

@@ -14,9 +14,19 @@ static struct frame frame_of(struct site *site)
 	return (struct frame){ .site = site, .via = VIA_RUNTIME };
 }
 
+static struct frame copy_frame(const struct runtime_frame *source, struct trace *owner)
+{
+	struct frame frame = frame_of(source->site);
+	struct variable *variables = NULL;
+	vec_each(variable, source->variables)
+		arrput(variables, *variable);
+	frame.variables = variable_store_keep(&owner->store, variables);
+	return frame;
+}
+
 // False if some frames belong to no native frame, although none of those is missing.
 static bool interleave(const struct runtime *runtime, const struct runtime_stack *stack,
-		       const struct trace *native, enum frames_mode mode, struct frame **ret)
+		       struct trace *native, enum frames_mode mode, struct frame **ret)
 {
 	size_t count = arrlenu(stack->frames);
 	size_t next = 0;
@@ -25,7 +35,7 @@ static bool interleave(const struct runtime *runtime, const struct runtime_stack
 		for (;
 		     next < count && holds(runtime, native->frames, i, stack->frames[next].anchor);
 		     next++) {
-			arrput(*ret, frame_of(stack->frames[next].site));
+			arrput(*ret, copy_frame(&stack->frames[next], native));
 			frame.is_plumbing = mode == FRAMES_MIXED;
 		}
 		arrput(*ret, frame);
@@ -34,7 +44,7 @@ static bool interleave(const struct runtime *runtime, const struct runtime_stack
 		return false;
 	// Where the native frames end early, the interpreted ones still go on to the root.
 	for (; next < count; next++)
-		arrput(*ret, frame_of(stack->frames[next].site));
+		arrput(*ret, copy_frame(&stack->frames[next], native));
 	return true;
 }
 

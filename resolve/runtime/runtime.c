@@ -20,12 +20,19 @@ bool runtime_interprets(struct runtime *runtime, const struct trace *trace)
 void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret)
 {
 	vec_clear(ret->frames);
+	variable_store_release(&ret->store);
 	ret->problem = NULL;
 	ret->holds_gil = false;
 	ret->is_read = BEGIN(runtime, read_stack);
 	if (ret->is_read)
 		runtime->type->read_stack(runtime, space_inner_tid(runtime->memory.space, tid),
 					  ret);
+}
+
+void runtime_stack_release(struct runtime_stack *stack)
+{
+	arrfree(stack->frames);
+	variable_store_release(&stack->store);
 }
 
 struct runtime_thread *runtime_list_threads(struct runtime *runtime)

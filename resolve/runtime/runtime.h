@@ -13,6 +13,7 @@
 struct runtime_frame {
 	struct site *site;
 	uint64_t anchor; // An address in the native frame that runs it; 0 if it is not known.
+	const struct variable *variables; // A vector, under --locals.
 };
 
 // Zero-initialise it. Using it again reuses its memory.
@@ -22,6 +23,7 @@ struct runtime_stack {
 	bool holds_gil;
 	struct runtime_frame *frames; // A vector, innermost first.
 	const char *problem; // Why there are none, if there should be; static.
+	struct variable_store store;
 };
 
 struct runtime_thread {
@@ -51,6 +53,7 @@ struct runtime {
 	struct catalog *catalog;
 	struct memory memory;
 	size_t max_frames;
+	bool reads_locals;
 	char version[32];
 	bool shares_module; // With a program of which it is only a part.
 	char *note; // Why it cannot be read, and the remedy. Then nothing but close() is called.
@@ -91,6 +94,8 @@ struct runtime_type {
 bool runtime_has_heap_frames(const struct runtime *runtime);
 bool runtime_interprets(struct runtime *runtime, const struct trace *trace);
 void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret);
+
+void runtime_stack_release(struct runtime_stack *stack);
 
 // Vectors, which the caller frees: the first sorted by ID, the second with runtime_tasks_free().
 struct runtime_thread *runtime_list_threads(struct runtime *runtime);

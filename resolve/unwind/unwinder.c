@@ -41,7 +41,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 		return;
 	libunwind_destroy(unwinder->libunwind);
 	rule_cache_destroy(unwinder->cache);
-	arrfree(unwinder->runtime_stack.frames);
+	runtime_stack_release(&unwinder->runtime_stack);
 	free(unwinder);
 }
 
@@ -78,6 +78,7 @@ static void add_runtime_frames(struct unwinder *unwinder, struct space *space,
 	if (unwinder->frames == FRAMES_MIXED && !unwinder->names_plumbing &&
 	    !runtime->shares_module)
 		runtime->memory.module->image->use->symbols_suffice = true;
+	runtime->reads_locals = unwinder_reads_locals(unwinder);
 	struct runtime_stack *stack = capture->runtime_stack;
 	if (capture->held_tid && runtime_interprets(runtime, trace)) {
 		stack = &unwinder->runtime_stack;

@@ -56,7 +56,7 @@ void stop_release(struct stop *stop)
 {
 	arrfree(stop->buffer);
 	memory_copy_release(&stop->pointees);
-	arrfree(stop->runtime_stack.frames);
+	runtime_stack_release(&stop->runtime_stack);
 }
 
 static void measure_pause(const struct round *round, struct stop *stop)

@@ -49,9 +49,11 @@ FUZZ(input)
 		catalog, (struct space_source){ .read = read_input, .context = &bytes });
 	struct python *python = XCNEW(struct python);
 	struct runtime *runtime = &python->runtime;
-	*runtime = (struct runtime){
-		&runtime_python, catalog, { space, &arch_x86_64, .module = NULL }, .max_frames = 100
-	};
+	*runtime = (struct runtime){ &runtime_python,
+				     catalog,
+				     { space, &arch_x86_64, .module = NULL },
+				     .max_frames = 100,
+				     .reads_locals = true };
 	python->address = START;
 	memory_begin(&runtime->memory);
 	// Few inputs have a table that passes the check; the rest read on with another's offsets.
@@ -72,7 +74,7 @@ FUZZ(input)
 	runtime_tasks_free(runtime_list_tasks(runtime, clock_now() + SECOND));
 
 	trace_release(&trace);
-	arrfree(stack.frames);
+	runtime_stack_release(&stack);
 	arrfree(threads);
 	memory_release(&runtime->memory);
 	runtime_python.close(runtime);

@@ -106,13 +106,15 @@ static uint64_t find_characters(struct python *python, uint64_t object, unsigned
 		       : field(python, object, long_head);
 }
 
-char *python_text(struct python *python, uint64_t object)
+char *python_text_start(struct python *python, uint64_t object, size_t most, bool *cut)
 {
 	if (!(type_field(python, object, TYPE_FLAGS) & IS_STR))
 		return NULL;
 	unsigned width;
 	uint64_t characters = find_characters(python, object, &width);
 	uint64_t length = field(python, object, 0);
+	*cut = length > most;
+	length = MIN(length, most);
 	uint8_t raw[4 * PYTHON_MAX_TEXT];
 	if (length > PYTHON_MAX_TEXT || (width != 1 && width != 2 && width != 4) ||
 	    !memory_read(&python->runtime.memory, characters, raw, length * width))
@@ -128,6 +130,13 @@ char *python_text(struct python *python, uint64_t object)
 	}
 	*end = '\0';
 	return text;
+}
+
+char *python_text(struct python *python, uint64_t object)
+{
+	bool cut = false;
+	SCOPED(free_pointer) char *text = python_text_start(python, object, PYTHON_MAX_TEXT, &cut);
+	return cut ? NULL : TAKE(text);
 }
 
 static bool equals(struct python *python, uint64_t object, const char *wanted)

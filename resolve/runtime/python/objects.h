@@ -19,6 +19,9 @@ uint64_t python_basic_size(struct python *python, uint64_t object);
 // A str, in UTF-8, which the caller frees.
 char *python_text(struct python *python, uint64_t object);
 
+// The same for its first @most characters. @cut says whether it has more.
+char *python_text_start(struct python *python, uint64_t object, size_t most, bool *cut);
+
 // An int that is not negative and fits.
 uint64_t python_integer(struct python *python, uint64_t object);
 

@@ -5,6 +5,7 @@
 #include "resolve/runtime/python/stack.h"
 
 #include "resolve/runtime/python/code.h"
+#include "resolve/runtime/python/locals.h"
 #include "resolve/runtime/python/states.h"
 
 #define FIRST_ENTRY_OWNER 3 // Owners from here on mark an entry frame.
@@ -56,7 +57,12 @@ static const char *read_frames(struct python *python, uint64_t frame, uint64_t e
 		if (problem)
 			return problem;
 		if (site)
-			arrput(ret->frames, ((struct runtime_frame){ site, 0 }));
+			arrput(ret->frames,
+			       ((struct runtime_frame){
+				       site, 0,
+				       python->runtime.reads_locals
+					       ? python_read_locals(python, frame, &ret->store)
+					       : NULL }));
 		frame = previous;
 	}
 	return NULL;

@@ -56,6 +56,18 @@ def enters_subinterpreter():
     interpreters.run_string(interpreters.create(), code)
 
 
+def with_values(count, name="caf\u00e9\n", *rest, flag=True, **options):
+    small, large, huge, ratio, nothing = -7, 2 ** 63, 10 ** 30, 0.1, None  # noqa: F841
+    raw, pair, long_text = b"\x00\xffa", (1.0, "x"), "y" * 100000  # noqa: F841
+    many, lock = list(range(20)), threading.Lock()  # noqa: F841
+    sleeps()
+    unbound = 1  # noqa: F841
+
+
+def has_values():
+    with_values(777, "planted-secret", 3, mode="retail")
+
+
 def sleeps():
     print("ready", flush=True)
     time.sleep(3600)

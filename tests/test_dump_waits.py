@@ -148,7 +148,7 @@ def test_text_has_the_holder_first_and_each_object_once(lab):
     tids = {thread["name"]: thread["tid"] for thread in dump(lab, target).threads}
     text = text_dump(lab, target)
     assert text.splitlines()[3:5] == [f"Thread {tids['holder']} holder: sleeping in pause",
-                                      "  11 threads wait for locks that it holds"]
+                                      "  blocks 11 other threads"]
     held = f"held by {tids['holder']}"
     assert f" timed: sleeping in futex, mutex normal_lock {held}, with a timeout\n" in text
     assert f"\n  thread {tids['member']}: mutex table+0x40 {held}\n" in text

@@ -131,7 +131,7 @@ static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 		    .slots = slots,                                                                \
 		    .count = ARRAY_SIZE(slots),                                                    \
 		    .first_argument = SLOT_ORIG_GPR3 },                                            \
-	.syscall_instruction = { 4, 0x44000002, 0 }, .jump_target = ppc_jump_target,               \
+	.syscall_instruction = { 4, 0x44000002, 0, false }, .jump_target = ppc_jump_target,        \
 	.call_target = ppc_call_target, .direct_call_size = 4,                                     \
 	.perf = { .mask = REG_SPAN(0, SLOT_PC) | REG_BIT(SLOT_LR),                                 \
 		  .regs = perf_regs,                                                               \

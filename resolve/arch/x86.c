@@ -224,7 +224,7 @@ const struct arch arch_x86_64 = {
 		    .count = ARRAY_SIZE(x86_64_slots) },
 	.perf = { .mask = PERF_MASK, .regs = x86_64_perf, .pc = 8 },
 	.syscalls = &syscalls_x86_64,
-	.syscall_instruction = { 2, 0x050f, RAX }, // syscall
+	.syscall_instruction = { 2, 0x050f, RAX, .rewound = false }, // syscall
 	.syscall_arguments = { RDI, RSI, RDX, R10, R8, R9 },
 	.chain = &x86_64_chain,
 	.trampolines = x86_64_trampolines,
@@ -247,7 +247,7 @@ const struct arch arch_i386 = {
 	.regset = { .words = 17, .pc = 12, .slots = i386_slots, .count = ARRAY_SIZE(i386_slots) },
 	.perf = { .mask = PERF_MASK, .regs = i386_perf, .pc = 8 },
 	.syscalls = &syscalls_i386,
-	.syscall_instruction = { 2, 0x80cd, EAX }, // int $0x80
+	.syscall_instruction = { 2, 0x80cd, EAX, .rewound = false }, // int $0x80
 	.mmap_takes_pointer = true,
 	.syscall_arguments = { EBX, ECX, EDX, ESI, EDI, EBP },
 	.chain = &i386_chain,

@@ -30,6 +30,22 @@ void naming_destroy(const struct naming *naming)
 	}
 }
 
+bool source_is_standard(const struct source_frame *source, const char *module, bool inlined)
+{
+	if (string_starts_with(module, "libstdc++.so") || string_starts_with(module, "libc++.so") ||
+	    string_starts_with(module, "libstd-") ||
+	    string_starts_with(source->function, "std::") ||
+	    string_starts_with(source->function, "__gnu_cxx::"))
+		return true;
+	const char *file = source->file ?: "";
+	// An inlined function may lack its namespace, so its file tells.
+	const char *headers = inlined ? strstr(file, "/include/") : NULL;
+	return (headers && strstr(headers, "c++/")) ||
+	       ((string_starts_with(file, "/rustc/") ||
+		 string_starts_with(file, "/usr/src/rustc-")) &&
+		strstr(file, "/library/"));
+}
+
 const char *source_file_name(const char *path)
 {
 	const char *name = lbasename(path);

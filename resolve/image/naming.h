@@ -38,5 +38,8 @@ struct naming *naming_new(const char *symbol, struct link_range range,
 			  const struct source_frame *frames, size_t count);
 void naming_destroy(const struct naming *naming);
 
+// Whether @source, of the file @module, is in the standard library of C++ or Rust.
+bool source_is_standard(const struct source_frame *source, const char *module, bool inlined);
+
 // The last part of a source file's @path, with its directory if every package has such a file.
 const char *source_file_name(const char *path);

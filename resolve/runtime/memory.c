@@ -34,7 +34,8 @@ static bool read_directly(const struct memory *memory, uint64_t address, void *b
 	struct live_addr start = { address };
 	if (space_read(memory->space, start, buffer, size))
 		return true;
-	const struct module *module = memory->module;
+	// A core lacks what is constant.
+	const struct module *module = space_find_data(memory->space, start);
 	const struct segment *segment =
 		module ? image_segment_at(module->image, module_link_addr(module, start)) : NULL;
 	return segment && !segment->writable &&

@@ -12,7 +12,7 @@
 struct memory {
 	struct space *space;
 	const struct arch *arch;
-	const struct module *module; // The runtime's own. A core lacks its constant data.
+	const struct module *module; // The runtime's own, or NULL.
 	bool failed;
 	uint64_t reading; // Counts the calls of memory_begin() and memory_refresh().
 	uint64_t begun_in; // The @reading of the last memory_begin().

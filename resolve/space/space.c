@@ -3,6 +3,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/space/jit_list.h"
 
+#define MAX_DATA_MAPPINGS 8 // Between a module's code and one of its variables.
 #define CACHE_BITS 12
 #define MAX_MOVED_PIECES 1024
 #define COMPARED_CHUNK 4096
@@ -391,4 +392,24 @@ const struct location *space_locate(struct space *space, struct live_addr addres
 uint32_t space_generation(const struct space *space)
 {
 	return space->generation;
+}
+
+// Only code is bound to a module, and a module's data lies just above its code or just below.
+const struct module *space_find_data(struct space *space, struct live_addr address)
+{
+	for (int above = 0; above < 2; above++) {
+		struct live_addr from = address;
+		const struct mapping *at = maptree_find(&space->tree, address);
+		for (unsigned i = 0; i < MAX_DATA_MAPPINGS && !(at && at->executable && at->inode);
+		     i++) {
+			at = (above ? maptree_first_from : maptree_last_below)(&space->tree, from);
+			from = !at ? from : above ? at->end : at->start;
+		}
+		const struct module *module =
+			at && at->executable ? space_locate(space, at->start)->module : NULL;
+		if (module && module->image &&
+		    image_segment_at(module->image, module_link_addr(module, address)))
+			return module;
+	}
+	return NULL;
 }

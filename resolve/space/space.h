@@ -75,6 +75,9 @@ void space_set_runtime(struct space *space, const struct module *module,
 void space_forget_runtime(struct space *space);
 pid_t space_inner_tid(const struct space *space, pid_t tid);
 
+// The module that has a segment at @address, which need not be code; or NULL.
+const struct module *space_find_data(struct space *space, struct live_addr address);
+
 // Read exactly @size bytes of memory as it is now.
 bool space_read(const struct space *space, struct live_addr address, void *buffer, size_t size);
 

@@ -29,6 +29,8 @@ struct frame {
 	enum frame_via via;
 	bool exact; // @pc is where the thread was, not a return address.
 	bool is_plumbing; // It only serves to run a runtime's frames, and is not shown.
+	bool folds_library; // Of its inlined functions from a standard library, show only those
+			    // that the program called.
 	uint64_t cfa; // The caller's stack pointer before the call; 0 if it is not known.
 	const struct variable *variables; // A vector in its trace's store, or NULL.
 	const struct tail_calls *tail_calls; // Between it and its callee, or NULL.

@@ -11,6 +11,7 @@
 #include "resolve/unwind/tail_calls.h"
 #include "sampler/core/blocked.h"
 #include "sampler/core/core_wait.h"
+#include "sampler/dump/crash_reason.h"
 #include "sampler/dump/runtime_state.h"
 
 #define WINDOW_ALIGNMENT 4096
@@ -208,6 +209,7 @@ struct error *postmortem_run(const struct postmortem_request *request, struct po
 		.holds_locals = unwinder_reads_locals(request->unwinder),
 	};
 	add_threads(postmortem);
+	snapshot_explain_crash(&postmortem->snapshot, postmortem->memory.space, request->catalog);
 	snapshot_read_runtime(&postmortem->snapshot, postmortem->memory.space, request->deadline,
 			      NULL);
 	postmortem->snapshot.deadlocks = snapshot_find_deadlocks(&postmortem->snapshot, NULL);

@@ -13,6 +13,9 @@ struct crash {
 	bool has_address;
 	uint64_t address; // Of the fault.
 	pid_t sender; // 0 unless a process sent the signal.
+	const char *region; // What lies at @address, such as "near null".
+	const char *message; // What the C library said before it aborted.
+	const char *exception, *exception_message; // The type of one that nothing caught.
 };
 
 // Whether the default action of @signal is to dump core.

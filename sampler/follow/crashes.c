@@ -7,6 +7,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "sampler/capture/ptrace.h"
+#include "sampler/dump/crash_reason.h"
 #include "sampler/follow/crash_origin.h"
 #include "sampler/follow/crash_snapshot.h"
 #include "sampler/target/procfs.h"
@@ -51,6 +52,7 @@ static void report(struct attachment *attachment, struct followed_process *follo
 	followed->leaving = true;
 	if (crash_snapshot_take(attachment, followed, tid, snapshot)) {
 		crash_find_origin(attachment, followed->process, tid, fault, snapshot);
+		snapshot_explain_crash(snapshot, followed->process->space, catalog);
 		crash_snapshot_keep_matching(snapshot,
 					     attachment->request->settings->thread_pattern);
 		finding->crash.process = TAKE(followed->process);

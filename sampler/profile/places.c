@@ -34,16 +34,6 @@ static enum layer layer_of(const struct place *line)
 	return image_name_is_libc(site->module) ? LAYER_LIBC : LAYER_PROGRAM;
 }
 
-// An inlined function may lack its namespace, so its file tells.
-static bool is_standard(const struct place *line, bool inlined)
-{
-	return fits(line->module, "@(libstdc++.so*|libc++.so*|libstd-*.so)") ||
-	       fits(line->name, "std::*") || fits(line->name, "__gnu_cxx::*") ||
-	       fits(line->file, "/rustc/*/library/*") ||
-	       fits(line->file, "/usr/src/rustc-*/library/*") ||
-	       (inlined && fits(line->file, "*/include/*c++/*"));
-}
-
 // The @kind of place that @line is, or is a part of.
 static const struct place *intern(struct place_table *table, const struct place *line,
 				  enum grouping kind, bool inlined)
@@ -75,7 +65,10 @@ static const struct place *intern(struct place_table *table, const struct place 
 				 .site = line->site,
 				 .layer = layer_of(line),
 				 .unnamed = line->unnamed,
-				 .standard = is_standard(line, inlined) };
+				 .standard = source_is_standard(
+					 &(struct source_frame){ line->name, line->file,
+								 line->line },
+					 line->module, inlined) };
 	HASH_ADD(hh, table->places, key, sizeof(key), stored);
 	place->as[kind] = place;
 	if (kind == BY_LINE)

@@ -5,8 +5,6 @@
 #include "sampler/wait/glibc.h"
 #include "sampler/wait/musl.h"
 
-#define MAX_DATA_MAPPINGS 8 // Between a module's code and one of its variables.
-
 static enum wait_kind kind_of_role(enum libc_role role)
 {
 	static const enum wait_kind kinds[] = {
@@ -47,26 +45,15 @@ static void describe_object(const struct futex *futex, struct wait *wait)
 		wait->address = 0;
 }
 
-// A module's variables follow its code, and .bss has no file behind it.
 static struct site *find_variable(const struct futex_call *call, struct live_addr address)
 {
-	const struct maptree *maps = space_maps(call->space);
-	const struct mapping *mapping = maptree_last_below(maps, address);
-	for (unsigned i = 0; mapping && i < MAX_DATA_MAPPINGS; i++) {
-		struct live_addr start = mapping->start;
-		const struct module *module = mapping->executable && mapping->inode
-						      ? space_locate(call->space, start)->module
-						      : NULL;
-		if (module && module->image) {
-			struct link_addr place = module_link_addr(module, address);
-			const struct segment *segment = image_segment_at(module->image, place);
-			return segment && segment->writable
-				       ? catalog_variable(call->catalog, module->image, place)
-				       : NULL;
-		}
-		mapping = maptree_last_below(maps, start);
-	}
-	return NULL;
+	const struct module *module = space_find_data(call->space, address);
+	if (!module)
+		return NULL;
+	struct link_addr place = module_link_addr(module, address);
+	return image_segment_at(module->image, place)->writable
+		       ? catalog_variable(call->catalog, module->image, place)
+		       : NULL;
 }
 
 bool futex_is_called(const char *name, enum libc_role role)

@@ -4,8 +4,8 @@ set -eu
 
 corpus=$1
 targets=$(dirname "$0")/../targets
-for name in jit_list embedded addresses cgroups maps jitmap fdes plt memory_image gotab; do
-	mkdir -p "$corpus/$name"
+for fuzzer in "$(dirname "$0")"/*.c; do
+	mkdir -p "$corpus/$(basename "$fuzzer" .c)"
 done
 
 printf '1a2b, [libc.so.6+0x10] ./prog(main+0x1d) [0x551d]' >"$corpus/addresses/seed"

@@ -131,6 +131,25 @@ class Musl(Release):
         return f"gcc -specs={self.directory}/specs"
 
 
+class Libcxx(Release):
+    """`cc` builds C++ programs with it. Debian cannot install it beside libunwind-dev."""
+
+    def install(self, directory):
+        names = "libc++-{0}-dev libc++1-{0} libc++abi-{0}-dev libc++abi1-{0} libunwind-{0}"
+        unpack_debian(directory, self.suite, *names.format(self.version).split())
+
+    @property
+    def root(self):
+        return self.directory / f"usr/lib/llvm-{self.version}"
+
+    @property
+    def cc(self):
+        # Newer headers need a newer clang, and the library's interface is stable.
+        headers = FAMILIES["libcxx"][0].root / "include/c++/v1"
+        return (f"clang++ -stdlib=libc++ -nostdinc++ -isystem {headers} -w "
+                f"-L{self.root}/lib -Wl,--disable-new-dtags,-rpath={self.root}/lib")
+
+
 class Go(Release):
     def install(self, directory):
         if self.suite:
@@ -168,6 +187,7 @@ FAMILIES = {
     "glibc": [Glibc("2.17"), Glibc("2.28"), Glibc("2.31", "bullseye"), Glibc("2.34"), Glibc("2.39"),
               Glibc("2.41", "trixie"), Glibc(NEWEST, "testing")],
     "musl": [Musl("1.2.2", "bullseye"), Musl("1.2.5", "trixie"), Musl(NEWEST, "testing")],
+    "libcxx": [Libcxx("14", "bookworm"), Libcxx("19", "bookworm")],
     "go": [*(Go(f"1.{minor}") for minor in range(18, 27)), Go("1.27", "testing")],
     "python": [Python(f"3.{minor}") for minor in (8, 9, 10, 11, 12, 13, "13t", 14, "14t", 15)],
 }

@@ -58,9 +58,14 @@ static struct task_name read_name(struct field field)
 static struct crash read_crash(const struct field *thread)
 {
 	struct field address = field_member(thread, "fault_address");
+	struct field exception = field_member(thread, "exception");
 	return (struct crash){ .signal = field_text(field_member(thread, "signal")),
 			       .code = field_text(field_member(thread, "signal_code")),
 			       .cause = field_text(field_member(thread, "cause")),
+			       .region = field_text(field_member(thread, "fault_region")),
+			       .message = field_text(field_member(thread, "message")),
+			       .exception = field_text(field_member(&exception, "type")),
+			       .exception_message = field_text(field_member(&exception, "message")),
 			       .has_address = address.value,
 			       .address = field_address(address),
 			       .sender = read_id(field_member(thread, "sender")) };

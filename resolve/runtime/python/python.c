@@ -37,10 +37,10 @@ static bool find_version_text(struct runtime *runtime, unsigned major, unsigned 
 	char start[16] = "";
 	size_t length = 1 + (size_t)snprintf(start + 1, sizeof(start) - 1, "%u.%u.", major, minor);
 	vec_each(segment, image->segments) {
-		struct bytes bytes = segment->writable ? (struct bytes){ 0 }
-						       : image_bytes_at(image, segment->start);
-		const uint8_t *found =
-			bytes.size ? memmem(bytes.data, bytes.size, start, length) : NULL;
+		struct bytes bytes = image_bytes_at(image, segment->start);
+		if (segment->writable || !bytes.data)
+			continue;
+		const uint8_t *found = memmem(bytes.data, bytes.size, start, length);
 		struct cursor cursor = cursor_at(
 			bytes, found ? (uint64_t)(found + 1 - bytes.data) : UINT64_MAX, false);
 		const char *text = cursor_string(&cursor);

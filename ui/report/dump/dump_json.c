@@ -15,6 +15,14 @@ static void put_crash(json_t *object, const struct crash *crash)
 	json_put_text(object, "cause", crash->cause);
 	if (crash->has_address)
 		json_put_address(object, "fault_address", crash->address);
+	json_put_text(object, "fault_region", crash->region);
+	json_put_text(object, "message", crash->message);
+	if (crash->exception) {
+		json_t *exception = json_object();
+		json_put_text(exception, "type", crash->exception);
+		json_put_text(exception, "message", crash->exception_message);
+		json_object_set_new(object, "exception", exception);
+	}
 	if (crash->sender)
 		json_put_number(object, "sender", crash->sender);
 }

@@ -7,6 +7,7 @@
 #include "sampler/target/command.h"
 #include "ui/report/advice.h"
 #include "ui/report/dump/dump.h"
+#include "ui/report/dump/dump_crash.h"
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/dump_tasks.h"
 #include "ui/report/dump/dump_waits.h"
@@ -125,10 +126,9 @@ static void write_heading(FILE *stream, const struct thread_group *group)
 	fputc('\n', stream);
 	if (count > 1)
 		dump_write_members(stream, group);
-	if (group->waiters == 1)
-		fputs("  1 thread waits for a lock that it holds\n", stream);
-	else if (group->waiters)
-		fprintf(stream, "  %zu threads wait for locks that it holds\n", group->waiters);
+	if (group->waiters)
+		fprintf(stream, "  blocks %zu other thread%s\n", group->waiters,
+			plural(group->waiters));
 }
 
 static void write_progress(FILE *stream, const struct progress *progress)
@@ -138,26 +138,6 @@ static void write_progress(FILE *stream, const struct progress *progress)
 	else if (progress->movement == MOVEMENT_IN_PLACE)
 		fprintf(stream, "  has run, but had the same callers in %u dumps\n",
 			progress->dumps);
-}
-
-static void write_cause(FILE *stream, const struct crash *crash, pid_t pid)
-{
-	if (!crash->cause && !crash->has_address)
-		return;
-	fputs("  cause: ", stream);
-	text_print(stream, crash->cause ? crash->cause : "a fault");
-	if (crash->code) {
-		fputs(" (", stream);
-		text_print(stream, crash->code);
-		fputc(')', stream);
-	}
-	if (crash->has_address)
-		fprintf(stream, ", fault address 0x%" PRIx64, crash->address);
-	if (crash->sender == pid)
-		fputs(" by the process itself", stream);
-	else if (crash->sender)
-		fprintf(stream, " by process %d", crash->sender);
-	fputc('\n', stream);
 }
 
 // A site in the file at @path, or in generated code for NULL, that has no name. Else NULL.
@@ -246,7 +226,7 @@ static void write_group(FILE *stream, const struct thread_group *group)
 	write_heading(stream, group);
 	if (arrlen(group->processes) > 1)
 		write_processes_of(stream, group);
-	write_cause(stream, &group->threads[0]->crash, group->processes[0]->pid);
+	dump_write_crash(stream, group->threads[0], group->processes[0]->pid);
 	write_progress(stream, &group->threads[0]->progress);
 	dump_write_stack(stream, group->threads[0]);
 }

@@ -112,11 +112,35 @@ static void write_module(FILE *stream, const struct named_frame *named)
 		fprintf(stream, " (via %s)", frame_via_text(frame->via));
 }
 
+static bool is_standard(const struct frame *frame, size_t level)
+{
+	const struct naming *naming = frame->module ? frame->site->naming : NULL;
+	return naming && level < naming->count &&
+	       source_is_standard(&naming->frames[level], lbasename(frame->module->path),
+				  level + 1 < naming->count);
+}
+
+void frames_fold_library(struct frame *frames)
+{
+	vec_each(frame, frames) {
+		frame->folds_library = !frame->variables;
+		bool inside =
+			!frame->variables && frame < &arrlast(frames) && is_standard(frame + 1, 0);
+		const struct naming *naming = frame->site->naming;
+		for (size_t level = 0; inside && (!level || level < naming->count); level++)
+			inside = is_standard(frame, level);
+		frame->is_plumbing |= inside;
+	}
+}
+
 void frame_write_text(FILE *stream, const struct frame *frame, const struct frame_columns *columns)
 {
 	struct named_frame named = look_up(frame);
 	for (size_t level = 0; level <= named.inlined; level++) {
 		bool inlined = level < named.inlined;
+		if (frame->folds_library && is_standard(frame, level) &&
+		    is_standard(frame, level + 1))
+			continue;
 		SCOPED(free_pointer) char *name = name_text(&named, level);
 		SCOPED(free_pointer) char *source = source_text(&named, level);
 		fprintf(stream, "%*s%-*s ", columns->index, "", columns->pc,

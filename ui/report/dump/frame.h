@@ -16,6 +16,10 @@ void frame_columns_fit(struct frame_columns *columns, const struct frame *frame)
 // starts with @columns->index spaces, for the frame's number.
 void frame_write_text(FILE *stream, const struct frame *frame, const struct frame_columns *columns);
 
+// Once the vector @frames is named: of each run in a standard library, keep what the program
+// called.
+void frames_fold_library(struct frame *frames);
+
 // The same as entries of a JSON array, with commas between them.
 void frame_write_json(FILE *stream, const struct frame *frame);
 

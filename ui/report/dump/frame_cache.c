@@ -8,7 +8,7 @@ static bool look_alike(const struct frame *a, const struct frame *b)
 {
 	return a && a->pc.v == b->pc.v && a->site == b->site && a->module == b->module &&
 	       a->via == b->via && a->exact == b->exact && a->is_plumbing == b->is_plumbing &&
-	       a->variables == b->variables;
+	       a->folds_library == b->folds_library && a->variables == b->variables;
 }
 
 struct bytes frame_cache_get(struct frame_cache *cache, const struct frame *frame)

@@ -45,7 +45,7 @@ def test_children_present_and_future(lab, way):
     profile = recording.finish()
     assert profile.time("keep_pool", "start", "busy_worker")
     assert profile.time("keep_pool", "start", "blocked_worker", "pause")
-    assert profile.time("keep_pool", "start", "late_child", "wait4")
+    assert profile.time("keep_pool", "start", "late_child", "waitpid", "wait4")
     assert profile.time("late_child", "start", "late_grandchild") - profile.time("hold") > 100_000
 
 

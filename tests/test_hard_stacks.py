@@ -24,7 +24,8 @@ def test_dump(lab, pose, cc):
         poses.check(lab.dump(target, "--no-lines", "--sampler", sampler).thread(), pose)
 
 
-@pytest.mark.parametrize("deny", [None, pytest.param("perf", marks=pytest.mark.timed)])
+@pytest.mark.timed
+@pytest.mark.parametrize("deny", [None, "perf"])
 @pytest.mark.parametrize("pose", ["signal", "altstack", "deep", "large", "alloca", "deep_read"])
 def test_recording(lab, pose, deny):
     def is_right(profile):

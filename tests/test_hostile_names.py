@@ -24,6 +24,7 @@ def hostile(lab):
     return lab.start(program, "named", os.fsdecode(THREAD)).wait_until_busy()
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("arguments", [["--dump"], ["-d", 0.1], ["-d", 0.1, "--format=folded"]])
 def test_in_text(lab, hostile, arguments):
     def shows_the_name():

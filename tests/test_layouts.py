@@ -92,6 +92,7 @@ def test_two_mappings_show_offset_zero(lab):
     chain.check_dump(lab.dump(target))
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("how", ["perf", "ptrace", "auto"])
 @pytest.mark.parametrize("cc", ["gcc", I386], ids=["x86_64", "i386"])
 def test_every_capture(lab, cc, how):

@@ -14,7 +14,9 @@ from support.terminal import open_view
 def embedding_flags(static):
     def config(*arguments):
         return subprocess.check_output(["/usr/bin/python3-config", *arguments], text=True).split()
-    library = ["-no-pie", f"{config('--configdir')[0]}/libpython3.{DEBIAN.minor}.a", "-lm", "-lz",
+    # Debian's archive of 3.13 lacks the code of its module for SHA-2, which is not used here.
+    library = ["-Wl,--unresolved-symbols=ignore-in-object-files",
+               "-no-pie", f"{config('--configdir')[0]}/libpython3.{DEBIAN.minor}.a", "-lm", "-lz",
                "-lexpat", "-lzstd"] if static else config("--ldflags", "--embed")
     return [*config("--includes"), *library]
 

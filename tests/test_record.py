@@ -93,6 +93,7 @@ def test_the_closing_line_names_the_captures(lab, way):
     assert target.process.poll() is None
 
 
+@pytest.mark.timed
 def test_libunwind_records_too(lab):
     target = lab.start(lab.build("poses.c"), "signal").wait_until_busy()
     profile = lab.record("-p", target.pid, "-d", "0.3", "--sampler=ptrace", "--unwinder=libunwind")
@@ -115,6 +116,7 @@ def test_rate(lab, rate, option):
     assert int(profile.closing["samples"]) == pytest.approx(profile.total * rate / 1e6, rel=0.2)
 
 
+@pytest.mark.timed
 def test_cpu_leaves_out_the_waits(lab):
     target = lab.start(lab.build("parked.c"), 3, 1, "busy").wait_until_blocked(but=1)
     assert lab.record("-p", target.pid, "-d", "0.4").share("park") == pytest.approx(75, abs=1)
@@ -129,6 +131,7 @@ def test_thread_keeps_only_matching_threads_even_new_ones(lab, way):
     assert profile.time("in_lasting_thread") > 0 and "main" not in profile.names
 
 
+@pytest.mark.timed
 def test_text_report_goes_to_a_pipe(lab):
     target = lab.start(lab.build("parked.c"), 3, 1, "busy").wait_until_blocked(but=1)
     result = lab.run("-p", target.pid, "-d", "0.4")

@@ -38,6 +38,7 @@ def with_slow_stops(lab):
                     dawdling(lab, "hold").items() - os.environ.items())
 
 
+@pytest.mark.timed
 @pytest.mark.threaded
 def test_top_and_the_header(lab, parked):
     terminal = open_view(lab, "-p", parked.pid)
@@ -378,11 +379,13 @@ def open_flame(lab, parked, environment):
     return terminal, *wait_for(look, "the boxes")
 
 
+@pytest.mark.timed
 def test_running_and_blocked_time_in_256_colours(lab, parked):
     _, _, running, blocked = open_flame(lab, parked, "TERM=xterm-256color")
     assert running in ORANGES and blocked in BLUES
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("terminal_type", ["xterm", "direct"])
 def test_running_and_blocked_time_in_the_basic_colours(lab, parked, terminal_type):
     (lab.directory / "entry").write_text(DIRECT_COLOR)
@@ -391,6 +394,7 @@ def test_running_and_blocked_time_in_the_basic_colours(lab, parked, terminal_typ
     assert (running, blocked) == (YELLOW, CYAN) and max(used) < 8
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("environment", ["NO_COLOR=1", "TERM=vt100"])
 def test_running_and_blocked_time_without_colours(lab, parked, environment):
     terminal, used, _, _ = open_flame(lab, parked, environment)

@@ -62,7 +62,7 @@ struct error *output_begin(struct output *output)
 	return output->stream ? NULL : cannot_write(output, errno);
 }
 
-// The mask is 0 for a moment, for all threads.
+// The umask can only be read by setting it, which briefly affects all threads.
 static mode_t mode_of_new_file(void)
 {
 	mode_t mask = umask(0);

@@ -20,7 +20,8 @@ static bool may_write(void)
 	struct termios mode;
 	if (tcgetattr(STDERR_FILENO, &mode) < 0)
 		return false;
-	// One that does not control us has no foreground. Out of line mode, a program draws on it.
+	// A terminal that is not our controlling one has no foreground group. One that is not in
+	// canonical mode is being drawn on by a full-screen program.
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 	return (foreground < 0 || foreground == getpgrp()) && mode.c_lflag & ICANON;
 }

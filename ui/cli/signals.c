@@ -107,7 +107,7 @@ bool signal_suspends(int number)
 	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-void signal_suffer(int number)
+void signal_raise_default(int number)
 {
 	sigset_t set;
 	sigemptyset(&set);

@@ -24,13 +24,13 @@ bool signal_ends_run(int number);
 bool signal_suspends(int number);
 
 // Let @number have its usual effect on us, such as a stop, and block it again afterwards.
-void signal_suffer(int number);
+void signal_raise_default(int number);
 
 // Handle SIGTTIN and SIGTTOU on the calling thread. A terminal sends them only if they are
 // unblocked.
 void signals_on_terminal_stop(void (*handler)(int));
 
-// For a thread that has been started by that one.
+// For threads that inherit the mask of one that handles them.
 void signals_block_terminal_stops(void);
 
 // Let all signals have their usual effect again, once no thread of the target can be held.

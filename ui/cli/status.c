@@ -58,6 +58,6 @@ int status_conclude(int status)
 	concluded = true;
 	fflush(NULL);
 	if (status == STATUS_INTERRUPTED)
-		signal_suffer(SIGINT);
+		signal_raise_default(SIGINT);
 	return status_in_shell(status);
 }

@@ -50,7 +50,7 @@ static pid_t *list_family(const struct following *following)
 	return pids;
 }
 
-// We have let go by now, so this is the dump that -p would give.
+// We have detached by now, so this is the dump that -p would give.
 static void dump_hang(struct following *following)
 {
 	pid_t *pids = list_family(following);

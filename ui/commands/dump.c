@@ -104,12 +104,12 @@ static bool sleep_until(int64_t time, int signal_fd)
 		if (signal_ends_run(signal))
 			return false;
 		if (signal == SIGTSTP)
-			signal_suffer(signal);
+			signal_raise_default(signal);
 	} while (clock_now() < time);
 	return true;
 }
 
-// An ID that has gone may pass to a stranger, so only those of the last dump are kept.
+// The PID of a process that has exited may be reused, so only those of the last dump are kept.
 static void renew_pids(struct series *series)
 {
 	const struct snapshot *snapshots = dumper_snapshots(series->latest);

@@ -22,7 +22,7 @@ static bool check_output(struct following *following, struct error *error)
 	return !error;
 }
 
-// A file takes its place at once, so that it can be read as it grows, and outlasts a kill.
+// The file gets its final name at once, so that it can be read as it grows, and survives a kill.
 struct output *following_open_output(struct following *following)
 {
 	struct output *destination = following->destination;
@@ -55,7 +55,7 @@ static void *write_findings(void *argument)
 	return NULL;
 }
 
-static void let_go(struct following *following)
+static void detach(struct following *following)
 {
 	if (!following->follower)
 		return;
@@ -63,12 +63,12 @@ static void let_go(struct following *following)
 	following->stuck |= !follower_stop(TAKE(following->follower), &following->survivors);
 }
 
-// Threads would wait for us while we are stopped, so we let go of them, and attach again after.
+// Threads would wait for us while we are stopped, so we detach, and attach again afterwards.
 static void suspend(struct following *following, int signal)
 {
 	bool attached = following->follower;
-	let_go(following);
-	signal_suffer(signal);
+	detach(following);
+	signal_raise_default(signal);
 	if (!attached || following->stuck)
 		return;
 	pid_t *pids = handles_list_living(following->survivors);
@@ -78,7 +78,7 @@ static void suspend(struct following *following, int signal)
 	arrfree(pids);
 }
 
-// Returns whether it ends the following. A launched program decides that, as under a shell.
+// Returns whether to stop. A launched program gets the signal and decides, as under a shell.
 static bool take_signal(struct following *following)
 {
 	struct caught_signal caught = signals_take(following->signal_fd);
@@ -97,7 +97,7 @@ static void supervise(struct following *following, int64_t deadline)
 		following->timed_out = now >= deadline;
 		if (following->timed_out)
 			return;
-		// Not the signals' descriptor: the SIGCHLD of every stop would wake us through it.
+		// The signalfd is not polled, since the SIGCHLD of every ptrace stop would wake us.
 		struct pollfd done = { following->follower ? follower_fd(following->follower) : -1,
 				       POLLIN, 0 };
 		int64_t interval = now < exit_expected_until ? EXIT_CHECK_INTERVAL : CHECK_INTERVAL;
@@ -106,7 +106,7 @@ static void supervise(struct following *following, int64_t deadline)
 		if (done.revents)
 			exit_expected_until = clock_now() + EXIT_EXPECTED_FOR;
 		if (done.revents || following->output_failed)
-			let_go(following);
+			detach(following);
 		if (take_signal(following))
 			return;
 	}
@@ -135,7 +135,7 @@ static struct error *attach_to_program(void *context, pid_t pid)
 	struct error *error = follower_start(&request, pids, 1, &following->follower);
 	arrfree(pids);
 	if (error)
-		let_go(following);
+		detach(following);
 	return error;
 }
 
@@ -153,7 +153,7 @@ static int start_writer(struct following *following)
 				 STATUS_FAILED);
 }
 
-// A reader that has stopped reading must not make us deaf to Ctrl-C.
+// Ctrl-C must still work when the reader of our output has stopped reading.
 static void await_writer(struct following *following)
 {
 	findings_close(following->request.findings);
@@ -162,7 +162,7 @@ static void await_writer(struct following *following)
 		following->has_writer = pthread_timedjoin_np(following->writer, NULL, &until) != 0;
 		int signal = following->has_writer ? signals_take(following->signal_fd).number : 0;
 		if (signal_ends_run(signal) || signal == SIGTSTP)
-			signal_suffer(signal);
+			signal_raise_default(signal);
 	}
 	uint64_t dropped = findings_count_dropped(following->request.findings);
 	if (descriptor_shortage())
@@ -175,10 +175,10 @@ static void await_writer(struct following *following)
 static void finish(struct following *following)
 {
 	bool launched = following->program.launch.pid;
-	// We are about to end the family, so no orphan may slip away.
+	// The descendants are about to be ended. As a subreaper, we can still find the orphans.
 	if (following->timed_out && launched && following->options->sampling.children)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
-	let_go(following);
+	detach(following);
 	if (launched && !program_is_running(&following->program)) {
 		following->timed_out = false;
 		// The Ctrl-C that ended the program does not ask us to cut the output short.

@@ -18,7 +18,7 @@ struct following {
 	struct resolver resolver;
 	struct follow_request request;
 	struct follower *follower;
-	struct handle *survivors; // A vector, once we have let go.
+	struct handle *survivors; // A vector, once we have detached.
 	struct program program;
 	int signal_fd;
 	bool timed_out; // -d has ended the following.
@@ -34,7 +34,7 @@ struct following {
 };
 
 /**
- * Attach or launch, follow until the end, -d or a signal, let go, and write all findings.
+ * Attach or launch, follow until the end, -d or a signal, detach, and write all findings.
  * With NULL for @calls it looks for crashes. Returns 0, or else the exit status after a message.
  */
 int following_run(struct following *following, const struct options *options,

@@ -72,7 +72,7 @@ void program_wait(struct program *program, int signal_fd)
 		struct caught_signal caught = signals_take(signal_fd);
 		program_forward_signal(program, caught);
 		if (signal_suspends(caught.number))
-			signal_suffer(caught.number);
+			signal_raise_default(caught.number);
 	}
 	int status = reap(program);
 	program->exited = true;

@@ -6,7 +6,8 @@
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
 
-// The recorder that must let go before we are suspended. It is NULL while we hold its lock.
+// The recorder that must release the target before we are suspended. It is NULL while we hold its
+// lock.
 static struct recorder *_Atomic running_recorder;
 
 static void suspend(int number)
@@ -15,7 +16,7 @@ static void suspend(int number)
 	struct recorder *recorder = atomic_exchange(&running_recorder, NULL);
 	if (recorder)
 		recorder_hold(recorder);
-	signal_suffer(number);
+	signal_raise_default(number);
 	if (recorder)
 		recorder_resume(recorder);
 	running_recorder = recorder;

@@ -14,7 +14,8 @@ static char *label_of(const struct thread_snapshot *thread)
 }
 
 // @next is the thread that follows it in its cycle.
-static char *blame_text(const struct thread_snapshot *thread, const struct thread_snapshot *next)
+static char *waited_for_text(const struct thread_snapshot *thread,
+			     const struct thread_snapshot *next)
 {
 	const struct wait *wait = &thread->wait;
 	SCOPED(free_pointer) char *object = wait_object_text(wait);
@@ -60,13 +61,13 @@ static void write_cycle(FILE *stream, const struct thread_snapshot **members)
 		SCOPED(free_pointer) char *label = label_of(*member);
 		const struct thread_snapshot *next =
 			member == &arrlast(members) ? *members : member[1];
-		SCOPED(free_pointer) char *blame = blame_text(*member, next);
+		SCOPED(free_pointer) char *waited_for = waited_for_text(*member, next);
 		fputs("  ", stream);
 		text_print_padded(stream, label, width);
 		fputs((*member)->trace.holds_gil ? "  holds the GIL, and waits for "
 						 : "  waits for ",
 		      stream);
-		text_print(stream, blame);
+		text_print(stream, waited_for);
 		fputc('\n', stream);
 	}
 }
@@ -131,96 +132,97 @@ char *dump_wait_text(const struct thread_snapshot *thread)
 }
 
 // The threads of a group that wait for the same thing.
-struct party {
+struct wait_group {
 	char *object; // "" if it is not known.
 	struct thread_group group;
 	UT_hash_handle hh;
 };
 
 // A hash map, in the order of the lowest IDs.
-static struct party *list_parties(const struct thread_group *group)
+static struct wait_group *list_wait_groups(const struct thread_group *group)
 {
-	struct party *parties = NULL;
+	struct wait_group *wait_groups = NULL;
 	vec_each(thread, group->threads) {
 		SCOPED(free_pointer) char *object = dump_wait_text(*thread);
 		object = object ? object : xstrdup("");
-		struct party *party;
-		HASH_FIND_STR(parties, object, party);
-		if (!party) {
-			party = XCNEW(struct party);
-			party->object = TAKE(object);
-			HASH_ADD_STR(parties, object, party);
+		struct wait_group *waiters;
+		HASH_FIND_STR(wait_groups, object, waiters);
+		if (!waiters) {
+			waiters = XCNEW(struct wait_group);
+			waiters->object = TAKE(object);
+			HASH_ADD_STR(wait_groups, object, waiters);
 		}
-		arrput(party->group.threads, *thread);
+		arrput(waiters->group.threads, *thread);
 	}
-	return parties;
+	return wait_groups;
 }
 
-static void party_destroy(struct party *party)
+static void wait_group_destroy(struct wait_group *waiters)
 {
-	arrfree(party->group.threads);
-	free(party->object);
-	free(party);
+	arrfree(waiters->group.threads);
+	free(waiters->object);
+	free(waiters);
 }
 
-static void write_object(FILE *stream, const char *separator, const struct party *party)
+static void write_object(FILE *stream, const char *separator, const struct wait_group *waiters)
 {
-	if (!party->object[0])
+	if (!waiters->object[0])
 		return;
 	fputs(separator, stream);
-	text_print(stream, party->object);
+	text_print(stream, waiters->object);
 }
 
 void dump_write_common_wait(FILE *stream, const struct thread_group *group)
 {
-	struct party *parties = list_parties(group);
-	if (HASH_COUNT(parties) == 1)
-		write_object(stream, ", ", parties);
-	hash_release(parties, party_destroy);
+	struct wait_group *wait_groups = list_wait_groups(group);
+	if (HASH_COUNT(wait_groups) == 1)
+		write_object(stream, ", ", wait_groups);
+	hash_release(wait_groups, wait_group_destroy);
 }
 
-static void write_party(FILE *stream, const struct party *party, bool with_object)
+static void write_party(FILE *stream, const struct wait_group *waiters, bool with_object)
 {
-	fputs(arrlen(party->group.threads) == 1 ? "  thread " : "  threads ", stream);
-	thread_group_write_ids(stream, &party->group);
+	fputs(arrlen(waiters->group.threads) == 1 ? "  thread " : "  threads ", stream);
+	thread_group_write_ids(stream, &waiters->group);
 	if (with_object)
-		write_object(stream, ": ", party);
+		write_object(stream, ": ", waiters);
 	fputc('\n', stream);
 }
 
 void dump_write_members(FILE *stream, const struct thread_group *group)
 {
-	struct party *parties = list_parties(group);
-	hash_each(party, parties)
-		write_party(stream, party, HASH_COUNT(parties) > 1);
-	hash_release(parties, party_destroy);
+	struct wait_group *wait_groups = list_wait_groups(group);
+	hash_each(waiters, wait_groups)
+		write_party(stream, waiters, HASH_COUNT(wait_groups) > 1);
+	hash_release(wait_groups, wait_group_destroy);
 }
 
 // Of the threads whose wait is of @kind, or with WAIT_UNKNOWN of all that wait.
-static struct party *list_waiters(const struct snapshot *snapshot, enum wait_kind kind)
+static struct wait_group *list_waiters(const struct snapshot *snapshot, enum wait_kind kind)
 {
 	struct thread_group group = { 0 };
 	vec_each(thread, snapshot->threads) {
 		if (thread->wait.kind && (!kind || thread->wait.kind == kind))
 			arrput(group.threads, thread);
 	}
-	struct party *parties = list_parties(&group);
+	struct wait_group *wait_groups = list_wait_groups(&group);
 	arrfree(group.threads);
-	return parties;
+	return wait_groups;
 }
 
 void dump_write_futexes(FILE *stream, const struct snapshot *snapshot)
 {
-	struct party *parties = snapshot->is_stuck ? NULL : list_waiters(snapshot, WAIT_FUTEX);
+	struct wait_group *wait_groups =
+		snapshot->is_stuck ? NULL : list_waiters(snapshot, WAIT_FUTEX);
 	const char *heading = "\nFutexes that several threads wait on; they record no owner\n";
-	hash_each(party, parties) {
-		if (arrlen(party->group.threads) < 2)
+	hash_each(waiters, wait_groups) {
+		if (arrlen(waiters->group.threads) < 2)
 			continue;
 		fputs(heading, stream);
 		heading = "";
-		write_party(stream, party, true);
+		write_party(stream, waiters, true);
 	}
-	hash_release(parties, party_destroy);
+	hash_release(wait_groups, wait_group_destroy);
 }
 
 static void write_stuck(FILE *stream, const struct snapshot *snapshot)
@@ -228,10 +230,10 @@ static void write_stuck(FILE *stream, const struct snapshot *snapshot)
 	fprintf(stream, "\nSTUCK for good: in process %d ", snapshot->pid);
 	text_print(stream, snapshot->name.text);
 	fputs(", no thread is left to wake another; only a signal can\n", stream);
-	struct party *parties = list_waiters(snapshot, WAIT_UNKNOWN);
-	hash_each(party, parties)
-		write_party(stream, party, true);
-	hash_release(parties, party_destroy);
+	struct wait_group *wait_groups = list_waiters(snapshot, WAIT_UNKNOWN);
+	hash_each(waiters, wait_groups)
+		write_party(stream, waiters, true);
+	hash_release(wait_groups, wait_group_destroy);
 }
 
 void dump_write_deadlocks(FILE *stream, struct dump dump)

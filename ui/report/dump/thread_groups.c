@@ -79,11 +79,11 @@ static int compare_groups(const void *left, const void *right)
 	return order ? order : COMPARE(a->threads[0]->tid, b->threads[0]->tid);
 }
 
-// An array with an empty group for each thread, which says what it is to blame for.
-static struct thread_group *find_culprits(const struct snapshot *snapshot)
+// An array with an empty group for each thread, which says whether others wait for it.
+static struct thread_group *find_lock_holders(const struct snapshot *snapshot)
 {
 	const struct thread_snapshot *threads = snapshot->threads;
-	struct thread_group *culprits = XCNEWVEC(struct thread_group, arrlenu(threads));
+	struct thread_group *holders = XCNEWVEC(struct thread_group, arrlenu(threads));
 	vec_each(thread, threads) {
 		const struct wait *wait = &thread->wait;
 		const struct thread_snapshot *owner =
@@ -91,25 +91,25 @@ static struct thread_group *find_culprits(const struct snapshot *snapshot)
 				? snapshot_find_thread(snapshot, wait->owner)
 				: NULL;
 		if (owner && owner != thread)
-			culprits[owner - threads].waiters++;
+			holders[owner - threads].waiters++;
 	}
 	vec_each(deadlock, snapshot->deadlocks) {
 		vec_each(tid, deadlock->tids) {
 			const struct thread_snapshot *member = snapshot_find_thread(snapshot, *tid);
 			if (member)
-				culprits[member - threads].deadlocked = true;
+				holders[member - threads].deadlocked = true;
 		}
 	}
-	return culprits;
+	return holders;
 }
 
 static struct thread_group *list_groups(const struct snapshot *snapshot)
 {
-	struct thread_group *culprits = find_culprits(snapshot);
+	struct thread_group *holders = find_lock_holders(snapshot);
 	struct thread_group *groups = NULL;
 	const struct thread_snapshot **others = NULL;
 	vec_each(thread, snapshot->threads) {
-		struct thread_group *own = &culprits[thread - snapshot->threads];
+		struct thread_group *own = &holders[thread - snapshot->threads];
 		if (own->deadlocked || own->waiters) {
 			arrput(own->threads, thread);
 			arrput(groups, *own);
@@ -117,7 +117,7 @@ static struct thread_group *list_groups(const struct snapshot *snapshot)
 			arrput(others, thread);
 		}
 	}
-	free(culprits);
+	free(holders);
 	vec_sort(others, compare_threads);
 	vec_each(thread, others) {
 		if (thread == others || compare_stacks(thread[-1], *thread, false) != 0)

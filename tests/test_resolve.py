@@ -39,6 +39,8 @@ def test_commas_and_options_after_addresses(lab):
     assert len(expected.splitlines()) == 3
     assert lab.run("10,0x20,", "--resolve", path, "30", "--json").stdout == expected
     assert lab.run("--json", "--resolve", path, input="10, 0x20,\n30").stdout == expected
+    pasted = "10\r  #0  0x5520 ??  [libinner.so+0x20]\r30"
+    assert lab.run("--json", "--resolve", path, input=pasted).stdout == expected
 
 
 @pytest.mark.parametrize("given, module, same", [

@@ -153,7 +153,8 @@ static struct error *resolve_input(struct resolution *resolution)
 	for (int next = 0; next != EOF && !error;) {
 		vec_clear(line);
 		// A very long line is taken in pieces, between two addresses.
-		while ((next = getchar()) != EOF && next != '\n' && arrlen(line) < 2 * MAX_LINE &&
+		while ((next = getchar()) != EOF && next != '\n' && next != '\r' &&
+		       arrlen(line) < 2 * MAX_LINE &&
 		       (arrlen(line) < MAX_LINE || !strchr(" \t,", next)))
 			arrput(line, next ? (char)next : '?');
 		arrput(line, '\0');

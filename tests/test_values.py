@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -43,6 +44,23 @@ def test_an_argument_is_taken_from_the_call_unless_it_came_one_of_two_ways(lab):
     assert variables(thread, "forgetful")["passed"] == "5"
     assert variables(thread, "jumped_to")["changed"] == "1008"
     assert variables(thread, "jumped_to_twice")["ambiguous"] == "<optimised out>"
+
+
+def test_a_register_that_the_callee_may_overwrite_is_not_read(lab):
+    target = lab.start(lab.build("values_in_motion.c", "-O0"), "block").wait_until_blocked()
+    assert variables(dump_locals(lab, target).thread(), "block")["scratch"] == "<not saved>"
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_no_value_is_wrong_while_a_frame_is_set_up_or_taken_down(lab, cc, level):
+    target = lab.start(lab.build("values_in_motion.c", level, cc=cc))
+    result = lab.run("--dump", "--json", "--locals", "--sampler=ptrace", "--timeout=60",
+                     "--repeat=100", "-d", "1ms", "-p", target.pid)
+    seen = {each.get("value") for line in result.stdout.splitlines()
+            for frame in json.loads(line)["processes"][0]["threads"][0]["frames"]
+            for each in frame.get("arguments", []) if each["name"] == "steady"}
+    assert seen - {None} == {"1234567"}
 
 
 @on(NATIVE + FOREIGN)
@@ -101,6 +119,24 @@ def test_a_separate_compressed_debug_file(lab):
     values.check(thread)
     # The C library's is large, and so is inflated in another way.
     assert variables(thread, "__libc_start_call_main")["argc"] == "2"
+
+
+@needs_kernel_cores
+def test_damaged_dwarf(lab):
+    program = lab.directory / "damaged"
+    sound = lab.build("values.c").read_bytes()
+    program.write_bytes(sound)
+    program.chmod(0o755)
+    core = crash(lab, X86_64, program, "crash")
+    listing = subprocess.check_output(["readelf", "-SW", program], text=True)
+    sections = re.findall(r"\.debug_(?:info|abbrev|loclists) +\w+ +\w+ (\w+) (\w+)", listing)
+    for seed in range(24):
+        chance, damaged = random.Random(seed), bytearray(sound)
+        start, size = (int(number, 16) for number in sections[seed % 3])
+        for _ in range(8):
+            damaged[start + chance.randrange(size)] = chance.randrange(256)
+        program.write_bytes(damaged)
+        assert dump_core(lab, core, "--locals").thread()["end"] == "complete", seed
 
 
 @needs_kernel_cores

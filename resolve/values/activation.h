@@ -12,6 +12,7 @@ struct activation {
 	Dwarf_Die function;
 	uint64_t bias; // DWARF address + bias = address in the process.
 	uint64_t pc; // A DWARF address, inside the instruction.
+	int64_t deadline; // For the reading of its variables.
 	bool exact; // It was interrupted, and is not in a call.
 	Dwarf_Die called_at; // The site in @caller, if this has left by a tail call. Else empty.
 };

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
 #define MAX_NESTING 64
@@ -124,7 +125,8 @@ struct search {
 // False if some tail call cannot be followed.
 static bool visit(struct search *search, Dwarf_Die *function)
 {
-	if (++search->visits > MAX_VISITS || !lists_tail_calls(function))
+	if (++search->visits > MAX_VISITS || clock_now() > search->callee->deadline ||
+	    !lists_tail_calls(function))
 		return false;
 	if (function->addr == search->callee->function.addr) {
 		*search->found = search->path;

@@ -74,8 +74,9 @@ bool locals_read(const struct trace *trace, struct namer *namer, int64_t deadlin
 		if (index == arrlenu(state->frames))
 			continue;
 		struct activation *activation = &activations[count];
-		*activation =
-			(struct activation){ .thread = state, .frame = &state->frames[index] };
+		*activation = (struct activation){ .thread = state,
+						   .deadline = deadline,
+						   .frame = &state->frames[index] };
 		activate(activation, frame, namer);
 		if (count && index == next && activation->source && !frame->exact)
 			activations[count - 1].caller = activation;

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/values/prologue.h"
@@ -67,7 +68,10 @@ static void add_variable(struct listing *listing, Dwarf_Die *die)
 		.depth = listing->depth,
 		.is_argument = is_argument,
 	};
-	read_value(listing, die, &variable);
+	if (clock_now() <= listing->activation->deadline)
+		read_value(listing, die, &variable);
+	if (!variable.value && clock_now() > listing->activation->deadline)
+		variable.missing = MISSING_LATE;
 	arrput(listing->variables, variable);
 }
 

@@ -8,6 +8,7 @@
 #define MISSING_NOT_CAPTURED "not captured" // It has one, in a register or memory that we lack.
 #define MISSING_NOT_SAVED "not saved" // It was in a register that the callee may overwrite.
 #define MISSING_NOT_STORED "not set" // Its place in the frame holds something else.
+#define MISSING_LATE "not read in time"
 #define MISSING_UNSUPPORTED "not supported"
 
 struct variable {

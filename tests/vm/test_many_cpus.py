@@ -13,6 +13,8 @@ LARGE = Platform("128-cpus", "ppc64le", "power9", "powerpc64le-linux-gnu-gcc", "
 RECORD = "--cpu", "--no-lines", "--sampler=perf"
 WHOLE_STACK = "obey", "under_buffer", "spin"
 
+pytestmark = pytest.mark.timed  # 64 emulated CPUs need the real ones to themselves.
+
 
 @pytest.fixture(scope="module", params=[LARGE], ids=[LARGE.name])
 def booted(request, tmp_path_factory):

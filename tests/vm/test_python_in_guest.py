@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.python import assert_stacks_agree, by_runtime_name, short_names
+from support.retries import retry_until
 
 pytestmark = pytest.mark.needs_python
 
@@ -39,5 +40,9 @@ def test_running_threads_and_the_gil(machine):
     threads = by_runtime_name(machine.dump(pid, "--no-lines").process)
     for number in range(3):
         assert "run" in short_names(threads[f"worker-{number}"])
-    profile = machine.record("-p", pid, "-d", 2, "--no-lines")
-    assert profile.time("compute") > profile.time("compute", "[waiting for the GIL]") > 0
+
+    # An emulated stop is slow, so the budget for stops allows only a few.
+    def ran_and_waited():
+        profile = machine.record("-p", pid, "-d", 2, "--no-lines")
+        return profile.time("compute") > profile.time("compute", "[waiting for the GIL]") > 0
+    retry_until(ran_and_waited, "samples of both running and waiting")

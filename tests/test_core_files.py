@@ -85,7 +85,8 @@ def test_text(lab):
     assert re.fullmatch(r"process \d+ crashes  4 threads  4 stacks complete", lines[1])
     assert re.fullmatch(r"Thread \d+: crashed with SIGSEGV", lines[3])
     assert lines[4] == "  cause: address not mapped (SEGV_MAPERR), fault address 0x0"
-    assert re.search(rf"#0 .* leaf\+0x0/0x\w+ +crashes.c:{FROM_MAIN[0][2]} ", lines[5])
+    assert lines[5] == "  the address: near null"
+    assert re.search(rf"#0 .* leaf\+0x0/0x\w+ +crashes.c:{FROM_MAIN[0][2]} ", lines[6])
     assert "2 threads: sleeping in read" in lines
     assert build_id(program) in text
     assert "secret" not in text + json.dumps(dump_core(lab, core).json)

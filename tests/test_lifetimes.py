@@ -117,7 +117,7 @@ def is_whole_recording(output):
 @pytest.mark.parametrize("arguments, argument, is_whole", [
     (["-F", 999, "--format", "folded"], "", is_whole_recording),
     (["--trace", "exit_group"], "", lambda output: output.count("work_0000") == 8),
-    (["--dump"], "crash", lambda output: output.count("work_0000") == 8),
+    (["--dump"], "crash", lambda output: len(re.findall(r"work_0000\d\+", output)) == 8),
 ], ids=["record", "trace", "crash"])
 def test_a_real_shortage_of_descriptors_is_reported_as_that(lab, arguments, argument, is_whole):
     programs = make_programs(lab.directory, 8)

@@ -24,7 +24,7 @@ setInterval(() => JSON.stringify(Array(2000).fill(fib(24))), 0);
 
 def assert_agrees_with_eu_stack(lab, target):
     """For an idle process: the same addresses, and the same name wherever both have one."""
-    dump = lab.dump(target, "--no-lines")
+    dump = lab.dump(target, "--no-lines", "--frames", "native")
     assert dump.status == 0
     listing = subprocess.run(["eu-stack", "-p", str(target.pid)], capture_output=True, text=True)
     threads = dict(re.findall(r"TID (\d+):\n((?:#.*\n)+)", listing.stdout))
@@ -82,7 +82,7 @@ def test_idle_python(lab):
 @pytest.mark.parametrize("deny", [None, "perf"])
 def test_busy_python(lab, deny):
     target = lab.start("/usr/bin/python3", "-c", PYTHON).wait_until_busy()
-    profile = lab.record("-p", target.pid, "-d", 0.7, "-F", 999, deny=deny)
+    profile = lab.record("-p", target.pid, "-d", 0.7, "-F", 999, "--frames", "native", deny=deny)
     assert profile.closing["complete"] == "100"
     assert profile.time("_PyEval_EvalFrameDefault") >= 0.99 * profile.attributed
 

@@ -116,7 +116,8 @@ static uint32_t id_before_robust_list(const struct futex *futex, uint64_t head)
 {
 	uint32_t tid = futex_read_fields(futex, head - (is_wide(futex) ? 16 : 4), 1).at[0];
 	uint64_t entry = futex_read_pointer(futex, head) & ~1ULL;
-	uint32_t word = futex_read_fields(futex, entry - -list_offset(futex), 1).at[0];
+	int64_t to_mutex = (int32_t)list_offset(futex);
+	uint32_t word = futex_read_fields(futex, entry + (uint64_t)to_mutex, 1).at[0];
 	return entry == head || (word & FUTEX_TID_MASK) == tid ? tid : 0;
 }
 

@@ -84,7 +84,7 @@ int main()
 	pthread_barrier_init(&all_named, nullptr, count + 1);
 	for (long which = 0; which < count; which++) {
 		pthread_t thread;
-		pthread_create(&thread, nullptr, run, (void *)which);
+		pthread_create(&thread, nullptr, run, (void *)which); // NOLINT(*-int-to-ptr)
 	}
 	pthread_barrier_wait(&all_named);
 	announce_ready();

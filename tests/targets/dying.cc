@@ -69,8 +69,8 @@ DISTINCT static void die(const char *how)
 		*pointer = 1;
 	} else if (is("null") || is("unmapped") || is("constant")) {
 		// NOLINTNEXTLINE(performance-no-int-to-ptr)
-		pointer = is("constant") ? const_cast<char *>("text")
-					 : reinterpret_cast<char *>(is("null") ? 24 : 0x12340000);
+		auto *nowhere = reinterpret_cast<char *>(is("null") ? 24 : 0x12340000);
+		pointer = is("constant") ? const_cast<char *>("text") : nowhere;
 		*pointer = 1;
 	} else if (is("nested") || is("abort-in-catch")) {
 		handle(!is("nested"));

@@ -79,7 +79,7 @@ static void load(void *context)
 	struct source_file *file = context;
 	const char *recorded = file->line->file;
 	struct file_view view = image_copy_view(file->origin);
-	SCOPED(close_fd) int root_fd = view.root_fd;
+	SCOPED(close_fd) int root_fd __attribute__((unused)) = view.root_fd;
 	if (recorded[0] == '/' && (try_path(file, view, recorded) ||
 				   try_path(file, (struct file_view){ -1, view.user }, recorded)))
 		return;

@@ -56,6 +56,7 @@ static void fold_stacks(struct profile *profile, size_t bytes)
 		thread->status.stack = stack_successor(thread->status.stack);
 	vec_each(summary, profile->tasks)
 		summary->stack = stack_successor(summary->stack);
+	stall_list_follow_stacks(&profile->stalls);
 	stack_table_unpin(&profile->stacks, pin);
 }
 
@@ -140,8 +141,8 @@ static void read_charges(struct profile *profile, const struct batch *batch)
 	vec_each(defined, batch->charges) {
 		struct profile_thread *thread = threads_find(profile->threads, defined->thread);
 		struct charge charge = { thread ? defined->thread : OTHER_THREADS,
-					 profile->epoch_stacks[defined->stack - 1],
-					 defined->weight };
+					 profile->epoch_stacks[defined->stack - 1], defined->weight,
+					 defined->span };
 		if (thread)
 			time_sums_add(&thread->in_batch, &charge);
 		time_sums_add(&profile->sums, &charge);
@@ -152,6 +153,27 @@ static void read_charges(struct profile *profile, const struct batch *batch)
 	}
 	history_add(&profile->history, profile->stats.elapsed, &batch->stats, charges);
 	threads_update_loads(profile->threads, profile->stats.elapsed, batch->stats.elapsed);
+}
+
+static void read_stalls(struct profile *profile, const struct batch *batch)
+{
+	struct stall *stalls = NULL;
+	vec_each(defined, batch->stalls) {
+		struct wait wait =
+			read_wait(profile, batch, defined->wait, &profile->stalls.strings);
+		struct stall stall = {
+			.kind = defined->kind,
+			.is_open = defined->is_open,
+			.span = defined->span,
+			.thread = stalled_thread_of(profile->threads, defined->thread, 0),
+			.stack = profile->epoch_stacks[defined->stack - 1],
+			.wait = wait,
+			.holder = stalled_thread_of(profile->threads, defined->holder, wait.owner),
+			.held = defined->held
+		};
+		arrput(stalls, stall);
+	}
+	stall_list_add(&profile->stalls, stalls, profile->history);
 }
 
 void profile_add(struct profile *profile, struct batch *batch)
@@ -167,10 +189,11 @@ void profile_add(struct profile *profile, struct batch *batch)
 	if (batch->lists_tasks)
 		read_tasks(profile, batch);
 	read_charges(profile, batch);
-	if (threads_drop_ended(profile->threads, PROFILE_MAX_ENDED))
-		merge_entries(profile);
 	profile->stats = batch->stats;
 	stats_copy_strings(&profile->stats, &profile->sites.strings);
+	read_stalls(profile, batch);
+	if (threads_drop_ended(profile->threads, PROFILE_MAX_ENDED))
+		merge_entries(profile);
 	batch_release(batch);
 }
 
@@ -187,6 +210,7 @@ void profile_reset(struct profile *profile)
 	vec_each(past, profile->history)
 		arrfree(past->charges);
 	hash_release(profile->entries, free);
+	stall_list_reset(&profile->stalls);
 	profile->reset_at = profile->stats.elapsed;
 }
 
@@ -200,5 +224,6 @@ void profile_release(struct profile *profile)
 	arrfree(profile->tasks);
 	strings_release(&profile->thread_strings);
 	hash_release(profile->entries, free);
+	stall_list_release(&profile->stalls);
 	history_release(&profile->history);
 }

@@ -3,6 +3,7 @@
 
 #include "sampler/profile/history.h"
 #include "sampler/profile/stack_table.h"
+#include "sampler/profile/stalls.h"
 #include "sampler/profile/threads.h"
 
 #define PROFILE_KEPT_BYTES ((size_t)48 << 20) // Of stacks, when an epoch begins.
@@ -34,6 +35,7 @@ struct profile {
 	struct task_summary *tasks; // A vector.
 	struct profile_entry *entries; // A hash map.
 	struct past_batch *history; // A vector, oldest first.
+	struct stall_list stalls;
 	int64_t reset_at;
 	struct time_sums sums; // A reset leaves these.
 	struct recording_stats stats;

@@ -23,12 +23,15 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile)
 	arrsetcap(snapshot->charges[WINDOW_WHOLE], HASH_COUNT(profile->entries));
 	hash_each(entry, profile->entries)
 		arrput(snapshot->charges[WINDOW_WHOLE],
-		       ((struct charge){ (uint32_t)entry->key.thread, entry->key.stack,
-					 entry->weight }));
+		       ((struct charge){ (uint32_t)entry->key.thread,
+					 entry->key.stack,
+					 entry->weight,
+					 { 0 } }));
 	vec_each(thread, profile->threads)
 		arrput(snapshot->threads, *thread);
 	vec_each(summary, profile->tasks)
 		arrput(snapshot->tasks, *summary);
+	snapshot->stalls = stall_list_copy(&profile->stalls, &snapshot->strings);
 	threads_copy_strings(snapshot->threads, &snapshot->strings);
 	return snapshot;
 }
@@ -47,6 +50,7 @@ void profile_snapshot_drop(struct profile_snapshot *snapshot)
 	arrfree(snapshot->charges[WINDOW_WHOLE]);
 	arrfree(snapshot->threads);
 	arrfree(snapshot->tasks);
+	stalls_free(snapshot->stalls);
 	strings_release(&snapshot->strings);
 	stack_table_unpin(&snapshot->profile->stacks, snapshot->pin);
 	free(snapshot);

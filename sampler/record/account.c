@@ -12,12 +12,15 @@ void account_charge(struct account *account, const struct stack *stack, int64_t 
 	struct weight weight = { cpu, accounting->cpu_only ? cpu : cpu + other };
 	if (!weight.wall)
 		return;
+	struct span span = { account->until - weight.wall, account->until };
 	struct charge *last = arrlen(accounting->charges) ? &arrlast(accounting->charges) : NULL;
 	if (last && last->thread == account->thread && last->stack == stack) {
 		last->weight.cpu += weight.cpu;
 		last->weight.wall += weight.wall;
+		last->span = span_union(last->span, span);
 	} else {
-		arrput(accounting->charges, ((struct charge){ account->thread, stack, weight }));
+		arrput(accounting->charges,
+		       ((struct charge){ account->thread, stack, weight, span }));
 	}
 }
 

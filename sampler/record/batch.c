@@ -14,6 +14,7 @@ void batch_release(struct batch *batch)
 	arrfree(batch->stacks);
 	arrfree(batch->threads);
 	arrfree(batch->charges);
+	arrfree(batch->stalls);
 	arrfree(batch->tasks);
 }
 

@@ -4,11 +4,19 @@
  * A batch stands alone: it owns its strings, and refers to everything else by number. Numbers count
  * from 1 in the order of definition, and 0 means none. Those of modules and waits hold for one
  * batch, those of sites and stacks for an epoch, and those of threads and processes for good.
+ *
+ * Spans count from the start of the recording, and none is empty. A charge's weight is spread
+ * evenly over its span. A long wait has its exact span, in one charge for each batch that it lasts
+ * through. Short runs and waits that take turns are summed, so the spans of a thread's charges may
+ * overlap. Charges are in no order. Most come in the batch in which they end, or in the next; but
+ * time whose stack is not known yet, such as the last period of CPU time before a sleep, may come
+ * at any time.
  */
 #pragma once
 
 #include "sampler/capture/method.h"
-#include "sampler/record/stacks.h"
+#include "sampler/record/activity.h"
+#include "sampler/record/span.h"
 #include "sampler/target/task.h"
 
 struct weight {
@@ -20,7 +28,16 @@ struct charge {
 	uint32_t thread; // Unlike a thread ID, never used twice.
 	const struct stack *stack;
 	struct weight weight;
+	struct span span; // In the recorder, by CLOCK_MONOTONIC. All zeros in a sum.
 };
+
+// The part of a @weight with that @span which lies within @range.
+static inline struct weight weight_within(struct weight weight, struct span span, struct span range)
+{
+	int64_t cpu = span_part_within(span, weight.cpu, range);
+	return (struct weight){ cpu,
+				cpu + span_part_within(span, weight.wall - weight.cpu, range) };
+}
 
 struct thread_status {
 	uint32_t thread;
@@ -50,6 +67,7 @@ struct recording_stats {
 	pid_t pid; // Of the same.
 	int64_t started_at; // By CLOCK_REALTIME.
 	int64_t period; // Between samples.
+	int64_t shortest_stall; // That batches report. 0 if they report none.
 	size_t processes; // Those that have ended count too.
 	int64_t elapsed;
 	uint64_t samples; // A blocked thread counts once a period, though its stack is taken once.
@@ -107,6 +125,19 @@ struct batch_tasks {
 struct batch_charge {
 	uint32_t thread, stack;
 	struct weight weight;
+	struct span span;
+};
+
+// It has no weight: its time is in the charges too.
+struct batch_stall {
+	uint32_t thread;
+	enum activity kind; // ACTIVITY_RUNNING for a busy stretch. Never ACTIVITY_IDLE.
+	bool is_open; // It goes on, so the next batch has it again, with the same start.
+	struct span span;
+	uint32_t stack; // Never 0.
+	uint32_t wait; // With its owner; or 0.
+	uint32_t holder; // That owner's thread, if it is recorded; or 0.
+	struct span held; // The part of @span that is the owner's. All zeros if there is none.
 };
 
 // Zero-initialise it.
@@ -121,6 +152,7 @@ struct batch {
 	struct batch_stack *stacks;
 	struct batch_thread *threads; // Those that live, and those that have just ended.
 	struct batch_charge *charges;
+	struct batch_stall *stalls;
 	struct batch_tasks *tasks; // With @lists_tasks, they replace those of earlier batches.
 	bool lists_tasks;
 	struct recording_stats stats;

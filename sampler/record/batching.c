@@ -66,6 +66,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	struct recording_stats stats = take_stats(recording, now);
 	stats.elapsed = now - table->begun_at;
 	stats.finished = last;
+	recording->encoder.origin = table->begun_at;
 	struct batch batch =
 		batch_encode(&recording->encoder, recording->accounting.charges, threads, stats);
 	if (!last)

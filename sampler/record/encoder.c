@@ -68,6 +68,20 @@ static uint32_t define_stack(struct encoder *encoder, struct batch *batch,
 	return *number = ++encoder->stacks.count;
 }
 
+static int64_t round_time(const struct encoder *encoder, int64_t time)
+{
+	return (MAX(time - encoder->origin, 0) + SPAN_GRAIN / 2) / SPAN_GRAIN * SPAN_GRAIN;
+}
+
+// No span may be empty, nor end after its batch.
+static struct span encode_span(const struct encoder *encoder, const struct batch *batch,
+			       struct span span)
+{
+	int64_t last = batch->stats.elapsed / SPAN_GRAIN * SPAN_GRAIN;
+	int64_t end = MAX(MIN(round_time(encoder, span.end), last), SPAN_GRAIN);
+	return (struct span){ MIN(round_time(encoder, span.start), end - SPAN_GRAIN), end };
+}
+
 struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 			  const struct thread_status *threads, struct recording_stats stats)
 {
@@ -88,7 +102,8 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	vec_each(charge, charges) {
 		uint32_t stack = define_stack(encoder, &batch, charge->stack);
 		arrput(batch.charges,
-		       ((struct batch_charge){ charge->thread, stack, charge->weight }));
+		       ((struct batch_charge){ charge->thread, stack, charge->weight,
+					       encode_span(encoder, &batch, charge->span) }));
 	}
 	return batch;
 }

@@ -13,6 +13,7 @@ struct numbering {
 struct encoder {
 	struct numbering sites, stacks;
 	bool epoch_begun;
+	int64_t origin; // The start of the recording. Set it for each batch.
 };
 
 // From the vectors @charges and @threads.

@@ -62,7 +62,8 @@ static void add_line(struct batch *batch, char *line)
 	struct weight weight = { .wall = next_number(&line) * MILLISECOND };
 	weight.cpu = next_number(&line) * MILLISECOND;
 	uint32_t stack = define_stack(batch, next_word(&line));
-	arrput(batch->charges, ((struct batch_charge){ status.thread, stack, weight }));
+	arrput(batch->charges,
+	       ((struct batch_charge){ status.thread, stack, weight, { 0, SECOND } }));
 }
 
 int main(int argc, char **argv)

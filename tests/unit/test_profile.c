@@ -39,7 +39,8 @@ static void charge_stack(struct batch *batch, const char *root, int64_t time)
 	arrput(batch->frames, (uint32_t)arrlenu(batch->sites));
 	arrput(batch->stacks, (struct batch_stack){ .depth = DEPTH });
 	arrput(batch->charges,
-	       ((struct batch_charge){ 1, (uint32_t)arrlenu(batch->stacks), { time, time } }));
+	       ((struct batch_charge){
+		       1, (uint32_t)arrlenu(batch->stacks), { time, time }, { 0, SPAN_GRAIN } }));
 }
 
 // Each stack is new, has 1 ms, and has a root such as "light 2.511".

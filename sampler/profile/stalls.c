@@ -1,0 +1,231 @@
+#include "sampler/profile/stalls.h"
+
+#include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "sampler/profile/stack_table.h"
+
+#define PRUNE_AT (4 * (size_t)STALLS_KEPT)
+
+struct stalled_thread stalled_thread_of(struct profile_thread *threads, uint32_t number, pid_t id)
+{
+	const struct profile_thread *thread = threads_find(threads, number);
+	if (!thread)
+		return (struct stalled_thread){ .tid = id };
+	const struct thread_status *status = &thread->status;
+	return (struct stalled_thread){ number, status->pid, status->tid, status->name };
+}
+
+// The order does not depend on addresses, so that a file gives what its recording gave.
+static int compare_shares(const void *left, const void *right)
+{
+	const struct stall_share *a = left;
+	const struct stall_share *b = right;
+	return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->first_at, b->first_at);
+}
+
+// Keep the stacks at evenly spaced points of the time. Keeping the heaviest would favour some.
+static void thin_shares(struct stall_share **shares)
+{
+	int64_t total = 0;
+	vec_each(share, *shares)
+		total += share->time;
+	int64_t step = total / (STALL_MAX_SHARES / 2) + 1;
+	int64_t carried = 0;
+	size_t kept = 0;
+	vec_each(share, *shares) {
+		carried += share->time;
+		share->time = (carried + step / 2) / step * step;
+		carried -= share->time;
+		if (share->time)
+			(*shares)[kept++] = *share;
+	}
+	arrsetlen(*shares, kept);
+}
+
+static void add_share(struct stall_share **shares, struct stall_share added)
+{
+	vec_each(share, *shares) {
+		if (share->stack == added.stack && share->activity == added.activity) {
+			share->time += added.time;
+			return;
+		}
+	}
+	if (arrlen(*shares) == STALL_MAX_SHARES)
+		thin_shares(shares);
+	arrput(*shares, added);
+}
+
+// The thread whose time explains @stall, or 0.
+static uint32_t culprit_of(const struct stall *stall)
+{
+	return stall->kind == ACTIVITY_RUNNING ? stall->thread.number : stall->holder.number;
+}
+
+static void add_charges(struct stall *stall, const struct past_batch *batch)
+{
+	bool busy = stall->kind == ACTIVITY_RUNNING;
+	struct span range = busy ? stall->span : stall->held;
+	vec_each(charge, batch->charges) {
+		if (charge->thread != culprit_of(stall))
+			continue;
+		struct stall_share share = {
+			charge->stack, stack_activity(charge->stack, charge->weight.cpu),
+			weight_within(charge->weight, charge->span, range).wall, charge->span.start
+		};
+		// Idle waits lie before and after a busy stretch, even if their span reaches into
+		// it.
+		if (share.time > 0 && !(busy && share.activity == ACTIVITY_IDLE))
+			add_share(&stall->meanwhile, share);
+	}
+}
+
+// Of the vector @open, which is sorted by thread, the one that @stall continues; or NULL.
+static struct stall *find_earlier(struct stall *open, const struct stall *stall)
+{
+	size_t low = 0;
+	for (size_t high = arrlenu(open); low < high;) {
+		size_t middle = (low + high) / 2;
+		if (open[middle].thread.number < stall->thread.number)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < arrlenu(open) && open[low].thread.number == stall->thread.number; low++) {
+		if (open[low].kind == stall->kind && open[low].span.start == stall->span.start &&
+		    culprit_of(&open[low]) == culprit_of(stall) &&
+		    open[low].held.start == stall->held.start)
+			return &open[low];
+	}
+	return NULL;
+}
+
+// A stall may outlast the history, so an open one gathers its charges batch by batch.
+static void explain(struct stall *stall, struct stall *open, const struct past_batch *history)
+{
+	if (!culprit_of(stall))
+		return;
+	struct stall *earlier = find_earlier(open, stall);
+	size_t first = arrlenu(history) - 1;
+	if (earlier)
+		stall->meanwhile = TAKE(earlier->meanwhile);
+	while (!earlier && first && history[first].start > stall->span.start)
+		first--;
+	for (size_t i = first; i < arrlenu(history); i++)
+		add_charges(stall, &history[i]);
+	vec_sort(stall->meanwhile, compare_shares);
+	if (stall->kind == ACTIVITY_RUNNING && arrlen(stall->meanwhile))
+		stall->stack = stall->meanwhile[0].stack;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	return COMPARE(((const struct stall *)left)->thread.number,
+		       ((const struct stall *)right)->thread.number);
+}
+
+static int compare_lengths(const void *left, const void *right)
+{
+	const struct stall *a = left;
+	const struct stall *b = right;
+	int order = COMPARE(span_length(b->span), span_length(a->span));
+	order = order ? order : COMPARE(a->span.start, b->span.start);
+	return order ? order : compare_threads(a, b);
+}
+
+static void prune(struct stall_list *list, int64_t now)
+{
+	vec_sort(list->ended, compare_lengths);
+	size_t kept = 0;
+	size_t recent = 0;
+	vec_each(stall, list->ended) {
+		recent += stall->span.end > now - STALLS_RECENT;
+		if (kept < STALLS_KEPT ||
+		    (stall->span.end > now - STALLS_RECENT && recent <= STALLS_KEPT))
+			list->ended[kept++] = *stall;
+		else
+			arrfree(stall->meanwhile);
+	}
+	arrsetlen(list->ended, kept);
+	struct strings used = { 0 };
+	vec_each(stall, list->ended)
+		wait_copy_strings(&stall->wait, &used);
+	vec_each(stall, list->open)
+		wait_copy_strings(&stall->wait, &used);
+	strings_release(&list->strings);
+	list->strings = used;
+}
+
+void stall_list_add(struct stall_list *list, struct stall *stalls, const struct past_batch *history)
+{
+	struct stall *were_open = TAKE(list->open);
+	vec_each(stall, stalls) {
+		explain(stall, were_open, history);
+		if (stall->is_open) {
+			arrput(list->open, *stall);
+			continue;
+		}
+		arrput(list->ended, *stall);
+		if (list->listener)
+			list->listener(list->context, stall);
+	}
+	arrfree(stalls);
+	stalls_free(were_open);
+	vec_sort(list->open, compare_threads);
+	if (arrlenu(list->ended) >= PRUNE_AT)
+		prune(list, arrlast(history).start);
+}
+
+static void follow_stacks(struct stall *stalls)
+{
+	vec_each(stall, stalls) {
+		stall->stack = stack_successor(stall->stack);
+		vec_each(share, stall->meanwhile)
+			share->stack = stack_successor(share->stack);
+	}
+}
+
+void stall_list_follow_stacks(struct stall_list *list)
+{
+	follow_stacks(list->ended);
+	follow_stacks(list->open);
+}
+
+struct stall stall_copy(const struct stall *stall, struct strings *pool)
+{
+	struct stall copy = *stall;
+	wait_copy_strings(&copy.wait, pool);
+	copy.meanwhile = NULL;
+	vec_each(share, stall->meanwhile)
+		arrput(copy.meanwhile, *share);
+	return copy;
+}
+
+struct stall *stall_list_copy(const struct stall_list *list, struct strings *pool)
+{
+	struct stall *copies = NULL;
+	vec_each(stall, list->ended)
+		arrput(copies, stall_copy(stall, pool));
+	vec_each(stall, list->open)
+		arrput(copies, stall_copy(stall, pool));
+	vec_sort(copies, compare_lengths);
+	return copies;
+}
+
+void stalls_free(struct stall *stalls)
+{
+	vec_each(stall, stalls)
+		arrfree(stall->meanwhile);
+	arrfree(stalls);
+}
+
+void stall_list_reset(struct stall_list *list)
+{
+	stalls_free(TAKE(list->ended));
+}
+
+void stall_list_release(struct stall_list *list)
+{
+	stalls_free(list->ended);
+	stalls_free(list->open);
+	strings_release(&list->strings);
+}

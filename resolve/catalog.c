@@ -231,10 +231,14 @@ struct site *catalog_carry_over(struct catalog *catalog, const struct site *site
 {
 	size_t count = HASH_COUNT(catalog->epoch->sites);
 	const struct naming *naming = site->naming;
-	struct site *carried = site->image
-				       ? image_site(catalog, site->image, site->address, site->kind)
-				       : catalog_loose_site(catalog, site->kind, site->module,
-							    naming->symbol, naming->range);
+	struct site *carried;
+	if (site->image)
+		carried = image_site(catalog, site->image, site->address, site->kind);
+	else if (site->kind == SITE_RUNTIME)
+		carried = catalog_runtime_site(catalog, site->module, naming->frames[0]);
+	else
+		carried = catalog_loose_site(catalog, site->kind, site->module, naming->symbol,
+					     naming->range);
 	catalog->epoch->carried_sites += HASH_COUNT(catalog->epoch->sites) - count;
 	return carried;
 }

@@ -54,6 +54,7 @@ struct recipe {
 // How a frame was found. Everything after VIA_CFI is a checked guess, and is marked in the output.
 enum frame_via {
 	VIA_REGISTERS,
+	VIA_LAYOUT, // By a runtime's own layout of the frames of its generated code.
 	VIA_CFI,
 	VIA_CODE, // By reading the callee's instructions.
 	VIA_FRAME_POINTER,

@@ -54,6 +54,16 @@ static void give_up(const struct runtime *runtime, struct trace *trace, const ch
 	trace->runtime_problem = problem;
 }
 
+static void finish(struct runtime *runtime, enum frames_mode mode, struct trace *trace)
+{
+	if (arrlenu(trace->frames) > runtime->max_frames) {
+		arrsetlen(trace->frames, runtime->max_frames);
+		trace->end = END_FRAME_LIMIT;
+	}
+	if (mode == FRAMES_MIXED && runtime->type->mark_plumbing)
+		runtime->type->mark_plumbing(runtime, trace);
+}
+
 void runtime_merge(struct runtime *runtime, struct runtime_stack *stack, enum frames_mode mode,
 		   struct trace *trace)
 {
@@ -81,12 +91,24 @@ void runtime_merge(struct runtime *runtime, struct runtime_stack *stack, enum fr
 	}
 	arrfree(trace->frames);
 	trace->frames = mixed;
-	if (arrlenu(mixed) > runtime->max_frames) {
-		arrsetlen(trace->frames, runtime->max_frames);
-		trace->end = END_FRAME_LIMIT;
+	finish(runtime, mode, trace);
+}
+
+void runtime_merge_placed(struct runtime *runtime, const struct placed_site *placed,
+			  enum frames_mode mode, struct trace *trace)
+{
+	size_t physical = arrlenu(trace->frames);
+	size_t left = arrlenu(placed);
+	if (!left)
+		return;
+	(void)arraddnptr(trace->frames, left);
+	// From the root, so that each frame moves once.
+	for (; left; left--) {
+		for (; physical > placed[left - 1].index; physical--)
+			trace->frames[physical - 1 + left] = trace->frames[physical - 1];
+		trace->frames[physical + left - 1] = frame_of(placed[left - 1].site);
 	}
-	if (mode == FRAMES_MIXED)
-		runtime->type->mark_plumbing(runtime, trace);
+	finish(runtime, mode, trace);
 }
 
 void runtime_label_gil_wait(struct runtime *runtime, pid_t tid, uint64_t address,

@@ -17,6 +17,16 @@ enum frames_mode {
 void runtime_merge(struct runtime *runtime, struct runtime_stack *stack, enum frames_mode mode,
 		   struct trace *trace);
 
+// A runtime's frame, and the index of the physical frame that runs it.
+struct placed_site {
+	struct site *site;
+	size_t index;
+};
+
+// Put each of @placed, a vector in the order of @trace, before its physical frame.
+void runtime_merge_placed(struct runtime *runtime, const struct placed_site *placed,
+			  enum frames_mode mode, struct trace *trace);
+
 // For a profile: if the futex at @address is the GIL's, end the mixed @trace in a label for that.
 void runtime_label_gil_wait(struct runtime *runtime, pid_t tid, uint64_t address,
 			    struct trace *trace);

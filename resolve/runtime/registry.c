@@ -22,23 +22,56 @@ static void destroy(void *data)
 	runtime->type->close(runtime);
 }
 
+// @base lacks its type and its module.
+static struct runtime *seek_in(struct runtime base, struct module *module)
+{
+	if (!module || !module->image || module->runtime_sought)
+		return NULL;
+	module->runtime_sought = true;
+	base.memory.arch = module->image->arch;
+	base.memory.module = module;
+	for (size_t i = 0; runtime_types[i]; i++) {
+		base.type = runtime_types[i];
+		struct runtime *runtime = base.type->open(&base);
+		if (runtime) {
+			space_set_runtime(base.memory.space, module,
+					  (struct image_tables){ runtime, destroy });
+			return runtime;
+		}
+	}
+	return NULL;
+}
+
+static struct runtime *seek_in_maps(const struct runtime *base)
+{
+	struct space *space = base->memory.space;
+	const struct maptree *maps = space_maps(space);
+	struct runtime *runtime = NULL;
+	for (const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 });
+	     at && !runtime; at = maptree_first_from(maps, at->end)) {
+		if (at->executable && at->path[0] == '/' && !maps_is_shared_memory(at->path))
+			runtime = seek_in(*base, space_locate(space, at->start)->module);
+	}
+	return runtime;
+}
+
 struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 			       const struct trace *trace, size_t max_frames)
 {
 	struct runtime *runtime = space_runtime(space);
+	bool meets_generated = false;
+	const struct runtime base = { .catalog = catalog,
+				      .memory.space = space,
+				      .max_frames = max_frames };
 	for (size_t at = 0; !runtime && at < arrlenu(trace->frames); at++) {
 		struct module *module = trace->frames[at].module;
-		if (!module || !module->image || module->runtime_sought)
-			continue;
-		module->runtime_sought = true;
-		for (size_t i = 0; runtime_types[i] && !runtime; i++)
-			runtime = runtime_types[i]->open(
-				&(struct runtime){ runtime_types[i],
-						   catalog,
-						   { space, module->image->arch, .module = module },
-						   .max_frames = max_frames });
-		if (runtime)
-			space_set_runtime(space, module, (struct image_tables){ runtime, destroy });
+		if (!module)
+			meets_generated |= trace->frames[at].site->kind == SITE_GENERATED;
+		else if (!module->runtime_sought)
+			runtime = seek_in(base, module);
 	}
+	// Such a stack may end before it reaches the runtime's own module.
+	if (!runtime && meets_generated && space_take_new_files(space))
+		runtime = seek_in_maps(&base);
 	return runtime;
 }

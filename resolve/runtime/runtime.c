@@ -29,6 +29,11 @@ void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack
 					  ret);
 }
 
+bool runtime_begin_steps(struct runtime *runtime)
+{
+	return BEGIN(runtime, step);
+}
+
 void runtime_stack_release(struct runtime_stack *stack)
 {
 	arrfree(stack->frames);
@@ -67,4 +72,11 @@ struct site *runtime_site(struct runtime *runtime, const char *function, const c
 {
 	return catalog_runtime_site(runtime->catalog, runtime->type->language,
 				    (struct source_frame){ function, file, line });
+}
+
+struct site *runtime_code_site(struct runtime *runtime, const char *name, uint64_t start,
+			       uint64_t end)
+{
+	return catalog_loose_site(runtime->catalog, SITE_GENERATED, "[jit]", name,
+				  (struct link_range){ { start }, { end } });
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "resolve/runtime/memory.h"
+#include "resolve/runtime/step.h"
 #include "resolve/runtime/task.h"
 
 // A frame of interpreted code.
@@ -70,6 +71,10 @@ struct runtime_type {
 	struct runtime *(*open)(const struct runtime *base);
 	void (*close)(struct runtime *runtime);
 
+	// For frames that are on the thread's stack. It sees every frame of a walk, innermost
+	// first, in one reading, and must pass quickly over those that are not its own.
+	enum runtime_step_result (*step)(struct runtime *runtime, struct runtime_step *step);
+
 	// Whether the native @trace runs frames that are on the heap, for read_stack() to get.
 	bool (*interprets)(struct runtime *runtime, const struct trace *trace);
 	// The thread does not run meanwhile. Others do.
@@ -95,6 +100,9 @@ bool runtime_has_heap_frames(const struct runtime *runtime);
 bool runtime_interprets(struct runtime *runtime, const struct trace *trace);
 void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret);
 
+// Whether the walker is to call its step(). If so, a reading begins.
+bool runtime_begin_steps(struct runtime *runtime);
+
 void runtime_stack_release(struct runtime_stack *stack);
 
 // Vectors, which the caller frees: the first sorted by ID, the second with runtime_tasks_free().
@@ -107,3 +115,6 @@ struct runtime_wait runtime_describe_wait(struct runtime *runtime, pid_t tid, ui
 // For the runtimes themselves. @file may be NULL, and @line 0.
 struct site *runtime_site(struct runtime *runtime, const char *function, const char *file,
 			  unsigned line);
+// Generated code that is in no language, such as a stub, and lies from @start up to @end.
+struct site *runtime_code_site(struct runtime *runtime, const char *name, uint64_t start,
+			       uint64_t end);

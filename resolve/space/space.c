@@ -33,6 +33,7 @@ struct space {
 	uint64_t address_mask;
 	struct known_module *modules; // A hash map.
 	bool sweep_due; // Since the last one, a module has been added or the maps were replaced.
+	bool has_new_files;
 	struct jitmap jitmap;
 	struct jit_list jit_list;
 	struct image_tables runtime;
@@ -71,6 +72,14 @@ void space_forget_runtime(struct space *space)
 	space_set_runtime(space, NULL, (struct image_tables){ 0 });
 	hash_each(known, space->modules)
 		known->module.runtime_sought = false;
+	space->has_new_files = true;
+}
+
+bool space_take_new_files(struct space *space)
+{
+	bool any = space->has_new_files;
+	space->has_new_files = false;
+	return any;
 }
 
 pid_t space_inner_tid(const struct space *space, pid_t tid)
@@ -120,6 +129,7 @@ void space_map(struct space *space, const struct mapping *mapping)
 	if (old && may_be_copy_of(mapping, old))
 		maptree_insert(&space->displaced, old);
 	maptree_insert(&space->tree, mapping);
+	space->has_new_files |= mapping->executable && mapping->path[0] == '/' && !mapping->bound;
 	if (mapping->reported_at && mapping->executable)
 		jit_list_note_mapping(&space->jit_list, mapping);
 	while (space->address_mask < mapping->end.v - 1)

@@ -73,6 +73,8 @@ void space_set_runtime(struct space *space, const struct module *module,
 		       struct image_tables runtime);
 // After an exec, any module may be one again.
 void space_forget_runtime(struct space *space);
+// Whether the code of a file has been mapped since the last call.
+bool space_take_new_files(struct space *space);
 pid_t space_inner_tid(const struct space *space, pid_t tid);
 
 // The module that has a segment at @address, which need not be code; or NULL.

@@ -39,6 +39,21 @@ static bool is_trampoline(const struct site_rules *rules)
 	return rules->rule && rules->rule->signal_frame;
 }
 
+static inline bool add_located(const struct walk_request *request, struct trace *trace,
+			       const struct location *at, uint64_t pc, bool exact,
+			       enum frame_via via)
+{
+	if (!at->site)
+		return trace_fail(trace, END_NOT_CODE);
+	if (at->since > request->capture->time)
+		return trace_fail(trace, END_MAPS_CHANGED);
+	if (arrlenu(trace->frames) >= request->max_frames)
+		return trace_fail(trace, END_FRAME_LIMIT);
+	arrput(trace->frames,
+	       ((struct frame){ { pc }, at->site, at->module, via, exact, .cfa = 0 }));
+	return true;
+}
+
 static inline bool add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
 			     bool exact, enum frame_via via, struct site_rules *rules)
 {
@@ -53,21 +68,31 @@ static inline bool add_frame(const struct walk_request *request, struct trace *t
 		at = space_locate(request->space, (struct live_addr){ pc });
 		exact = true;
 	}
-	if (!at->site)
-		return trace_fail(trace, END_NOT_CODE);
-	if (at->since > request->capture->time)
-		return trace_fail(trace, END_MAPS_CHANGED);
-	if (arrlenu(trace->frames) >= request->max_frames)
-		return trace_fail(trace, END_FRAME_LIMIT);
-	arrput(trace->frames,
-	       ((struct frame){ { pc }, at->site, at->module, via, exact, .cfa = 0 }));
-	return true;
+	return add_located(request, trace, at, pc, exact, via);
 }
 
 bool walk_add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
 		    bool exact, enum frame_via via, struct site_rules *rules)
 {
 	return add_frame(request, trace, pc, exact, via, rules);
+}
+
+bool walk_add_stated_caller(struct walk *walk, uint64_t pc, bool exact)
+{
+	const struct walk_request *request = walk->request;
+	const struct location *at = space_locate(request->space, (struct live_addr){ pc - !exact });
+	walk->rules = (struct site_rules){ 0 };
+	walk->rules_deferred = !at->module;
+	return walk->rules_deferred
+		       ? add_located(request, walk->trace, at, pc, exact, VIA_LAYOUT)
+		       : walk_add_frame(request, walk->trace, pc, exact, VIA_LAYOUT, &walk->rules);
+}
+
+void walk_find_deferred_rules(struct walk *walk)
+{
+	if (walk->rules_deferred)
+		walk->rules = rules_from_memory(walk->request, walk->regs.pc);
+	walk->rules_deferred = false;
 }
 
 bool walk_add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via)

@@ -13,6 +13,7 @@ struct walk_request {
 	struct space *space;
 	const struct capture *capture;
 	size_t max_frames;
+	struct runtime_walk *runtime; // NULL unless the process has one that steps.
 };
 
 struct walk {
@@ -22,6 +23,7 @@ struct walk {
 	struct regs regs; // The newest frame's.
 	struct stack_reader stack;
 	struct site_rules rules; // The newest frame's.
+	bool rules_deferred; // @rules have not been sought yet.
 	struct rule derived; // Made for the newest frame alone.
 	struct {
 		uint64_t cfa, pc;
@@ -47,6 +49,11 @@ bool walk_fail_for_lack(struct walk *walk);
 // Append the frame at @pc to @trace, and find its @rules.
 bool walk_add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
 		    bool exact, enum frame_via via, struct site_rules *rules);
+
+// The same for a caller that a runtime vouches for. If its code has no file, finding its rules
+// takes a system call, so that is left to walk_find_deferred_rules().
+bool walk_add_stated_caller(struct walk *walk, uint64_t pc, bool exact);
+void walk_find_deferred_rules(struct walk *walk);
 
 // After a call through a bad pointer, append a frame as at any function's entry.
 bool walk_add_wild_frame(struct walk *walk, uint64_t pc, enum frame_via via);

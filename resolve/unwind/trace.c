@@ -48,6 +48,7 @@ const char *frame_via_text(enum frame_via via)
 		[VIA_CODE] = "code",	       [VIA_FRAME_POINTER] = "frame-pointer",
 		[VIA_UNKNOWN] = "unknown",     [VIA_KERNEL] = "kernel",
 		[VIA_RUNTIME] = "runtime",     [VIA_TAIL_CALL] = "tail-call",
+		[VIA_LAYOUT] = "layout",
 	};
 	return texts[via];
 }

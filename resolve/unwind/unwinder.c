@@ -5,6 +5,7 @@
 #include "resolve/base/containers.h"
 #include "resolve/runtime/registry.h"
 #include "resolve/unwind/libunwind.h"
+#include "resolve/unwind/runtime_walk.h"
 #include "resolve/values/thread_state.h"
 
 struct unwinder {
@@ -17,6 +18,7 @@ struct unwinder {
 	bool names_plumbing;
 	bool locals;
 	struct runtime_stack runtime_stack; // Of a thread that is held.
+	struct runtime_walk runtime_walk;
 };
 
 struct unwinder *unwinder_create(struct catalog *catalog, const struct unwind_settings *settings)
@@ -42,6 +44,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	libunwind_destroy(unwinder->libunwind);
 	rule_cache_destroy(unwinder->cache);
 	runtime_stack_release(&unwinder->runtime_stack);
+	runtime_walk_release(&unwinder->runtime_walk);
 	free(unwinder);
 }
 
@@ -68,13 +71,9 @@ struct error *unwinder_check(const struct unwinder *unwinder, const struct arch 
 			 arch->name);
 }
 
-static void add_runtime_frames(struct unwinder *unwinder, struct space *space,
-			       const struct capture *capture, struct trace *trace)
+static void add_heap_frames(struct unwinder *unwinder, struct runtime *runtime,
+			    const struct capture *capture, struct trace *trace)
 {
-	struct runtime *runtime =
-		runtime_detect(unwinder->catalog, space, trace, unwinder->max_frames);
-	if (!runtime_has_heap_frames(runtime))
-		return;
 	if (unwinder->frames == FRAMES_MIXED && !unwinder->names_plumbing &&
 	    !runtime->shares_module)
 		runtime->memory.module->image->use->symbols_suffice = true;
@@ -108,11 +107,18 @@ static void keep_state(const struct space *space, const struct capture *capture,
 		trace->registers = registers_list(capture->arch, &capture->regs, &trace->store);
 }
 
-void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
-		   struct trace *ret)
+// With the help of @runtime, if that is not NULL and can give any.
+static void walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
+		 struct runtime *runtime, struct trace *ret)
 {
 	struct walk_request request = { unwinder->catalog, unwinder->cache, space, capture,
-					unwinder->max_frames };
+					.max_frames = unwinder->max_frames };
+	if (runtime_begin_steps(runtime)) {
+		request.runtime = &unwinder->runtime_walk;
+		request.runtime->runtime = runtime;
+		request.runtime->mode = unwinder->frames;
+		vec_clear(request.runtime->placed);
+	}
 	if (unwinder->locals)
 		trace_release(ret);
 	*ret = (struct trace){ .frames = ret->frames };
@@ -127,6 +133,21 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 		walk_by_rules(&request, ret);
 	if (unwinder->locals)
 		keep_state(space, capture, ret);
-	if (unwinder->frames != FRAMES_NATIVE)
-		add_runtime_frames(unwinder, space, capture, ret);
+	if (request.runtime)
+		runtime_merge_placed(runtime, request.runtime->placed, unwinder->frames, ret);
+}
+
+void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
+		   struct trace *ret)
+{
+	bool reads_runtime = unwinder->frames != FRAMES_NATIVE;
+	struct runtime *runtime = reads_runtime ? space_runtime(space) : NULL;
+	walk(unwinder, space, capture, runtime, ret);
+	if (reads_runtime && !runtime) {
+		runtime = runtime_detect(unwinder->catalog, space, ret, unwinder->max_frames);
+		if (runtime && runtime->type->step)
+			walk(unwinder, space, capture, runtime, ret);
+	}
+	if (runtime_has_heap_frames(runtime))
+		add_heap_frames(unwinder, runtime, capture, ret);
 }

@@ -2,6 +2,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/unwind/go_stacks.h"
+#include "resolve/unwind/runtime_walk.h"
 #include "resolve/unwind/stack_start.h"
 #include "resolve/values/thread_state.h"
 
@@ -170,6 +171,13 @@ static bool step_out(struct walk *walk)
 	return walk_step(walk, rule) || (walk->trace->end != END_COMPLETE && recover(walk, rule));
 }
 
+static bool step_out_of_any_code(struct walk *walk)
+{
+	enum runtime_step_result result =
+		walk->request->runtime ? runtime_walk_step(walk) : RUNTIME_STEP_BY_RULES;
+	return result == RUNTIME_STEP_BY_RULES ? step_out(walk) : result == RUNTIME_STEP_TO_CALLER;
+}
+
 // A walk goes on believing in registers that a callee may overwrite, since some CFI names them.
 // A variable must not be read from one, unless the kernel has saved it for a signal.
 static bool step_out_keeping_registers(struct walk *walk)
@@ -179,7 +187,7 @@ static bool step_out_keeping_registers(struct walk *walk)
 	uint64_t trusted = arch->preserved;
 	for (unsigned i = 0; rule && rule->signal_frame && i < rule->saved_count; i++)
 		trusted |= REG_BIT(rule->saved[i].target);
-	if (!step_out(walk))
+	if (!step_out_of_any_code(walk))
 		return false;
 	// Go preserves no register.
 	trusted = walk->go.g0 || walk->left_goroutine ? 0 : trusted;
@@ -200,7 +208,10 @@ void walk_by_rules(const struct walk_request *request, struct trace *ret)
 	bool started =
 		walk_add_frame(request, ret, capture->regs.pc, true, VIA_REGISTERS, &walk.rules) ||
 		(capture->faulted && walk_add_wild_frame(&walk, capture->regs.pc, VIA_REGISTERS));
-	while (started && (ret->state ? step_out_keeping_registers(&walk) : step_out(&walk)))
+	bool (*step)(struct walk * walk) = ret->state	      ? step_out_keeping_registers
+					   : request->runtime ? step_out_of_any_code
+							      : NULL;
+	while (started && (step ? step(&walk) : step_out(&walk)))
 		;
 	if (!ret->goroutine)
 		ret->goroutine = walk.go.g0;

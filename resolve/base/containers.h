@@ -23,6 +23,15 @@
 
 #define vec_clear(vector) ((vector) ? (void)(stbds_header(vector)->length = 0) : (void)0)
 
+// stb's own arrins() mixes signed and unsigned sizes.
+#define vec_insert(vector, index, item)                                                            \
+	do {                                                                                       \
+		(void)arraddnptr(vector, 1);                                                       \
+		memmove(&(vector)[(index) + 1], &(vector)[index],                                  \
+			(arrlenu(vector) - 1 - (index)) * sizeof((vector)[0]));                    \
+		(vector)[index] = (item);                                                          \
+	} while (0)
+
 #define vec_sort(vector, compare)                                                                  \
 	((vector) ? qsort(vector, arrlenu(vector), sizeof((vector)[0]), compare) : (void)0)
 

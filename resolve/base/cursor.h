@@ -37,6 +37,18 @@ static inline void store_uint(uint8_t *data, unsigned size, bool big_endian, uin
 		data[big_endian ? size - 1 - i : i] = (uint8_t)(value >> 8 * i);
 }
 
+#define MAX_ULEB_SIZE 10
+
+// Returns how many bytes that took.
+static inline size_t store_uleb(uint8_t *data, uint64_t value)
+{
+	size_t size = 0;
+	for (; value >= 0x80; value >>= 7)
+		data[size++] = (uint8_t)(value | 0x80);
+	data[size] = (uint8_t)value;
+	return size + 1;
+}
+
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
 	return (int64_t)(value << (64 - bits)) >> (64 - bits);

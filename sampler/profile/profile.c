@@ -57,6 +57,7 @@ static void fold_stacks(struct profile *profile, size_t bytes)
 	vec_each(summary, profile->tasks)
 		summary->stack = stack_successor(summary->stack);
 	stall_list_follow_stacks(&profile->stalls);
+	timeline_replace_folded(&profile->timeline);
 	stack_table_unpin(&profile->stacks, pin);
 }
 
@@ -149,8 +150,12 @@ static void read_charges(struct profile *profile, const struct batch *batch)
 		add_weight(profile, (struct profile_key){ charge.stack, charge.thread },
 			   charge.weight);
 		stack_table_charge(&profile->stacks, charge.stack, charge.weight.wall);
+		timeline_add(&profile->timeline, thread ? &thread->status : NULL, &charge);
 		arrput(charges, charge);
 	}
+	vec_each(thread, batch->threads)
+		timeline_set_thread(&profile->timeline, &thread->status);
+	timeline_advance(&profile->timeline, batch->stats.elapsed);
 	history_add(&profile->history, profile->stats.elapsed, &batch->stats, charges);
 	threads_update_loads(profile->threads, profile->stats.elapsed, batch->stats.elapsed);
 }
@@ -211,6 +216,7 @@ void profile_reset(struct profile *profile)
 		arrfree(past->charges);
 	hash_release(profile->entries, free);
 	stall_list_reset(&profile->stalls);
+	timeline_reset(&profile->timeline);
 	profile->reset_at = profile->stats.elapsed;
 }
 
@@ -225,5 +231,6 @@ void profile_release(struct profile *profile)
 	strings_release(&profile->thread_strings);
 	hash_release(profile->entries, free);
 	stall_list_release(&profile->stalls);
+	timeline_release(&profile->timeline);
 	history_release(&profile->history);
 }

@@ -5,11 +5,11 @@
 #include "sampler/profile/stack_table.h"
 #include "sampler/profile/stalls.h"
 #include "sampler/profile/threads.h"
+#include "sampler/profile/timeline.h"
 
 #define PROFILE_KEPT_BYTES ((size_t)48 << 20) // Of stacks, when an epoch begins.
 #define PROFILE_MAX_ENTRIES 500000 // Further time keeps its stack, but goes to OTHER_THREADS.
 #define PROFILE_MAX_ENDED 1000 // The same goes for threads that ended longer ago than this many.
-#define OTHER_THREADS 0
 
 struct profile_key {
 	const struct stack *stack;
@@ -36,6 +36,7 @@ struct profile {
 	struct profile_entry *entries; // A hash map.
 	struct past_batch *history; // A vector, oldest first.
 	struct stall_list stalls;
+	struct timeline timeline; // It keeps nothing unless its limits are set.
 	int64_t reset_at;
 	struct time_sums sums; // A reset leaves these.
 	struct recording_stats stats;

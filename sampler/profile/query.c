@@ -2,11 +2,22 @@
 
 bool query_equal(const struct query *a, const struct query *b)
 {
-	return a->window == b->window && a->cpu_only == b->cpu_only &&
-	       a->scope.kind == b->scope.kind && a->scope.member.thread == b->scope.member.thread &&
+	return a->window == b->window && span_equal(a->span, b->span) && a->columns == b->columns &&
+	       a->cpu_only == b->cpu_only && a->scope.kind == b->scope.kind &&
+	       a->scope.member.thread == b->scope.member.thread &&
 	       strcmp(a->filter.text, b->filter.text) == 0 && a->internals == b->internals &&
 	       a->need == b->need && a->focus == b->focus && a->grouping == b->grouping &&
 	       a->by_total == b->by_total && a->by_age == b->by_age && a->bottom_up == b->bottom_up;
+}
+
+struct span query_span(const struct query *query, const struct profile_snapshot *snapshot)
+{
+	struct span kept = snapshot->timeline.span;
+	if (span_length(query->span))
+		return span_overlap(query->span, kept);
+	struct span recent = { snapshot->stats.elapsed - snapshot->lengths[WINDOW_RECENT],
+			       kept.end };
+	return query->window == WINDOW_RECENT ? span_overlap(recent, kept) : kept;
 }
 
 size_t pool_stem_length(const char *name)

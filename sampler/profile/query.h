@@ -30,11 +30,13 @@ enum need {
 	NEED_RELATIVES,
 	NEED_LINES,
 	NEED_POOLS,
-	NEED_TREE
+	NEED_TREE,
+	NEED_LANES
 };
 
 struct query {
 	enum window window;
+	struct span span; // Unless it is empty, it counts in place of the window.
 	bool cpu_only;
 	struct scope scope;
 	struct phrase filter;
@@ -47,9 +49,13 @@ struct query {
 	bool by_total; // Rows are ordered by total time, not by self time.
 	bool by_age; // Threads are in the order of their start, not of their CPU use.
 	bool bottom_up;
+	int columns; // Lanes divide the span into this many cells.
 };
 
 bool query_equal(const struct query *a, const struct query *b);
+
+// The part of the snapshot's timeline that the query is about.
+struct span query_span(const struct query *query, const struct profile_snapshot *snapshot);
 
 // Threads of one process form a pool if their names are equal up to this length.
 size_t pool_stem_length(const char *name);

@@ -11,6 +11,7 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile)
 		.lengths = { [WINDOW_RECENT] = now - MAX(recent_start, profile->reset_at),
 			     [WINDOW_WHOLE] = now - profile->reset_at },
 		.was_reset = profile->reset_at,
+		.timeline = timeline_copy(&profile->timeline),
 		.rate = history_rate(profile->history, now),
 		.profile = profile,
 		.pin = stack_table_pin(&profile->stacks),
@@ -51,6 +52,7 @@ void profile_snapshot_drop(struct profile_snapshot *snapshot)
 	arrfree(snapshot->threads);
 	arrfree(snapshot->tasks);
 	stalls_free(snapshot->stalls);
+	timeline_release(&snapshot->timeline);
 	strings_release(&snapshot->strings);
 	stack_table_unpin(&snapshot->profile->stacks, snapshot->pin);
 	free(snapshot);

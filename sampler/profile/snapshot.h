@@ -16,6 +16,7 @@ struct profile_snapshot {
 	struct profile_thread *threads; // A vector, with those that have ended.
 	struct task_summary *tasks; // A vector.
 	struct stall *stalls; // A vector, longest first, with those that are open.
+	struct timeline timeline;
 	double rate; // As measured, or 0.
 
 	struct strings strings;

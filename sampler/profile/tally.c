@@ -39,7 +39,24 @@ static struct sample *sample_of(struct tally *tally, const struct stack *stack, 
 	return &tally->samples[slots[at] - 1];
 }
 
-static void select_charges(struct tally *tally, struct matcher *matcher)
+bool tally_holds_track(const struct tally *tally, const struct track *track)
+{
+	return scope_holds(&tally->query.scope, &track->status);
+}
+
+// A vector with a charge for each thread and stack in the query's span.
+static struct charge *sum_span(const struct tally *tally)
+{
+	struct charge *charges = NULL;
+	vec_each(track, tally->snapshot->timeline.tracks) {
+		if (tally_holds_track(tally, track) && !tally->cancelled)
+			track_sum(track, tally_span(tally), &charges);
+	}
+	return charges;
+}
+
+static void select_charges(struct tally *tally, const struct charge *charges,
+			   struct matcher *matcher)
 {
 	const struct query *query = &tally->query;
 	vec_each(thread, tally->snapshot->threads) {
@@ -47,7 +64,6 @@ static void select_charges(struct tally *tally, struct matcher *matcher)
 		arrput(tally->threads,
 		       ((struct thread_time){ .status = held ? &thread->status : NULL }));
 	}
-	const struct charge *charges = tally->snapshot->charges[query->window];
 	size_t size = 2 * arrlenu(charges);
 	uint32_t *slots = XCNEWVEC(uint32_t, size);
 	vec_each(charge, charges) {
@@ -121,6 +137,7 @@ static void count_sample(struct count *count, const struct sample *sample)
 		tree_builder_add(&count->tree, sample, frames, query->bottom_up);
 		break;
 	case NEED_POOLS:
+	case NEED_LANES:
 	case NEED_NOTHING:
 		break;
 	}
@@ -152,7 +169,11 @@ void tally_count(void *context)
 	struct tally *tally = context;
 	int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	struct matcher matcher = { .query = &tally->query };
-	select_charges(tally, &matcher);
+	bool has_span = span_length(tally->query.span);
+	struct charge *in_span = has_span ? sum_span(tally) : NULL;
+	select_charges(tally, has_span ? in_span : tally->snapshot->charges[tally->query.window],
+		       &matcher);
+	arrfree(in_span);
 	if (tally->query.need == NEED_POOLS)
 		tally->pools = thread_pools_list(tally->snapshot, &matcher);
 	else if (tally->query.need != NEED_NOTHING)

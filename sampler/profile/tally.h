@@ -46,10 +46,20 @@ struct tally *tally_whole(struct profile *profile, bool cpu_only);
 // NULL for time that the profile no longer keeps by thread.
 struct thread_time *tally_thread(const struct tally *tally, uint32_t number);
 
-// How long the query's window is.
+// Whether the query's scope has the thread of @track.
+bool tally_holds_track(const struct tally *tally, const struct track *track);
+
+// The part of the timeline that the tally is about. Its window may reach further back.
+static inline struct span tally_span(const struct tally *tally)
+{
+	return query_span(&tally->query, tally->snapshot);
+}
+
+// How long the query's span or window is.
 static inline int64_t tally_length(const struct tally *tally)
 {
-	return tally->snapshot->lengths[tally->query.window];
+	return span_length(tally->query.span) ? span_length(tally_span(tally))
+					      : tally->snapshot->lengths[tally->query.window];
 }
 
 static inline double tally_percent(const struct tally *tally, int64_t time)

@@ -18,6 +18,11 @@ static inline int64_t span_length(struct span span)
 	return span.end - span.start;
 }
 
+static inline bool span_equal(struct span a, struct span b)
+{
+	return a.start == b.start && a.end == b.end;
+}
+
 // Its length is 0 if they do not overlap.
 static inline struct span span_overlap(struct span a, struct span b)
 {

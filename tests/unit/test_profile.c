@@ -129,12 +129,46 @@ TEST(a_snapshot_keeps_its_own_stacks_and_no_others)
 	profile_release(&profile);
 }
 
+static struct tally *count_span(struct profile_snapshot *snapshot)
+{
+	struct tally *tally =
+		tally_create(snapshot, &(struct query){ .span = { 0, SECOND }, .need = NEED_ROWS });
+	tally_count(tally);
+	return tally;
+}
+
+TEST(the_timeline_follows_stacks_that_are_folded)
+{
+	struct profile profile;
+	profile_open(&profile, NULL);
+	profile.timeline.limits = TIMELINE_WHOLE;
+	add_light_epoch(&profile, 0);
+	struct profile_snapshot *early = profile_snapshot_take(&profile);
+	for (int epoch = 1; epoch < EPOCHS; epoch++)
+		add_light_epoch(&profile, epoch);
+	struct tally *before = count_span(early);
+	profile_snapshot_drop(early);
+	assert_int_equal(total_of(before, "light 0.1"), MILLISECOND);
+	assert_int_equal(total_of(before, "[merged]"), 0);
+	tally_destroy(before);
+
+	struct tally *whole = tally_whole(&profile, false);
+	struct tally *after = count_span(whole->snapshot);
+	assert_int_equal(total_of(after, "light 0.1"), 0);
+	assert_int_equal(total_of(after, "[merged]"), total_of(whole, "[merged]"));
+	assert_int_equal(after->total, EPOCHS * STACKS_PER_EPOCH * MILLISECOND);
+	tally_destroy(after);
+	tally_destroy(whole);
+	profile_release(&profile);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stack_of_two_epochs_is_one),
 		cmocka_unit_test(light_old_stacks_make_room_for_new_ones),
 		cmocka_unit_test(a_snapshot_keeps_its_own_stacks_and_no_others),
+		cmocka_unit_test(the_timeline_follows_stacks_that_are_folded),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,6 +71,7 @@ int command_live(const struct options *options, const struct inheritance *inheri
 	sampling.with_waits = sampling.with_commands = true;
 	struct session session;
 	int status = session_open(&session, options, &sampling, inheritance, transcript.write_fd);
+	session.profile.timeline.limits = TIMELINE_RECENT;
 	if (status == STATUS_DONE)
 		status = show(&session, &transcript);
 	session_close(&session, status);

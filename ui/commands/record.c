@@ -82,6 +82,8 @@ int command_record(const struct options *options, const struct inheritance *inhe
 	sampling.with_waits = options->format->shows_waits && !sampling.cpu_only;
 	struct session session;
 	int status = session_open(&session, options, &sampling, inheritance, -1);
+	if (options->format->needs_time)
+		session.profile.timeline.limits = TIMELINE_WHOLE;
 	if (status == STATUS_DONE)
 		status = record_and_write(&session, output);
 	output_release(output);

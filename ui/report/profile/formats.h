@@ -19,6 +19,7 @@ struct profile_format {
 	void (*write)(FILE *stream, const struct profile_report *report);
 	bool binary;
 	bool shows_waits;
+	bool needs_time; // It reads the profile's timeline.
 };
 
 // Text comes first. The list ends with a format that has no name.

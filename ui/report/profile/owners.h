@@ -3,8 +3,6 @@
 
 #include "sampler/profile/tally.h"
 
-#define OTHER_THREADS_NAME "[other threads]"
-
 // The busiest thread comes first, and NULL last.
 int owners_compare(const struct thread_time *a, const struct thread_time *b);
 

@@ -1,6 +1,7 @@
 #include "ui/report/profile/protobuf.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/base/cursor.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define DEFLATE_MEMORY_LEVEL 8 // zlib's default.
@@ -12,9 +13,9 @@ enum wire_type {
 
 void proto_append(struct proto *list, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		arrput(list->bytes, (uint8_t)(value | 0x80));
-	arrput(list->bytes, (uint8_t)value);
+	uint8_t bytes[MAX_ULEB_SIZE];
+	size_t size = store_uleb(bytes, value);
+	memcpy(arraddnptr(list->bytes, size), bytes, size);
 }
 
 void proto_put_number(struct proto *message, unsigned field, uint64_t value)

@@ -1,0 +1,93 @@
+#include "sampler/profile/time_order.h"
+
+// A charge whose span has begun.
+struct pending {
+	const struct timed_charge *charge;
+	int64_t placed; // Of its wall-clock time.
+	bool fills_span;
+};
+
+struct layout {
+	struct pending *pending; // A vector, with the most urgent last.
+	struct timed_charge *slices; // A vector.
+	int64_t now;
+};
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct timed_charge *a = left, *b = right;
+	int order = COMPARE(a->span.start, b->span.start);
+	return order ? order : COMPARE(a->span.end, b->span.end);
+}
+
+static bool goes_before(const struct pending *a, const struct pending *b)
+{
+	if (a->fills_span != b->fills_span)
+		return a->fills_span;
+	return a->charge->span.end < b->charge->span.end;
+}
+
+static void add_pending(struct layout *layout, const struct timed_charge *charge)
+{
+	struct pending added = { charge, 0, timed_charge_fills_span(charge) };
+	size_t low = 0;
+	for (size_t high = arrlenu(layout->pending); low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (goes_before(&added, &layout->pending[middle]))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	vec_insert(layout->pending, low, added);
+}
+
+static void add_slice(struct layout *layout, const struct timed_charge *slice)
+{
+	struct timed_charge *last = layout->slices ? &arrlast(layout->slices) : NULL;
+	if (last && last->stack == slice->stack && last->activity == slice->activity &&
+	    last->span.end == slice->span.start)
+		timed_charge_merge(last, slice);
+	else
+		arrput(layout->slices, *slice);
+}
+
+// Give the time up to @until to the most urgent charges.
+static void place_until(struct layout *layout, int64_t until)
+{
+	while (arrlen(layout->pending) && layout->now < until) {
+		struct pending *next = &arrlast(layout->pending);
+		struct timed_charge slice = *next->charge;
+		struct span whole = { 0, slice.weight.wall };
+		int64_t end = slice.span.end;
+		if (!next->fills_span)
+			end = MIN(end, layout->now + whole.end - next->placed);
+		slice.span = (struct span){ layout->now, MAX(MIN(end, until), layout->now) };
+		struct span part = { next->placed, next->placed + span_length(slice.span) };
+		part.end = end <= until ? whole.end : MIN(part.end, whole.end);
+		slice.weight = weight_within(slice.weight, whole, part);
+		add_slice(layout, &slice);
+		layout->now = slice.span.end;
+		next->placed = part.end;
+		if (end <= until)
+			(void)arrpop(layout->pending);
+	}
+}
+
+struct timed_charge *track_in_order(const struct track *track, struct span span)
+{
+	struct timed_charge *charges = NULL;
+	struct track_reader reader = { .track = track, .span = span };
+	for (const struct timed_charge *charge; (charge = track_read(&reader));)
+		arrput(charges, *charge);
+	vec_sort(charges, compare_starts);
+	struct layout layout = { .now = span.start };
+	vec_each(charge, charges) {
+		place_until(&layout, charge->span.start);
+		layout.now = charge->span.start;
+		add_pending(&layout, charge);
+	}
+	place_until(&layout, NEVER);
+	arrfree(layout.pending);
+	arrfree(charges);
+	return layout.slices;
+}

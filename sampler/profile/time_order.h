@@ -1,0 +1,12 @@
+// A thread's charges, whose spans may overlap, as slices that follow one another.
+#pragma once
+
+#include "sampler/profile/track.h"
+
+/**
+ * A vector of the slices of a copy of a @track in @span, in order of time. The caller frees it.
+ *
+ * A charge that fills its span keeps its place. The others take turns in what is left of theirs,
+ * and may be split. The weights add up as before: what finds no room is in a slice of no length.
+ */
+struct timed_charge *track_in_order(const struct track *track, struct span span);

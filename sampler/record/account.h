@@ -1,6 +1,7 @@
 // What both kinds of ledger keep for a thread: time that has passed, and has no stack yet.
 #pragma once
 
+#include "sampler/record/backlog.h"
 #include "sampler/record/batch.h"
 #include "sampler/record/shared_waits.h"
 
@@ -34,11 +35,30 @@ struct account {
 	enum phase phase;
 	int64_t cpu_owed, ready_owed, wait_owed; // On a CPU, waiting for one, and blocked.
 	const struct stack *running_stack, *wait_stack; // The latest of each.
+	struct piece *backlog;
+	size_t last_charges[2]; // Indexes of those that the next may join: off a CPU, and on one.
 };
 
 // Give @stack some time on a CPU, and some @other time.
-void account_charge(struct account *account, const struct stack *stack, int64_t cpu, int64_t other);
-void account_charge_wait(struct account *account, const struct stack *stack, int64_t time);
+void account_charge(struct account *account, const struct stack *stack, int64_t cpu, int64_t other,
+		    struct span span);
+void account_charge_wait(struct account *account, const struct stack *stack, int64_t time,
+			 struct span span);
+
+// The span of @length that ends now.
+static inline struct span account_latest(const struct account *account, int64_t length)
+{
+	return (struct span){ account->until - length, account->until };
+}
+
+// Add an @amount of time that passed in @span to the counter @debt.
+void account_owe(struct account *account, int64_t *debt, int64_t amount, struct span span);
+
+// Give @stack all but @keep of the counter @debt, oldest first. The time was spent in @phase.
+void account_pay(struct account *account, const struct stack *stack, enum phase phase,
+		 int64_t *debt, int64_t keep);
+
+void account_release(struct account *account);
 
 // How much may be owed while a sample is awaited. More than this is time that we cannot see.
 int64_t account_patience(const struct account *account);

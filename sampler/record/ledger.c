@@ -18,7 +18,7 @@ void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stac
 {
 	ledger->account.period = period;
 	if (ledger->is_polled)
-		polled_ledger_sample(&ledger->polled, stack);
+		polled_ledger_sample(&ledger->polled, time, stack);
 	else
 		switch_ledger_sample(&ledger->switched, time, stack);
 }
@@ -45,4 +45,5 @@ void ledger_close(struct ledger *ledger, int64_t now)
 		polled_ledger_close(&ledger->polled);
 	else
 		switch_ledger_close(&ledger->switched, now);
+	account_release(&ledger->account);
 }

@@ -39,6 +39,14 @@ static int64_t take_share(const struct sightings *sightings, unsigned index, int
 	return share;
 }
 
+// A sighting stands for the time around it. Its @share may be less, if it took turns with others.
+static struct span span_around(const struct account *account, int64_t time, int64_t share)
+{
+	int64_t length = MAX(share, account->period);
+	int64_t end = time + MIN(length, account->period) / 2;
+	return (struct span){ end - length, end };
+}
+
 static void settle_running(struct polled_ledger *ledger, int64_t kept_cpu)
 {
 	struct sightings *running = &ledger->running;
@@ -46,9 +54,13 @@ static void settle_running(struct polled_ledger *ledger, int64_t kept_cpu)
 		return;
 	int64_t cpu = owed_take(&ledger->account.cpu_owed, kept_cpu);
 	int64_t paused = owed_take(&ledger->paused, 0);
-	for (unsigned i = 0; i < running->count; i++)
-		account_charge(&ledger->account, running->items[i].stack,
-			       take_share(running, i, &cpu), take_share(running, i, &paused));
+	for (unsigned i = 0; i < running->count; i++) {
+		const struct sighting *sighting = &running->items[i];
+		int64_t share = take_share(running, i, &cpu);
+		account_charge(&ledger->account, sighting->stack, share,
+			       take_share(running, i, &paused),
+			       span_around(&ledger->account, sighting->time, share));
+	}
 	running->count = 0;
 }
 
@@ -62,9 +74,12 @@ static void settle_blocked(struct polled_ledger *ledger)
 			mend(blocked, &blocked->items[i]);
 	}
 	int64_t time = owed_take(&ledger->account.wait_owed, MAX(ledger->uncertain, 0));
-	for (unsigned i = 0; i < blocked->count; i++)
-		account_charge_wait(&ledger->account, blocked->items[i].stack,
-				    take_share(blocked, i, &time));
+	for (unsigned i = 0; i < blocked->count; i++) {
+		const struct sighting *sighting = &blocked->items[i];
+		int64_t share = take_share(blocked, i, &time);
+		account_charge_wait(&ledger->account, sighting->stack, share,
+				    span_around(&ledger->account, sighting->time, share));
+	}
 	blocked->count = 0;
 }
 
@@ -78,7 +93,8 @@ void polled_ledger_backdate(struct polled_ledger *ledger, int64_t absent_at)
 	// If it was found late, no sample will stand for the start of its life.
 	int64_t missed =
 		MAX(ledger->stat.running - JITTER_PERIODS * account->accounting->period, 0);
-	account_charge(account, account->accounting->cpu_unsampled, missed, 0);
+	account_charge(account, account->accounting->cpu_unsampled, missed, 0,
+		       account_latest(account, missed));
 	account->until -= most / 2 - missed;
 	ledger->stat = (struct schedstat){ .running = missed };
 }
@@ -95,14 +111,17 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 	ledger->stat = *stat;
 	account->until += elapsed;
 	account->cpu_owed += running;
-	account->ready_owed += ready;
+	account_owe(account, &account->ready_owed, ready,
+		    account_latest(account, MAX(elapsed, ready)));
 	if (slices > 0)
 		ledger->queue_wait = ready / slices;
 	// After a long gap, a wait that has ended keeps half of it.
 	bool long_gap = elapsed > LONG_GAP_PERIODS * account->accounting->period;
 	int64_t known = !was_blocked ? 0 : !slices ? remainder : long_gap ? remainder / 2 : 0;
 	if (known > 0 && !ledger->wait_is_torn) {
-		account_charge_wait(account, account->wait_stack, known);
+		int64_t start = account->until - elapsed;
+		account_charge_wait(account, account->wait_stack, known,
+				    (struct span){ start, start + known });
 		remainder -= known;
 	}
 	account->wait_owed += remainder;
@@ -127,13 +146,13 @@ void polled_ledger_wake(struct polled_ledger *ledger)
 }
 
 // The totals lag, so a sample takes its period now and the total catches up.
-void polled_ledger_sample(struct polled_ledger *ledger, const struct stack *stack)
+void polled_ledger_sample(struct polled_ledger *ledger, int64_t time, const struct stack *stack)
 {
 	struct account *account = &ledger->account;
 	int64_t cpu = account->cpu_owed > -account_patience(account) ? account->period : 0;
 	account->running_stack = stack;
 	account->cpu_owed -= cpu;
-	account_charge(account, stack, cpu, 0);
+	account_charge(account, stack, cpu, 0, span_around(account, time, cpu));
 }
 
 void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack, uint64_t place,
@@ -149,7 +168,8 @@ void polled_ledger_peek(struct polled_ledger *ledger, const struct stack *stack,
 	ledger->uncertain = ledger->stalled = 0;
 	if (counted)
 		return;
-	struct sighting sighting = { stack, (float)MAX(ledger->gap, account->accounting->period),
+	struct sighting sighting = { stack, account->until,
+				     (float)MAX(ledger->gap, account->accounting->period),
 				     place & INT32_MAX, torn };
 	// Another peek at one wait replaces the one that failed.
 	if (same_wait && blocked->count)
@@ -173,18 +193,20 @@ void polled_ledger_stop(struct polled_ledger *ledger, const struct stack *stack,
 	ledger->account.running_stack = stack;
 	overrun = MIN(overrun, MAX(ledger->account.cpu_owed, 0));
 	ledger->account.cpu_owed -= overrun;
-	account_charge(&ledger->account, stack, overrun, 0);
+	account_charge(&ledger->account, stack, overrun, 0,
+		       account_latest(&ledger->account, overrun));
 	// Half of the time since the last sample belongs to this one.
 	if (running->count == MAX_SIGHTINGS)
 		settle_running(ledger, ledger->account.cpu_owed / (2 * MAX_SIGHTINGS + 1));
-	running->items[running->count++] = (struct sighting){ stack, .weight = (float)ticks };
+	running->items[running->count++] =
+		(struct sighting){ stack, ledger->account.until, .weight = (float)ticks };
 }
 
 void polled_ledger_queued(struct polled_ledger *ledger, const struct stack *stack, int64_t time)
 {
 	struct account *account = &ledger->account;
-	account_charge(account, stack, 0,
-		       owed_take(&account->ready_owed, MAX(account->ready_owed - time, 0)));
+	int64_t queued = owed_take(&account->ready_owed, MAX(account->ready_owed - time, 0));
+	account_charge(account, stack, 0, queued, account_latest(account, queued));
 }
 
 void polled_ledger_rule_out_waits(struct polled_ledger *ledger)
@@ -201,7 +223,8 @@ void polled_ledger_vanish(struct polled_ledger *ledger, int64_t now)
 	int64_t rest = MAX(now - account->until, 0) / 2;
 	account->until += rest;
 	if (account->phase == PHASE_BLOCKED) {
-		account_charge_wait(account, account->wait_stack, rest);
+		account_charge_wait(account, account->wait_stack, rest,
+				    account_latest(account, rest));
 		return;
 	}
 	// It is taken to have gone on as it did, partly on a CPU and partly waiting for one.
@@ -214,7 +237,7 @@ void polled_ledger_vanish(struct polled_ledger *ledger, int64_t now)
 			      : part_of(rest, (double)ledger->stat.running,
 					(double)(ledger->stat.running + ledger->stat.ready));
 	account->cpu_owed += cpu;
-	account->ready_owed += rest - cpu;
+	account_owe(account, &account->ready_owed, rest - cpu, account_latest(account, rest));
 }
 
 // How much of the remainder may be a wait for a CPU, which is counted only once it is over.
@@ -231,7 +254,8 @@ static void charge_queued(struct polled_ledger *ledger, int64_t tolerated_excess
 	int64_t excess = MIN(-account->wait_owed - tolerated_excess, account->ready_owed);
 	account->wait_owed += MAX(excess, 0);
 	account->ready_owed -= MAX(excess, 0);
-	account_charge(account, account->accounting->ready, 0, owed_take(&account->ready_owed, 0));
+	account_pay(account, account->accounting->ready, PHASE_PREEMPTED, &account->ready_owed, 0);
+	backlog_drop(account->backlog, &account->ready_owed);
 }
 
 void polled_ledger_flush(struct polled_ledger *ledger)
@@ -241,10 +265,9 @@ void polled_ledger_flush(struct polled_ledger *ledger)
 	settle_blocked(ledger);
 	account_flush_cpu(account);
 	charge_queued(ledger, account->accounting->period);
-	int64_t unseen = owed_take(&account->wait_owed,
-				   account_patience(account) + unfinished_queue_wait(ledger));
+	account_pay(account, account->accounting->wait_unsampled, PHASE_BLOCKED,
+		    &account->wait_owed, account_patience(account) + unfinished_queue_wait(ledger));
 	ledger->uncertain = MIN(ledger->uncertain, MAX(account->wait_owed, 0));
-	account_charge_wait(account, account->accounting->wait_unsampled, unseen);
 }
 
 void polled_ledger_close(struct polled_ledger *ledger)
@@ -253,17 +276,17 @@ void polled_ledger_close(struct polled_ledger *ledger)
 	const struct accounting *accounting = account->accounting;
 	int64_t queued = unfinished_queue_wait(ledger);
 	account->wait_owed -= queued;
-	account->ready_owed += queued;
+	account_owe(account, &account->ready_owed, queued, account_latest(account, queued));
 	if (!account->wait_stack && account->running_stack && account->wait_owed < COUNTER_LAG)
 		polled_ledger_rule_out_waits(ledger);
 	ledger->uncertain = ledger->stalled = 0;
 	charge_queued(ledger, 0);
 	polled_ledger_flush(ledger);
 	account->wait_owed += MIN(account->cpu_owed, 0);
+	int64_t cpu = owed_take(&account->cpu_owed, 0);
 	account_charge(account,
 		       account->running_stack ? account->running_stack : accounting->cpu_unsampled,
-		       owed_take(&account->cpu_owed, 0), owed_take(&ledger->paused, 0));
-	account_charge_wait(account,
-			    account->wait_stack ? account->wait_stack : accounting->wait_unsampled,
-			    owed_take(&account->wait_owed, 0));
+		       cpu, owed_take(&ledger->paused, 0), account_latest(account, cpu));
+	account_pay(account, account->wait_stack ? account->wait_stack : accounting->wait_unsampled,
+		    PHASE_BLOCKED, &account->wait_owed, 0);
 }

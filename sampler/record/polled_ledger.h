@@ -15,6 +15,7 @@ struct sightings {
 	unsigned count;
 	struct sighting {
 		const struct stack *stack;
+		int64_t time;
 		float weight;
 		unsigned place : 31, torn : 1; // Of a wait.
 	} items[MAX_SIGHTINGS];
@@ -43,7 +44,7 @@ bool polled_ledger_may_be_woken(const struct polled_ledger *ledger, const struct
 void polled_ledger_wake(struct polled_ledger *ledger);
 
 // A sample from perf.
-void polled_ledger_sample(struct polled_ledger *ledger, const struct stack *stack);
+void polled_ledger_sample(struct polled_ledger *ledger, int64_t time, const struct stack *stack);
 
 /**
  * The thread is blocked in @stack. This follows a poll.

@@ -36,12 +36,20 @@ static inline struct span span_union(struct span a, struct span b)
 	return (struct span){ MIN(a.start, b.start), MAX(a.end, b.end) };
 }
 
+// The part of @amount that @part is of @whole, which is not 0.
+static inline int64_t time_scale(int64_t amount, int64_t part, int64_t whole)
+{
+	return amount == whole ? part
+	       : part == whole ? amount
+			       : (int64_t)((double)amount * (double)part / (double)whole);
+}
+
 // Of an @amount that is spread evenly over @span, the part before @time.
 static inline int64_t span_part_before(struct span span, int64_t amount, int64_t time)
 {
 	if (time <= span.start || time >= span.end)
 		return time <= span.start ? 0 : amount;
-	return (int64_t)((double)amount * (double)(time - span.start) / (double)span_length(span));
+	return time_scale(amount, time - span.start, span_length(span));
 }
 
 // The same, within @range. The parts of ranges that adjoin add up exactly.

@@ -24,7 +24,7 @@ static void advance(struct switch_ledger *ledger, int64_t time)
 	int64_t elapsed = MAX(time - account->until, 0);
 	account->until += elapsed;
 	if (account->phase == PHASE_RUNNING)
-		account->cpu_owed += elapsed;
+		account_owe(account, &account->cpu_owed, elapsed, account_latest(account, elapsed));
 	else if (account->phase == PHASE_PREEMPTED)
 		account->ready_owed += elapsed;
 	else
@@ -43,18 +43,25 @@ static struct length_class *class_in(const struct switch_ledger *ledger,
 	return &classes[MIN(index, LENGTH_CLASSES - 1)];
 }
 
-static void hold_waits(struct switch_ledger *ledger, const struct stack *stack, int64_t time,
-		       int64_t count)
+// The counter that holds the time of @count more waits in @stack; NULL if all are taken.
+static int64_t *hold_waits(struct switch_ledger *ledger, const struct stack *stack, int64_t count)
 {
 	for (struct ended_waits *ended = ledger->ended; ended < ledger->ended + ENDED_WAITS;
 	     ended++) {
 		if (!ended->stack || ended->stack == stack) {
-			*ended = (struct ended_waits){ stack, ended->time + time,
-						       ended->count + count };
-			return;
+			ended->stack = stack;
+			ended->count += count;
+			return &ended->time;
 		}
 	}
-	account_charge_wait(&ledger->account, stack, time);
+	return NULL;
+}
+
+// Move the @time of the phase that has just ended to the counter @debt.
+static void end_phase(struct account *account, int64_t *time, int64_t *debt)
+{
+	int64_t length = owed_take(time, 0);
+	account_owe(account, debt, length, account_latest(account, length));
 }
 
 // A peek hits a wait in proportion to its length, so among waits of one length the hits are fair.
@@ -67,9 +74,14 @@ static void end_wait(struct switch_ledger *ledger)
 	// A sample at the switch is as fair, but does not say what the wait was for.
 	else if (ledger->left_stack && !(class->stack && class->stack->wait))
 		class->stack = ledger->left_stack;
-	class->owed += owed_take(&account->wait_owed, 0);
+	int64_t *held = class->stack ? hold_waits(ledger, class->stack, 1 + class->count) : NULL;
+	if (held && class->owed) {
+		*held += owed_take(&class->owed, 0);
+		backlog_transfer(account->backlog, &class->owed, held);
+	}
+	end_phase(account, &account->wait_owed, held ? held : &class->owed);
 	if (class->stack)
-		hold_waits(ledger, class->stack, owed_take(&class->owed, 0), 1 + class->count);
+		account_pay(account, class->stack, PHASE_BLOCKED, &class->owed, 0);
 	class->count = class->stack ? 0 : class->count + 1;
 	ledger->wait_known = false;
 }
@@ -80,14 +92,14 @@ static void end_preemption(struct switch_ledger *ledger)
 	struct account *account = &ledger->account;
 	struct length_class *class = class_in(ledger, ledger->preemptions);
 	const struct accounting *accounting = account->accounting;
-	class->owed += owed_take(&account->ready_owed, 0);
+	end_phase(account, &account->ready_owed, &class->owed);
 	if (ledger->left_stack) {
 		class->stack = stacks_queued(accounting->stacks, ledger->left_stack);
-		account_charge(account, class->stack, 0, owed_take(&class->owed, 0));
+		account_pay(account, class->stack, PHASE_PREEMPTED, &class->owed, 0);
 	}
 	// Later switches do not stand for those before the sampling began, as at a thread's start.
 	int64_t keep = ledger->leaves_sampled ? UNSEEN_PERIODS * accounting->period : 0;
-	account_charge(account, accounting->ready, 0, owed_take(&class->owed, keep));
+	account_pay(account, accounting->ready, PHASE_PREEMPTED, &class->owed, keep);
 }
 
 // An event shows that the thread was on a CPU just before it.
@@ -95,7 +107,7 @@ static void assume_running(struct switch_ledger *ledger)
 {
 	struct account *account = &ledger->account;
 	if (account->phase == PHASE_UNKNOWN)
-		account->cpu_owed += owed_take(&account->wait_owed, 0);
+		end_phase(account, &account->wait_owed, &account->cpu_owed);
 	else if (account->phase == PHASE_BLOCKED)
 		end_wait(ledger);
 	else if (account->phase == PHASE_PREEMPTED)
@@ -135,15 +147,19 @@ void switch_ledger_wake_delay(struct switch_ledger *ledger, int64_t delay)
 	ledger->wake_delay = MIN(ledger->wake_delay + delay, MAX_WAKE_DELAY);
 }
 
+void switch_ledger_place_delay(struct switch_ledger *ledger, struct span delay)
+{
+	backlog_split(&ledger->account.backlog, delay, &ledger->wake_delay);
+}
+
 void switch_ledger_lose(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
 	if (ledger->wait_known)
-		account_charge_wait(account, account->wait_stack,
-				    owed_take(&account->wait_owed, 0));
-	account_charge(account, account->accounting->lost, 0,
-		       MAX(time - account->until, 0) + owed_take(&account->wait_owed, 0));
+		account_pay(account, account->wait_stack, PHASE_BLOCKED, &account->wait_owed, 0);
+	int64_t lost = MAX(time - account->until, 0) + owed_take(&account->wait_owed, 0);
 	account->until = ledger->phase_start = MAX(time, account->until);
+	account_charge(account, account->accounting->lost, 0, lost, account_latest(account, lost));
 	account->phase = PHASE_UNKNOWN;
 	ledger->wait_known = false;
 	ledger->peeked_stack = NULL;
@@ -161,11 +177,22 @@ void switch_ledger_sample(struct switch_ledger *ledger, int64_t time, const stru
 		ledger->cpu_credit =
 			MIN(ledger->cpu_credit + period - cpu, JITTER_PERIODS * period);
 	}
-	account->cpu_owed -= cpu;
 	// Time goes to the nearer sample. All to the later one would shift every function's time.
 	int64_t earlier = account->running_stack ? cpu / 2 : 0;
-	account_charge(account, account->running_stack, earlier, 0);
-	account_charge(account, stack, cpu - earlier, 0);
+	int64_t hidden = account->cpu_owed - cpu;
+	if (hidden > JITTER_PERIODS * period) {
+		// What has been owed for longer was spent in the kernel.
+		struct span span = account_latest(account, cpu);
+		account->cpu_owed = hidden;
+		account_charge(account, account->running_stack, earlier, 0,
+			       (struct span){ span.start, span.start + earlier });
+		account_charge(account, stack, cpu - earlier, 0,
+			       account_latest(account, cpu - earlier));
+	} else {
+		account_pay(account, account->running_stack, PHASE_RUNNING, &account->cpu_owed,
+			    account->cpu_owed - earlier);
+		account_pay(account, stack, PHASE_RUNNING, &account->cpu_owed, hidden);
+	}
 	account->running_stack = stack;
 }
 
@@ -209,7 +236,7 @@ static void flush_waits(struct switch_ledger *ledger, int64_t keep)
 			else if (i + distance < LENGTH_CLASSES && ledger->waits[i + distance].stack)
 				stack = ledger->waits[i + distance].stack;
 		}
-		account_charge_wait(account, stack, owed_take(&ledger->waits[i].owed, keep));
+		account_pay(account, stack, PHASE_BLOCKED, &ledger->waits[i].owed, keep);
 	}
 }
 
@@ -223,8 +250,17 @@ static void take_delay(struct switch_ledger *ledger, const struct stack *stack, 
 	int64_t delay = MIN(ledger->wake_delay * count / *wakes, *time);
 	*wakes -= count;
 	*time -= delay;
+	const struct stack *queued = stacks_queued(account->accounting->stacks, stack);
 	ledger->wake_delay -= delay;
-	account_charge(account, stacks_queued(account->accounting->stacks, stack), 0, delay);
+	// Only of a long delay is it known which wait it ended.
+	while (delay && backlog_sum(account->backlog, &ledger->wake_delay).amount) {
+		struct piece placed = backlog_take(account->backlog, &ledger->wake_delay, delay);
+		account_charge(account, queued, 0, placed.amount, placed.span);
+		delay -= placed.amount;
+	}
+	account_charge(account, queued, 0, delay, backlog_sum(account->backlog, time).span);
+	if (!*time)
+		backlog_drop(account->backlog, time);
 }
 
 // Each wake-up gets the same delay. A second round shares out what short waits could not take.
@@ -243,13 +279,14 @@ static void share_wake_delay(struct switch_ledger *ledger)
 		for (size_t i = 0; i < LENGTH_CLASSES; i++)
 			take_delay(ledger, NULL, &unseen[i].owed, unseen[i].count, &wakes);
 	}
+	backlog_drop(ledger->account.backlog, &ledger->wake_delay);
 }
 
 static void charge_ended_waits(struct switch_ledger *ledger)
 {
 	for (size_t i = 0; i < ENDED_WAITS && ledger->ended[i].stack; i++) {
-		account_charge_wait(&ledger->account, ledger->ended[i].stack,
-				    ledger->ended[i].time);
+		account_pay(&ledger->account, ledger->ended[i].stack, PHASE_BLOCKED,
+			    &ledger->ended[i].time, 0);
 		ledger->ended[i] = (struct ended_waits){ 0 };
 	}
 }
@@ -260,16 +297,16 @@ static void flush_preemptions(struct switch_ledger *ledger, bool more_will_come)
 	struct account *account = &ledger->account;
 	const struct accounting *accounting = account->accounting;
 	if (account->ready_owed)
-		account_charge(account,
-			       ledger->left_stack
-				       ? stacks_queued(accounting->stacks, ledger->left_stack)
-				       : accounting->ready,
-			       0, owed_take(&account->ready_owed, 0));
+		account_pay(account,
+			    ledger->left_stack
+				    ? stacks_queued(accounting->stacks, ledger->left_stack)
+				    : accounting->ready,
+			    PHASE_PREEMPTED, &account->ready_owed, 0);
 	for (size_t i = 0; !more_will_come && i < LENGTH_CLASSES; i++) {
 		struct length_class *class = &ledger->preemptions[i];
 		if (class->owed)
-			account_charge(account, class->stack ? class->stack : accounting->ready, 0,
-				       owed_take(&class->owed, 0));
+			account_pay(account, class->stack ? class->stack : accounting->ready,
+				    PHASE_PREEMPTED, &class->owed, 0);
 	}
 }
 
@@ -280,8 +317,8 @@ static void flush_cpu(struct switch_ledger *ledger)
 	// does.
 	if (account->kernel_hidden && account->running_stack && ledger->out_of_kernel) {
 		if (account->cpu_owed > account_patience(account))
-			account_charge(account, account->running_stack,
-				       owed_take(&account->cpu_owed, 0), 0);
+			account_pay(account, account->running_stack, PHASE_RUNNING,
+				    &account->cpu_owed, 0);
 	} else {
 		int64_t owed = account->cpu_owed;
 		account_flush_cpu(account);
@@ -301,13 +338,12 @@ void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 	// A thread that has been woken keeps its time until the delay is known. One of which
 	// nothing is known yet may turn out to be running.
 	if (ledger->wait_known && !is_woken(ledger))
-		account_charge_wait(account, account->wait_stack,
-				    owed_take(&account->wait_owed, 0));
+		account_pay(account, account->wait_stack, PHASE_BLOCKED, &account->wait_owed, 0);
 	else if ((account->phase != PHASE_UNKNOWN && !is_woken(ledger)) ||
 		 (account->phase == PHASE_UNKNOWN && account->wait_owed > SECOND &&
 		  !accounting->peeks_behind && !ledger->peeked_stack))
-		account_charge_wait(account, accounting->wait_unsampled,
-				    owed_take(&account->wait_owed, patience));
+		account_pay(account, accounting->wait_unsampled, PHASE_BLOCKED, &account->wait_owed,
+			    patience);
 	share_wake_delay(ledger);
 	flush_waits(ledger, patience);
 	charge_ended_waits(ledger);
@@ -321,10 +357,10 @@ static void close_cpu(struct switch_ledger *ledger)
 	const struct stack *last = account->running_stack;
 	if (account->kernel_hidden &&
 	    (ledger->seen_in_kernel || (!last && account->cpu_owed > account->period)))
-		account_charge(account, accounting->kernel,
-			       owed_take(&account->cpu_owed, last ? account->period / 2 : 0), 0);
-	account_charge(account, last ? last : accounting->cpu_unsampled,
-		       owed_take(&account->cpu_owed, 0), 0);
+		account_pay(account, accounting->kernel, PHASE_RUNNING, &account->cpu_owed,
+			    last ? account->period / 2 : 0);
+	account_pay(account, last ? last : accounting->cpu_unsampled, PHASE_RUNNING,
+		    &account->cpu_owed, 0);
 }
 
 static void share_waits(struct switch_ledger *ledger)
@@ -337,7 +373,7 @@ static void share_waits(struct switch_ledger *ledger)
 		struct length_class *class = &ledger->waits[i];
 		const struct stack *stack = class->owed ? shared_waits_find(shared, i, own) : NULL;
 		if (stack)
-			account_charge_wait(account, stack, owed_take(&class->owed, 0));
+			account_pay(account, stack, PHASE_BLOCKED, &class->owed, 0);
 		else if (class->stack)
 			shared_waits_add(shared, i, class->stack);
 	}
@@ -352,7 +388,8 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 		const struct stack *wait = ledger->wait_known ? account->wait_stack : NULL;
 		int64_t delay = MIN(MAX(account->until - ledger->woken_by, 0), account->wait_owed);
 		account->wait_owed -= delay;
-		account_charge(account, stacks_queued(account->accounting->stacks, wait), 0, delay);
+		account_charge(account, stacks_queued(account->accounting->stacks, wait), 0, delay,
+			       account_latest(account, delay));
 	}
 	if (account->phase == PHASE_PREEMPTED)
 		end_preemption(ledger);

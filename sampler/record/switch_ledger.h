@@ -51,6 +51,9 @@ void switch_ledger_forget_leaves(struct switch_ledger *ledger);
 // Of the waits since the last flush, this much came after the wake-up.
 void switch_ledger_wake_delay(struct switch_ledger *ledger, int64_t delay);
 
+// The wait that has ended with @delay was for a CPU in that part. This changes no share.
+void switch_ledger_place_delay(struct switch_ledger *ledger, struct span delay);
+
 // Records were lost: nothing is known of the time up to @time.
 void switch_ledger_lose(struct switch_ledger *ledger, int64_t time);
 

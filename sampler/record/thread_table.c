@@ -49,6 +49,7 @@ static void open_ledger(struct thread_table *table, struct recorded_thread *thre
 	struct schedstat stat = { 0 };
 	if (polled && table->begun_at)
 		task_read_schedstat(&thread->task, &stat);
+	account_release(&thread->ledger.account);
 	ledger_open(&thread->ledger, table->accounting, thread->status.thread, time,
 		    polled ? &stat : NULL);
 	thread->ledger.account.kernel_hidden =
@@ -91,6 +92,13 @@ void thread_table_renumber(struct thread_table *table, struct recorded_thread *t
 		open_ledger(table, thread, time, thread->ledger.is_polled);
 }
 
+static void recorded_thread_destroy(struct recorded_thread *thread)
+{
+	account_release(&thread->ledger.account);
+	task_close(&thread->task);
+	free(thread);
+}
+
 void thread_table_remove(struct thread_table *table, struct recorded_thread *thread, int64_t time)
 {
 	report_end(table, thread, time);
@@ -104,15 +112,8 @@ void thread_table_remove(struct thread_table *table, struct recorded_thread *thr
 	thread->process->threads--;
 	perf_set_close(thread->perf.jitter.timer);
 	perf_set_close(thread->perf.queueing.set);
-	task_close(&thread->task);
 	HASH_DEL(table->threads, thread);
-	free(thread);
-}
-
-static void recorded_thread_destroy(struct recorded_thread *thread)
-{
-	task_close(&thread->task);
-	free(thread);
+	recorded_thread_destroy(thread);
 }
 
 void thread_table_release(struct thread_table *table)

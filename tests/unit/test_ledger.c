@@ -96,7 +96,10 @@ TEST(a_preemption_is_not_work)
 	switch_ledger_switch(&ledger.switched, 4500 * US, PHASE_RUNNING);
 	ledger_sample(&ledger, 5 * MS, stack(WORK), MS);
 	ledger_close(&ledger, ledger.account.until);
-	assert_int_equal(arrlast(accounting.charges).weight.cpu, MS);
+	int64_t cpu = 0;
+	vec_each(charge, accounting.charges)
+		cpu += charge->weight.cpu;
+	assert_int_equal(cpu, MS);
 	assert_int_equal(charged(&accounting, WORK), MS);
 	assert_int_equal(charged(&accounting, READY), 4 * MS);
 	arrfree(accounting.charges);
@@ -199,6 +202,7 @@ TEST(a_run_of_stops_leaves_earlier_waits_their_time)
 	ledger_flush(&thread.ledger, thread.now);
 	assert_int_equal(charged(&thread.accounting, WORK), 2100 * US);
 	assert_int_equal(charged(&thread.accounting, SHORT_WAIT), 2 * MS);
+	account_release(&thread.ledger.account);
 	arrfree(thread.accounting.charges);
 }
 

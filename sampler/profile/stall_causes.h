@@ -1,0 +1,25 @@
+// Where the time of a lock's holder went during a stall, or that of a busy thread.
+#pragma once
+
+#include "sampler/profile/frames.h"
+#include "sampler/profile/stalls.h"
+
+// Time of one activity in one of the program's own functions, or in the libraries that it called.
+struct stall_cause {
+	enum activity activity;
+	const struct place *line; // The heaviest in that function; NULL if the time has no stack.
+	const struct stack *stack; // The heaviest with that line.
+	int64_t time;
+};
+
+// The innermost line of @stack that is the program's own, or else any. NULL for a label alone.
+const struct place *stack_own_line(const struct stack *stack);
+
+// A vector, heaviest first. The stall's sites must have been updated.
+struct stall_cause *stall_list_causes(const struct stall *stall);
+
+// The innermost line that most of the stall's @meanwhile passes through, or NULL.
+const struct place *stall_common_line(const struct stall *stall);
+
+// The sum of its @meanwhile.
+int64_t stall_explained_time(const struct stall *stall);

@@ -75,3 +75,18 @@ def lab(binaries):
 @pytest.fixture
 def fuse(lab):
     return Fuse(lab)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from support.browser import open_browser  # The guests have no selenium.
+    browser = open_browser()
+    yield browser
+    browser.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    # A script's error shows here, and so does any attempt to reach the network.
+    assert chromium.get_log("browser") == []

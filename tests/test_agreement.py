@@ -32,7 +32,7 @@ def stacks_of_speedscope(path):
 
 
 def stacks_of_flamegraph(path):
-    """flamegraph/tree.js describes the members."""
+    """flamegraph/profile.js describes the members."""
     profile = json.JSONDecoder().raw_decode(re.search(r'(?s)\{"title":.*', path.read_text())[0])[0]
     numbers, paths = profile["paths"], [[]]
     while numbers:

@@ -10,14 +10,33 @@ import signal
 import subprocess
 from pathlib import Path
 
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
+from selenium.webdriver import ActionChains
 
 from support.lab import BUILD, PATIENCE, wait_for
 
 EXTENSIONS = {"text": ".txt", "folded": ".folded", "flamegraph": ".html",
               "speedscope": ".speedscope.json", "pprof": ".pb.gz"}
+SHOP = ["10 shop 10 shop   400   0 main;wait;read;schedule@",
+        "10 shop 11 worker 300 300 start;serve;parse",
+        "10 shop 11 worker 100  50 start;serve",
+        "10 shop 12 helper 150 150 start;serve;parse",
+        "10 shop 12 helper  50   0 start;serve;serve;read"]
+SHOP = [" ".join(line.split()) for line in SHOP]
+TWO_PROCESSES = SHOP + ["20 store 21 writer 1000 500 start;flush"]
+DEEP = ["1 p 1 t 10 10 main;" + "descend;" * 50_000 + "bottom"]
+MARKUP = "</script><!--<script>document.title='owned'</script><img src=x onerror=alert(1)>\"&amp;\\"
+MARKUP_THREAD = "</script><b>x"
+
+
+def start_exported(lab):
+    return lab.start(lab.build("exported.c")).wait_until_blocked(but=1)
+
+
+def start_with_markup(lab):
+    """The same program, with markup as its name and as those of a function and a thread."""
+    subprocess.run(["objcopy", "--strip-debug", "--redefine-sym", "nap=" + MARKUP,
+                    lab.build("exported.c"), lab.directory / "<i>p"], check=True)
+    return lab.start(lab.directory / "<i>p", MARKUP_THREAD).wait_until_blocked(but=1)
 
 
 def heed_interrupts():
@@ -92,43 +111,6 @@ def pprof_top(path, *arguments):
     rows = re.findall(r"^ *([\d.]+)(?:ms)? +\S+% +\S+% +([\d.]+)(?:ms)? +\S+%  (.*)$",
                       pprof(path, "-top", "-unit=ms", "-nodefraction=0", *arguments), re.M)
     return {name: (float(own), float(total)) for own, total, name in rows}
-
-
-class FlameGraph:
-    def __init__(self, browser, path):
-        self.browser = browser
-        browser.get(path.as_uri())
-
-    def part(self, name):
-        return self.browser.find_element(By.ID, name)
-
-    def boxes(self, selector=".frame"):
-        """The label of each box on view, row by row, with its percentage of the width."""
-        return [tuple(box) for box in self.browser.execute_script("""
-            const width = element => element.getBoundingClientRect().width;
-            return [...document.querySelectorAll(arguments[0])].map(
-                box => [box.textContent, Math.round(100 * width(box) / width(box.parentNode))]);
-            """, selector)]
-
-    def labels(self, selector=".frame"):
-        return [label for label, _ in self.boxes(selector)]
-
-    def box(self, label):
-        return self.browser.find_elements(By.CLASS_NAME, "frame")[self.labels().index(label)]
-
-    def tooltip(self, label):
-        ActionChains(self.browser, duration=0).move_to_element(self.box(label)).perform()
-        return self.part("tooltip").text.splitlines()
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def escape(self):
-        self.press(Keys.ESCAPE)
-
-    def choose(self, owner):
-        menu = Select(self.part("owner"))
-        menu.select_by_index([option.text.strip() for option in menu.options].index(owner))
 
 
 class Speedscope:

@@ -9,16 +9,21 @@
 #include "ui/report/profile/summary.h"
 #include "ui/report/text.h"
 
-// The assembler copies the file in, so that no tool has to run on the build's host.
-#define EMBED(name, file)                                                                          \
+// The assembler copies the files in, so that no tool has to run on the build's host.
+#define FILE_TEXT(file) ".incbin \"ui/report/profile/flamegraph/" file "\"\n"
+#define EMBED(name, texts)                                                                         \
 	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n.balign 16\n" #name    \
-		":\n.incbin \"ui/report/profile/flamegraph/" file "\"\n.byte 0\n.popsection");     \
+		":\n" texts ".byte 0\n.popsection");                                               \
 	extern const char name[]
 
-EMBED(flamegraph_html, "page.html");
-EMBED(flamegraph_css, "page.css");
-EMBED(flamegraph_tree_js, "tree.js");
-EMBED(flamegraph_page_js, "page.js");
+// Each script's top level may use those before it.
+#define SCRIPTS                                                                                    \
+	"dom, format, profile, tree, owners, tally, times, search, router, scene, layout, graph, " \
+	"table, details, controls, page"
+
+EMBED(flamegraph_html, FILE_TEXT("page.html"));
+EMBED(flamegraph_css, FILE_TEXT("page.css"));
+EMBED(flamegraph_js, ".irp script, " SCRIPTS "\n" FILE_TEXT("\\script\\().js") ".endr\n");
 
 // A script element ends at "</script" even inside a string.
 static int write_without_markup(const char *json, size_t size, void *stream)
@@ -68,11 +73,15 @@ static json_t *threads_json(const struct tally *tally)
 		SCOPED(free_pointer) char *name = text_escape(status->name.text);
 		SCOPED(free_pointer)
 		char *process = text_escape(owners_name_process(tally, status));
-		json_array_append_new(list, json_pack("{sI si ss si ss sI}", "number",
-						      (json_int_t)status->thread, "tid",
-						      status->tid, "name", name, "pid", status->pid,
-						      "process", process, "processNumber",
-						      (json_int_t)status->process));
+		json_t *object = json_object();
+		json_put_number(object, "number", status->thread);
+		json_put_number(object, "tid", status->tid);
+		json_object_set_new(object, "name", json_string(name));
+		json_put_number(object, "processNumber", status->process);
+		json_put_number(object, "pid", status->pid);
+		json_object_set_new(object, "process", json_string(process));
+		json_put_number(object, "cpu", thread->sums.total.cpu);
+		json_array_append_new(list, object);
 	}
 	arrfree(threads);
 	return list;
@@ -114,7 +123,7 @@ static json_t *remarks_json(const struct tally *tally)
 	return remarks;
 }
 
-// tree.js describes the members.
+// flamegraph/profile.js describes the members.
 static void write_profile(FILE *stream, const struct profile_report *report)
 {
 	struct paths paths = paths_collect(report->tally, PATHS_IN_FULL);
@@ -147,7 +156,6 @@ void profile_write_flamegraph(FILE *stream, const struct profile_report *report)
 	rest = copy_until(stream, rest, "@PROFILE@");
 	write_profile(stream, report);
 	rest = copy_until(stream, rest, "@SCRIPTS@");
-	fputs(flamegraph_tree_js, stream);
-	fputs(flamegraph_page_js, stream);
+	fputs(flamegraph_js, stream);
 	fputs(rest, stream);
 }

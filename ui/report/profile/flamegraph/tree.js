@@ -1,86 +1,70 @@
 "use strict";
 
-/**
- * @typedef {{name: string, module?: string, file?: string, kind?: string}} Frame
- * @typedef {{number: number, tid: number, name: string, pid: number, process: string,
- *            processNumber: number}} Thread
- *
- * @typedef {object} Profile Times are in nanoseconds.
- * @property {string} title
- * @property {number} elapsed
- * @property {boolean} cpuOnly
- * @property {Record<string, string>} remarks Why the shares are less than exact.
- * @property {Frame[]} frames
- * @property {Thread[]} threads
- * @property {number[]} paths For each, in alphabetical order: how many frames it has in common
- *     with the one before, how many follow, and their indexes.
- * @property {number[]} shares For each: a path, a thread's number, wall-clock time, CPU time.
- */
+// The call tree, from the top down and from the bottom up.
 
 const ROOT = 0;
 
 /**
- * The call tree. Nodes are numbers in depth-first order, so a subtree is a range of them, and
- * nothing needs recursion, which a deep stack would overflow.
+ * Nodes are numbers in depth-first order, so a subtree is a range of them, and nothing needs
+ * recursion, which a deep stack would overflow.
  */
 class Tree {
-  /** @param {Profile} profile */
-  constructor(profile) {
-    this.profile = profile;
-    /** @type {Frame[]} */
-    this.frames = [...profile.frames, {name: "all", kind: "root"}];
-    this.frame = [profile.frames.length];
-    this.parent = [ROOT];
-    this.depth = [0];
-    /** @type {number[]} The last node of each path. */
-    this.leaves = [];
-    this.readPaths(profile.paths);
-    this.size = this.frame.length;
-    this.subtreeSize = this.sumUp(new Float64Array(this.size).fill(1));
-    this.wall = new Float64Array(this.size);
-    this.cpu = new Float64Array(this.size);
+  /**
+   * @param {ArrayLike<number>} paths Spelled as those of a `Profile`.
+   * @param {ArrayLike<number>} [order] Which of the profile's paths each is, if that differs.
+   */
+  constructor(paths, order) {
+    this.size = 1;
+    let pathCount = 0;
+    for (let at = 0; at < paths.length; at += 2 + paths[at + 1], pathCount++)
+      this.size += paths[at + 1];
+    this.frame = new Int32Array(this.size).fill(ROOT_FRAME);
+    this.parent = new Int32Array(this.size);
+    this.depth = new Int32Array(this.size);
+    /** The last node of each of the profile's paths. */
+    this.leaves = new Int32Array(pathCount);
+    this.readPaths(paths, order);
+    this.subtreeSize = this.sumUp(new Int32Array(this.size).fill(1));
   }
 
-  /** @param {number[]} paths */
-  readPaths(paths) {
+  /**
+   * @param {ArrayLike<number>} paths
+   * @param {ArrayLike<number>} [order]
+   */
+  readPaths(paths, order) {
     const trail = [ROOT];
-    for (let at = 0; at < paths.length;) {
-      trail.length = 1 + paths[at++];
-      for (let count = paths[at++]; count > 0; count--) {
-        this.parent.push(trail[trail.length - 1]);
-        this.depth.push(trail.length);
-        trail.push(this.frame.length);
-        this.frame.push(paths[at++]);
+    for (let at = 0, path = 0, node = ROOT + 1; at < paths.length; path++) {
+      let depth = paths[at++];
+      for (let count = paths[at++]; count > 0; count--, node++) {
+        this.parent[node] = trail[depth++];
+        this.depth[node] = depth;
+        this.frame[node] = paths[at++];
+        trail[depth] = node;
       }
-      this.leaves.push(trail[trail.length - 1]);
+      this.leaves[order ? order[path] : path] = trail[depth];
     }
   }
 
-  /** @param {Float64Array} values Each node's own, which becomes that of its subtree. */
+  /**
+   * @template {Int32Array | Float64Array} Values
+   * @param {Values} values Each node's own, which becomes that of its subtree.
+   */
   sumUp(values) {
-    for (let node = values.length - 1; node > ROOT; node--)
+    for (let node = this.size - 1; node > ROOT; node--)
       values[this.parent[node]] += values[node];
     return values;
   }
 
-  /** @param {Set<number> | null} threads Whose time counts; null for all. */
-  weigh(threads) {
-    const shares = this.profile.shares;
-    this.wall.fill(0);
-    this.cpu.fill(0);
-    for (let at = 0; at < shares.length; at += 4) {
-      if (threads && !threads.has(shares[at + 1]))
-        continue;
-      this.wall[this.leaves[shares[at]]] += shares[at + 2];
-      this.cpu[this.leaves[shares[at]]] += shares[at + 3];
-    }
-    this.sumUp(this.wall);
-    this.sumUp(this.cpu);
+  /** @param {Float64Array} byPath */
+  weigh(byPath) {
+    const times = new Float64Array(this.size);
+    byPath.forEach((time, path) => times[this.leaves[path]] += time);
+    return this.sumUp(times);
   }
 
   /** @param {number} node */
   frameOf(node) {
-    return this.frames[this.frame[node]];
+    return profile.frames[this.frame[node]];
   }
 
   /**
@@ -91,55 +75,78 @@ class Tree {
     return node + this.subtreeSize[node];
   }
 
-  /**
-   * @param {number} node
-   * @param {Float64Array} times
-   */
-  selfTime(node, times) {
-    let time = times[node];
+  /** @param {number} node */
+  children(node) {
+    const children = [];
     for (let child = node + 1; child < this.after(node); child = this.after(child))
-      time -= times[child];
-    return time;
+      children.push(child);
+    return children;
   }
 
   /**
-   * The time of the stacks that hold a wanted frame. Recursion counts once.
-   * @param {boolean[]} wanted By frame.
-   * @param {Float64Array} times
+   * The nodes on the way to `node`, from the root to itself.
+   * @param {number} node
    */
-  timeUnder(wanted, times) {
-    let time = 0;
+  trailTo(node) {
+    const trail = [node];
+    while (node !== ROOT)
+      trail.push(node = this.parent[node]);
+    return trail.reverse();
+  }
+
+  /**
+   * What the URL calls a node: its depth, and a hash of the frames on the way to it.
+   * @param {number} node
+   */
+  keyOf(node) {
+    const hash = this.trailTo(node).reduce(
+        (hash, step) => mixHash(hash, frameHashes[this.frame[step]]), 0);
+    return node === ROOT ? "" : `${this.depth[node]}.${hash.toString(36)}`;
+  }
+
+  /**
+   * The root, if no node has that key.
+   * @param {string} key
+   */
+  find(key) {
+    const wantedDepth = parseInt(key), wantedHash = parseInt(key.split(".")[1], 36);
+    const hashes = [0];
     for (let node = ROOT; node < this.size;) {
-      const found = wanted[this.frame[node]];
-      time += found ? times[node] : 0;
-      node = found ? this.after(node) : node + 1;
+      const depth = this.depth[node];
+      hashes[depth + 1] = mixHash(hashes[depth], frameHashes[this.frame[node]]);
+      if (depth === wantedDepth && hashes[depth + 1] === wantedHash)
+        return node;
+      node = depth < wantedDepth ? node + 1 : this.after(node);
     }
-    return time;
+    return ROOT;
   }
 
-  /**
-   * Places `focus` over the width from 0 to 1, with its callers and what it calls.
-   * @param {number} focus
-   * @param {Float64Array} times
-   * @param {number} narrowest Narrower boxes are left out.
-   * @returns {{node: number, left: number, width: number}[][]} The boxes of each row.
-   */
-  layOut(focus, times, narrowest) {
-    const rows = [];
-    for (let node = focus; node !== ROOT; node = this.parent[node])
-      rows.push([{node: this.parent[node], left: 0, width: 1}]);
-    rows.reverse();
-    const nextLeft = Array(rows.length + 1).fill(0);
-    for (let node = focus; node < this.after(focus);) {
-      const depth = this.depth[node];
-      const box = {node, left: nextLeft[depth], width: times[node] / times[focus]};
-      nextLeft[depth] += box.width;
-      nextLeft[depth + 1] = box.left;
-      const shown = box.width >= narrowest;
-      if (shown)
-        (rows[depth] ??= []).push(box);
-      node = shown ? node + 1 : this.after(node);
+  /** The tree of the same paths, each read from its leaf to its root. */
+  reversed() {
+    const {frame, parent, depth, leaves} = this;
+    const ranks = new Int32Array(profile.frames.length);
+    [...ranks.keys()].sort(compareFrames).forEach((frame, rank) => ranks[frame] = rank + 1);
+    ranks[ROOT_FRAME] = 0;
+    const order = [...leaves.keys()].sort((left, right) => {
+      let a = leaves[left], b = leaves[right];
+      for (; a !== b && frame[a] === frame[b]; b = parent[b])
+        a = parent[a];
+      return ranks[frame[a]] - ranks[frame[b]];
+    });
+    const paths = new Int32Array(leaves.reduce((size, leaf) => size + 2 + depth[leaf], 0));
+    let size = 0, previous = ROOT;
+    for (const path of order) {
+      let node = leaves[path];
+      for (; node !== ROOT && frame[node] === frame[previous]; previous = parent[previous])
+        node = parent[node];
+      paths[size++] = depth[leaves[path]] - depth[node];
+      paths[size++] = depth[node];
+      for (; node !== ROOT; node = parent[node])
+        paths[size++] = frame[node];
+      previous = leaves[path];
     }
-    return rows;
+    return new Tree(paths.subarray(0, size), order);
   }
 }
+
+const topDown = new Tree(profile.paths);

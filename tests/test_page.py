@@ -1,0 +1,308 @@
+"""The HTML export, in a browser. The tests are in one file so that they share that."""
+
+import re
+from urllib.parse import quote
+
+import pytest
+from selenium.webdriver import Keys
+from support.exports import (DEEP, MARKUP, MARKUP_THREAD, SHOP, TWO_PROCESSES, make_up, record,
+                             start_exported, start_with_markup)
+from support.lab import TARGETS, wait_for
+from support.page import Page, dark_phone
+
+# Like a compiler's: the hottest leaf is in 34 stacks, each too narrow to draw and far down.
+PASSES = [f"main;pass{n:02};" + "walk;" * 40 for n in range(34)]
+COMPILER = ([f"1 cc 1 cc {n + 1} {n + 1} {stack}intern" for n, stack in enumerate(PASSES)] +
+            [f"1 cc 1 cc 500 500 {stack}fold{n:02}_{leaf}"
+             for n, stack in enumerate(PASSES) for leaf in range(4)])
+ALL_WALL = "of the wall-clock time of all threads"
+
+
+@pytest.fixture
+def show(lab, browser):
+    return lambda lines, fragment="": Page(browser, make_up(lab, "flamegraph", lines), fragment)
+
+
+def test_a_process_and_a_search_for_its_files(lab, browser):
+    target = start_exported(lab)
+    page = Page(browser, record(lab, [target], "flamegraph"))
+    assert page.text("title") == f"process {target.pid} exported"
+    assert {"main", "nap"} <= set(page.labels())
+    assert page.tooltip("nap")[:2] == ["nap", f"exported · {TARGETS / 'exported.c'}"]
+    for text in "exported.c", "targets/exp", r"^exp.*\.c$":
+        assert "by file or module" in page.search(text)
+        assert {"main", "nap"} <= set(page.labels(".match"))
+        assert "__libc_start_call_main" in page.labels(".frame:not(.match)")
+    page.search("libc.so")
+    assert "__libc_start_call_main" in page.labels(".match") and "nap" not in page.labels(".match")
+    page.part("cpu").click()
+    assert page.labels().index("stir") > page.labels().index("crunch")
+    assert "nap" not in page.labels()
+
+
+def test_widths_and_tooltips(show):
+    page = show(SHOP)
+    assert page.boxes() == [("all", 100), ("main", 40), ("start", 60), ("wait", 40), ("serve", 60),
+                            ("read", 40), ("parse", 45), ("serve", 5), ("schedule", 40),
+                            ("read", 5)]
+    assert page.box("parse").rect["x"] == page.box("serve").rect["x"]
+    assert page.box("start").rect["x"] == pytest.approx(
+        page.box("main").rect["x"] + page.box("main").rect["width"], abs=1)
+    assert page.labels(".kernel") == ["schedule"]
+    assert page.tooltip("serve")[:2] == ["serve", "module"]
+    assert page.figures("tooltip") == {
+        "": ["Wall-clock, of 1.00 s", "CPU, of 500.0 ms"],
+        "This box": ["600.0 ms 60.0%", "500.0 ms 100.0%"],
+        "This box, own": ["100.0 ms 10.0%", "50.0 ms 10.0%"],
+        "All stacks, total": ["600.0 ms 60.0%", "500.0 ms 100.0%"],
+        "All stacks, own": ["100.0 ms 10.0%", "50.0 ms 10.0%"]}
+    colours = {page.box(name).value_of_css_property("background-color")
+               for name in ("parse", "wait")}
+    assert len(colours) == 2
+    page.part("cpu").click()
+    assert page.boxes() == [("all", 100), ("start", 100), ("serve", 100), ("parse", 90)]
+
+
+def test_zoom_and_search(show):
+    page = show(SHOP)
+    whole = page.boxes()
+    page.box("serve").click()
+    assert page.boxes() == [("all", 100), ("start", 100), ("serve", 100), ("parse", 75),
+                            ("serve", 8), ("read", 8)]
+    page.press(Keys.ESCAPE)
+    assert page.boxes() == whole
+    page.press("/", "SERV")
+    assert page.boxes(".match") == [("serve", 60), ("serve", 5)]
+    assert page.text("matched") == f"1 of 2 boxes: 60.0% {ALL_WALL}"
+    page.press(Keys.ESCAPE)
+    assert (page.boxes(".match"), page.text("matched")) == ([], "")
+
+
+def test_the_menu_has_times_and_shares_say_what_they_are_of(show):
+    page = show(TWO_PROCESSES)
+    assert page.boxes(".process") == [("shop", 50), ("store", 50)]
+    assert page.texts("option") == [
+        "2.00 s · all threads", "1.00 s · store (process 20)", "1.00 s · shop (process 10)",
+        "400.0 ms · worker (11)", "200.0 ms · helper (12)", "400.0 ms · shop (10)"]
+    page.box("shop").click()
+    assert page.tooltip("parse")[2] == (
+        "Shares are of the time of all threads. This box is 45.0% of shop.")
+    page.choose("store (process 20)")
+    assert page.boxes() == [("all", 100), ("store", 100), ("start", 100), ("flush", 100)]
+    page.choose("worker (11)")
+    assert page.boxes()[-2:] == [("serve", 100), ("parse", 75)]
+    page.part("cpu").click()
+    assert page.texts("option")[2:4] == ["500.0 ms · shop (process 10)", "350.0 ms · worker (11)"]
+    assert page.search("parse") == "1 box: 85.7% of the CPU time of worker (11)"
+    assert page.texts("#figures caption") == ["Shares are of the time of worker (11)."]
+    page.part("functions").click()
+    assert page.text("caption").startswith("Shares are of the CPU time of worker (11).")
+
+
+def test_a_long_name_is_shortened_to_its_own_part_and_copied_whole(show):
+    name = f"store::Index<{'std::pair<int,int>,' * 40}>::operator<<(int(*)(char))"
+    page = show([f"1 p 1 t 1 1 {name}"])
+    assert page.tooltip("store::Index::operator<<")[0] == name
+    page.box("store::Index::operator<<").click()
+    page.part("copy").click()
+    page.press("/")
+    page.press_with(Keys.CONTROL, "v")
+    assert page.controls()[-1] == name and page.text("matched").startswith("1 of 1 box: 100.0%")
+
+
+def test_markup_stays_text(lab, browser):
+    target = start_with_markup(lab)
+    path = record(lab, [target], "flamegraph")
+    page = Page(browser, path)
+    page.choose(f"<i>p ({target.pid})")
+    assert page.tooltip(MARKUP)[:2] == [MARKUP, "<i>p"]
+    assert f"{MARKUP_THREAD} (" in page.text("owner")
+    assert browser.title == f"process {target.pid} <i>p – livestack"
+    page.box(MARKUP).click()
+    page.part("find").click()
+    browser.refresh()
+    assert page.labels(".match") == [page.text("name")] == [MARKUP]
+    page.part("functions").click()
+    assert [row[2] for row in page.cells("#rows tr")] == [MARKUP]
+    assert page.all("img, b, i") == []
+
+    keys = "view", "measure", "owner", "zoom", "box", "function", "sort", "search"
+    for value in quote(MARKUP), "constructor", "%ff%":
+        page = Page(browser, path, "#" + "&".join(f"{key}={value}" for key in keys))
+        assert page.controls()[:2] == ["top-down", "wall"] and MARKUP in page.labels()
+        assert page.all("img, b, i") == []
+
+
+def test_the_table_sorts_by_own_time_total_time_and_name(show):
+    page = show(SHOP)
+    page.part("functions").click()
+    assert [row[:3] for row in page.cells("#rows tr")] == [
+        ["450.0 ms 45.0%", "450.0 ms 45.0%", "parse"],
+        ["400.0 ms 40.0%", "400.0 ms 40.0%", "schedule"],
+        ["100.0 ms 10.0%", "600.0 ms 60.0%", "serve"],  # Its recursion counts once.
+        ["50.0 ms 5.0%", "450.0 ms 45.0%", "read"], ["0 0.0%", "600.0 ms 60.0%", "start"],
+        ["0 0.0%", "400.0 ms 40.0%", "main"], ["0 0.0%", "400.0 ms 40.0%", "wait"]]
+    for heading, order in [("total", "serve start parse read main schedule wait"),
+                           ("name", "main parse read schedule serve start wait"),
+                           ("name", "wait start serve schedule read parse main")]:
+        page.part(f"sort-{heading}").click()
+        assert page.texts("#rows td:nth-child(3)") == order.split()
+    assert page.search("ai") == f"2 functions: 40.0% {ALL_WALL}"
+    assert page.texts("#rows td:nth-child(3)") == ["wait", "main"]
+
+
+def test_bottom_up(show):
+    page = show(SHOP + ["10 shop 11 worker 1000 0 start;flush;read"], "#view=bottom-up")
+    assert page.boxes()[:10] == [
+        ("all", 100), ("read", 52), ("parse", 22), ("schedule", 20), ("serve", 5),
+        ("flush", 50), ("", 2), ("serve", 22), ("read", 20), ("start", 5)]
+    page.box("read").click()
+    assert page.boxes()[2:] == [("flush", 95), ("serve", 5), ("start", 95), ("serve", 5),
+                                ("start", 5)]
+
+
+def test_a_hot_leaf_that_is_spread_over_many_stacks(show):
+    page = show(COMPILER)
+    assert "intern" not in page.labels() and page.text("leader") == "Most own time: intern"
+    page.part("leader").click()
+    assert page.cells("#rows .chosen")[0][:3] == ["595.0 ms 0.9%", "595.0 ms 0.9%", "intern"]
+    page.press(*[Keys.PAGE_DOWN] * 8)
+    assert page.text("name") == "fold29_3" and page.is_in_sight(page.all("#rows .chosen")[0])
+    page.press(Keys.HOME)
+    page.part("callers").click()
+    assert page.boxes()[:3] == [("all", 100), ("intern", 100), ("walk", 100)]
+    page.press(*[Keys.DOWN] * 41)
+    assert page.text("name") == "pass33" and page.figures()["This box"][0] == "34.0 ms <0.1%"
+
+
+def test_hidden_matches_are_marked_and_stepped_through(show):
+    page = show(COMPILER)
+    assert page.search("intern") == f"34 boxes: 0.9% {ALL_WALL}"
+    marks = page.all("#ruler .mark")
+    assert len(marks) == 34 and page.is_in_sight(marks[0]) and marks[0].rect["width"] >= 3
+
+    def at_match(rank, time):
+        assert page.text("matched").startswith(f"{rank} of 34 boxes")
+        assert page.figures()["This box"][0].startswith(time)
+        assert page.labels(".chosen.match") == ["intern"]
+        assert page.is_in_sight(page.all(".chosen")[0])
+    page.press(Keys.ENTER)
+    at_match(1, "34.0 ms")
+    page.part("next").click()
+    at_match(2, "33.0 ms")
+    page.press("N", "N")
+    at_match(34, "1.0 ms")
+
+    page.press(Keys.ESCAPE)
+    page.run("arguments[0].scrollTop = 1e7", page.part("viewport"))
+    wait_for(lambda: len(page.all("#graph .mark")) == 34, "a mark for each hidden box")
+    page.all("#graph .mark")[30].click()
+    at_match(4, "31.0 ms")
+
+
+def test_search_takes_patterns_but_prefers_plain_text(show):
+    names = ["operator()", "operator<", "parse", "reparse", "a[3]", "a3", "lock_take"]
+    page = show([f"1 p 1 t 1 1 {name}" for name in names])
+    for text, found in [("operator()", ["operator()"]), ("a[3]", ["a[3]"]),
+                        ("^parse$|LOCK", ["lock_take", "parse"]), (r"a\d", ["a3"]),
+                        ("*k_*e", ["lock_take"]), ("re.*se", ["reparse"]), ("[kernel]", [])]:
+        said = page.search(text)
+        assert page.labels(".match") == found
+        assert ("as a pattern" in said) == (found not in ([text], []))
+    assert page.search("(parse|") == "No match, and not a valid pattern"
+
+
+def test_back_and_forward_keep_the_controls_true(show, browser):
+    page = show(SHOP)
+
+    def seen():
+        return page.controls(), page.boxes(), page.labels(".match")
+    steps = [seen()]
+    for act in [page.part("cpu").click, lambda: page.choose("worker (11)"),
+                lambda: page.box("parse").click(), lambda: page.press("/", "serve"),
+                page.part("bottom-up").click]:
+        act()
+        steps.append(seen())
+        assert steps[-1] != steps[-2]
+    for step in steps[-2::-1]:
+        browser.back()
+        page.expect(seen, step)
+    for step in steps[1:]:
+        browser.forward()
+        page.expect(seen, step)
+    browser.get("about:blank")
+    browser.back()
+    assert seen() == steps[-1]
+    assert page.controls() == ["bottom-up", "cpu", "350.0 ms · worker (11)", "serve"]
+
+
+def test_a_link_holds_after_the_file_is_recorded_anew(show, browser):
+    page = show(SHOP)
+    page.box("parse").click()
+    fragment = "#" + page.url_with("zoom=").split("#")[1]
+    browser.get("about:blank")
+    page = show(["10 shop 10 shop 900 0 aaa;bbb;parse"] + SHOP, fragment)
+    assert page.labels() == ["all", "start", "serve", "parse"]
+
+
+def test_keys_alone_choose_a_box_whose_details_stay(show):
+    page = show(SHOP)
+    page.press(Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.LEFT, Keys.RIGHT, Keys.RIGHT, Keys.DOWN)
+    assert page.labels(".chosen") == [page.text("name")] == ["read"]
+    assert page.figures()["This box"] == ["50.0 ms 5.0%", "0 0.0%"]
+    assert page.figures()["All stacks, total"] == ["450.0 ms 45.0%", "0 0.0%"]
+    page.press(Keys.UP, Keys.ENTER)
+    assert page.boxes()[-2:] == [("serve", 100), ("read", 100)]
+    page.actions().double_click(page.part("name")).perform()
+    page.tooltip("start")
+    assert page.run("return String(getSelection())").strip() == page.text("name") == "serve"
+
+
+def test_touch_on_a_dark_phone(show, browser):
+    with dark_phone(browser):
+        page = show(TWO_PROCESSES)
+        whole = page.boxes()
+        page.tap(page.box("flush"))
+        page.expect(lambda: page.text("name"), "flush")
+        assert page.boxes() == whole and page.figures()["This box"][0] == "1.00 s 50.0%"
+        assert all(page.is_in_sight(element) for element in
+                   page.all("label, select, #search, #name, #figures td.figure, #copy"))
+        assert page.run("return document.documentElement.scrollWidth") == 360
+        paper, ink = (max(map(int, re.findall(r"\d+", page.all("body")[0].value_of_css_property(
+            name))[:3])) for name in ("background-color", "color"))
+        assert paper < 64 and ink > 192
+        page.tap(page.box("flush"))
+        page.expect(page.labels, ["all", "store", "start", "flush"])
+        page.tap(page.part("zoom-out"))
+        page.expect(page.boxes, whole)
+
+
+def test_escape_after_a_deep_zoom_shows_the_top(show):
+    page = show(["1 p 1 t 100 1 main;wide", "1 p 1 t 1 1 main;" + "descend;" * 200 + "bottom"])
+    page.press("/", "bottom", Keys.ENTER)
+    page.box("bottom").click()
+    assert "main" not in page.labels()
+    page.press(Keys.ESCAPE)
+    assert page.is_in_sight(page.box("all")) and page.is_in_sight(page.box("wide"))
+    page.browser.back()
+    wait_for(lambda: "bottom" in page.labels(), "the box that was zoomed into")
+
+
+def test_a_very_deep_stack(show):
+    page = show(DEEP)
+    assert page.labels()[:3] == ["all", "main", "descend"] and len(page.labels()) < 100
+    page.run("arguments[0].scrollTop = 1e7", page.part("viewport"))
+    wait_for(lambda: page.labels()[-1] == "bottom", "the innermost frame")
+    page.box("bottom").click()
+    assert len(page.url_with("zoom=").split("#")[1]) < 100
+    page.part("bottom-up").click()
+    assert page.labels()[:3] == ["all", "bottom", "descend"]
+
+
+def test_a_profile_without_time(show):
+    page = show([])
+    assert page.text("graph") == "No time was recorded here."
+    page.press(Keys.DOWN, Keys.RIGHT, Keys.ENTER, "n")
+    page.part("bottom-up").click()
+    page.part("functions").click()
+    assert page.part("no-rows").is_displayed()

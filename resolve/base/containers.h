@@ -65,5 +65,20 @@ size_t sorted_rank(const void *array, size_t count, size_t stride, uint64_t key)
 		rank_ ? &(vector)[rank_ - 1] : NULL;                                               \
 	})
 
+// In a vector that is sorted so, the index of the first @item for which @is_before does not hold.
+#define vec_bisect(item, vector, is_before)                                                        \
+	({                                                                                         \
+		size_t low_ = 0;                                                                   \
+		for (size_t high_ = arrlenu(vector); low_ < high_;) {                              \
+			size_t middle_ = low_ + (high_ - low_) / 2;                                \
+			const typeof((vector)[0]) *item = &(vector)[middle_];                      \
+			if (is_before)                                                             \
+				low_ = middle_ + 1;                                                \
+			else                                                                       \
+				high_ = middle_;                                                   \
+		}                                                                                  \
+		low_;                                                                              \
+	})
+
 // The qsort order that sorted_rank() expects.
 int compare_leading_key(const void *a, const void *b);

@@ -30,15 +30,8 @@ static bool goes_before(const struct pending *a, const struct pending *b)
 static void add_pending(struct layout *layout, const struct timed_charge *charge)
 {
 	struct pending added = { charge, 0, timed_charge_fills_span(charge) };
-	size_t low = 0;
-	for (size_t high = arrlenu(layout->pending); low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (goes_before(&added, &layout->pending[middle]))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	vec_insert(layout->pending, low, added);
+	size_t index = vec_bisect(other, layout->pending, goes_before(&added, other));
+	vec_insert(layout->pending, index, added);
 }
 
 static void add_slice(struct layout *layout, const struct timed_charge *slice)

@@ -8,15 +8,7 @@
 // Where the thread's track is, or belongs.
 static size_t find_index(const struct timeline *timeline, uint32_t thread)
 {
-	size_t low = 0;
-	for (size_t high = arrlenu(timeline->tracks); low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (timeline->tracks[middle].status.thread < thread)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_bisect(track, timeline->tracks, track->status.thread < thread);
 }
 
 struct track *timeline_find(const struct timeline *timeline, uint32_t thread)

@@ -48,6 +48,9 @@ static struct error *write_profile(struct session *session, struct output *outpu
 	SCOPED(free_pointer)
 	char *advice = advice_for_place(resolver->namer, tally, tally->nameless);
 	session->options->format->write(output->stream, &(struct profile_report){ tally, advice });
+	SCOPED(free_pointer) char *note = summary_describe_timeline(&tally->snapshot->timeline);
+	if (note)
+		message("%s", note);
 	tally_destroy(tally);
 	return output_commit(output);
 }

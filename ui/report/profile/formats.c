@@ -10,7 +10,7 @@ const struct profile_format profile_formats[] = {
 	{ "flamegraph", ".html", "a page for any browser", profile_write_flamegraph,
 	  .binary = false },
 	{ "speedscope", ".speedscope.json", "for speedscope, thread by thread",
-	  profile_write_speedscope, .binary = false },
+	  profile_write_speedscope, .needs_time = true },
 	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof,
 	  .binary = true },
 	{ 0 },

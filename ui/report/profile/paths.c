@@ -117,7 +117,9 @@ static struct draft *list_drafts(struct collector *collector, const struct tally
 	vec_each(charge, tally->charges) {
 		const struct thread_time *thread = tally_thread(tally, charge->thread);
 		struct draft draft = { .stack = charge->stack,
-				       .share = { .thread = thread, .weight = charge->weight } };
+				       .share = { .thread = thread,
+						  .weight = charge->weight,
+						  .stack = charge->stack } };
 		const char *name =
 			thread ? owners_name_process(tally, thread->status) : OTHER_THREADS_NAME;
 		if (by_process)

@@ -25,6 +25,7 @@ struct path_share {
 	size_t path;
 	const struct thread_time *thread; // NULL for the other threads.
 	struct weight weight;
+	const struct stack *stack;
 };
 
 // Each is a vector.

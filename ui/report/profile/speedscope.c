@@ -5,8 +5,9 @@
 #include "ui/report/json.h"
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/owners.h"
-#include "ui/report/profile/paths.h"
+#include "ui/report/profile/path_sequence.h"
 #include "ui/report/text.h"
+#include "ui/report/time_text.h"
 
 // speedscope recurses over a stack. In Chromium it opens 2,000 frames, and nothing at 4,000.
 #define MAX_DEPTH 1500
@@ -16,7 +17,7 @@
 struct section {
 	const char *owner; // Escaped.
 	bool cpu_only;
-	const struct path_share *first, *end;
+	const struct path_share *shares; // A vector, in order of time.
 };
 
 static void write_string(FILE *stream, const char *text)
@@ -54,7 +55,7 @@ static void write_sample(FILE *stream, const struct path *path, size_t gap)
 static void write_samples(FILE *stream, const struct paths *paths, const struct section *section)
 {
 	const char *separator = "";
-	for (const struct path_share *share = section->first; share < section->end; share++) {
+	vec_each(share, section->shares) {
 		if (!weight_of(share->weight, section->cpu_only))
 			continue;
 		fprintf(stream, "%s\n[", separator);
@@ -67,7 +68,7 @@ static void write_samples(FILE *stream, const struct paths *paths, const struct 
 static int64_t write_weights(FILE *stream, const struct section *section)
 {
 	int64_t total = 0;
-	for (const struct path_share *share = section->first; share < section->end; share++) {
+	vec_each(share, section->shares) {
 		int64_t time = weight_of(share->weight, section->cpu_only);
 		if (time)
 			fprintf(stream, "%s%" PRId64, total ? "," : "", time);
@@ -90,14 +91,16 @@ static void write_section(FILE *stream, const struct paths *paths, struct sectio
 	fprintf(stream, "],\"startValue\":0,\"endValue\":%" PRId64 "}", total);
 }
 
-static void write_all_threads(FILE *stream, const struct paths *paths, bool cpu_only)
+static void write_all_threads(FILE *stream, const struct paths *paths,
+			      const struct path_index *index)
 {
-	size_t count = arrlenu(paths->all);
-	SCOPED(free_pointer) struct path_share *sums = XCNEWVEC(struct path_share, count);
-	for (size_t i = 0; i < count; i++)
-		sums[i] = (struct path_share){ .path = i, .weight = paths->all[i].weight };
-	write_section(stream, paths,
-		      (struct section){ "All threads", cpu_only, sums, sums + count });
+	struct path_share *shares = sequence_of_all(index);
+	if (!index->tally->query.cpu_only) {
+		write_section(stream, paths, (struct section){ "All threads", false, shares });
+		fputc(',', stream);
+	}
+	write_section(stream, paths, (struct section){ "All threads", true, shares });
+	arrfree(shares);
 }
 
 static char *describe_thread(const struct thread_time *thread, bool with_process)
@@ -113,55 +116,70 @@ static char *describe_thread(const struct thread_time *thread, bool with_process
 	return text_escape(text);
 }
 
-static int compare_shares(const void *left, const void *right)
+static int compare_owners(const void *left, const void *right)
 {
-	const struct path_share *a = left, *b = right;
-	int order = owners_compare(a->thread, b->thread);
-	return order ? order : COMPARE(a->path, b->path);
+	return owners_compare(*(const struct thread_time *const *)left,
+			      *(const struct thread_time *const *)right);
 }
 
-static void write_each_thread(FILE *stream, struct paths *paths,
-			      const struct profile_report *report)
+static void write_each_thread(FILE *stream, const struct paths *paths,
+			      const struct path_index *index)
 {
-	bool with_process = owners_span_processes(report->tally);
-	vec_sort(paths->shares, compare_shares);
-	const struct path_share *first = paths->shares;
-	vec_each(share, paths->shares) {
-		if (share != &arrlast(paths->shares) && share[1].thread == share->thread)
-			continue;
-		SCOPED(free_pointer) char *owner = describe_thread(share->thread, with_process);
-		fputc(',', stream);
-		write_section(
-			stream, paths,
-			(struct section){ owner, report->tally->query.cpu_only, first, share + 1 });
-		first = share + 1;
+	const struct tally *tally = index->tally;
+	bool with_process = owners_span_processes(tally);
+	bool in_steps = sequence_is_too_long(tally);
+	const struct thread_time **threads = NULL;
+	vec_each(share, index->shares) {
+		if (!threads || arrlast(threads) != share->thread)
+			arrput(threads, share->thread);
 	}
+	vec_sort(threads, compare_owners);
+	vec_each(thread, threads) {
+		SCOPED(free_pointer) char *owner = describe_thread(*thread, with_process);
+		struct path_share *shares = sequence_of_thread(index, *thread, in_steps);
+		fputc(',', stream);
+		write_section(stream, paths,
+			      (struct section){ owner, tally->query.cpu_only, shares });
+		arrfree(shares);
+	}
+	arrfree(threads);
+}
+
+static char *describe_file(const struct tally *tally)
+{
+	const struct profile_snapshot *snapshot = tally->snapshot;
+	char *title = owners_describe(tally);
+	if (snapshot->stats.biased)
+		title = reconcat(title, title, ", biased: ", snapshot->stats.biased, NULL);
+	if (sequence_is_too_long(tally))
+		title = reconcat(
+			title, title, ", in steps of ",
+			time_text_length(span_length(tally_span(tally)) / SEQUENCE_STEPS).text,
+			NULL);
+	if (tally_length(tally) > span_length(tally_span(tally)) + SECOND)
+		title = reconcat(title, title, ", in order of time from ",
+				 time_text_offset(tally_span(tally).start, SECOND).text, NULL);
+	return title;
 }
 
 void profile_write_speedscope(FILE *stream, const struct profile_report *report)
 {
 	struct paths paths = paths_collect(report->tally, PATHS_IN_FULL);
-	char *title = owners_describe(report->tally);
-	const char *biased = report->tally->snapshot->stats.biased;
+	struct path_index index = path_index_build(&paths, report->tally);
+	SCOPED(free_pointer) char *title = describe_file(report->tally);
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
 	      "\"exporter\":\"livestack@" LIVESTACK_VERSION "\",\"name\":",
 	      stream);
-	if (biased)
-		title = reconcat(title, title, ", biased: ", biased, NULL);
 	write_string(stream, title);
-	free(title);
 	fputs(",\"shared\":{\"frames\":[", stream);
 	write_frames(stream, &paths);
 	fputs("]},\n\"profiles\":[", stream);
-	if (!report->tally->query.cpu_only) {
-		write_all_threads(stream, &paths, false);
-		fputc(',', stream);
-	}
-	write_all_threads(stream, &paths, true);
+	write_all_threads(stream, &paths, &index);
 	struct thread_time *threads = owners_list_threads(report->tally);
 	if (arrlen(threads) > 1)
-		write_each_thread(stream, &paths, report);
+		write_each_thread(stream, &paths, &index);
 	arrfree(threads);
 	fputs("]}\n", stream);
+	path_index_release(&index);
 	paths_release(&paths);
 }

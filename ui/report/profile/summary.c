@@ -5,6 +5,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
+#include "ui/report/time_text.h"
 
 #define NOTABLE_PERCENT 3
 
@@ -25,6 +26,20 @@ char *summary_describe_quota(const struct recording_stats *stats)
 		"threads wait for a CPU because their cgroup's quota is %.3g CPU%s; raise its "
 		"cpu.max, or the container's CPU limit",
 		stats->cpu_quota, stats->cpu_quota > 1 ? "s" : "");
+}
+
+char *summary_describe_timeline(const struct timeline *timeline)
+{
+	const char *remedy =
+		timeline->limits.coarsens
+			? "; --load with --from and --to reads a part of a saved recording in full"
+			: "";
+	if (timeline->overflowed)
+		return xasprintf("the timeline is full, so it starts at %s%s",
+				 time_text_offset(timeline->span.start, SECOND).text, remedy);
+	return timeline->grain ? xasprintf("the timeline is full, so its times are right to %s%s",
+					   time_text_length(timeline->grain).text, remedy)
+			       : NULL;
 }
 
 static char *remark(const char *label, const char *reason)

@@ -10,5 +10,8 @@ const char *summary_approximation(const struct time_sums *sums, const struct rec
 // Says that the cgroup's quota keeps threads waiting for a CPU; or NULL. The caller frees it.
 char *summary_describe_quota(const struct recording_stats *stats);
 
+// Says what a timeline has given up to stay within its memory; or NULL. The caller frees it.
+char *summary_describe_timeline(const struct timeline *timeline);
+
 // Any warning comes first. @stuck: the recorder never finished.
 void summary_print(const struct profile *profile, bool cpu_only, bool stuck);

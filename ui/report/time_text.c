@@ -1,0 +1,53 @@
+#include "ui/report/time_text.h"
+
+#include <stdio.h>
+
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+
+struct time_text time_text_length(int64_t length)
+{
+	struct time_text ret;
+	if (length < SECOND - MILLISECOND / 2)
+		snprintf(ret.text, sizeof(ret.text),
+			 length < 10 * MILLISECOND ? "%.2g ms" : "%.0f ms",
+			 (double)length / (double)MILLISECOND);
+	else if (length < 2 * MINUTE)
+		snprintf(ret.text, sizeof(ret.text), "%.3g s", (double)length / (double)SECOND);
+	else
+		snprintf(ret.text, sizeof(ret.text),
+			 length < 100 * MINUTE ? "%.3g min" : "%.0f min",
+			 (double)length / (double)MINUTE);
+	return ret;
+}
+
+struct time_text time_text_offset(int64_t time, int64_t precision)
+{
+	int digits = 0;
+	int64_t unit = SECOND;
+	for (; unit > precision && unit > MILLISECOND; unit /= 10)
+		digits++;
+	time = (time + unit / 2) / unit * unit;
+	double seconds = (double)(time % MINUTE) / (double)SECOND;
+	int width = digits ? 3 + digits : 2;
+	struct time_text ret;
+	if (time >= HOUR)
+		snprintf(ret.text, sizeof(ret.text), "%dh%02dm%0*.*fs", (int)(time / HOUR),
+			 (int)(time % HOUR / MINUTE), width, digits, seconds);
+	else if (time >= MINUTE)
+		snprintf(ret.text, sizeof(ret.text), "%dm%0*.*fs", (int)(time / MINUTE), width,
+			 digits, seconds);
+	else
+		snprintf(ret.text, sizeof(ret.text), "%.*fs", digits, seconds);
+	return ret;
+}
+
+struct time_text time_text_span(struct span span)
+{
+	int64_t precision = span_length(span) / 20;
+	struct time_text ret;
+	snprintf(ret.text, sizeof(ret.text), "%.20s to %.20s",
+		 time_text_offset(span.start, precision).text,
+		 time_text_offset(span.end, precision).text);
+	return ret;
+}

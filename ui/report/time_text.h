@@ -1,0 +1,17 @@
+// Times within a recording, in words.
+#pragma once
+
+#include "sampler/record/span.h"
+
+struct time_text {
+	char text[48];
+};
+
+// Such as "150 ms", "2.5 s" or "10 min".
+struct time_text time_text_length(int64_t length);
+
+// Counted from the start, such as "12.48s" or "1h02m05s", with enough digits to show @precision.
+struct time_text time_text_offset(int64_t time, int64_t precision);
+
+// Such as "12.48s to 12.63s".
+struct time_text time_text_span(struct span span);

@@ -46,6 +46,9 @@ struct runtime_wait {
 	const char *object, *brief; // Static, such as "threading.RLock" and "RLock".
 	uint64_t address; // Of the object, or 0.
 	pid_t owner; // 0 if there is none, or if it is not known.
+	// Of the GIL: how often it has changed hands, and how long a waiter sleeps at a time.
+	uint64_t handovers;
+	int64_t interval;
 };
 
 // Each runtime's own state begins with this.

@@ -10,6 +10,8 @@ enum activity wait_activity(const struct wait *wait)
 	case WAIT_LIBC_LOCK:
 	case WAIT_GIL:
 		return ACTIVITY_LOCK;
+	case WAIT_DISK:
+		return ACTIVITY_DISK;
 	default:
 		return ACTIVITY_IDLE;
 	}

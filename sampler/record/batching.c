@@ -3,6 +3,7 @@
 #include "resolve/base/descriptor.h"
 #include "sampler/record/events.h"
 #include "sampler/record/runtime_polling.h"
+#include "sampler/record/stall_finding.h"
 #include "sampler/record/stopping.h"
 
 static void judge(struct recording *recording, int64_t now)
@@ -49,6 +50,8 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 {
 	struct thread_table *table = &recording->table;
 	events_review(recording, now);
+	hash_each(thread, table->threads)
+		stalls_review(thread, now);
 	if (last)
 		thread_table_settle(table, now);
 	runtime_poll_names(recording, now);
@@ -69,6 +72,8 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	recording->encoder.origin = table->begun_at;
 	struct batch batch =
 		batch_encode(&recording->encoder, recording->accounting.charges, threads, stats);
+	batch_encode_stalls(&recording->encoder, &batch, recording->stalls.watching.log.stalls);
+	vec_clear(recording->stalls.watching.log.stalls);
 	if (!last)
 		runtime_poll_tasks(recording, now, &batch);
 	vec_clear(recording->accounting.charges);

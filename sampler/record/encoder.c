@@ -108,6 +108,25 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	return batch;
 }
 
+void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
+			 const struct recorded_stall *stalls)
+{
+	vec_each(stall, stalls) {
+		struct batch_stall defined = { .thread = stall->thread,
+					       .kind = stall->kind,
+					       .is_open = stall->is_open,
+					       .span = encode_span(encoder, batch, stall->span),
+					       .stack = define_stack(encoder, batch, stall->stack),
+					       .holder = stall->holder };
+		if (stall->wait.kind)
+			defined.wait = define_wait(encoder, batch, &stall->wait);
+		if (stall->wait.owner_state)
+			defined.held = span_overlap(encode_span(encoder, batch, stall->held),
+						    defined.span);
+		arrput(batch->stalls, defined);
+	}
+}
+
 void batch_encode_tasks(struct encoder *encoder, struct batch *batch,
 			const struct task_summary *tasks)
 {

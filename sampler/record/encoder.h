@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/record/batch.h"
+#include "sampler/record/stall_log.h"
 
 // The numbers that have been given out, by the IDs of the recorder's own tables.
 struct numbering {
@@ -19,6 +20,10 @@ struct encoder {
 // From the vectors @charges and @threads.
 struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 			  const struct thread_status *threads, struct recording_stats stats);
+
+// Add the vector @stalls to the batch that has just been encoded.
+void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
+			 const struct recorded_stall *stalls);
 
 // Add a new listing, the vector @tasks, to the batch that has just been encoded.
 void batch_encode_tasks(struct encoder *encoder, struct batch *batch,

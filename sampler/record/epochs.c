@@ -2,6 +2,22 @@
 
 #define EPOCH_STACK_BYTES ((size_t)16 << 20) // Beyond those that were carried over.
 
+static void carry_over_watch(struct stacks *stacks, struct stall_watch *watch)
+{
+	stacks_carry_over(stacks, &watch->idle_stack);
+	stacks_carry_over(stacks, &watch->running_stack);
+	if (watch->is_exact) {
+		stacks_carry_over(stacks, &watch->exact.left_stack);
+		stacks_carry_over(stacks, &watch->exact.delays.wait_stack);
+	}
+	struct wait_sighting *sightings[] = { &watch->sighting, &watch->wait.last };
+	for (size_t i = 0; i < ARRAY_SIZE(sightings); i++) {
+		stacks_carry_over(stacks, &sightings[i]->stack);
+		if (sightings[i]->stack)
+			stacks_carry_over_wait(stacks, &sightings[i]->wait);
+	}
+}
+
 // Every pointer to a stack, a site or a wait's text that outlasts a batch must be listed here.
 static void carry_over_thread(struct stacks *stacks, struct recorded_thread *thread)
 {
@@ -21,6 +37,7 @@ static void carry_over_thread(struct stacks *stacks, struct recorded_thread *thr
 	stacks_carry_over(stacks, &thread->wait.top);
 	stacks_carry_over_wait(stacks, &thread->status.wait);
 	stacks_carry_over_wait(stacks, &thread->wait.latest);
+	carry_over_watch(stacks, &thread->stalls.watch);
 }
 
 static void begin_epoch(struct recording *recording, int64_t now)

@@ -9,6 +9,7 @@
 #include "sampler/record/run_queue.h"
 #include "sampler/record/samples.h"
 #include "sampler/record/short_lives.h"
+#include "sampler/record/stall_finding.h"
 #include "sampler/target/refusal.h"
 
 #define MAX_SWITCHES_PER_SECOND 20000
@@ -37,6 +38,7 @@ struct error *events_open(struct recording *recording, bool from_exec)
 	struct error *error = perf_stream_open(&settings, &recording->perf.stream);
 	if (error)
 		return error;
+	recording->stalls.watching.has_switches = recording->perf.with_switches;
 	int code = coverage_begin(recording);
 	// What was mapped before perf began to report would be missed.
 	if (!from_exec)
@@ -82,6 +84,7 @@ static void on_switch(struct recording *recording, struct recorded_thread *threa
 		run_queue_switch(recording, thread, time, phase);
 		switch_ledger_switch(&thread->ledger.switched, time, phase);
 	}
+	stalls_on_switch(recording, thread, time, phase);
 	if (phase != PHASE_BLOCKED)
 		return;
 	recording->perf.blocked_at = time;
@@ -130,6 +133,7 @@ static void on_fork(struct recording *recording, struct recorded_process *proces
 			    recording_polls(recording, thread));
 	short_lives_fork(recording, parent, thread);
 	resume_ledger(thread, PHASE_PREEMPTED);
+	stalls_on_switch(recording, thread, record->time, PHASE_PREEMPTED);
 }
 
 static void on_exec(struct recording *recording, struct recorded_process *process,
@@ -196,7 +200,11 @@ static void on_lost(struct recording *recording, const struct perf_record *recor
 	samples_name_ring_limit(recording);
 	resync_all(recording);
 	hash_each(thread, recording->table.threads) {
-		if (!thread->selected || thread->ledger.is_polled || has_slept_throughout(thread))
+		if (!thread->selected ||
+		    (!thread->ledger.is_polled && has_slept_throughout(thread)))
+			continue;
+		stalls_on_loss(thread, record->time);
+		if (thread->ledger.is_polled)
 			continue;
 		run_queue_lose(thread);
 		switch_ledger_lose(&thread->ledger.switched, record->time);

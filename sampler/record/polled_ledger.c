@@ -240,11 +240,16 @@ void polled_ledger_vanish(struct polled_ledger *ledger, int64_t now)
 	account_owe(account, &account->ready_owed, rest - cpu, account_latest(account, rest));
 }
 
+int64_t polled_ledger_starved(const struct polled_ledger *ledger)
+{
+	return ledger->stalled > COUNTER_LAG ? ledger->stalled : 0;
+}
+
 // How much of the remainder may be a wait for a CPU, which is counted only once it is over.
 static int64_t unfinished_queue_wait(const struct polled_ledger *ledger)
 {
-	int64_t stalled = ledger->stalled > COUNTER_LAG ? ledger->stalled : 0;
-	return MAX(MIN(ledger->uncertain, stalled + 2 * ledger->queue_wait), 0);
+	return MAX(MIN(ledger->uncertain, polled_ledger_starved(ledger) + 2 * ledger->queue_wait),
+		   0);
 }
 
 // Time that a wait was given, and that has turned out to be on a run queue, cannot be taken back.

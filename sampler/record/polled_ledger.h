@@ -72,5 +72,8 @@ void polled_ledger_rule_out_waits(struct polled_ledger *ledger);
 // The thread has ended at some moment between the last poll and @now.
 void polled_ledger_vanish(struct polled_ledger *ledger, int64_t now);
 
+// For how long it has surely been waiting for a CPU; or 0.
+int64_t polled_ledger_starved(const struct polled_ledger *ledger);
+
 void polled_ledger_flush(struct polled_ledger *ledger);
 void polled_ledger_close(struct polled_ledger *ledger);

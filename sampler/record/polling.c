@@ -5,6 +5,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "sampler/record/events.h"
+#include "sampler/record/stall_finding.h"
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
 #include "sampler/target/refusal.h"
@@ -25,6 +26,7 @@ enum news {
 // What came of a peek at a blocked thread.
 enum wait_capture {
 	WAIT_STACK_FOUND,
+	WAIT_RESUMED, // After a stop, which has supplied the stack.
 	WAIT_STOP_QUEUED, // The stop will supply the stack.
 	WAIT_STACK_MISSED, // The thread ran meanwhile.
 };
@@ -44,7 +46,7 @@ static enum wait_capture unwind_wait(struct recording *recording, struct recorde
 {
 	struct peek *peek = &recording->peek;
 	if ((*ret = stopping_known_wait(thread, &peek->call)))
-		return WAIT_STACK_FOUND;
+		return WAIT_RESUMED;
 	thread->wait.latest = thread->status.wait;
 	thread->wait.top = NULL;
 	bool stopping = stopping_request(recording, thread, &peek->call, false);
@@ -80,9 +82,11 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 		thread->status.wait = thread->wait.latest;
 	thread->polling.peek_again =
 		capture == WAIT_STACK_MISSED || recording->stopping.withheld != withheld;
-	if (capture == WAIT_STACK_FOUND) {
+	if (stack) {
 		thread->status.stack = stack;
 		thread->perf.asleep_slices = peek->slices;
+		stalls_on_wait(recording, thread, peek->capture.time, stack, &peek->call,
+			       capture == WAIT_RESUMED);
 	}
 	// Dropping torn peeks would shortchange the shortest waits.
 	if (thread->ledger.is_polled && capture != WAIT_STOP_QUEUED)
@@ -133,13 +137,14 @@ static enum news read_counters(struct recording *recording, struct recorded_thre
 {
 	if (!task_read_schedstat(&thread->task, ret))
 		return task_is_gone(errno) ? NEWS_GONE : NEWS_NONE;
+	int64_t now = clock_now();
+	stalls_on_reading(thread, now, ret);
 	if (!thread->ledger.is_polled)
 		return NEWS_MOVED;
 	// Counters that go back are those of a new thread with the old one's ID.
 	uint64_t slices = thread->ledger.polled.stat.slices;
 	if (ret->slices < slices)
 		return NEWS_GONE;
-	int64_t now = clock_now();
 	struct task_syscall call;
 	if (polled_ledger_may_be_woken(&thread->ledger.polled, ret) &&
 	    task_read_syscall(&thread->task, &call) && call.running)

@@ -10,6 +10,7 @@
 #include "sampler/record/events.h"
 #include "sampler/record/polling.h"
 #include "sampler/record/setup.h"
+#include "sampler/record/stall_finding.h"
 #include "sampler/record/statuses.h"
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
@@ -17,6 +18,8 @@
 #define BATCH_INTERVAL (250 * MILLISECOND)
 #define FIRST_BATCH_AFTER (100 * MILLISECOND)
 #define RELAXED_TICK (20 * MILLISECOND) // While perf tells us all that we need.
+#define STALL_TICK (14 * MILLISECOND) // With its jitter, it still falls in any wait of 20 ms.
+#define MIN_STALL_TICK MILLISECOND
 #define ALERT_FOR (2 * SECOND) // After a thread has blocked, its next wait may be short.
 #define MAX_MISSED_TICKS 64
 #define STOP_GRACE (2 * SECOND)
@@ -78,7 +81,11 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 	bool polled = !recording->perf.stream || !recording->perf.with_switches ||
 		      arrlen(recording->table.active) || recording->table.uncovered;
 	if (!waits_matter && !polled)
-		period = MAX(period, RELAXED_TICK);
+		period = MAX(period, recording->stats.shortest_stall ? STALL_TICK : RELAXED_TICK);
+	// perf knows how long each wait took, but only a peek shows what it was for.
+	int64_t sought = recording->settings.sought_stalls;
+	if (sought && recording->perf.stream && recording->perf.with_switches)
+		period = MIN(period, MAX(sought / 2, MIN_STALL_TICK));
 	// Those that we have missed are left out. To put them off would tie them to the target.
 	int64_t next = MAX(last, now - MAX_MISSED_TICKS * period);
 	do
@@ -106,6 +113,7 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	discovery_tick(recording, now);
 	polling_tick(recording, interval);
 	stopping_run(recording);
+	stalls_tick(recording, now);
 	if (recording->settings.with_commands)
 		process_table_read_commands(&recording->processes, now);
 	process_table_drop_exited(&recording->processes, now);

@@ -21,6 +21,13 @@ struct waits_state {
 	struct pacer checks;
 };
 
+// Owned by stall_finding.c.
+struct stalls_state {
+	struct stall_watching watching;
+	pid_t *attention; // A vector of the threads to look at in each tick.
+	struct pacer looks; // At the holders of locks.
+};
+
 struct recording {
 	struct sampler_settings settings;
 	struct process_table processes;
@@ -44,6 +51,7 @@ struct recording {
 	struct perf_state perf;
 	struct discovery_state discovery;
 	struct waits_state waits;
+	struct stalls_state stalls;
 	struct stopping stopping;
 	struct {
 		struct pacer names, tasks;

@@ -6,6 +6,7 @@
 #include "sampler/record/jitter.h"
 #include "sampler/record/run_queue.h"
 #include "sampler/record/short_lives.h"
+#include "sampler/record/stall_finding.h"
 #include "sampler/target/unwinding.h"
 
 #define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
@@ -122,6 +123,7 @@ static void take_timed(struct recording *recording, struct recorded_thread *thre
 	recording->stats.methods |= CAPTURE_PERF;
 	samples_count_cpu(thread, sample->time);
 	ledger_sample(&thread->ledger, sample->time, stack, period);
+	stalls_on_sample(thread, sample->time, stack, false);
 	if (thread->ledger.is_polled) {
 		thread->perf.cpu_time += period;
 		thread_table_activate(&recording->table, thread, sample->time);
@@ -137,8 +139,11 @@ void samples_take(struct recording *recording, struct recorded_thread *thread,
 		  const struct perf_record *sample)
 {
 	thread->perf.in_exec &= sample->in_kernel;
-	if (sample->origin.role == PERF_SWITCH_OUT)
-		run_queue_sample(recording, thread, stack_of(recording, thread, sample));
-	else if (!thread->perf.falls_short)
+	if (sample->origin.role == PERF_SWITCH_OUT) {
+		const struct stack *stack = stack_of(recording, thread, sample);
+		run_queue_sample(recording, thread, stack);
+		stalls_on_sample(thread, sample->time, stack, true);
+	} else if (!thread->perf.falls_short) {
 		take_timed(recording, thread, sample);
+	}
 }

@@ -8,6 +8,7 @@
 #include "sampler/target/refusal.h"
 
 #define MAX_FDS 16384
+#define USUAL_GIL_INTERVAL (5 * MILLISECOND)
 
 static void open_accounting(struct recording *recording)
 {
@@ -31,8 +32,23 @@ static void open_accounting(struct recording *recording)
 	recording->processes.limit = MAX(fds / 16, 1);
 	recording->processes.threads = &recording->table;
 	recording->table = (struct thread_table){ .accounting = &recording->accounting,
+						  .watching = &recording->stalls.watching,
 						  .pattern = recording->settings.thread_pattern,
 						  .spare_fds = fds / 4 };
+}
+
+static void open_waits(struct recording *recording)
+{
+	const struct sampler_settings *settings = &recording->settings;
+	recording->waits.reader = wait_reader_create(recording->stacks.catalog);
+	if (settings->cpu_only)
+		return;
+	recording->stats.shortest_stall =
+		MIN(settings->sought_stalls ?: NEVER, USUAL_SHORTEST_STALL);
+	recording->stalls.watching =
+		(struct stall_watching){ .log.shortest = recording->stats.shortest_stall,
+					 .accounting = &recording->accounting,
+					 .gil_interval = USUAL_GIL_INTERVAL };
 }
 
 static struct error *choose_captures(struct recording *recording, bool before_exec)
@@ -81,7 +97,7 @@ struct error *recording_open(struct recording *recording, const struct record_re
 	recording->stopping.tracer = tracer_create();
 	open_accounting(recording);
 	if (recording->settings.with_waits)
-		recording->waits.reader = wait_reader_create(request->catalog);
+		open_waits(recording);
 	if (recording->settings.kernel)
 		kernel_symbols_load(&recording->perf.kernel_symbols);
 	struct error *error = attach_all(recording, request->pids);
@@ -106,4 +122,6 @@ void recording_release(struct recording *recording)
 	kernel_symbols_release(&recording->perf.kernel_symbols);
 	arrfree(recording->kernel_frames);
 	arrfree(recording->accounting.charges);
+	arrfree(recording->stalls.watching.log.stalls);
+	arrfree(recording->stalls.attention);
 }

@@ -68,6 +68,12 @@ uint32_t stack_id(const struct stack *stack)
 	return (uint32_t)((const struct stack_entry *)stack)[-1].id;
 }
 
+bool stacks_have_same_sites(const struct stack *a, const struct stack *b)
+{
+	return a->depth == b->depth &&
+	       memcmp(a->sites, b->sites, a->depth * sizeof(struct site *)) == 0;
+}
+
 const struct stack *stacks_label(struct stacks *stacks, const char *label, enum stack_state state)
 {
 	struct stack *stack = begin(stacks, STACK_LABEL, 1);

@@ -53,6 +53,9 @@ const struct stack *stacks_label(struct stacks *stacks, const char *label, enum 
 // "[waiting for a CPU]", as a leaf on the stack where the thread @left the CPU, or alone for NULL.
 const struct stack *stacks_queued(struct stacks *stacks, const struct stack *left);
 
+// Whatever they wait for.
+bool stacks_have_same_sites(const struct stack *a, const struct stack *b);
+
 // Counts from 0 in the table that made @stack.
 uint32_t stack_id(const struct stack *stack);
 

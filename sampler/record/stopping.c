@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "resolve/base/clock.h"
+#include "sampler/record/stall_finding.h"
 #include "sampler/target/refusal.h"
 #include "sampler/target/unwinding.h"
 
@@ -118,6 +119,8 @@ static bool note_runnable(struct recording *recording, struct recorded_thread *t
 	if (stat->slices == ledger->stat.slices)
 		polled_ledger_wake(ledger);
 	polled_ledger_poll(ledger, time, stat);
+	if (!thread->stalls.watch.is_exact)
+		stalls_on_reading(thread, time, stat);
 	thread->stops.turn = TURN_POLLED;
 	thread->stops.running_at = time;
 	thread->status.state = 'R';
@@ -205,10 +208,14 @@ static void use_capture(struct recording *recording, struct recorded_thread *thr
 	const struct stack *stack = unwind(recording, thread, stop);
 	if (stack)
 		thread->status.stack = stack;
-	if (stop->call.running)
+	stalls_on_stop(thread, stop->interrupted_at);
+	if (stop->call.running) {
 		charge_running(recording, thread, stop, stack);
-	else if (stack)
+		stalls_on_sample(thread, stop->held_at, stack, false);
+	} else if (stack) {
 		charge_blocked(thread, stop, stack);
+		stalls_on_wait(recording, thread, stop->looked_at, stack, &stop->call, false);
+	}
 }
 
 // One refusal means little: another tracer may hold the thread for a moment.

@@ -43,6 +43,18 @@ static void close_ledger(const struct thread_table *table, struct recorded_threa
 	ledger_close(&thread->ledger, time);
 }
 
+// A watch outlasts a ledger that is only replaced by one of the other kind.
+static void open_watch(const struct thread_table *table, struct recorded_thread *thread,
+		       int64_t time)
+{
+	struct stall_watch *watch = &thread->stalls.watch;
+	bool is_exact = thread->perf.covered_at && table->watching->has_switches;
+	if (!table->watching->log.shortest || (watch->watching && watch->is_exact == is_exact))
+		return;
+	stall_watch_close(watch);
+	stall_watch_open(watch, table->watching, thread->status.thread, time, is_exact);
+}
+
 static void open_ledger(struct thread_table *table, struct recorded_thread *thread, int64_t time,
 			bool polled)
 {
@@ -54,6 +66,7 @@ static void open_ledger(struct thread_table *table, struct recorded_thread *thre
 		    polled ? &stat : NULL);
 	thread->ledger.account.kernel_hidden =
 		table->kernel_hidden && thread->perf.covered_at && !thread->perf.falls_short;
+	open_watch(table, thread, time);
 	if (!thread->active)
 		arrput(table->active, thread);
 	thread->active = true;
@@ -75,6 +88,7 @@ static void report_end(struct thread_table *table, struct recorded_thread *threa
 	if (!thread->selected)
 		return;
 	close_ledger(table, thread, time);
+	stall_watch_close(&thread->stalls.watch);
 	arrput(table->ended, thread_table_status(thread));
 	arrlast(table->ended).state = 'X';
 	arrlast(table->ended).command =
@@ -142,9 +156,11 @@ void thread_table_begin(struct thread_table *table, int64_t time)
 	vec_clear(table->accounting->charges);
 	table->accounting->blocked_total = 0;
 	hash_each(thread, table->threads) {
+		stall_watch_close(&thread->stalls.watch);
 		if (thread->selected)
 			open_ledger(table, thread, time, thread->ledger.is_polled);
 	}
+	vec_clear(table->watching->log.stalls);
 }
 
 void thread_table_settle(struct thread_table *table, int64_t time)

@@ -6,6 +6,7 @@
 #include "sampler/record/ledger.h"
 #include "sampler/record/perf_state.h"
 #include "sampler/record/recorded_process.h"
+#include "sampler/record/stall_watch.h"
 
 struct recorded_thread {
 	struct task task;
@@ -37,6 +38,10 @@ struct recorded_thread {
 		const struct stack *top; // What goes on top of that wait's stack, or NULL.
 	} wait;
 	struct {
+		struct stall_watch watch; // Open with the ledger, if stalls are sought.
+		bool needs_attention; // It is in the recording's vector of those.
+	} stalls;
+	struct {
 		int64_t system_time;
 		bool name_differs; // From the one that perf's records gave.
 	} last_stat;
@@ -45,6 +50,7 @@ struct recorded_thread {
 
 struct thread_table {
 	struct accounting *accounting;
+	struct stall_watching *watching;
 	const char *pattern;
 	size_t spare_fds;
 	uint32_t last_number;

@@ -4,11 +4,31 @@
 #include "sampler/wait/deadlock.h"
 
 #define CHECK_PACE ((struct pace){ .share = 100, .min_gap = 500 * MILLISECOND })
+// These wait only for storage, though under FUSE or NFS the sleep may be interruptible.
+#define DISK_CALLS                                                                                 \
+	"fsync fdatasync sync syncfs sync_file_range sync_file_range2 pread64 preadv pwrite64 "    \
+	"pwritev"                                                                                  \
+	" getdents getdents64 stat stat64 lstat lstat64 fstat fstat64 newfstatat fstatat64 statx"
+
+// A terminal or a FIFO is a file too, but a wait for one of those can be interrupted.
+static bool is_for_disk(const struct recording *recording, const struct recorded_thread *thread,
+			const struct wait *wait)
+{
+	if (wait->syscall && string_has_word(DISK_CALLS, wait->syscall))
+		return true;
+	bool is_page_fault = recording->peek.call.number < 0;
+	struct task_stat stat;
+	return (wait->kind == WAIT_FILE || is_page_fault) && task_read_stat(&thread->task, &stat) &&
+	       stat.state == 'D';
+}
 
 static struct wait describe(struct recording *recording, const struct recorded_thread *thread)
 {
-	return wait_describe(recording->waits.reader, thread->process->target, &thread->task,
-			     &recording->peek.call, &recording->trace);
+	struct wait wait = wait_describe(recording->waits.reader, thread->process->target,
+					 &thread->task, &recording->peek.call, &recording->trace);
+	if (is_for_disk(recording, thread, &wait))
+		wait.kind = WAIT_DISK;
+	return wait;
 }
 
 void waits_note(struct recording *recording, struct recorded_thread *thread, bool unwound)
@@ -42,8 +62,8 @@ static bool may_have_owner(const struct recorded_thread *thread)
 				    wait->kind == WAIT_REFUSED_MUTEX);
 }
 
-// Read the owner of the thread's lock anew. False if the thread has left that wait.
-static bool look_again(struct recording *recording, struct recorded_thread *thread)
+bool waits_describe_anew(struct recording *recording, struct recorded_thread *thread,
+			 struct wait *ret)
 {
 	struct schedstat stat;
 	if (!task_read_schedstat(&thread->task, &stat) ||
@@ -51,9 +71,17 @@ static bool look_again(struct recording *recording, struct recorded_thread *thre
 		      &thread->plan) != PEEK_CAPTURED ||
 	    !peek_unwind(&recording->peek, &thread->plan, &recording->trace))
 		return false;
-	struct wait wait = describe(recording, thread);
+	*ret = describe(recording, thread);
+	return peek_is_current(&recording->peek);
+}
+
+// Read the owner of the thread's lock anew. False if the thread has left that wait.
+static bool look_again(struct recording *recording, struct recorded_thread *thread)
+{
+	struct wait wait;
 	// In another wait, the thread's stack is out of date too, and both come with its next peek.
-	if (!peek_is_current(&recording->peek) || wait.address != thread->status.wait.address)
+	if (!waits_describe_anew(recording, thread, &wait) ||
+	    wait.address != thread->status.wait.address)
 		return false;
 	thread->status.wait = thread->wait.latest = wait;
 	return true;

@@ -24,6 +24,7 @@ enum __attribute__((packed)) wait_kind {
 	WAIT_LIBC_LOCK,
 	WAIT_FUTEX, // Nothing shows what it is used for.
 	WAIT_GIL, // Its waiters wake every few milliseconds, but only to wait again.
+	WAIT_DISK, // Only recordings tell this from WAIT_FILE.
 	WAIT_KINDS
 };
 

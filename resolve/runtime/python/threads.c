@@ -1,5 +1,6 @@
 #include "resolve/runtime/python/threads.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "resolve/runtime/python/objects.h"
 #include "resolve/runtime/python/stack.h"
@@ -53,8 +54,16 @@ static struct runtime_wait find_gil_wait(struct python *python, pid_t tid, uint6
 			continue;
 		// A thread that has let go of it waits here too, until another has taken it.
 		pid_t holder = python_gil_holder(python, gil);
-		return (struct runtime_wait){ RUNTIME_WAIT_GIL, "the GIL", "GIL", gil,
-					      holder == tid ? 0 : holder };
+		// These two lie on either side of the holder and the flag.
+		uint64_t interval = python_word(python, gil + python->layout.gil.holder - 8);
+		uint64_t handovers = python_word(python, gil + python->layout.gil.locked + 8);
+		return (struct runtime_wait){ RUNTIME_WAIT_GIL,
+					      "the GIL",
+					      "GIL",
+					      gil,
+					      holder == tid ? 0 : holder,
+					      handovers,
+					      (int64_t)MIN(interval, INT32_MAX) * MICROSECOND };
 	}
 	return (struct runtime_wait){ 0 };
 }
@@ -64,9 +73,9 @@ static const struct known_wait {
 	const char *file, *functions;
 	struct runtime_wait wait;
 } known_waits[] = {
-#define WAIT(kind, object, brief)                                                                  \
+#define WAIT(kind, object, name)                                                                   \
 	{                                                                                          \
-		RUNTIME_WAIT_##kind, object, brief, 0, 0                                           \
+		RUNTIME_WAIT_##kind, object, .brief = name                                         \
 	}
 	{ "queue.py", "get", WAIT(CONDITION, "an item of a queue.Queue", "Queue.get") },
 	{ "queue.py", "put", WAIT(CONDITION, "room in a queue.Queue", "Queue.put") },
@@ -166,8 +175,9 @@ struct runtime_wait python_describe_wait(struct runtime *runtime, pid_t tid, uin
 					      .brief = "SimpleQueue.get" };
 	if (!python_is(python, lock, "_thread.RLock"))
 		return (struct runtime_wait){ RUNTIME_WAIT_LOCK, "threading.Lock", "Lock", lock,
-					      0 };
+					      .owner = 0 };
 	pid_t owner =
 		python_tid_of_ident(python, python_word(python, lock + python->layout.header + 8));
-	return (struct runtime_wait){ RUNTIME_WAIT_LOCK, "threading.RLock", "RLock", lock, owner };
+	return (struct runtime_wait){ RUNTIME_WAIT_LOCK, "threading.RLock", "RLock", lock,
+				      .owner = owner };
 }

@@ -23,6 +23,7 @@ static const char *const kinds[WAIT_KINDS] = {
 	[WAIT_LIBC_LOCK] = "libc lock",
 	[WAIT_FUTEX] = "futex",
 	[WAIT_GIL] = "gil",
+	[WAIT_DISK] = "disk",
 };
 
 static const char *const owner_states[] = {

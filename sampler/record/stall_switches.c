@@ -1,0 +1,154 @@
+#include "sampler/record/stall_switches.h"
+
+#define RESUMING_CPU (500 * MICROSECOND) // A thread that only goes back to its wait needs less.
+#define PROMPT_READING (30 * MILLISECOND)
+
+static void end_wait_if_left(struct stall_watch *watch, int64_t time)
+{
+	int64_t running = watch->phase == PHASE_RUNNING ? time - watch->since : 0;
+	if (watch->has_woken && watch->cpu_since_wait + running > RESUMING_CPU)
+		stall_watch_end_wait(watch);
+}
+
+void stall_switches_catch_up(struct stall_watch *watch, int64_t time)
+{
+	struct wait_sighting *sighting = &watch->sighting;
+	end_wait_if_left(watch, time);
+	if (!sighting->stack || sighting->time > time)
+		return;
+	if (sighting->time >= watch->since && !watch->exact.is_held &&
+	    (watch->phase == PHASE_BLOCKED || watch->phase == PHASE_UNKNOWN)) {
+		bool began_earlier = sighting->wait.kind == WAIT_GIL && watch->exact.timeouts_since;
+		sighting->has_resumed |= watch->exact.was_held;
+		stall_watch_see(watch, sighting,
+				began_earlier ? watch->exact.timeouts_since : watch->since);
+		watch->exact.seen_at = sighting->time;
+	}
+	sighting->stack = NULL;
+}
+
+static void note_wake_up(struct stall_watch *watch, int64_t time)
+{
+	struct wake_delays *delays = &watch->exact.delays;
+	struct span unseen = { MAX(watch->since, watch->exact.seen_at), time };
+	delays->blocked += time - MAX(watch->since, delays->read_at);
+	if (watch->wait.last.stack || span_length(unseen) < watch->watching->log.shortest ||
+	    span_length(unseen) <= span_length(delays->longest_wait))
+		return;
+	delays->longest_wait = unseen;
+	delays->wait_stack = watch->exact.seen_at ? watch->idle_stack : NULL;
+}
+
+static void end_real_wait(struct stall_watch *watch, int64_t time)
+{
+	int64_t length = time - watch->since;
+	int64_t interval = watch->watching->gil_interval;
+	bool is_stopped = watch->stopped_at && time >= watch->stopped_at;
+	bool timed_out = length >= interval || watch->exact.was_held;
+	if (watch->exact.seen_at || length < interval || length >= 2 * interval)
+		watch->exact.timeouts_since = 0;
+	if (watch->wait.last.stack) {
+		watch->wait.span.end = time;
+		watch->has_woken = true;
+		if (!is_stopped && !(watch->wait.last.wait.kind == WAIT_GIL && timed_out))
+			stall_watch_end_wait(watch);
+	}
+	watch->cpu_since_wait = 0;
+	watch->exact.was_held = false;
+	busy_habit_pass(&watch->habit, length, 0);
+	if (watch->idle_stack && !is_stopped)
+		watch->stretch = (struct busy_stretch){ .span.start = time };
+}
+
+static void arrive(struct stall_watch *watch, int64_t time)
+{
+	if (watch->phase == PHASE_PREEMPTED) {
+		watch->exact.delays.preempted += time - watch->since;
+		stall_watch_report_queued(watch, (struct span){ watch->since, time },
+					  watch->exact.left_stack, false);
+	} else if (watch->phase != PHASE_RUNNING) {
+		note_wake_up(watch, time);
+		if (!watch->exact.is_held)
+			end_real_wait(watch, time);
+	}
+	watch->exact.was_held |= watch->exact.is_held && watch->has_woken;
+	watch->exact.is_held = false;
+	watch->exact.left_stack = NULL;
+}
+
+static void leave(struct stall_watch *watch, int64_t time, enum phase phase)
+{
+	int64_t cpu = watch->phase == PHASE_RUNNING ? time - watch->since : 0;
+	watch->stretch.cpu += cpu;
+	watch->cpu_since_wait += cpu;
+	watch->exact.seen_at = 0;
+	if (phase != PHASE_BLOCKED)
+		return;
+	watch->exact.is_held = watch->stopped_at && time >= watch->stopped_at;
+	if (watch->exact.is_held) {
+		watch->stopped_at = 0;
+		return;
+	}
+	stall_watch_end_stretch(watch, time);
+	watch->running_stack = NULL;
+	if (!watch->exact.timeouts_since || watch->cpu_since_wait > RESUMING_CPU)
+		watch->exact.timeouts_since = time;
+}
+
+void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase phase)
+{
+	time = MAX(time, watch->since);
+	stall_switches_catch_up(watch, time);
+	if (phase == PHASE_RUNNING)
+		arrive(watch, time);
+	else
+		leave(watch, time, phase);
+	watch->phase = phase;
+	watch->since = time;
+}
+
+bool stall_switches_want_reading(const struct stall_watch *watch)
+{
+	return watch->exact.delays.longest_wait.end;
+}
+
+struct span stall_switches_read(struct stall_watch *watch, int64_t time,
+				const struct schedstat *stat)
+{
+	struct wake_delays *delays = &watch->exact.delays;
+	// The present phase may have ended since the records were read, and be in the counter.
+	if (watch->phase == PHASE_PREEMPTED || delays->read_at > watch->since)
+		return (struct span){ 0 };
+	struct span wait = delays->longest_wait;
+	int64_t delay = stat->ready - delays->ready - delays->preempted;
+	// Over a longer time, the delays of its other waits could add up to a stall.
+	if (delays->read_at < wait.start - PROMPT_READING || time > wait.end + PROMPT_READING)
+		delay -= MAX(delays->blocked - span_length(wait), 0);
+	struct span stall = { MAX(wait.end - delay, wait.start), wait.end };
+	bool found = delays->read_at && span_length(stall) >= watch->watching->log.shortest;
+	if (found)
+		stall_log_add(&watch->watching->log,
+			      &(struct recorded_stall){
+				      watch->thread, ACTIVITY_QUEUED, .span = stall,
+				      .stack = stacks_queued(watch->watching->accounting->stacks,
+							     delays->wait_stack) });
+	*delays = (struct wake_delays){ .read_at = time, .ready = stat->ready };
+	return found ? stall : (struct span){ 0 };
+}
+
+void stall_switches_report_open(struct stall_watch *watch, int64_t now, int64_t woken_by)
+{
+	if (watch->phase == PHASE_BLOCKED && !watch->has_woken)
+		watch->wait.span.end = now;
+	wait_stall_report(&watch->wait, watch->thread, true, &watch->watching->log);
+	if (watch->phase == PHASE_PREEMPTED)
+		stall_watch_report_queued(watch, (struct span){ watch->since, now },
+					  watch->exact.left_stack, true);
+	else if (watch->phase == PHASE_BLOCKED && woken_by > watch->since)
+		stall_watch_report_queued(watch, (struct span){ woken_by, now },
+					  watch->exact.seen_at ? watch->idle_stack : NULL, true);
+	int64_t running = watch->phase == PHASE_RUNNING ? now - watch->since : 0;
+	watch->stretch.cpu += running;
+	stall_watch_judge_stretch(watch, now, true);
+	watch->stretch.cpu -= running;
+}

@@ -1,0 +1,94 @@
+/*
+ * Finds one thread's stalls. It takes no part in the shares.
+ *
+ * With switch records it is told of each switch, in order of time, and lengths are exact. Without
+ * them it goes by readings of schedstat, and puts each change between two of those.
+ */
+#pragma once
+
+#include "sampler/record/account.h"
+#include "sampler/record/busy_stretch.h"
+#include "sampler/record/wait_stall.h"
+
+// Shared by all watches of a recording.
+struct stall_watching {
+	struct stall_log log;
+	struct accounting *accounting;
+	bool has_switches; // For the threads that perf follows.
+	int64_t gil_interval; // After this long, a thread that waits for the GIL wakes, and asks
+			      // again.
+};
+
+// Switch records do not show a wake-up, but schedstat counts the time from there to the CPU.
+struct wake_delays {
+	int64_t read_at, ready; // The last reading; none if the time is 0.
+	int64_t preempted, blocked; // In the phases that have ended since.
+	struct span longest_wait; // Of those, from when it was last seen blocked; or all zeros.
+	const struct stack *wait_stack; // Of the same, or NULL.
+};
+
+// All zeros is a closed one.
+struct stall_watch {
+	struct stall_watching *watching;
+	uint32_t thread;
+	bool is_exact;
+	enum phase phase;
+	int64_t since; // The start of that phase, or the last reading of one that is not exact.
+	int64_t stopped_at; // When we interrupted it, until it is seen to have stopped.
+
+	struct wait_sighting sighting; // It is ahead of the switch records.
+	struct wait_stall wait;
+	bool has_woken; // @wait is over, unless the thread goes straight back to it.
+	int64_t cpu_since_wait;
+	const struct stack *idle_stack; // NULL unless the last wait that was seen was an idle one.
+
+	struct busy_stretch stretch;
+	struct busy_habit habit;
+	const struct stack *running_stack; // The latest sample since it last blocked, or NULL.
+
+	union {
+		struct {
+			bool is_held; // By our stop.
+			bool was_held; // Just before its present wait.
+			int64_t seen_at; // In the present wait; or 0.
+			int64_t timeouts_since; // Its waits from then on could all be for the GIL.
+			const struct stack *left_stack; // As it left the CPU, or NULL.
+			struct wake_delays delays;
+		} exact;
+		struct {
+			struct schedstat stat; // No slices before the first reading.
+			int64_t blocked_from; // A wait that is seen now has begun about then.
+			uint64_t waits; // How often it had blocked, if there is a stretch.
+			bool stretch_has_lasted; // Through a whole interval.
+			unsigned quick_stretches; // In the last interval, if it is now idle.
+			int64_t quick_cpu;
+		} polled;
+	};
+};
+
+void stall_watch_open(struct stall_watch *watch, struct stall_watching *watching, uint32_t thread,
+		      int64_t now, bool is_exact);
+
+// Report a wait that has ended but for the thread's going back to it, and close the watch.
+void stall_watch_close(struct stall_watch *watch);
+
+// The calls below are for an open watch.
+
+// Apply a sighting, once the switch records up to its time have been.
+void stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sighting,
+		     int64_t start);
+
+// perf or a stop has found the thread running in @stack at @time.
+void stall_watch_sample(struct stall_watch *watch, int64_t time, const struct stack *stack);
+
+// For the two ways of feeding it.
+
+void stall_watch_end_wait(struct stall_watch *watch);
+
+// Its @cpu is up to date. It is reported if it is a stall.
+void stall_watch_judge_stretch(struct stall_watch *watch, int64_t end, bool is_open);
+void stall_watch_end_stretch(struct stall_watch *watch, int64_t end);
+
+// @left is where the thread left the CPU, if that is known.
+void stall_watch_report_queued(struct stall_watch *watch, struct span span,
+			       const struct stack *left, bool is_open);

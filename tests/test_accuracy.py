@@ -71,6 +71,11 @@ def test_generated_programs_with_perf(lab, shape, way):
     check_generated(lab, shape, 999, 1.2, way)
 
 
+@pytest.mark.parametrize("shape", ["calls", "faults"])
+def test_kernel_time_goes_to_its_callers_without_root(lab, shape):
+    check_generated(lab, shape, 999, 1.2, USER)
+
+
 def test_a_wait_for_a_cpu_is_not_shown_as_work_without_perf(lab):
     one_cpu = {min(os.sched_getaffinity(0))}
     for _ in range(3):
@@ -96,3 +101,4 @@ def test_kernel_time_that_perf_hides_is_shown_as_such(lab):
     assert profile.share("[kernel]") > 80
     assert "approximate" in profile.closing["remarks"]
     assert "biased (time in the kernel" in profile.closing["remarks"]
+    assert "ptrace" not in profile.closing["via"], "a stop could cut its reads short"

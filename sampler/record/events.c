@@ -6,6 +6,7 @@
 #include "resolve/base/scoped.h"
 #include "sampler/record/coverage.h"
 #include "sampler/record/jitter.h"
+#include "sampler/record/kernel_time.h"
 #include "sampler/record/run_queue.h"
 #include "sampler/record/samples.h"
 #include "sampler/record/short_lives.h"
@@ -63,7 +64,10 @@ void events_close(struct recording *recording)
 	arrfree(perf->short_lives.births);
 	hash_each(thread, recording->table.threads) {
 		thread_table_set_covered(&recording->table, thread, 0);
-		thread->perf = (struct thread_perf){ .falls_short = thread->perf.falls_short };
+		struct thread_perf kept = { .falls_short = thread->perf.falls_short };
+		if (thread->perf.kernel_time.uses_stops)
+			kept.kernel_time = thread->perf.kernel_time;
+		thread->perf = kept;
 	}
 }
 
@@ -312,6 +316,7 @@ void events_review(struct recording *recording, int64_t now)
 	hash_each(thread, recording->table.threads) {
 		jitter_review(recording, thread, now);
 		run_queue_review(thread, now);
+		kernel_time_review(recording, thread, now);
 	}
 	coverage_review(recording, now);
 }

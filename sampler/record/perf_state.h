@@ -38,19 +38,34 @@ struct thread_queueing {
 	bool woke, lost; // Since schedstat was read.
 };
 
+struct kernel_use {
+	int64_t system_time;
+	uint64_t transferred; // Bytes.
+};
+
+// Owned by kernel_time.c.
+struct thread_kernel_time {
+	bool uses_stops;
+	int64_t begun_at, cpu_before; // The start of a window, and the thread's CPU time then.
+	int64_t sampled; // What perf's samples have stood for since.
+	int64_t hidden_before; // What they had missed when /proc was last read; 0 if it was not.
+	struct kernel_use use; // At the window's first reading.
+};
+
 struct thread_perf {
 	int64_t covered_at; // Since when perf follows it; 0 if it does not.
 	struct cover *cover; // The events that do so.
 	uint64_t asleep_slices; // At its last peek, or when perf began to follow it.
 	unsigned samples, shortfalls; // Recent samples, and those whose stack copy was too small.
 	int64_t gaps_filled_at; // When the untouched pages of its stack were last mapped.
-	bool falls_short; // That happened so often that stops sample it instead.
+	bool falls_short; // perf misses so much of it that stops sample it instead.
 	bool in_exec; // Its registers may be the old program's.
 	int64_t cpu_time, running_since; // By switch records, or else by samples.
 	bool needs_attention; // It is in the recording's vector of those.
 	struct thread_jitter jitter;
 	struct thread_life life;
 	struct thread_queueing queueing;
+	struct thread_kernel_time kernel_time;
 };
 
 struct fast_timer {

@@ -5,6 +5,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "sampler/record/events.h"
+#include "sampler/record/kernel_time.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
@@ -176,6 +177,7 @@ static bool peek_at(struct recording *recording, struct recorded_thread *thread,
 			ledger_peek(&thread->ledger, 0, recording->accounting.wait_unsampled);
 		else
 			on_blocked(recording, thread, result == PEEK_CAPTURED);
+		kernel_time_blocked(recording, thread);
 		break;
 	case PEEK_GONE:
 		// A thread that the kernel runs for the process has no registers either.

@@ -4,6 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "sampler/record/jitter.h"
+#include "sampler/record/kernel_time.h"
 #include "sampler/record/run_queue.h"
 #include "sampler/record/short_lives.h"
 #include "sampler/record/stall_finding.h"
@@ -25,8 +26,8 @@ void samples_name_ring_limit(struct recording *recording)
 				  limits.ring_bytes >> 10));
 }
 
-// False if the thread cannot be stopped, so that perf's samples will have to do.
-static bool move_to_stops(struct recording *recording, struct recorded_thread *thread, int64_t time)
+bool samples_move_to_stops(struct recording *recording, struct recorded_thread *thread,
+			   int64_t time)
 {
 	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING, .running = true,
 				       .needs_stop = true,
@@ -39,6 +40,15 @@ static bool move_to_stops(struct recording *recording, struct recorded_thread *t
 		thread_table_reopen(&recording->table, thread, time, true);
 	}
 	return true;
+}
+
+void samples_return_to_perf(struct recording *recording, struct recorded_thread *thread,
+			    int64_t time)
+{
+	if (!thread->perf.falls_short)
+		return;
+	thread->perf.falls_short = false;
+	thread_table_reopen(&recording->table, thread, time, recording_polls(recording, thread));
 }
 
 static void watch_for_shortfall(struct recording *recording, struct recorded_thread *thread,
@@ -57,7 +67,7 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 	if (++thread->perf.samples == SHORTFALL_WINDOW)
 		thread->perf.samples = thread->perf.shortfalls = 0;
 	if (thread->perf.shortfalls >= SHORTFALL_WINDOW / 8)
-		move_to_stops(recording, thread, capture->time);
+		samples_move_to_stops(recording, thread, capture->time);
 }
 
 static const struct stack *top_of_sample(struct recording *recording, struct bytes callchain)
@@ -82,7 +92,7 @@ static const struct stack *stack_of(struct recording *recording, struct recorded
 	process_unwind(process->target, &sample->capture, reported ? MAPS_REPORTED : MAPS_POLLED,
 		       &recording->trace);
 	if (recording->trace.end == END_MAPS_CHANGED ||
-	    (recording->trace.needs_stop && move_to_stops(recording, thread, sample->time)))
+	    (recording->trace.needs_stop && samples_move_to_stops(recording, thread, sample->time)))
 		return NULL;
 	return stacks_add(&recording->stacks, top_of_sample(recording, sample->callchain),
 			  &recording->trace);
@@ -128,6 +138,7 @@ static void take_timed(struct recording *recording, struct recorded_thread *thre
 		thread->perf.cpu_time += period;
 		thread_table_activate(&recording->table, thread, sample->time);
 	}
+	kernel_time_sample(recording, thread, sample->time, period);
 	if (unwound && recording->trace.end == END_STACK_MISSING &&
 	    short_lives_explain_cut(recording, sample))
 		return;

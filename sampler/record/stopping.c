@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "resolve/base/clock.h"
+#include "sampler/record/samples.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/target/refusal.h"
 #include "sampler/target/unwinding.h"
@@ -229,11 +230,8 @@ static bool refusals_last(const struct process_stops *stops, int64_t now)
 static void return_to_perf(struct recording *recording, const struct recorded_process *process)
 {
 	hash_each(thread, recording->table.threads) {
-		if (!thread->perf.falls_short || thread->process != process)
-			continue;
-		thread->perf.falls_short = false;
-		thread_table_reopen(&recording->table, thread, clock_now(),
-				    recording_polls(recording, thread));
+		if (thread->process == process)
+			samples_return_to_perf(recording, thread, clock_now());
 	}
 }
 

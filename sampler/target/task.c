@@ -134,6 +134,14 @@ char *task_read_link(const struct task *task, const char *name)
 	return procfs_read_link(task->tasks_fd, path_of(task, name).text);
 }
 
+bool task_read_transferred(const struct task *task, uint64_t *ret)
+{
+	SCOPED(free_pointer) char *io = task_read_file(task, "io");
+	*ret = strtoull(procfs_status_field(io, "rchar"), NULL, 10) +
+	       strtoull(procfs_status_field(io, "wchar"), NULL, 10);
+	return io;
+}
+
 uint64_t task_count_waits(const struct task *task)
 {
 	SCOPED(free_pointer) char *status = task_read_file(task, "status");

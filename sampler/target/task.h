@@ -68,6 +68,7 @@ bool task_read_schedstat(const struct task *task, struct schedstat *ret);
 bool task_read_switches(const struct task *task, struct task_switches *ret);
 bool task_read_own_switches(struct task_switches *ret);
 bool task_read_syscall(const struct task *task, struct task_syscall *ret);
+bool task_read_transferred(const struct task *task, uint64_t *ret); // Bytes read and written.
 bool task_is_gone(int code);
 
 // Any other of its files, or where one of its links leads. The caller frees it; NULL on failure.

@@ -6,8 +6,6 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/strings.h"
 
-#define LARGE_TRANSFER (64 << 10) // More than a pipe holds.
-
 enum call_class {
 	CALL_RESTARTS,
 	CALL_READS, // Depends on the descriptor.

@@ -3,6 +3,8 @@
 
 #include "sampler/target/task.h"
 
+#define LARGE_TRANSFER (64 << 10) // More than a pipe holds.
+
 enum stop_effect {
 	EFFECT_NONE, // The kernel restarts the call, and keeps its deadline.
 	EFFECT_REPAIRED, // It fails with EINTR, which we turn into a restart.

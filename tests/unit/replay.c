@@ -295,6 +295,12 @@ FAKE(bool, task_read_stat, const struct task *task, struct task_stat *ret)
 	return fake->pid;
 }
 
+// With no count of transfers, no thread is moved to stops, which a replay cannot make.
+FAKE(bool, task_read_transferred, UNUSED const struct task *task, UNUSED uint64_t *ret)
+{
+	return false;
+}
+
 FAKE(bool, task_read_schedstat, const struct task *task, struct schedstat *ret)
 {
 	*ret = counters_of(&machine.tasks[task->tid]);

@@ -116,9 +116,18 @@ static void scan_symbols(struct libc *libc, Elf *elf, Elf_Scn *section,
 	}
 }
 
+// Listing every FDE takes half a millisecond, but a static program may have no table to search.
+static struct link_range fde_at(struct fde_index *fdes, struct link_addr address)
+{
+	if (fdes->image->eh_frame_hdr.v)
+		return fde_look_up(fdes->image, address);
+	const struct link_range *fde = fde_index_find(fdes, address);
+	return fde ? *fde : (struct link_range){ 0 };
+}
+
 // A function that ends in a jump to another is not on the stack, and the other is not exported.
-static void add_with_tail_calls(struct libc *libc, const struct link_range *fdes,
-				struct link_range range, enum libc_role role)
+static void add_with_tail_calls(struct libc *libc, struct fde_index *fdes, struct link_range range,
+				enum libc_role role)
 {
 	arrput(libc->functions, ((struct libc_function){ range, role }));
 	const struct arch *arch = libc->image->arch;
@@ -127,9 +136,11 @@ static void add_with_tail_calls(struct libc *libc, const struct link_range *fdes
 		struct code code = { image_bytes_at(libc->image, (struct link_addr){ at }),
 				     { at } };
 		struct link_addr target = { arch->jump_target(arch, code) };
-		const struct link_range *callee = target.v ? fdes_find(fdes, target) : NULL;
-		if (callee && target.v - callee->start.v <= arch->local_entry_offset)
-			arrput(libc->functions, ((struct libc_function){ *callee, role }));
+		if (!target.v || (target.v > range.start.v && target.v < range.end.v))
+			continue;
+		struct link_range callee = fde_at(fdes, target);
+		if (callee.end.v && target.v - callee.start.v <= arch->local_entry_offset)
+			arrput(libc->functions, ((struct libc_function){ callee, role }));
 	}
 }
 
@@ -152,19 +163,20 @@ static void survey(struct libc *libc)
 	struct libc_function *entries = NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		scan_symbols(libc, elf, section, &entries);
-	struct link_range *fdes = libc->family ? fdes_list(image, elf) : NULL;
+	struct fde_index fdes = fde_index_of(image, elf);
+	if (!libc->family)
+		vec_clear(entries);
 	vec_each(entry, entries) {
 		// musl has no FDEs, and nor has some of an old glibc's assembly.
-		const struct link_range *fde = fdes_find(fdes, entry->range.start);
-		if (libc->family)
-			add_with_tail_calls(libc, fdes, fde ? *fde : entry->range, entry->role);
+		struct link_range fde = fde_at(&fdes, entry->range.start);
+		add_with_tail_calls(libc, &fdes, fde.end.v ? fde : entry->range, entry->role);
 		// Before 2.34, glibc's own locks are in a library that has no threads.
 		if (libc->family == LIBC_GLIBC && entry->role == ROLE_JOIN)
 			libc->hides_its_locks = false;
 	}
 	drop_shared_code(libc->functions);
 	vec_sort(libc->functions, compare_leading_key);
-	arrfree(fdes);
+	fde_index_release(&fdes);
 	arrfree(entries);
 	elf_end(elf);
 }

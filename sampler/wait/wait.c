@@ -4,6 +4,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "resolve/image/exports.h"
 #include "sampler/wait/child.h"
 #include "sampler/wait/descriptors.h"
 #include "sampler/wait/file_lock.h"
@@ -186,9 +187,23 @@ static void describe_restart(struct wait_query *query)
 	}
 }
 
+// That spares the survey of the C library, which itself pauses for a mutex that it can never get.
+static bool program_called_pause(const struct trace *trace)
+{
+	size_t top = trace_kernel_depth(trace);
+	if (top + 1 >= arrlenu(trace->frames))
+		return false;
+	const struct site *site = trace->frames[top].site;
+	if (!site->image || site->image == trace->frames[top + 1].site->image)
+		return false;
+	struct link_range pause = exports_find(site->image, "pause");
+	return site->address.v >= pause.start.v && site->address.v < pause.end.v;
+}
+
 static void describe_pause(struct wait_query *query)
 {
-	if (futex_is_called(query->call,
+	if (!program_called_pause(query->trace) &&
+	    futex_is_called(query->call,
 			    libcs_find_caller(&query->reader->libcs, query->trace).role))
 		describe_futex(query);
 }

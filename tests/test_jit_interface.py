@@ -78,7 +78,7 @@ def test_replaced_and_unregistered_code_loses_its_name(lab):
     assert seen == ["alpha", "omega", None]
 
 
-@pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+@pytest.mark.parametrize("sampler", ["perf", pytest.param("ptrace", marks=pytest.mark.timed)])
 def test_recording(lab, sampler):
     profile = lab.record("--cpu", "-d", 0.5, f"--sampler={sampler}", "--", lab.build("jit_host.c"),
                          "spin", compiled(lab, "query"))

@@ -65,7 +65,7 @@ def watch_a_turn(recording, capture):
     return address
 
 
-@pytest.mark.parametrize("capture", CAPTURES)
+@pytest.mark.parametrize("capture", ["perf", pytest.param("ptrace", marks=pytest.mark.timed)])
 @pytest.mark.parametrize("flags, how", [
     ("-fuse-ld=lld", "plain"), ("-fuse-ld=mold", "split"), ("-Wl,-Ttext-segment=0xd000", "plain"),
     ("-fuse-ld=lld", "moved")])

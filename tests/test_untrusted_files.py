@@ -189,6 +189,16 @@ def test_pages_that_only_a_silent_server_has_are_not_waited_for(lab, fuse):
 
 
 @pytest.mark.timed
+def test_a_caller_whose_code_only_a_silent_server_has_is_kept(lab, fuse):
+    padding = lab.directory / "padding.c"
+    padding.write_text('__asm__(".text; .fill 8 << 20");\n')
+    chain.install(lab, fuse.files, chain.library(lab, padding))
+    dump = dump_stalled(lab, fuse, start_inside(lab, fuse, fuse.mounted / "chain"))
+    assert chain.names_in(dump, LIBRARY)[0] is None
+    assert dump.thread()["end"] != "the next address follows no call"
+
+
+@pytest.mark.timed
 def test_debug_file_on_a_filesystem_that_does_not_answer(lab, fuse):
     program, library = chain.install(lab, lab.directory)
     chain.split_off(library, fuse.files / "linked")

@@ -257,3 +257,12 @@ bool image_ends_call(const struct image *image, struct link_addr address)
 	memcpy(before + CALL_BYTES - size, code.bytes.data + end - size, size);
 	return image->arch->ends_in_call(image->arch, before);
 }
+
+bool image_lacks_code_at(const struct image *image, struct link_addr address)
+{
+	static const uint8_t zeros[2 * CALL_BYTES];
+	uint8_t around[sizeof(zeros)];
+	return image_read(image, (struct link_addr){ address.v + 1 - CALL_BYTES }, around,
+			  sizeof(around)) &&
+	       memcmp(around, zeros, sizeof(zeros)) == 0;
+}

@@ -95,3 +95,6 @@ struct code image_code_around(const struct image *image, struct link_addr addres
 
 // Whether the byte at @address is the last one of a call instruction.
 bool image_ends_call(const struct image *image, struct link_addr address);
+
+// An image that was copied from memory has zeros for code that could not be read.
+bool image_lacks_code_at(const struct image *image, struct link_addr address);

@@ -173,7 +173,11 @@ const struct site_rules *rule_cache_compile(struct rule_cache *cache, struct sit
 	} else {
 		bool after_call = image_ends_call(site->image, site->address);
 		found.rule = draft_native(tables, site, exact, after_call, &draft);
-		found.can_be_returned_to = after_call || (found.rule && found.rule->signal_frame);
+		bool lacks_code = !after_call && image_lacks_code_at(site->image, site->address);
+		if (lacks_code && found.rule && found.rule->via != VIA_CFI)
+			found.rule = NULL;
+		found.can_be_returned_to =
+			after_call || lacks_code || (found.rule && found.rule->signal_frame);
 	}
 	if (!image_intact(site->image))
 		found.rule = NULL;

@@ -79,7 +79,7 @@ const struct arch arch_aarch64 = {
 			  "x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 x30 sp",
 	.preserved = REG_SPAN(19, FP),
 	.exceptions = { REG_SPAN(0, 3), 0, 98 * 8 },
-	.go = { 28, 16 },
+	.go = { 28, 16, 16 },
 	.regset = { .words = 34, .pc = PC_SLOT, .slots = in_order, .count = 32 },
 	.perf = { .mask = REG_SPAN(0, PC_SLOT), .regs = in_order, .pc = PC_SLOT },
 	.syscalls = &syscalls_aarch64,

@@ -51,6 +51,8 @@ struct exception_abi {
 struct go_abi {
 	uint8_t g; // The register that points to the running goroutine.
 	uint8_t saved_system_sp; // The offset in cgocallback's frame of g0's earlier sp.
+	uint8_t injected_frame; // The stack that a call made by a signal takes, for the link
+				// register.
 };
 
 // The linker's code that jumps on to a function in another module.

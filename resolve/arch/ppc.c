@@ -141,10 +141,11 @@ static const uint8_t perf_regs[] = { EACH_OF_32(ITSELF), REG_NONE, REG_PPC_LR };
 	.undo_eintr = ppc_undo_eintr, .end_syscall = ppc_end_syscall
 
 #define PPC64_COMMON                                                                               \
-	PPC_COMMON, .elf_machine = EM_PPC64, .word_size = 8, .red_zone = 288, .go = { 30, 32 },    \
-		    .exceptions = { REG_SPAN(3, 6), 3, 112 * 8 }, .syscalls = &syscalls_ppc64,     \
-		    .chain = &back_chain_64, .trampoline_count = ARRAY_SIZE(trampolines_64),       \
-		    .read_stub = ppc64_read_stub, .stubs_among_code = true,                        \
+	PPC_COMMON, .elf_machine = EM_PPC64, .word_size = 8, .red_zone = 288,                      \
+		    .go = { 30, 32, 32 }, .exceptions = { REG_SPAN(3, 6), 3, 112 * 8 },            \
+		    .syscalls = &syscalls_ppc64, .chain = &back_chain_64,                          \
+		    .trampoline_count = ARRAY_SIZE(trampolines_64), .read_stub = ppc64_read_stub,  \
+		    .stubs_among_code = true,                                                      \
 		    .data_relocations = { R_PPC64_ADDR32, R_PPC64_ADDR64, R_PPC64_REL32,           \
 					  R_PPC64_REL64 }
 

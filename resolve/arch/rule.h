@@ -91,7 +91,7 @@ struct rule {
 	uint8_t role;
 	bool outermost;
 	bool signal_frame; // The caller was interrupted: its pc is no return address.
-	bool jumps_back; // This is an outlined piece of its caller, whose pc is no return address.
+	bool jumps_back; // No call led here, so the caller's pc is exact: a stub, or a Go panic.
 	bool loses_sp; // The caller's stack pointer is not the CFA, but at or above it.
 	uint64_t lost; // Registers whose values in the caller are not known, unless in @saved.
 	struct recipe cfa;

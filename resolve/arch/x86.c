@@ -216,7 +216,7 @@ const struct arch arch_x86_64 = {
 	.register_names = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15",
 	.preserved = REG_BIT(RBX) | REG_BIT(RBP) | REG_SPAN(R12, R15),
 	.exceptions = { REG_BIT(RAX) | REG_BIT(RDX), RDI, 18 * 8 },
-	.go = { R14, 0 },
+	.go = { R14, 0, 0 },
 	.red_zone = 128,
 	.regset = { .words = 27,
 		    .pc = 16,

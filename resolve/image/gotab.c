@@ -168,7 +168,23 @@ static bool function_at(const struct gotab *table, uint64_t index, struct go_fun
 	unsigned flags = byte_field(table, ret, 3);
 	ret->outermost = flags & FLAG_TOP_FRAME;
 	ret->moves_sp = flags & FLAG_SP_WRITE;
+	ret->id = (uint8_t)byte_field(table, ret, 4);
 	return ret->name;
+}
+
+bool go_function_is_injected(const struct go_function *function)
+{
+	return string_has_word("runtime.asyncPreempt runtime.sigpanic runtime.debugCallV2",
+			       function->name);
+}
+
+bool gotab_find_name(const struct gotab *table, const char *name, struct go_function *ret)
+{
+	for (uint64_t i = 0; i < table->count; i++) {
+		if (function_at(table, i, ret) && strcmp(ret->name, name) == 0)
+			return true;
+	}
+	return false;
 }
 
 bool gotab_find(const struct gotab *table, struct link_addr address, struct go_function *ret)
@@ -310,6 +326,7 @@ static bool read_module_data(const struct image *image, Elf *elf, struct gotab *
 	if (!module)
 		return table->text.v;
 	uint64_t word = image->arch->word_size;
+	table->module_data.v = module;
 	table->text.v = pointer_at(pointers, module + MODULE_TEXT * word);
 	if (pointer_at(pointers, module + MODULE_MIN_PC * word) != start_of(table, 0) ||
 	    pointer_at(pointers, module + MODULE_MAX_PC * word) != start_of(table, table->count))

@@ -12,6 +12,7 @@ struct gotab {
 	struct link_addr text;
 	struct bytes names, units, files, values, functions;
 	struct bytes function_data; // Holds the inline trees. Empty if it was not found.
+	struct link_addr module_data; // 0 if it was not found.
 };
 
 struct go_function {
@@ -19,6 +20,7 @@ struct go_function {
 	const char *name; // Belongs to the image.
 	bool outermost; // The first function on its stack.
 	bool moves_sp; // It switches stacks, so its frame size means nothing.
+	uint8_t id; // Which of the runtime's special kinds it is. Releases number them differently.
 	uint64_t record;
 };
 
@@ -37,6 +39,12 @@ bool gotab_release_name(const struct image *image, Elf *elf, struct go_release *
 bool gotab_parse(const struct arch *arch, struct bytes table, struct gotab *ret);
 
 bool gotab_find(const struct gotab *table, struct link_addr address, struct go_function *ret);
+
+// Whether a signal makes it look called, from wherever the goroutine was.
+bool go_function_is_injected(const struct go_function *function);
+
+// This searches the whole table, in which the runtime's functions come early.
+bool gotab_find_name(const struct gotab *table, const char *name, struct go_function *ret);
 
 // How far the stack pointer has moved since the function's entry, or -1.
 int32_t gotab_frame_size(const struct gotab *table, const struct go_function *function,

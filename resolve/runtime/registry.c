@@ -1,9 +1,10 @@
 #include "resolve/runtime/registry.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/runtime/go/go.h"
 #include "resolve/runtime/python/python.h"
 
-const struct runtime_type *const runtime_types[] = { &runtime_python, NULL };
+const struct runtime_type *const runtime_types[] = { &runtime_python, &runtime_go, NULL };
 
 const struct runtime_type *runtime_type_by_name(const char *name)
 {
@@ -22,7 +23,7 @@ static void destroy(void *data)
 	runtime->type->close(runtime);
 }
 
-// @base lacks its type and its module.
+// @base lacks its type and its module. NULL also for a runtime that gives way: the search goes on.
 static struct runtime *seek_in(struct runtime base, struct module *module)
 {
 	if (!module || !module->image || module->runtime_sought)
@@ -32,11 +33,13 @@ static struct runtime *seek_in(struct runtime base, struct module *module)
 	base.memory.module = module;
 	for (size_t i = 0; runtime_types[i]; i++) {
 		base.type = runtime_types[i];
+		if (base.type->gives_way && space_runtime(base.memory.space))
+			continue;
 		struct runtime *runtime = base.type->open(&base);
 		if (runtime) {
 			space_set_runtime(base.memory.space, module,
 					  (struct image_tables){ runtime, destroy });
-			return runtime;
+			return base.type->gives_way ? NULL : runtime;
 		}
 	}
 	return NULL;
@@ -58,7 +61,7 @@ static struct runtime *seek_in_maps(const struct runtime *base)
 struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 			       const struct trace *trace, size_t max_frames)
 {
-	struct runtime *runtime = space_runtime(space);
+	struct runtime *runtime = NULL;
 	bool meets_generated = false;
 	const struct runtime base = { .catalog = catalog,
 				      .memory.space = space,
@@ -72,6 +75,6 @@ struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 	}
 	// Such a stack may end before it reaches the runtime's own module.
 	if (!runtime && meets_generated && space_take_new_files(space))
-		runtime = seek_in_maps(&base);
-	return runtime;
+		seek_in_maps(&base);
+	return space_runtime(space);
 }

@@ -8,7 +8,7 @@ extern const struct runtime_type *const runtime_types[]; // Ends with NULL.
 // NULL if there is none of that name.
 const struct runtime_type *runtime_type_by_name(const char *name);
 
-// The runtime of @space, or NULL. If there is none yet, it is sought in the modules of @trace; and
-// in all modules if @trace has generated code.
+// The runtime of @space, or NULL. If there is none yet, or one that gives way, another is sought in
+// the modules of @trace; and in all modules if @trace has generated code.
 struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 			       const struct trace *trace, size_t max_frames);

@@ -49,12 +49,24 @@ struct runtime_thread *runtime_list_threads(struct runtime *runtime)
 	return threads;
 }
 
-struct runtime_task *runtime_list_tasks(struct runtime *runtime, int64_t deadline)
+struct task_list runtime_list_tasks(struct runtime *runtime, const struct task_request *request)
 {
-	struct runtime_task *tasks = NULL;
+	struct task_list list = { 0 };
 	if (BEGIN(runtime, list_tasks))
-		runtime->type->list_tasks(runtime, deadline, &tasks);
-	return tasks;
+		runtime->type->list_tasks(runtime, request, &list);
+	return list;
+}
+
+bool runtime_can_settle_tasks(const struct runtime *runtime)
+{
+	return runtime && runtime->type->settle_tasks;
+}
+
+void runtime_settle_tasks(struct runtime *runtime, const struct task_request *request,
+			  const struct thread_trace *threads, struct task_list *list)
+{
+	if (BEGIN(runtime, settle_tasks))
+		runtime->type->settle_tasks(runtime, request, threads, list);
 }
 
 struct runtime_wait runtime_describe_wait(struct runtime *runtime, pid_t tid, uint64_t address,

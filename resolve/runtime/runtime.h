@@ -58,6 +58,7 @@ struct runtime {
 	struct memory memory;
 	size_t max_frames;
 	bool reads_locals;
+	bool shows_plumbing; // Under --frames all.
 	char version[32];
 	bool shares_module; // With a program of which it is only a part.
 	char *note; // Why it cannot be read, and the remedy. Then nothing but close() is called.
@@ -69,6 +70,7 @@ struct runtime_type {
 	const char *title; // For people: "Python".
 	const char *language; // Of its frames.
 	const char *unread_label; // Stands in a stack for frames that could not be read.
+	bool gives_way; // To any other runtime in the process, as it adds no frames to threads.
 
 	// NULL unless the module of @base is this runtime. Any other must take only microseconds.
 	struct runtime *(*open)(const struct runtime *base);
@@ -88,9 +90,15 @@ struct runtime_type {
 	// Mark the native frames of a mixed @trace that only serve to run the others.
 	void (*mark_plumbing)(struct runtime *runtime, struct trace *trace);
 
-	// These two append to the vector @ret.
+	// It appends to the vector @ret.
 	void (*list_threads)(struct runtime *runtime, struct runtime_thread **ret);
-	void (*list_tasks)(struct runtime *runtime, int64_t deadline, struct runtime_task **ret);
+	// A task that is running has no frames, and its trace ends with END_RUNNING.
+	void (*list_tasks)(struct runtime *runtime, const struct task_request *request,
+			   struct task_list *ret);
+	// Give each running task of @list the stack that it has in one of @threads, a vector of
+	// those that were captured since the task was read. Failing that, read it again.
+	void (*settle_tasks)(struct runtime *runtime, const struct task_request *request,
+			     const struct thread_trace *threads, struct task_list *list);
 
 	// For a thread that is blocked on the futex at @address. Without its mixed @trace, only the
 	// GIL.
@@ -108,9 +116,13 @@ bool runtime_begin_steps(struct runtime *runtime);
 
 void runtime_stack_release(struct runtime_stack *stack);
 
-// Vectors, which the caller frees: the first sorted by ID, the second with runtime_tasks_free().
+// A vector by ID, which the caller frees.
 struct runtime_thread *runtime_list_threads(struct runtime *runtime);
-struct runtime_task *runtime_list_tasks(struct runtime *runtime, int64_t deadline);
+
+struct task_list runtime_list_tasks(struct runtime *runtime, const struct task_request *request);
+bool runtime_can_settle_tasks(const struct runtime *runtime);
+void runtime_settle_tasks(struct runtime *runtime, const struct task_request *request,
+			  const struct thread_trace *threads, struct task_list *list);
 
 struct runtime_wait runtime_describe_wait(struct runtime *runtime, pid_t tid, uint64_t address,
 					  const struct trace *trace);

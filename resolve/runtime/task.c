@@ -6,18 +6,32 @@
 
 static int compare_texts(const char *a, const char *b)
 {
-	return strcmp(a ?: "", b ?: "");
+	return a == b ? 0 : strcmp(a ?: "", b ?: "");
+}
+
+static int compare_traces(const struct trace *a, const struct trace *b)
+{
+	if (a == b || !a || !b)
+		return COMPARE(!a, !b);
+	size_t depth = arrlenu(a->frames);
+	int order = COMPARE(depth, arrlenu(b->frames)) ?: COMPARE(a->end, b->end);
+	for (size_t i = 0; !order && i < depth; i++)
+		order = frame_compare(&a->frames[i], &b->frames[i]);
+	return order;
+}
+
+// A task that has no frames is told from others only by the thread that has them.
+static pid_t stack_holder(const struct runtime_task *task)
+{
+	return arrlen(task->trace->frames) ? 0 : task->tid;
 }
 
 static int compare_alike(const struct runtime_task *a, const struct runtime_task *b)
 {
-	size_t depth = arrlenu(a->trace.frames);
-	int order = COMPARE(a->tid, b->tid) ?: compare_texts(a->state, b->state);
+	int order = COMPARE(stack_holder(a), stack_holder(b)) ?: compare_texts(a->state, b->state);
 	order = order ?: compare_texts(a->waits_on, b->waits_on);
-	order = order ?: COMPARE(depth, arrlenu(b->trace.frames));
-	for (size_t i = 0; !order && i < depth; i++)
-		order = frame_compare(&a->trace.frames[i], &b->trace.frames[i]);
-	return order;
+	order = order ?: compare_traces(a->trace, b->trace);
+	return order ?: compare_traces(a->creator, b->creator);
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -59,11 +73,45 @@ void task_groups_free(struct task_group *groups)
 	arrfree(groups);
 }
 
-void runtime_tasks_free(struct runtime_task *tasks)
+struct trace *task_list_add_trace(struct task_list *list)
 {
-	vec_each(task, tasks) {
-		trace_release(&task->trace);
+	arrput(list->traces, XCNEW(struct trace));
+	return arrlast(list->traces);
+}
+
+void task_list_release(struct task_list *list)
+{
+	vec_each(task, list->tasks)
 		arrfree(task->awaited_by);
+	vec_each(trace, list->traces) {
+		trace_release(*trace);
+		free(*trace);
 	}
-	arrfree(tasks);
+	arrfree(list->tasks);
+	arrfree(list->traces);
+}
+
+bool task_is_goroutine(const struct runtime_task *task)
+{
+	return strcmp(task->kind, TASK_GOROUTINE) == 0;
+}
+
+bool task_is_folded(const struct runtime_task *task)
+{
+	vec_each(frame, task->trace->frames) {
+		if (!frame->is_plumbing)
+			return false;
+	}
+	return task->is_system;
+}
+
+char *task_describe_state(const struct runtime_task *task)
+{
+	if (!task->waits_on)
+		return xstrdup(task->state);
+	if (!task_is_goroutine(task))
+		return xasprintf("%s for %s", task->state, task->waits_on);
+	return strcmp(task->state, "waiting") == 0
+		       ? xstrdup(task->waits_on)
+		       : xasprintf("%s (%s)", task->waits_on, task->state);
 }

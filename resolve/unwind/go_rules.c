@@ -34,13 +34,20 @@ static bool rule_from_table(const struct unwind_tables *tables, const struct go_
 		return false;
 	int32_t pushed = arch_call_pushes(arch);
 	struct rule *rule = &draft->rule;
+	// The caller was interrupted, and its link register was put in a frame of its own.
+	rule->jumps_back = go_function_is_injected(function);
+	int32_t injected = rule->jumps_back ? arch->go.injected_frame : 0;
+	if (injected)
+		draft->saved[rule->saved_count++] =
+			(struct recipe)SAVED_AT_CFA(arch->lr, -injected);
 	// Go code keeps no register for its caller but the goroutine and the frame pointer.
 	rule->lost = ~(REG_BIT(arch->go.g) | (size ? 0 : REG_BIT(arch->fp)));
 	rule->cfa = (struct recipe){ .kind = RECIPE_REG_PLUS,
 				     .source = arch->sp,
-				     .offset = size + pushed };
+				     .offset = size + pushed + injected };
 	if (pushed || size)
-		rule->return_address = (struct recipe)SAVED_AT_CFA(0, pushed ? -pushed : -size);
+		rule->return_address =
+			(struct recipe)SAVED_AT_CFA(0, pushed ? -pushed : -size - injected);
 	else
 		rule->return_address =
 			(struct recipe){ .kind = RECIPE_REG_PLUS, .source = arch->lr };
@@ -67,9 +74,14 @@ bool go_find_rule(struct unwind_tables *tables, const struct go_function *functi
 {
 	struct rule *rule = &ret->rule;
 	enum frame_role role = role_of(function);
-	*rule = (struct rule){ .via = VIA_CFI, .outermost = function->outermost };
-	// crosscall2 is called from C, and saves C's registers in a frame of its own making.
-	bool read_code = function->moves_sp || strcmp(function->name, "crosscall2") == 0;
+	// Go's own tracebacks end at its signal handler, but the kernel has saved what that
+	// interrupted.
+	bool is_handler = strcmp(function->name, "runtime.sigtramp") == 0;
+	*rule = (struct rule){ .via = VIA_CFI, .outermost = function->outermost && !is_handler };
+	// crosscall2 is called from C, and saves C's registers in a frame of its own making. So
+	// does the handler on PowerPC.
+	bool read_code = function->moves_sp || strcmp(function->name, "crosscall2") == 0 ||
+			 (is_handler && arch_has_back_chain(query->arch));
 	struct frame_layout layout;
 	bool has_layout = !rule->outermost && read_code &&
 			  unwind_tables_find_layout(tables, query, CODE_FROM_ENTRY, &layout);

@@ -169,7 +169,11 @@ const struct site_rules *rule_cache_compile(struct rule_cache *cache, struct sit
 	struct go_function go;
 	if (tables->is_go && gotab_find(&tables->gotab, site->address, &go)) {
 		struct frame_query query = query_for(tables, site, !exact);
-		found.rule = go_find_rule(tables, &go, &query, &draft) ? &draft.rule : NULL;
+		const struct rule *trampoline = trampoline_rule(site->image, query.pc.v);
+		if (trampoline && trampoline->signal_frame)
+			found.rule = trampoline;
+		else if (go_find_rule(tables, &go, &query, &draft))
+			found.rule = &draft.rule;
 	} else {
 		bool after_call = image_ends_call(site->image, site->address);
 		found.rule = draft_native(tables, site, exact, after_call, &draft);

@@ -143,8 +143,10 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct 
 	bool reads_runtime = unwinder->frames != FRAMES_NATIVE;
 	struct runtime *runtime = reads_runtime ? space_runtime(space) : NULL;
 	walk(unwinder, space, capture, runtime, ret);
-	if (reads_runtime && !runtime) {
+	if (reads_runtime && (!runtime || runtime->type->gives_way)) {
 		runtime = runtime_detect(unwinder->catalog, space, ret, unwinder->max_frames);
+		if (runtime)
+			runtime->shows_plumbing = unwinder->frames == FRAMES_ALL;
 		if (runtime && runtime->type->step)
 			walk(unwinder, space, capture, runtime, ret);
 	}

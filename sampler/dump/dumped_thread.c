@@ -65,6 +65,7 @@ void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread 
 	if (trace->end != END_COMPLETE &&
 	    trace_user_depth(trace) < trace_user_depth(&thread->trace))
 		return;
+	dumped->is_captured = true;
 	bool blocked = call && !call->running;
 	dumped->call = blocked ? *call : (struct task_syscall){ .running = true };
 	struct wait wait = find_wait(gathering, dumped);
@@ -74,6 +75,7 @@ void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread 
 	*trace = earlier;
 	thread->method = method;
 	thread->wait = wait;
+	thread->waits_for_cpu &= !blocked;
 	thread->state = (char)(!blocked			   ? 'R'
 			       : dumped->stat.state == 'R' ? 'S'
 							   : dumped->stat.state);

@@ -32,6 +32,7 @@ struct dumped_thread {
 	enum next_step next;
 	unsigned gaps_filled; // In its stack, for another shot.
 	bool shot_failed, stop_timed_out;
+	bool is_captured; // Since this was last cleared.
 	unsigned stops;
 	unsigned delays, refusals;
 	int64_t ran_before_shot; // Its CPU time when its shot was armed.

@@ -149,6 +149,40 @@ static bool run_round(struct gathering *gathering, struct tracer *tracer, unsign
 	return false;
 }
 
+static void run_rounds(struct gathering *gathering)
+{
+	struct tracer *tracer = tracer_create();
+	unsigned rounds = MAX_ROUNDS + (unsigned)arrlen(gathering->threads) / SHOTS_AT_ONCE;
+	for (unsigned round = 0; run_round(gathering, tracer, round) && round < rounds &&
+				 clock_now() < gathering->deadline;)
+		round++;
+	tracer_destroy(tracer);
+}
+
+// As in struct live_threads. A thread that could not be captured before is not tried again.
+static void recapture(void *context, pid_t **tids)
+{
+	struct gathering *gathering = context;
+	vec_each(dumped, gathering->threads) {
+		dumped->is_captured = false;
+		vec_each(tid, *tids) {
+			if (*tid != dumped->task.tid || dumped->next != NEXT_NOTHING ||
+			    !dumped->thread->method || dumped->stop_timed_out)
+				continue;
+			task_read_stat(&dumped->task, &dumped->stat);
+			dumped->next = NEXT_PEEK;
+			dumped->shot_failed = false;
+			dumped->stops = dumped->delays = 0;
+		}
+	}
+	run_rounds(gathering);
+	vec_clear(*tids);
+	vec_each(dumped, gathering->threads) {
+		if (dumped->is_captured)
+			arrput(*tids, dumped->task.tid);
+	}
+}
+
 static void drop_exited(struct gathering *gathering)
 {
 	struct snapshot *snapshot = gathering->snapshot;
@@ -196,18 +230,14 @@ struct error *snapshot_gather(struct process *process, struct gather_context *co
 				       .kernel_symbols = &context->kernel_symbols };
 	list_threads(&gathering);
 	gathering_begin_runnable(&gathering);
-	struct tracer *tracer = tracer_create();
-	unsigned rounds = MAX_ROUNDS + (unsigned)arrlen(gathering.threads) / SHOTS_AT_ONCE;
-	for (unsigned round = 0;
-	     run_round(&gathering, tracer, round) && round < rounds && clock_now() < deadline;)
-		round++;
-	tracer_destroy(tracer);
+	run_rounds(&gathering);
 	gathering_find_runnable(&gathering);
 	gathering_confirm_deadlocks(&gathering);
+	snapshot_read_runtime(ret, process->space, deadline,
+			      &(struct live_threads){ &context->lock, recapture, &gathering });
 	if (context->will_repeat)
 		gathering_await_rest(&gathering);
 	drop_exited(&gathering);
-	snapshot_read_runtime(ret, process->space, deadline, &context->lock);
 	struct error *error = explain_emptiness(&gathering);
 	error_destroy(gathering.access_refusal);
 	error_destroy(gathering.perf_refusal);

@@ -21,6 +21,16 @@ struct snapshot snapshot_begin(const struct process *process, bool with_command)
 				  .arch = process->arch };
 }
 
+struct trace **snapshot_list_traces(const struct snapshot *snapshot)
+{
+	struct trace **traces = NULL;
+	vec_each(thread, snapshot->threads)
+		arrput(traces, &thread->trace);
+	vec_each(trace, snapshot->runtime.tasks.traces)
+		arrput(traces, *trace);
+	return traces;
+}
+
 static int compare_tid(const void *tid, const void *thread)
 {
 	return COMPARE(*(const pid_t *)tid, ((const struct thread_snapshot *)thread)->tid);
@@ -84,5 +94,5 @@ void snapshot_release(struct snapshot *snapshot)
 	snapshot->deadlocks = NULL;
 	arrfree(snapshot->threads);
 	arrfree(snapshot->absent);
-	runtime_tasks_free(TAKE(snapshot->runtime.tasks));
+	task_list_release(&snapshot->runtime.tasks);
 }

@@ -63,7 +63,7 @@ struct snapshot {
 	struct {
 		const char *name, *version; // NULL if it has no runtime.
 		const char *note; // Why that cannot be read, or NULL.
-		struct runtime_task *tasks; // A vector, by ID.
+		struct task_list tasks;
 	} runtime;
 	double cpu_quota; // In CPUs, if its cgroup has been throttled; else 0.
 	int throttled_percent; // Of the quota's periods.
@@ -74,6 +74,9 @@ struct snapshot {
 
 // Of @process, now, with no threads yet.
 struct snapshot snapshot_begin(const struct process *process, bool with_command);
+
+// A vector of the traces of its threads and of its tasks, which the caller frees.
+struct trace **snapshot_list_traces(const struct snapshot *snapshot);
 
 // NULL if there is none.
 const struct thread_snapshot *snapshot_find_thread(const struct snapshot *snapshot, pid_t tid);

@@ -1,5 +1,7 @@
 #include "sampler/profile/profile.h"
 
+#define QUIET_LISTINGS 30 // After so many, a group of tasks no longer counts as growing.
+
 void profile_open(struct profile *profile, struct namer *namer)
 {
 	*profile = (struct profile){ .namer = namer, .stacks.sites = &profile->sites };
@@ -119,6 +121,14 @@ static void read_threads(struct profile *profile, const struct batch *batch)
 	}
 }
 
+// A slow leak adds nothing between most two listings, and is to be seen all the same.
+static void follow_growth(struct task_summary *now, const struct task_summary *before)
+{
+	int64_t change = (int64_t)now->count - before->count;
+	now->quiet = change ? 0 : before->quiet + 1;
+	now->growth = change < 0 || now->quiet >= QUIET_LISTINGS ? 0 : before->growth + change;
+}
+
 static void read_tasks(struct profile *profile, const struct batch *batch)
 {
 	struct task_summary *tasks = NULL;
@@ -128,7 +138,7 @@ static void read_tasks(struct profile *profile, const struct batch *batch)
 		vec_each(before, profile->tasks) {
 			if (before->process == summary.process && before->stack == summary.stack &&
 			    strcmp(before->state.text, summary.state.text) == 0)
-				summary.growth = (int64_t)summary.count - before->count;
+				follow_growth(&summary, before);
 		}
 		arrput(tasks, summary);
 	}

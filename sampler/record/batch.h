@@ -56,7 +56,10 @@ struct thread_status {
 struct task_summary {
 	uint32_t process;
 	uint32_t count;
-	int64_t growth; // Since the listing before; the profile sets it.
+	int64_t waited; // The oldest has waited for at least this long.
+	// The profile sets these two.
+	int64_t growth; // Since the count last fell, or stood still for long.
+	uint32_t quiet; // For how many listings it has not changed.
 	struct task_name kind, name, state; // The name is that of the first.
 	const struct stack *stack;
 };

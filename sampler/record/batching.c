@@ -5,6 +5,7 @@
 #include "sampler/record/runtime_polling.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/stopping.h"
+#include "sampler/record/task_polling.h"
 
 static void judge(struct recording *recording, int64_t now)
 {
@@ -75,7 +76,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	batch_encode_stalls(&recording->encoder, &batch, recording->stalls.watching.log.stalls);
 	vec_clear(recording->stalls.watching.log.stalls);
 	if (!last)
-		runtime_poll_tasks(recording, now, &batch);
+		task_poll(recording, now, &batch);
 	vec_clear(recording->accounting.charges);
 	arrfree(threads);
 	strings_release(&table->ended_commands);

@@ -56,6 +56,8 @@ static void begin_epoch(struct recording *recording, int64_t now)
 	accounting->shared_waits = (struct shared_waits){ 0 };
 	hash_each(thread, recording->table.threads)
 		carry_over_thread(stacks, thread);
+	vec_each(summary, recording->runtimes.counted)
+		stacks_carry_over(stacks, &summary->stack);
 	stacks->carried_bytes = stacks->bytes;
 
 	hash_each(process, recording->processes.all)

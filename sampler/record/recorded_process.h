@@ -30,5 +30,9 @@ struct recorded_process {
 		bool thread_ended; // Since the last round.
 		size_t dead; // A leader that has exited stays in /proc.
 	} listing; // Of its threads in /proc.
+	struct {
+		size_t next; // Where the next part of them begins.
+		bool is_counted;
+	} tasks;
 	UT_hash_handle hh;
 };

@@ -55,6 +55,8 @@ struct recording {
 	struct stopping stopping;
 	struct {
 		struct pacer names, tasks;
+		struct task_summary *counted; // A vector, of the count that is under way.
+		int64_t next_count_at;
 	} runtimes;
 	size_t status_round; // Owned by statuses.c.
 };

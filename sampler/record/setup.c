@@ -114,6 +114,7 @@ void recording_release(struct recording *recording)
 	thread_table_release(&recording->table);
 	peek_release(&recording->peek);
 	trace_release(&recording->trace);
+	arrfree(recording->runtimes.counted);
 	stacks_release(&recording->stacks);
 	encoder_reset(&recording->encoder);
 	process_table_release(&recording->processes);

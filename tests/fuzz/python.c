@@ -71,7 +71,9 @@ FUZZ(input)
 	struct trace trace = { 0 };
 	arrput(trace.frames, (struct frame){ .site = runtime_site(runtime, "f", "f.py", 1) });
 	runtime_describe_wait(runtime, tid, START, &trace);
-	runtime_tasks_free(runtime_list_tasks(runtime, clock_now() + SECOND));
+	struct task_list tasks = runtime_list_tasks(
+		runtime, &(struct task_request){ .deadline = clock_now() + SECOND });
+	task_list_release(&tasks);
 
 	trace_release(&trace);
 	runtime_stack_release(&stack);

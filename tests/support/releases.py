@@ -160,8 +160,10 @@ class Go(Release):
             unpack_conda(directory, f"go={self.version}")
 
     def build(self, source, output, *flags, **environment):
+        """`source` may be a list of files."""
+        sources = source if isinstance(source, list) else [source]
         root = (self.directory / "go").resolve()
-        tool(root / "bin/go", "build", *flags, "-o", output, source, env={
+        tool(root / "bin/go", "build", *flags, "-o", output, *sources, env={
             "PATH": os.environ["PATH"], "GOROOT": str(root), "GOCACHE": f"{self.directory}/cache",
             "GOPATH": f"{self.directory}/path", "GOPROXY": "off", "GOTOOLCHAIN": "local",
             "CC": "gcc", "CGO_ENABLED": "1", **environment})

@@ -41,6 +41,12 @@ static int64_t request_names(const struct resolver *resolver, struct dump dump, 
 			if (thread->wait.variable)
 				namer_add(namer, thread->wait.variable);
 		}
+		vec_each(trace, snapshot->runtime.tasks.traces) {
+			vec_each(frame, (*trace)->frames) {
+				namer_add(namer, frame->site);
+				namer_add_tail_calls(namer, frame->tail_calls);
+			}
+		}
 	}
 	return MAX(deadline, clock_now() + LAST_NAMING_TIME);
 }

@@ -229,6 +229,12 @@ void frames_read(struct field frames, struct snapshot *snapshot, struct trace *t
 	read_frames(frames, snapshot, trace, false);
 }
 
+void frames_read_one(struct field frame, struct snapshot *snapshot, struct trace *trace)
+{
+	struct source_frame source = read_source(&frame);
+	arrput(trace->frames, read_frame(&frame, snapshot, &source, 1));
+}
+
 void frames_release(struct trace *trace)
 {
 	vec_each(frame, trace->frames) {

@@ -12,4 +12,6 @@ struct absent_file *modules_listing(const struct snapshot *snapshot, const struc
 
 // The modules come first. One that only a frame mentions is added.
 void frames_read(struct field frames, struct snapshot *snapshot, struct trace *trace);
+// The same for a trace of one frame, which is not in an array.
+void frames_read_one(struct field frame, struct snapshot *snapshot, struct trace *trace);
 void frames_release(struct trace *trace);

@@ -67,16 +67,20 @@ static struct site *site_now(struct renaming *renaming, const struct snapshot *s
 		     : NULL;
 }
 
-// A vector of the frames of @trace, and of its tail calls. They share their sites with those.
-static struct frame *list_frames(const struct trace *trace)
+// A vector of all frames of @snapshot, and of their tail calls. They share their sites with those.
+static struct frame *list_frames(const struct snapshot *snapshot)
 {
 	struct frame *frames = NULL;
-	vec_each(frame, trace->frames) {
-		struct frame calls[MAX_TAIL_CALLS];
-		for (size_t i = tail_calls_list(trace, frame, calls); i--;)
-			arrput(frames, calls[i]);
-		arrput(frames, *frame);
+	struct trace **traces = snapshot_list_traces(snapshot);
+	vec_each(trace, traces) {
+		vec_each(frame, (*trace)->frames) {
+			struct frame calls[MAX_TAIL_CALLS];
+			for (size_t i = tail_calls_list(*trace, frame, calls); i--;)
+				arrput(frames, calls[i]);
+			arrput(frames, *frame);
+		}
 	}
+	arrfree(traces);
 	return frames;
 }
 
@@ -115,16 +119,15 @@ static void request_variable(struct renaming *renaming, const struct snapshot *s
 
 void renaming_request(struct renaming *renaming, struct snapshot *snapshot)
 {
-	vec_each(thread, snapshot->threads) {
-		struct frame *frames = list_frames(&thread->trace);
-		vec_each(frame, frames) {
-			struct site *site = site_now(renaming, snapshot, frame);
-			if (site)
-				namer_add(renaming->resolver->namer, site);
-		}
-		arrfree(frames);
-		request_variable(renaming, snapshot, &thread->wait);
+	struct frame *frames = list_frames(snapshot);
+	vec_each(frame, frames) {
+		struct site *site = site_now(renaming, snapshot, frame);
+		if (site)
+			namer_add(renaming->resolver->namer, site);
 	}
+	arrfree(frames);
+	vec_each(thread, snapshot->threads)
+		request_variable(renaming, snapshot, &thread->wait);
 }
 
 static bool has_lines(const struct naming *naming)
@@ -179,12 +182,10 @@ static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, s
 
 void renaming_apply(struct renaming *renaming, struct snapshot *snapshot)
 {
-	vec_each(thread, snapshot->threads) {
-		struct frame *frames = list_frames(&thread->trace);
-		vec_each(frame, frames)
-			rename_frame(renaming, snapshot, frame);
-		arrfree(frames);
-	}
+	struct frame *frames = list_frames(snapshot);
+	vec_each(frame, frames)
+		rename_frame(renaming, snapshot, frame);
+	arrfree(frames);
 }
 
 void renaming_report(const struct renaming *renaming)

@@ -254,8 +254,8 @@ void restore_release(struct snapshot *snapshots)
 	vec_each(snapshot, snapshots) {
 		vec_each(thread, snapshot->threads)
 			frames_release(&thread->trace);
-		vec_each(task, snapshot->runtime.tasks)
-			frames_release(&task->trace);
+		vec_each(trace, snapshot->runtime.tasks.traces)
+			frames_release(*trace);
 		modules_release(snapshot);
 		snapshot_release(snapshot);
 	}

@@ -239,27 +239,25 @@ static const char *describe_awaited(struct python *python, uint64_t awaited)
 }
 
 static void add_task(struct python *python, uint64_t address, const struct task_object *object,
-		     struct runtime_task **ret)
+		     struct task_list *ret)
 {
 	struct runtime_task task = { .id = address,
 				     .kind = "asyncio",
-				     .name = name_of(python, object->name) };
-	bool settled = read_settled(python, object->coroutine, &task.trace);
-	enum coroutine_state state = state_of(python, object->coroutine);
-	if (state == FINISHED) {
-		trace_release(&task.trace);
+				     .name = name_of(python, object->name),
+				     .trace = task_list_add_trace(ret) };
+	bool settled = read_settled(python, object->coroutine, task.trace);
+	if (state_of(python, object->coroutine) == FINISHED)
 		return;
-	}
 	if (settled) {
 		task.waits_on = describe_awaited(python, object->awaited);
 		task.state = task.waits_on ? "waiting" : "runnable";
 	} else {
-		vec_clear(task.trace.frames);
-		task.trace.end = END_RUNNING;
+		vec_clear(task.trace->frames);
+		task.trace->end = END_RUNNING;
 		task.state = "running";
 		task.tid = find_runner(python, frame_of(python, object->coroutine));
 	}
-	arrput(*ret, task);
+	arrput(ret->tasks, task);
 }
 
 static void add_awaiter(struct runtime_task *tasks, uint64_t id, uint64_t awaiter)
@@ -288,8 +286,10 @@ static void link_awaiter(struct python *python, struct runtime_task *tasks, uint
 		add_awaiter(tasks, id, python_attribute(python, group, "_parent_task"));
 }
 
-void python_list_tasks(struct runtime *runtime, int64_t deadline, struct runtime_task **ret)
+void python_list_tasks(struct runtime *runtime, const struct task_request *request,
+		       struct task_list *ret)
 {
+	int64_t deadline = request->deadline;
 	struct python *python = python_of(runtime);
 	if (python->layout.minor < 11)
 		return;
@@ -302,6 +302,7 @@ void python_list_tasks(struct runtime *runtime, int64_t deadline, struct runtime
 			add_task(python, *address, &object, ret);
 	}
 	arrfree(addresses);
-	for (size_t i = 0; i < arrlenu(*ret) && clock_now() < deadline; i++)
-		link_awaiter(python, *ret, (*ret)[i].id);
+	for (size_t i = 0; i < arrlenu(ret->tasks) && clock_now() < deadline; i++)
+		link_awaiter(python, ret->tasks, ret->tasks[i].id);
+	ret->out_of_time = ret->tasks && clock_now() >= deadline;
 }

@@ -3,4 +3,5 @@
 
 #include "resolve/runtime/python/cpython.h"
 
-void python_list_tasks(struct runtime *runtime, int64_t deadline, struct runtime_task **ret);
+void python_list_tasks(struct runtime *runtime, const struct task_request *request,
+		       struct task_list *ret);

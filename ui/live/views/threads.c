@@ -5,6 +5,7 @@
 #include "ui/live/views/stack_pane.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
+#include "ui/report/wait_text.h"
 
 #define MAX_NAME_WIDTH 28
 #define ID_AND_CPU_WIDTH 13
@@ -177,19 +178,29 @@ static char *describe_state(const struct entry *entry, const struct sum *sum)
 					   : TAKE(state);
 }
 
+// In four columns.
+static char *describe_growth(int64_t growth)
+{
+	if (growth < 1000)
+		return growth > 0 ? xasprintf("%+4d", (int)growth) : xstrdup("");
+	return xasprintf("%+3dk", (int)MIN(growth / 1000, 99));
+}
+
 static void draw_tasks(const struct table *table, const struct entry *entry, struct pen *pen)
 {
 	const struct task_summary *tasks = entry->tasks;
 	SCOPED(free_pointer) char *count = xasprintf("×%u", tasks->count);
 	pen_print(pen, "%*s%s ", MAX(7 - pen_measure(count), 0), "", count);
-	SCOPED(free_pointer)
-	char *growth =
-		tasks->growth > 0 ? xasprintf("%+4d", (int)MIN(tasks->growth, 999)) : xstrdup("");
+	SCOPED(free_pointer) char *growth = describe_growth(tasks->growth);
 	pen_cell(pen_in(pen, STYLE_ALARM), 5, growth);
 	SCOPED(free_pointer) char *name = xasprintf("%*s%s", entry->indent, "", tasks->name.text);
 	pen_column(pen_in(pen, STYLE_PLAIN), table->name, name);
 	pen_column(pen_in(pen, STYLE_FAINT), table->history, tasks->kind.text);
-	pen_cell(pen_in(pen, STYLE_BLOCKED), table->state - 1, tasks->state.text);
+	SCOPED(free_pointer)
+	char *state = tasks->waited < SECOND ? xstrdup(tasks->state.text)
+					     : xasprintf("%s, over %s", tasks->state.text,
+							 wait_rough_time(tasks->waited).text);
+	pen_cell(pen_in(pen, STYLE_BLOCKED), table->state - 1, state);
 	pen_cell(pen_in(pen, STYLE_PLAIN), 1, "");
 	const struct place *line = model_own_line(table->model, tasks->stack);
 	if (line)

@@ -82,12 +82,14 @@ struct dump_module *dump_list_modules(const struct snapshot *snapshot, struct na
 		arrlast(modules).link_base = file->link_base;
 		arrlast(modules).detail = file->detail;
 	}
-	vec_each(thread, snapshot->threads) {
-		vec_each(frame, thread->trace.frames) {
+	struct trace **traces = snapshot_list_traces(snapshot);
+	vec_each(trace, traces) {
+		vec_each(frame, (*trace)->frames) {
 			if (frame->module && !is_listed(modules, frame->module))
 				arrput(modules, describe(frame->module, namer));
 		}
 	}
+	arrfree(traces);
 	vec_sort(modules, compare_modules);
 	return modules;
 }

@@ -4,6 +4,7 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
+#include "ui/report/dump/tasks_json.h"
 #include "ui/report/dump/variables.h"
 #include "ui/report/dump/wait_json.h"
 #include "ui/report/json.h"
@@ -104,27 +105,6 @@ static void put_deadlocks(json_t *object, const struct deadlock *deadlocks)
 	json_object_set_new(object, "behind_deadlocks", counts);
 }
 
-static json_t *task_json(const struct runtime_task *task)
-{
-	json_t *object = json_object();
-	json_put_number(object, "id", (int64_t)task->id);
-	json_put_text(object, "kind", task->kind);
-	json_put_text(object, "name", task->name);
-	json_put_text(object, "state", task->state);
-	if (task->tid)
-		json_put_number(object, "tid", task->tid);
-	if (task->waits_on) {
-		json_object_set_new(object, "wait", json_object());
-		json_put_text(json_object_get(object, "wait"), "on", task->waits_on);
-	}
-	json_t *awaiters = json_array();
-	vec_each(id, task->awaited_by)
-		json_array_append_new(awaiters, json_integer((json_int_t)*id));
-	json_object_set_new(object, "awaited_by", awaiters);
-	json_put_text(object, "end", trace_end_text(task->trace.end));
-	return object;
-}
-
 static void put_runtime(json_t *object, const struct snapshot *snapshot)
 {
 	if (!snapshot->runtime.name)
@@ -168,10 +148,7 @@ static void write_process(FILE *stream, const struct snapshot *snapshot, struct 
 	}
 	if (snapshot->runtime.name)
 		fputs("], \"tasks\": [", stream);
-	vec_each(task, snapshot->runtime.tasks) {
-		fputs(task == snapshot->runtime.tasks ? "" : ", ", stream);
-		dump_write_stack_json(stream, task_json(task), &task->trace);
-	}
+	tasks_write_json(stream, snapshot->runtime.tasks.tasks);
 	object = json_object();
 	put_deadlocks(object, snapshot->deadlocks);
 	if (snapshot->is_stuck)

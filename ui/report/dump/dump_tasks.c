@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "ui/report/dump/dump_goroutines.h"
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/text.h"
 
@@ -50,11 +52,8 @@ static void write_heading(FILE *stream, const struct runtime_task *tasks,
 	fputs(count == 1 ? " task" : " tasks", stream);
 	write_names(stream, tasks, members);
 	fputs(": ", stream);
-	text_print(stream, first->state);
-	if (first->waits_on) {
-		fputs(" for ", stream);
-		text_print(stream, first->waits_on);
-	}
+	SCOPED(free_pointer) char *state = task_describe_state(first);
+	text_print(stream, state);
 	if (first->tid)
 		fprintf(stream, " on thread %d", first->tid);
 	if (awaiters)
@@ -63,12 +62,24 @@ static void write_heading(FILE *stream, const struct runtime_task *tasks,
 	fputc('\n', stream);
 }
 
+bool dump_tasks_come_first(const struct snapshot *snapshot)
+{
+	const struct runtime_task *tasks = snapshot->runtime.tasks.tasks;
+	return arrlen(tasks) && task_is_goroutine(tasks) &&
+	       !(arrlen(snapshot->threads) && snapshot->threads->crash.signal);
+}
+
 void dump_write_tasks(FILE *stream, const struct snapshot *snapshot)
 {
-	struct task_group *groups = task_groups_list(snapshot->runtime.tasks);
-	vec_each(group, groups) {
-		write_heading(stream, snapshot->runtime.tasks, group);
-		dump_write_trace(stream, &group->tasks[0]->trace);
+	const struct runtime_task *tasks = snapshot->runtime.tasks.tasks;
+	struct task_group *groups = task_groups_list(tasks);
+	if (groups && task_is_goroutine(tasks)) {
+		dump_write_goroutines(stream, groups);
+	} else {
+		vec_each(group, groups) {
+			write_heading(stream, tasks, group);
+			dump_write_trace(stream, group->tasks[0]->trace);
+		}
 	}
 	task_groups_free(groups);
 }

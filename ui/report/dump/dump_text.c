@@ -261,9 +261,12 @@ void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
 			write_header(stream, snapshot, dump.snapshots->arch);
 		}
 		dump_write_futexes(stream, snapshot);
+		if (dump_tasks_come_first(snapshot))
+			dump_write_tasks(stream, snapshot);
 		for (; next < end; next++)
 			write_group(stream, &groups[next]);
-		dump_write_tasks(stream, snapshot);
+		if (!dump_tasks_come_first(snapshot))
+			dump_write_tasks(stream, snapshot);
 	}
 	if (next < count)
 		fputs("\nStacks that several processes share\n", stream);

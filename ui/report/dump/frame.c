@@ -214,6 +214,23 @@ void frame_write_json(FILE *stream, const struct frame *frame)
 	}
 }
 
+void frame_write_place(FILE *stream, const struct frame *frame)
+{
+	struct named_frame named = look_up(frame);
+	SCOPED(free_pointer) char *source = source_text(&named, 0);
+	text_print(stream, level_of(&named, 0).function ?: "??");
+	fputs(source[0] ? " " : "", stream);
+	text_print(stream, source);
+}
+
+json_t *frame_place_json(const struct frame *frame)
+{
+	struct named_frame named = look_up(frame);
+	json_t *object = level_json(&named, 0);
+	json_object_del(object, "inlined");
+	return object;
+}
+
 void frame_write_resolved_json(FILE *stream, const struct frame *frame)
 {
 	struct named_frame named = look_up(frame);

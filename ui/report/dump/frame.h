@@ -1,6 +1,7 @@
 // One frame with its names, as text and as JSON.
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "resolve/unwind/trace.h"
@@ -22,6 +23,10 @@ void frames_fold_library(struct frame *frames);
 
 // The same as entries of a JSON array, with commas between them.
 void frame_write_json(FILE *stream, const struct frame *frame);
+
+// Only its innermost function, with the line: as "main.serve srv.go:31", or as one JSON frame.
+void frame_write_place(FILE *stream, const struct frame *frame);
+json_t *frame_place_json(const struct frame *frame);
 
 // As --resolve answers.
 void frame_write_resolved_text(FILE *stream, const struct frame *frame);

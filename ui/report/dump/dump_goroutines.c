@@ -1,0 +1,98 @@
+#include "ui/report/dump/dump_goroutines.h"
+
+#include <inttypes.h>
+
+#include "resolve/base/clock.h"
+#include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "ui/report/dump/dump_stack.h"
+#include "ui/report/dump/frame.h"
+#include "ui/report/text.h"
+#include "ui/report/wait_text.h"
+
+#define IDS_SHOWN 5
+// Go collects at least every two minutes, so its estimate is seldom further off than this.
+#define USUAL_DOUBT (180 * SECOND)
+
+static void write_waited(FILE *stream, const struct task_group *group)
+{
+	const struct runtime_task *oldest = group->tasks[0];
+	int64_t least = oldest->waited;
+	vec_each(task, group->tasks) {
+		oldest = (*task)->waited_by_runtime > oldest->waited_by_runtime ? *task : oldest;
+		least = MIN(least, (*task)->waited);
+	}
+	if (oldest->waited < SECOND)
+		return;
+	struct rough_time longest = wait_rough_time(oldest->waited);
+	bool is_common = strcmp(wait_rough_time(least).text, longest.text) == 0;
+	fprintf(stream, ", %sfor at least %s", is_common ? "" : "the oldest ", longest.text);
+	if (oldest->waited_by_runtime - oldest->waited > USUAL_DOUBT)
+		fprintf(stream, " (%s by Go's estimate)",
+			wait_rough_time(oldest->waited_by_runtime).text);
+}
+
+static void write_creator(FILE *stream, const struct task_group *group)
+{
+	const struct runtime_task *first = group->tasks[0];
+	if (!first->creator)
+		return;
+	fputs("; created by ", stream);
+	frame_write_place(stream, first->creator->frames);
+	vec_each(task, group->tasks) {
+		if (!first->creator_id || (*task)->creator_id != first->creator_id)
+			return;
+	}
+	fprintf(stream, " in goroutine %" PRIu64, first->creator_id);
+}
+
+static void write_members(FILE *stream, const struct task_group *group)
+{
+	size_t count = arrlenu(group->tasks);
+	for (size_t i = 0; i < MIN(count, IDS_SHOWN); i++) {
+		fprintf(stream, "%s%" PRIu64, i ? ", " : "  IDs ", group->tasks[i]->id);
+		if (group->tasks[i]->tid)
+			fprintf(stream, " on thread %d", group->tasks[i]->tid);
+	}
+	if (count > IDS_SHOWN)
+		fprintf(stream, " and %zu more", count - IDS_SHOWN);
+	fputc('\n', stream);
+}
+
+static void write_group(FILE *stream, const struct task_group *group)
+{
+	const struct runtime_task *first = group->tasks[0];
+	size_t count = arrlenu(group->tasks);
+	if (count > 1)
+		fprintf(stream, "\n%zu goroutines: ", count);
+	else
+		fprintf(stream, "\nGoroutine %" PRIu64 ": ", first->id);
+	SCOPED(free_pointer) char *state = task_describe_state(first);
+	text_print(stream, state);
+	if (count == 1 && first->tid)
+		fprintf(stream, " on thread %d", first->tid);
+	write_waited(stream, group);
+	write_creator(stream, group);
+	fputc('\n', stream);
+	if (count > 1)
+		write_members(stream, group);
+	dump_write_trace(stream, first->trace);
+	if (first->trace->end != END_COMPLETE)
+		fprintf(stream, "  incomplete: %s\n", trace_end_text(first->trace->end));
+}
+
+void dump_write_goroutines(FILE *stream, const struct task_group *groups)
+{
+	size_t shown = 0;
+	size_t folded = 0;
+	vec_each(group, groups)
+		*(task_is_folded(group->tasks[0]) ? &folded : &shown) += arrlenu(group->tasks);
+	fprintf(stream, "\n%zu goroutine%s", shown, shown == 1 ? "" : "s");
+	if (folded)
+		fprintf(stream, ", and %zu of the runtime's own that --frames all shows", folded);
+	fputc('\n', stream);
+	vec_each(group, groups) {
+		if (!task_is_folded(group->tasks[0]))
+			write_group(stream, group);
+	}
+}

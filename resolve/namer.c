@@ -153,6 +153,17 @@ static struct job *find_job(struct namer *namer, const struct image *image)
 	return job;
 }
 
+static struct job *job_for(struct namer *namer, const struct image *image)
+{
+	struct job *job = find_job(namer, image);
+	if (!job) {
+		job = XCNEW(struct job);
+		job->image = image;
+		HASH_ADD_PTR(namer->jobs, image, job);
+	}
+	return job;
+}
+
 static void schedule(struct namer *namer, struct job *job)
 {
 	arrput(namer->ready, job);
@@ -187,12 +198,7 @@ void namer_add(struct namer *namer, struct site *site)
 	epoch_hold(site->epoch);
 
 	pthread_mutex_lock(&namer->lock);
-	struct job *job = find_job(namer, site->image);
-	if (!job) {
-		job = XCNEW(struct job);
-		job->image = site->image;
-		HASH_ADD_PTR(namer->jobs, image, job);
-	}
+	struct job *job = job_for(namer, site->image);
 	if (!job->queue && !job->taken)
 		schedule(namer, job);
 	arrput(job->queue, site);
@@ -228,6 +234,13 @@ struct names_status namer_status(struct namer *namer, const struct image *image)
 		status.problem = "not read to the end in time; raise --timeout";
 	pthread_mutex_unlock(&namer->lock);
 	return status;
+}
+
+void namer_set_status(struct namer *namer, const struct image *image, struct names_status status)
+{
+	pthread_mutex_lock(&namer->lock);
+	job_for(namer, image)->status = status;
+	pthread_mutex_unlock(&namer->lock);
 }
 
 struct source *namer_idle_source(struct namer *namer, const struct image *image)

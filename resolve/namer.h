@@ -26,6 +26,9 @@ bool namer_wait(struct namer *namer, int64_t deadline);
 // How well @image could be named, so far. Its file need not be open.
 struct names_status namer_status(struct namer *namer, const struct image *image);
 
+// For an image that was named elsewhere. The text in @status must outlast the namer.
+void namer_set_status(struct namer *namer, const struct image *image, struct names_status status);
+
 // The DWARF of @image, which the caller holds and may read until its next namer_add(). NULL if
 // there is none, or if the image is still being named.
 struct source *namer_idle_source(struct namer *namer, const struct image *image);

@@ -12,7 +12,7 @@ from support.terminal import Terminal
 
 MAN_PAGE = ROOT / "docs/livestack.1"
 COMPLETIONS = ROOT / "packaging/completions"
-CHOICES = {"--format": {"text", "folded", "flamegraph", "speedscope", "pprof"},
+CHOICES = {"--format": {"text", "folded", "flamegraph", "speedscope", "pprof", "recording"},
            "--sampler": {"auto", "perf", "ptrace"}, "--unwinder": {"libdw", "libunwind"}}
 OPTION = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)(?: ([A-Z][A-Z,.]*))?(?: |$)", re.M)
 

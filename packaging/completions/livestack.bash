@@ -29,16 +29,17 @@ _livestack() {
 		;;
 	-o | --output | --core | --exe | --load | --resolve) _filedir ;;
 	--debug-dir | --sysroot) _filedir -d ;;
-	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof' -- "$cur")) ;;
+	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof recording' -- "$cur")) ;;
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
 	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;
-	-F | --rate | -d | --duration | --max-frames | --repeat | --thread | --timeout) ;;
+	-F | --rate | -d | --duration | --from | --to | --max-frames | --repeat | --thread | --timeout) ;;
 	*)
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
-			--cmdline --frames --locals --unwinder --version' -- "$cur"))
+			--cmdline --frames --locals --unwinder --version
+			--from --to' -- "$cur"))
 		;;
 	esac
 }

@@ -25,14 +25,16 @@ _arguments -s \
 	'--core=[dump a core file]:core file:_files' \
 	'--exe=[the program of the core]:program:_files' \
 	'--sysroot=[where the files of the core are]:directory:_files -/' \
-	'--load=[print a saved JSON dump]:dump:_files' \
+	'--load=[print a saved JSON dump, or open recordings]:dump or recording:_files' \
+	'--from=[only the part of a recording from this time on]:time (10, 1.5, 500ms, 2m)' \
+	'--to=[only the part of a recording up to this time]:time (10, 1.5, 500ms, 2m)' \
 	"*--trace=[a backtrace at each such system call]:system call:_sequence compadd - $calls" \
 	'--failed[trace only the calls that fail]' \
 	'--resolve=[name addresses in a file]:ELF file:_files' \
 	'(-F --rate)'{-F+,--rate=}'[samples a second]:rate in Hz' \
 	'(-d --duration)'{-d+,--duration=}'[stop after this long]:time (10, 1.5, 500ms, 2m)' \
 	'(-o --output)'{-o+,--output=}'[write to a file, with no live view]:file:_files' \
-	'--format=[the format of a profile]:format:(text folded flamegraph speedscope pprof)' \
+	'--format=[the format of a profile]:format:(text folded flamegraph speedscope pprof recording)' \
 	'(-j --json)'{-j,--json}'[write JSON]' \
 	'--cpu[count CPU time only]' \
 	'--locals[arguments and local variables too]' \

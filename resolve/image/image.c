@@ -96,6 +96,7 @@ static struct error *map_file(struct image *image)
 {
 	if (fstat(image->fd, &image->status) < 0 || image->status.st_size < EI_NIDENT)
 		return error_new(ENOEXEC, "too short for an ELF file");
+	image->modified_at = image->status.st_mtime;
 	size_t size = (size_t)image->status.st_size;
 	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, image->fd, 0);
 	if (data == MAP_FAILED)
@@ -107,13 +108,22 @@ static struct error *map_file(struct image *image)
 	return error;
 }
 
-struct error *image_open(int fd, const char *path, struct file_view view, struct image **ret)
+struct image *image_create_closed(const char *path)
 {
-	image_prepare_libelf();
 	struct image *image = XCNEW(struct image);
 	image->path = xstrdup(path);
 	image->name = lbasename(image->path);
 	image->use = XCNEW(struct image_use);
+	image->use->holds = image->fd = -1;
+	image->view = OWN_VIEW;
+	return image;
+}
+
+struct error *image_open(int fd, const char *path, struct file_view view, struct image **ret)
+{
+	image_prepare_libelf();
+	struct image *image = image_create_closed(path);
+	image->use->holds = 0;
 	image->use->dropped_at = clock_now();
 	image->view = file_view_copy(view);
 	image->in_other_root = view.root_fd >= 0;

@@ -45,6 +45,7 @@ struct image {
 	struct image_use *use;
 	char *path; // As the target sees it.
 	const char *name; // The last part of @path.
+	int64_t modified_at; // In seconds since 1970.
 	bool in_other_root;
 	bool has_sections; // A copy of what a process has loaded lacks them.
 	const struct arch *arch;
@@ -60,6 +61,10 @@ void image_prepare_libelf(void);
 
 // Takes @fd, also on failure. An error's message gives only the cause.
 struct error *image_open(int fd, const char *path, struct file_view view, struct image **ret);
+
+// For an image that is known only from a recording. The caller fills in its identity.
+struct image *image_create_closed(const char *path);
+
 void image_destroy(struct image *image);
 
 // Keep the file open until image_drop(), from any thread. False if it is closed, or @image is NULL.

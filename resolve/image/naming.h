@@ -38,6 +38,18 @@ struct naming *naming_new(const char *symbol, struct link_range range,
 			  const struct source_frame *frames, size_t count);
 void naming_destroy(const struct naming *naming);
 
+static inline bool naming_has_lines(const struct naming *naming)
+{
+	return naming->count > 1 || naming->frames[0].file;
+}
+
+// Whether @naming lacks a symbol or lines, which @other has.
+static inline bool naming_says_less(const struct naming *naming, const struct naming *other)
+{
+	return (other->symbol && !naming->symbol) ||
+	       (naming_has_lines(other) && !naming_has_lines(naming));
+}
+
 // Whether @source, of the file @module, is in the standard library of C++ or Rust.
 bool source_is_standard(const struct source_frame *source, const char *module, bool inlined);
 

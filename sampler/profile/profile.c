@@ -78,14 +78,21 @@ static void begin_epoch(struct profile *profile)
 	profile->thread_strings = used;
 }
 
-static struct wait read_wait(const struct profile *profile, const struct batch *batch,
-			     uint32_t number, struct strings *pool)
+struct wait profile_wait_of(const struct profile *profile, const struct batch *batch,
+			    uint32_t number)
 {
 	if (!number)
 		return (struct wait){ 0 };
 	const struct batch_wait *defined = &batch->waits[number - 1];
 	struct wait wait = defined->wait;
 	wait.variable = defined->variable ? profile->epoch_sites[defined->variable - 1] : NULL;
+	return wait;
+}
+
+static struct wait read_wait(const struct profile *profile, const struct batch *batch,
+			     uint32_t number, struct strings *pool)
+{
+	struct wait wait = profile_wait_of(profile, batch, number);
 	wait_copy_strings(&wait, pool);
 	return wait;
 }
@@ -116,7 +123,7 @@ static void read_threads(struct profile *profile, const struct batch *batch)
 		struct thread_status status = thread->status;
 		status.command = command_copy(&commands, status.command);
 		status.wait = read_wait(profile, batch, thread->wait, &profile->thread_strings);
-		status.stack = thread->stack ? profile->epoch_stacks[thread->stack - 1] : NULL;
+		status.stack = profile_stack_of(profile, thread->stack);
 		threads_set_status(&profile->threads, &status);
 	}
 }
@@ -134,7 +141,7 @@ static void read_tasks(struct profile *profile, const struct batch *batch)
 	struct task_summary *tasks = NULL;
 	vec_each(defined, batch->tasks) {
 		struct task_summary summary = defined->summary;
-		summary.stack = defined->stack ? profile->epoch_stacks[defined->stack - 1] : NULL;
+		summary.stack = profile_stack_of(profile, defined->stack);
 		vec_each(before, profile->tasks) {
 			if (before->process == summary.process && before->stack == summary.stack &&
 			    strcmp(before->state.text, summary.state.text) == 0)
@@ -209,6 +216,8 @@ void profile_add(struct profile *profile, struct batch *batch)
 	read_stalls(profile, batch);
 	if (threads_drop_ended(profile->threads, PROFILE_MAX_ENDED))
 		merge_entries(profile);
+	if (profile->observer.notify)
+		profile->observer.notify(profile->observer.context, batch);
 	batch_release(batch);
 }
 

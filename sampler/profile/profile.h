@@ -22,9 +22,16 @@ struct profile_entry {
 	UT_hash_handle hh;
 };
 
+// Is told of each batch once the profile has added it.
+struct profile_observer {
+	void *context;
+	void (*notify)(void *context, const struct batch *batch); // NULL if there is none.
+};
+
 // It belongs to one thread, which hands snapshots to the others.
 struct profile {
 	struct namer *namer;
+	struct profile_observer observer;
 	struct site_table sites;
 	struct stack_table stacks;
 	struct site **epoch_sites; // A vector, by number.
@@ -54,6 +61,15 @@ void profile_open(struct profile *profile, struct namer *namer);
 
 // Add @batch and release it. Its numbers are trusted, so a reader of files must check them first.
 void profile_add(struct profile *profile, struct batch *batch);
+
+// What the numbers of the latest @batch stand for. The wait's strings are the batch's.
+struct wait profile_wait_of(const struct profile *profile, const struct batch *batch,
+			    uint32_t number);
+
+static inline const struct stack *profile_stack_of(const struct profile *profile, uint32_t number)
+{
+	return number ? profile->epoch_stacks[number - 1] : NULL;
+}
 
 // Add all that @source has. Returns whether there was any.
 bool profile_collect(struct profile *profile, const struct batch_source *source);

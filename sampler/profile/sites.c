@@ -42,7 +42,11 @@ struct site *site_table_add(struct site_table *table, const struct batch_site *s
 						 .id = HASH_COUNT(table->entries),
 						 .kind = key.kind } };
 	HASH_ADD(hh, table->entries, key, sizeof(key), entry);
-	if (key.image)
+	const struct naming *saved = site->naming;
+	if (saved)
+		entry->site.naming =
+			naming_new(saved->symbol, saved->range, saved->frames, saved->count);
+	else if (key.image)
 		namer_add(namer, &entry->site);
 	else
 		entry->site.naming = naming_new(strings_add(pool, site->symbol),

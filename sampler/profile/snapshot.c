@@ -9,7 +9,7 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile)
 	*snapshot = (struct profile_snapshot){
 		.stats = profile->stats,
 		.lengths = { [WINDOW_RECENT] = now - MAX(recent_start, profile->reset_at),
-			     [WINDOW_WHOLE] = now - profile->reset_at },
+			     [WINDOW_WHOLE] = now - profile->reset_at - profile->stats.unrecorded },
 		.was_reset = profile->reset_at,
 		.timeline = timeline_copy(&profile->timeline),
 		.rate = history_rate(profile->history, now),
@@ -59,11 +59,13 @@ void profile_snapshot_drop(struct profile_snapshot *snapshot)
 }
 
 const struct profile_thread *snapshot_thread_by_id(const struct profile_snapshot *snapshot,
-						   pid_t tid)
+						   pid_t tid, uint32_t process)
 {
+	const struct profile_thread *found = NULL;
 	vec_each(thread, snapshot->threads) {
-		if (thread->status.tid == tid && snapshot_lists(snapshot, thread))
-			return thread;
+		if (thread->status.tid == tid && snapshot_lists(snapshot, thread) &&
+		    (!found || thread->status.process == process))
+			found = thread;
 	}
-	return NULL;
+	return found;
 }

@@ -30,9 +30,10 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile);
 struct profile_snapshot *profile_snapshot_hold(struct profile_snapshot *snapshot);
 void profile_snapshot_drop(struct profile_snapshot *snapshot);
 
-// Among those that are listed; NULL if there is none.
+// Among those that are listed; NULL if there is none. IDs collide in a sum of files, so one of
+// @process comes first.
 const struct profile_thread *snapshot_thread_by_id(const struct profile_snapshot *snapshot,
-						   pid_t tid);
+						   pid_t tid, uint32_t process);
 
 // Threads that have ended are listed only once there are no others.
 static inline bool snapshot_lists(const struct profile_snapshot *snapshot,

@@ -21,6 +21,7 @@ void batch_release(struct batch *batch)
 void stats_copy_strings(struct recording_stats *stats, struct strings *pool)
 {
 	stats->approximate = strings_add(pool, stats->approximate);
+	stats->hosts = strings_add(pool, stats->hosts);
 	stats->biased = strings_add(pool, stats->biased);
 	stats->warning = strings_add(pool, stats->warning);
 }

@@ -69,10 +69,13 @@ struct recording_stats {
 	struct task_name name; // Of the first process.
 	pid_t pid; // Of the same.
 	int64_t started_at; // By CLOCK_REALTIME.
+	const char *hosts; // Of files, with spaces between their names. NULL for this machine.
 	int64_t period; // Between samples.
+	bool cpu_only; // Its wall-clock times are CPU times too.
 	int64_t shortest_stall; // That batches report. 0 if they report none.
 	size_t processes; // Those that have ended count too.
 	int64_t elapsed;
+	int64_t unrecorded; // The part of that which lies between the files of a sum.
 	uint64_t samples; // A blocked thread counts once a period, though its stack is taken once.
 	uint64_t lost;
 	unsigned methods; // Flags of enum capture_method.
@@ -101,6 +104,8 @@ struct batch_site {
 	// For a site without an image, which the namer cannot name.
 	const char *symbol;
 	struct source_frame source;
+	const struct naming
+		*naming; // For one with an image, if it comes from a file. It is borrowed.
 };
 
 struct batch_wait {

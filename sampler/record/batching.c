@@ -33,6 +33,7 @@ static struct recording_stats take_stats(struct recording *recording, int64_t no
 	if (descriptor_shortage())
 		stats.warning = descriptor_shortage();
 	stats.period = recording->settings.period;
+	stats.cpu_only = recording->settings.cpu_only;
 	if (!recording->settings.cpu_only)
 		stats.samples += (uint64_t)(recording->accounting.blocked_total /
 					    recording->settings.period);

@@ -31,6 +31,8 @@ static uint32_t define_site(struct encoder *encoder, struct batch *batch, const 
 	struct batch_site defined = { .kind = site->kind,
 				      .module = define_module(batch, site),
 				      .address = site->address };
+	if (site->image && encoder->sites_are_named)
+		defined.naming = site->naming;
 	if (!site->image) {
 		const struct naming *naming = site->naming;
 		struct strings *pool = &batch->strings;
@@ -43,7 +45,7 @@ static uint32_t define_site(struct encoder *encoder, struct batch *batch, const 
 	return *number = ++encoder->sites.count;
 }
 
-static uint32_t define_wait(struct encoder *encoder, struct batch *batch, const struct wait *wait)
+uint32_t encoder_define_wait(struct encoder *encoder, struct batch *batch, const struct wait *wait)
 {
 	struct batch_wait defined = { *wait, wait->variable
 						     ? define_site(encoder, batch, wait->variable)
@@ -54,15 +56,16 @@ static uint32_t define_wait(struct encoder *encoder, struct batch *batch, const 
 	return (uint32_t)arrlenu(batch->waits);
 }
 
-static uint32_t define_stack(struct encoder *encoder, struct batch *batch,
-			     const struct stack *stack)
+uint32_t encoder_define_stack(struct encoder *encoder, struct batch *batch,
+			      const struct stack *stack)
 {
-	uint32_t *number = number_of(&encoder->stacks, stack_id(stack));
+	uint32_t *number = encoder->number_of_stack ? encoder->number_of_stack(stack)
+						    : number_of(&encoder->stacks, stack_id(stack));
 	if (*number)
 		return *number;
 	for (uint32_t i = 0; i < stack->depth; i++)
 		arrput(batch->frames, define_site(encoder, batch, stack->sites[i]));
-	uint32_t wait = stack->wait ? define_wait(encoder, batch, stack->wait) : 0;
+	uint32_t wait = stack->wait ? encoder_define_wait(encoder, batch, stack->wait) : 0;
 	arrput(batch->stacks,
 	       ((struct batch_stack){ stack->kind, stack->state, wait, stack->depth }));
 	return *number = ++encoder->stacks.count;
@@ -91,8 +94,8 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	struct command_copier commands = { .pool = &batch.strings };
 	vec_each(status, threads) {
 		struct batch_thread thread = {
-			*status, define_wait(encoder, &batch, &status->wait),
-			status->stack ? define_stack(encoder, &batch, status->stack) : 0
+			*status, encoder_define_wait(encoder, &batch, &status->wait),
+			status->stack ? encoder_define_stack(encoder, &batch, status->stack) : 0
 		};
 		thread.status.wait = (struct wait){ 0 };
 		thread.status.stack = NULL;
@@ -100,7 +103,7 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 		arrput(batch.threads, thread);
 	}
 	vec_each(charge, charges) {
-		uint32_t stack = define_stack(encoder, &batch, charge->stack);
+		uint32_t stack = encoder_define_stack(encoder, &batch, charge->stack);
 		arrput(batch.charges,
 		       ((struct batch_charge){ charge->thread, stack, charge->weight,
 					       encode_span(encoder, &batch, charge->span) }));
@@ -133,7 +136,8 @@ void batch_encode_tasks(struct encoder *encoder, struct batch *batch,
 	batch->lists_tasks = true;
 	vec_each(summary, tasks) {
 		struct batch_tasks defined = {
-			*summary, summary->stack ? define_stack(encoder, batch, summary->stack) : 0
+			*summary,
+			summary->stack ? encoder_define_stack(encoder, batch, summary->stack) : 0
 		};
 		defined.summary.stack = NULL;
 		arrput(batch->tasks, defined);

@@ -24,7 +24,10 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_SYSROOT] = { "sysroot", 0, DUMP, "DIR",
 			     "look for the core's files under DIR first" },
 	[OPTION_LOAD] = { "load", 0, LOAD, "FILE",
-			  "print a saved JSON dump, named from the files found now" },
+			  "a saved JSON dump, or recordings, which are summed" },
+	[OPTION_FROM] = { "from", 0, LOAD, "T",
+			  "only the part of a recording from T after its start" },
+	[OPTION_TO] = { "to", 0, LOAD, "T", "only the part up to T after its start" },
 	[OPTION_TRACE] = { "trace", 0, TRACE, "CALL,...",
 			   "a backtrace at each such system call; slows the target" },
 	[OPTION_FAILED] = { "failed", 0, TRACE, NULL, "trace only the calls that fail" },
@@ -34,13 +37,14 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_DURATION] = { "duration", 'd', CAPTURING, "T", "stop after T: 10, 1.5, 500ms, 2m" },
 	[OPTION_OUTPUT] = { "output", 'o', ANY, "FILE",
 			    "write to FILE, with no live view; - is standard output" },
-	[OPTION_FORMAT] = { "format", 0, RECORD, "F",
-			    "text, folded, flamegraph, speedscope or pprof" },
+	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD, "F",
+			    "text, folded, flamegraph, speedscope, pprof or recording" },
 	[OPTION_JSON] = { "json", 'j', ANY & ~RECORD, NULL, "write JSON" },
-	[OPTION_CPU] = { "cpu", 0, RECORD, NULL, "count CPU time only, not wall-clock time" },
+	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD, NULL,
+			 "count CPU time only, not wall-clock time" },
 	[OPTION_KERNEL] = { "kernel", 0, RECORD | DUMP, NULL,
 			    "kernel frames too, where permitted" },
-	[OPTION_CMDLINE] = { "cmdline", 0, RECORD | DUMP | CRASH, NULL,
+	[OPTION_CMDLINE] = { "cmdline", 0, RECORD | DUMP | CRASH | LOAD, NULL,
 			     "command lines too, which may hold secrets" },
 	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
 			    "only threads with this ID, or a name like this glob" },
@@ -70,6 +74,7 @@ void option_table_print_help(FILE *stream)
 	      "  livestack -p PID                    a live view\n"
 	      "  livestack -- PROG [ARG...]          the same for a program that it starts\n"
 	      "  livestack -p PID -d 10 -o FILE      a profile\n"
+	      "  livestack --load FILE.livestack...  a saved recording, as a view or a profile\n"
 	      "  livestack --dump -p PID             one snapshot, fit for a bug report\n"
 	      "  livestack --dump -- PROG [ARG...]   the same when PROG crashes, or after -d\n"
 	      "  livestack --dump --core FILE        the same from a core file\n"

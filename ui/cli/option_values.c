@@ -15,7 +15,7 @@ struct error *value_parse_count(const char *text, long lowest, long highest, lon
 	return NULL;
 }
 
-struct error *value_parse_time(const char *text, int64_t *ret)
+static bool parse_time(const char *text, int64_t least, int64_t *ret)
 {
 	static const struct {
 		const char *suffix;
@@ -29,12 +29,26 @@ struct error *value_parse_time(const char *text, int64_t *ret)
 	double number = strtod(text, &suffix);
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		double time = number * (double)units[i].length;
-		if (strcmp(suffix, units[i].suffix) == 0 && time >= (double)MILLISECOND &&
-		    time <= (double)LONGEST_TIME) {
+		if (suffix > text && strcmp(suffix, units[i].suffix) == 0 &&
+		    time >= (double)least && time <= (double)LONGEST_TIME) {
 			*ret = (int64_t)time;
-			return NULL;
+			return true;
 		}
 	}
+	return false;
+}
+
+struct error *value_parse_offset(const char *text, int64_t *ret)
+{
+	if (parse_time(text, 0, ret))
+		return NULL;
+	return error_new(EINVAL, "a time from 0 to a year, such as 10, 1.5, 500ms or 2m");
+}
+
+struct error *value_parse_time(const char *text, int64_t *ret)
+{
+	if (parse_time(text, MILLISECOND, ret))
+		return NULL;
 	return error_new(EINVAL, "a time from 1ms to a year, such as 10, 1.5, 500ms or 2m");
 }
 

@@ -11,5 +11,8 @@ struct error *value_parse_count(const char *text, long lowest, long highest, lon
 // Such as 10, 1.5, 500ms or 2m.
 struct error *value_parse_time(const char *text, int64_t *ret);
 
+// The same, or 0.
+struct error *value_parse_offset(const char *text, int64_t *ret);
+
 // The index of @text among @choices, which ends with NULL.
 struct error *value_parse_choice(const char *text, const char *const *choices, size_t *ret);

@@ -80,8 +80,12 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		break;
 	case OPTION_LOAD:
 		options->command = MAX(options->command, COMMAND_LOAD);
-		options->load_file = value;
+		arrput(options->files, value);
 		break;
+	case OPTION_FROM:
+		return value_parse_offset(value, &options->part.start);
+	case OPTION_TO:
+		return value_parse_time(value, &options->part.end);
 	case OPTION_TRACE:
 		options->command = MAX(options->command, COMMAND_TRACE);
 		arrput(options->traced_calls, value);
@@ -251,6 +255,42 @@ static struct error *check_target(const struct options *options)
 	return NULL;
 }
 
+static struct error *check_files(struct options *options)
+{
+	for (char **operand = options->operands; *operand; operand++)
+		arrput(options->files, *operand);
+	if (options->part.start >= options->part.end)
+		return error_new(EINVAL,
+				 "--from must be before --to, which also counts from the start");
+	return NULL;
+}
+
+struct error *options_check_load(const struct options *options, bool of_recordings)
+{
+	static const struct {
+		enum option_id id;
+		bool for_recordings;
+	} particular[] = { { OPTION_FROM, true },    { OPTION_TO, true },
+			   { OPTION_FORMAT, true },  { OPTION_CPU, true },
+			   { OPTION_CMDLINE, true }, { OPTION_JSON, false },
+			   { OPTION_FRAMES, false } };
+	for (size_t i = 0; i < ARRAY_SIZE(particular); i++) {
+		if (options->given >> particular[i].id & 1 &&
+		    particular[i].for_recordings != of_recordings)
+			return error_new(
+				EINVAL,
+				"--%s does not go with --load of a %s; see livestack --help",
+				option_table[particular[i].id].name,
+				of_recordings ? "recording" : "dump");
+	}
+	if (!of_recordings && arrlen(options->files) > 1)
+		return error_new(EINVAL,
+				 "--load takes one file, not '%s' too, unless they are recordings; "
+				 "see livestack --help",
+				 options->files[1]);
+	return NULL;
+}
+
 static struct error *check_combination(struct options *options, uint64_t given)
 {
 	if (options->command >= COMMAND_HELP)
@@ -262,10 +302,7 @@ static struct error *check_combination(struct options *options, uint64_t given)
 	if (error || options->command == COMMAND_RESOLVE)
 		return error;
 	if (options->command == COMMAND_LOAD)
-		return options->operands[0]
-			       ? error_new(EINVAL, "--load takes one file, not '%s' too",
-					   options->operands[0])
-			       : NULL;
+		return check_files(options);
 	if (options->core_paths.core)
 		return check_core(options, given);
 	error = check_target(options);
@@ -274,13 +311,13 @@ static struct error *check_combination(struct options *options, uint64_t given)
 	return error;
 }
 
-// With --resolve there is no program, so options may follow the addresses. But after a word that
-// can be a program, a --resolve is that program's.
-static bool is_resolving(int argc, char **argv, const char *letters, const struct option *table)
+// With these there is no program, so options may follow the addresses or files. But after a word
+// that can be a program, such an option is that program's.
+static bool has_no_program(int argc, char **argv, const char *letters, const struct option *table)
 {
 	for (optind = 0;; optind++) {
 		for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
-			if (code == code_of(OPTION_RESOLVE))
+			if (code == code_of(OPTION_RESOLVE) || code == code_of(OPTION_LOAD))
 				return true;
 		}
 		if (optind >= argc || strcmp(argv[optind - 1], "--") == 0 ||
@@ -303,6 +340,7 @@ struct error *options_parse(int argc, char **argv, struct options *ret)
 	*ret = (struct options){ .sampling.period = SECOND / DEFAULT_RATE,
 				 .unwinding.max_frames = DEFAULT_MAX_FRAMES,
 				 .duration = NEVER,
+				 .part.end = NEVER,
 				 .timeout = DEFAULT_TIMEOUT };
 	struct option long_options[OPTION_COUNT + 1] = { 0 };
 	// "+": a program's own options are not ours. ":": tell a missing value from a wrong option.
@@ -314,16 +352,17 @@ struct error *options_parse(int argc, char **argv, struct options *ret)
 			sprintf(strchr(letters, '\0'), "%c%s", option_table[id].letter,
 				option_table[id].value ? ":" : "");
 	}
-	bool resolving = is_resolving(argc, argv, letters, long_options);
+	bool any_order = has_no_program(argc, argv, letters, long_options);
 	uint64_t given = 0;
 	optind = 0;
 	for (int code;
-	     (code = getopt_long(argc, argv, letters + resolving, long_options, NULL)) != -1;) {
+	     (code = getopt_long(argc, argv, letters + any_order, long_options, NULL)) != -1;) {
 		struct error *error = take_option(ret, code, argv[optind - 1], &given);
 		if (error)
 			return error;
 	}
 	ret->operands = argv + optind;
+	ret->given = given;
 	return check_combination(ret, given);
 }
 
@@ -333,6 +372,7 @@ void options_release(struct options *options)
 		free(*process);
 	arrfree(options->processes);
 	arrfree(options->traced_calls);
+	arrfree(options->files);
 	arrfree(options->unwinding.debug_dirs);
 }
 

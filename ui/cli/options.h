@@ -3,6 +3,7 @@
 
 #include "resolve/unwind/unwinder.h"
 #include "sampler/core/finder.h"
+#include "sampler/record/span.h"
 #include "sampler/settings.h"
 #include "ui/cli/option_table.h"
 
@@ -10,7 +11,9 @@ struct options {
 	enum command command;
 	char **processes; // A vector of IDs and names.
 	char **operands; // A program and its arguments, or addresses. Ends with NULL.
-	const char *resolve_file, *load_file;
+	const char *resolve_file;
+	const char **files; // A vector of those to load.
+	struct span part; // Of recordings. It ends NEVER if no end is given.
 	const char **traced_calls; // A vector of the lists that were given.
 	bool failed_only;
 	unsigned repeat; // 0 if it is not given.
@@ -26,11 +29,15 @@ struct options {
 	const struct profile_format *format; // Set for every recording.
 	bool format_chosen;
 	bool json;
+	uint64_t given; // A bit for each option.
 };
 
 // Any error is one of usage. Release @ret even then.
 struct error *options_parse(int argc, char **argv, struct options *ret);
 void options_release(struct options *options);
+
+// Once the first file has shown whether --load is of recordings or of a dump.
+struct error *options_check_load(const struct options *options, bool of_recordings);
 
 // What would make an option of a stray @word, such as "--" for "dump"; or NULL.
 const char *options_suggest(const char *word);

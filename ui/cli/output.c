@@ -110,6 +110,15 @@ struct error *output_prepare(const char *name, struct output *ret)
 	return error;
 }
 
+struct error *output_publish(struct output *output)
+{
+	if (fflush(output->stream) != 0 || ferror(output->stream) ||
+	    (output->temporary && rename(output->temporary, output->path) != 0))
+		return cannot_write(output, errno);
+	forget_temporary(output);
+	return NULL;
+}
+
 struct error *output_commit(struct output *output)
 {
 	bool written = fflush(output->stream) == 0 && !ferror(output->stream);

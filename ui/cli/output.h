@@ -21,6 +21,9 @@ struct error *output_prepare(const char *name, struct output *ret);
 struct error *output_begin(struct output *output);
 struct error *output_commit(struct output *output);
 
+// Between those two: pass on what has been written so far, under the file's own name.
+struct error *output_publish(struct output *output);
+
 void output_release(struct output *output);
 
 // Remove the file that is being written, on the way to an abrupt end. A signal handler may call it.

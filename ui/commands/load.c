@@ -1,5 +1,6 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
 #include "ui/commands/commands.h"
 #include "ui/commands/publish.h"
@@ -8,10 +9,11 @@
 #include "ui/load/runtime.h"
 
 // Fills the vector @dumps with a vector of snapshots for each.
-static struct error *read_dumps(const char *path, struct strings *pool, struct snapshot ***dumps)
+static struct error *read_dumps(const struct input *input, struct strings *pool,
+				struct snapshot ***dumps)
 {
 	struct dump_file file;
-	struct error *error = dump_file_read(path, &file);
+	struct error *error = dump_file_read(input, &file);
 	for (json_t *dump; !error && !(error = dump_file_take(&file, &dump)) && dump;) {
 		arrput(*dumps, NULL);
 		error = restore_dump(dump, &file, pool, &arrlast(*dumps));
@@ -54,13 +56,13 @@ static int write_dumps(struct snapshot **dumps, const struct resolver *resolver,
 	return error ? message_failure(error, STATUS_FAILED) : status;
 }
 
-int command_load(const struct options *options, struct output *output)
+static int load_dumps(const struct options *options, const struct input *input,
+		      struct output *output)
 {
 	struct resolver resolver;
 	resolver_open(&resolver, options);
 	struct snapshot **dumps = NULL;
-	struct error *error =
-		read_dumps(options->load_file, catalog_strings(resolver.catalog), &dumps);
+	struct error *error = read_dumps(input, catalog_strings(resolver.catalog), &dumps);
 	if (!error)
 		rename_dumps(dumps, &resolver);
 	int status = error ? message_failure(error, STATUS_FAILED)
@@ -70,4 +72,17 @@ int command_load(const struct options *options, struct output *output)
 	arrfree(dumps);
 	resolver_close(&resolver, status);
 	return status;
+}
+
+int command_load(const struct options *options, struct output *output)
+{
+	SCOPED(input_close) struct input input;
+	struct error *error = input_open(options->files[0], &input);
+	if (error)
+		return message_failure(error, STATUS_FAILED);
+	if (input_is_recording(&input) ||
+	    (input_is_named_as_recording(&input) && !input_is_dump(&input)))
+		return command_load_recordings(options, &input, output);
+	error = options_check_load(options, false);
+	return error ? message_failure(error, STATUS_USAGE) : load_dumps(options, &input, output);
 }

@@ -5,16 +5,30 @@
 #include "ui/cli/message.h"
 #include "ui/cli/progress.h"
 #include "ui/commands/commands.h"
+#include "ui/commands/export.h"
+#include "ui/commands/saving.h"
 #include "ui/commands/session.h"
-#include "ui/report/advice.h"
-#include "ui/report/profile/formats.h"
 #include "ui/report/profile/summary.h"
 
-static void record_to_end(struct session *session, struct progress_line *progress)
+// A launched program must not be ended for want of disk space, so it runs on unsaved.
+static bool gives_up(const struct session *session, const struct saving *saving, bool *warned)
+{
+	if (!saving->error || *warned)
+		return false;
+	if (!session->program.launch.pid)
+		return true;
+	message("the recording ends here, since it cannot be written; the program runs on");
+	*warned = true;
+	return false;
+}
+
+static void record_to_end(struct session *session, const struct saving *saving,
+			  struct progress_line *progress)
 {
 	struct pollfd fds[] = { { .fd = session->signal_fd, .events = POLLIN },
 				{ .fd = session->source.fd, .events = POLLIN } };
-	while (!session_has_ended(session)) {
+	bool warned = false;
+	while (!session_has_ended(session) && !gives_up(session, saving, &warned)) {
 		poll(fds, ARRAY_SIZE(fds), 1000);
 		profile_collect(&session->profile, &session->source);
 		struct caught_signal caught = signals_take(session->signal_fd);
@@ -30,10 +44,11 @@ static void record_to_end(struct session *session, struct progress_line *progres
 	}
 }
 
-static struct error *write_profile(struct session *session, struct output *output)
+static struct error *write_profile(struct session *session, struct saving *saving,
+				   struct output *output)
 {
 	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
-	if (error || (error = output_begin(output)))
+	if (error || (!saving->writer && (error = output_begin(output))))
 		return error;
 	if (!session->stuck)
 		recorder_destroy(TAKE(session->recorder)); // The export needs the memory.
@@ -44,25 +59,34 @@ static struct error *write_profile(struct session *session, struct output *outpu
 	if (!message_await_names(resolver->namer, &resolver->search, deadline, session->signal_fd))
 		message("some names are missing, since reading debug files was cut short; raise "
 			"--timeout");
-	struct tally *tally = tally_whole(&session->profile, session->sampling->cpu_only);
-	SCOPED(free_pointer)
-	char *advice = advice_for_place(resolver->namer, tally, tally->nameless);
-	session->options->format->write(output->stream, &(struct profile_report){ tally, advice });
-	SCOPED(free_pointer) char *note = summary_describe_timeline(&tally->snapshot->timeline);
-	if (note)
-		message("%s", note);
-	tally_destroy(tally);
-	return output_commit(output);
+	if (saving->writer)
+		return saving_finish(saving);
+	return export_write(session->options->format, &session->profile,
+			    session->sampling->cpu_only, output);
+}
+
+static struct error *begin_saving(struct session *session, struct saving *saving,
+				  struct output *output)
+{
+	if (!session->options->format->is_recording)
+		return NULL;
+	struct error *error =
+		saving_open(saving, output, &session->profile, session->sampling->with_commands);
+	saving->is_live = true;
+	return error;
 }
 
 static int record_and_write(struct session *session, struct output *output)
 {
 	struct progress_line progress = { .duration = session->options->duration,
 					  .shares_terminal = session->program.launch.pid };
-	record_to_end(session, &progress);
+	SCOPED(saving_close) struct saving saving = { 0 };
+	struct error *error = begin_saving(session, &saving, output);
+	if (!error)
+		record_to_end(session, &saving, &progress);
 	progress_clear(&progress);
 	session_stop(session);
-	struct error *error = write_profile(session, output);
+	error = error ?: write_profile(session, &saving, output);
 	int status = error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 	if (status == STATUS_DONE)
 		summary_print(&session->profile, session->options->sampling.cpu_only,
@@ -74,13 +98,11 @@ static int record_and_write(struct session *session, struct output *output)
 int command_record(const struct options *options, const struct inheritance *inheritance,
 		   struct output *output)
 {
-	if (!options->output && !options->format_chosen && isatty(STDOUT_FILENO))
+	if (export_is_unwanted(options))
 		return command_live(options, inheritance);
-	if (options->format->binary && output->stream && isatty(fileno(output->stream))) {
-		message("a %s profile is binary, and would garble the terminal; give -o FILE%s",
-			options->format->name, options->format->extension);
-		return STATUS_USAGE;
-	}
+	struct error *error = export_check(options->format, output);
+	if (error)
+		return message_failure(error, STATUS_USAGE);
 	struct sampler_settings sampling = options->sampling;
 	sampling.with_waits = options->format->shows_waits && !sampling.cpu_only;
 	struct session session;

@@ -31,6 +31,12 @@ void resolver_open_for_dump(struct resolver *resolver, const struct options *opt
 	open_until(resolver, options, clock_now() + options->timeout / 2);
 }
 
+void resolver_renew_namer(struct resolver *resolver)
+{
+	namer_destroy(resolver->namer);
+	resolver->namer = namer_create(&resolver->search, !resolver->options->no_lines);
+}
+
 struct dump_request resolver_dump_request(const struct resolver *resolver, const pid_t *pids)
 {
 	return (struct dump_request){ .pids = pids,

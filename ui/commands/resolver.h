@@ -19,6 +19,9 @@ void resolver_open(struct resolver *resolver, const struct options *options);
 // Downloads end after half of --timeout, so that the names at hand still make it into the dump.
 void resolver_open_for_dump(struct resolver *resolver, const struct options *options);
 
+// Replace the namer, which must be idle, and so end its threads.
+void resolver_renew_namer(struct resolver *resolver);
+
 // For a dump of the vector @pids that starts now.
 struct dump_request resolver_dump_request(const struct resolver *resolver, const pid_t *pids);
 

@@ -24,7 +24,9 @@ static bool may_save(struct model *model)
 static void dump(struct model *model)
 {
 	struct phrase path = save_job_propose_name(model_tally(model)->snapshot, ".dump.txt");
-	if (model->input->profile->stats.target_exited || !model->input->dump)
+	if (!model->input->dump)
+		model_notify(model, "a saved recording cannot be dumped; e exports the profile");
+	else if (model->input->profile->stats.target_exited)
 		model_notify(model, "there is nothing left to dump; e exports the profile");
 	else if (may_save(model))
 		save_job_dump(&model->save_job, model->input, &path);
@@ -153,7 +155,11 @@ static void perform(struct model *model, enum action action, int amount)
 		model->prompt = PROMPT_FILTER;
 		break;
 	case SWITCH_CLOCK:
-		settings->cpu_only ^= true;
+		if (model->input->profile->stats.cpu_only)
+			model_notify(model,
+				     "this was recorded with --cpu, so it has no wall-clock time");
+		else
+			settings->cpu_only ^= true;
 		break;
 	case SWITCH_WINDOW:
 		settings->window = settings->window == WINDOW_WHOLE ? WINDOW_RECENT : WINDOW_WHOLE;

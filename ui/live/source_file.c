@@ -50,7 +50,7 @@ static bool try_path(struct source_file *file, struct file_view view, const char
 	} else {
 		const struct image *image = file->line->site->image;
 		file->path = from_here(path);
-		file->newer = image && found.origin.st_mtime > image->status.st_mtime;
+		file->newer = image && found.origin.st_mtime > image->modified_at;
 	}
 	return file->path;
 }

@@ -12,7 +12,7 @@ const struct profile_thread *waiting_holder(const struct profile_thread *waiter,
 	const struct wait *wait = waiter ? &waiter->status.wait : NULL;
 	if (!wait || (wait->owner_state != OWNER_THREAD && wait->owner_state != OWNER_ELSEWHERE))
 		return NULL;
-	return snapshot_thread_by_id(snapshot, wait->owner);
+	return snapshot_thread_by_id(snapshot, wait->owner, waiter->status.process);
 }
 
 const struct profile_thread *waiting_waiter(const struct stack *stack,

@@ -1,7 +1,5 @@
 #include "ui/load/dump_file.h"
 
-#include <zlib.h>
-
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
 #include "resolve/base/strings.h"
@@ -13,20 +11,18 @@
 #define FENCE "```"
 #define REMEDY "take it with livestack --dump --json"
 
-// zlib passes on a file that is not gzipped as it is.
-static struct error *read_bytes(struct dump_file *file, gzFile stream, size_t *size)
+static struct error *read_bytes(struct dump_file *file, const struct input *input, size_t *size)
 {
+	arrsetlen(file->text, sizeof(input->start));
+	memcpy(file->text, input->start, *size = input->start_size);
 	int count;
 	do {
 		arrsetlen(file->text, *size + CHUNK);
-		count = gzread(stream, file->text + *size, CHUNK);
+		count = gzread(input->stream, file->text + *size, CHUNK);
 		*size += (size_t)MAX(count, 0);
 	} while (count > 0 && *size <= MAX_BYTES);
-	int code;
-	gzerror(stream, &code);
 	if (count < 0)
-		return error_new(EIO, "cannot read %s: %s; give a saved dump", file->name,
-				 code == Z_ERRNO ? strerror(errno) : "its gzipped data is damaged");
+		return input_failure(input);
 	if (*size > MAX_BYTES)
 		return error_new(
 			EFBIG,
@@ -54,16 +50,11 @@ static void convert_utf16(struct dump_file *file, size_t *size)
 	*size = arrlenu(converted);
 }
 
-struct error *dump_file_read(const char *path, struct dump_file *ret)
+struct error *dump_file_read(const struct input *input, struct dump_file *ret)
 {
-	bool piped = strcmp(path, "-") == 0;
-	*ret = (struct dump_file){ .name = piped ? "standard input" : path };
-	gzFile stream = piped ? gzdopen(STDIN_FILENO, "r") : gzopen(path, "re");
-	if (!stream)
-		return error_new(errno, "cannot read %s: %m; give a saved dump", ret->name);
+	*ret = (struct dump_file){ .name = input->name };
 	size_t size = 0;
-	struct error *error = read_bytes(ret, stream, &size);
-	gzclose(stream);
+	struct error *error = read_bytes(ret, input, &size);
 	if (!error && size >= 2 &&
 	    (memcmp(ret->text, "\xff\xfe", 2) == 0 || memcmp(ret->text, "\xfe\xff", 2) == 0))
 		convert_utf16(ret, &size);

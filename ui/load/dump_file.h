@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "resolve/base/error.h"
+#include "ui/load/input.h"
 
 #define DUMP_FILE_MAX_MIB 256
 
@@ -14,8 +14,8 @@ struct dump_file {
 	unsigned count; // Of the dumps that have been taken.
 };
 
-// "-" is standard input. Release @ret even on failure.
-struct error *dump_file_read(const char *path, struct dump_file *ret);
+// Release @ret even on failure.
+struct error *dump_file_read(const struct input *input, struct dump_file *ret);
 void dump_file_release(struct dump_file *file);
 
 // The next dump, which the caller frees, or NULL after the last. A file without any is an error.

@@ -30,15 +30,15 @@ static struct found_image search(struct resolver *resolver, const char *path,
 }
 
 // NULL if there is no build ID to seek it by.
-static struct sought_file *seek(struct renaming *renaming, const struct absent_file *listing)
+static struct sought_file *seek(struct renaming *renaming, const char *path,
+				const struct build_id *id)
 {
-	const struct build_id *id = &listing->build_id;
 	struct sought_file *file;
 	HASH_FIND(hh, renaming->files, id->bytes, id->size, file);
 	if (file || !id->size)
 		return file;
 	file = XNEW(struct sought_file);
-	*file = (struct sought_file){ .id = *id, .path = listing->module->path };
+	*file = (struct sought_file){ .id = *id, .path = path };
 	HASH_ADD(hh, renaming->files, id.bytes, id->size, file);
 	file->found = search(renaming->resolver, file->path, id);
 	if (file->found.image)
@@ -47,10 +47,16 @@ static struct sought_file *seek(struct renaming *renaming, const struct absent_f
 	return file;
 }
 
+const struct image *renaming_find(struct renaming *renaming, const char *path,
+				  const struct build_id *id)
+{
+	const struct sought_file *file = seek(renaming, path, id);
+	return file ? file->found.image : NULL;
+}
+
 static const struct image *image_of(struct renaming *renaming, const struct absent_file *listing)
 {
-	const struct sought_file *file = seek(renaming, listing);
-	return file ? file->found.image : NULL;
+	return renaming_find(renaming, listing->module->path, &listing->build_id);
 }
 
 // The frame's place in the file that was found, or NULL.
@@ -130,11 +136,6 @@ void renaming_request(struct renaming *renaming, struct snapshot *snapshot)
 		request_variable(renaming, snapshot, &thread->wait);
 }
 
-static bool has_lines(const struct naming *naming)
-{
-	return naming->count > 1 || naming->frames[0].file;
-}
-
 // The symbol and the lines each come from the better source, if that has them.
 static struct naming *merge(const struct site *saved, const struct site *found,
 			    bool found_is_better)
@@ -143,7 +144,7 @@ static struct naming *merge(const struct site *saved, const struct site *found,
 	const struct naming *better = found_is_better ? fresh : saved->naming;
 	const struct naming *other = found_is_better ? saved->naming : fresh;
 	const struct naming *symbol = better->symbol ? better : other;
-	const struct naming *lines = has_lines(better) ? better : other;
+	const struct naming *lines = naming_has_lines(better) ? better : other;
 	uint64_t shift = symbol == fresh ? saved->address.v - found->address.v : 0;
 	struct link_range range = { { symbol->range.start.v + shift },
 				    { symbol->range.end.v + shift } };
@@ -173,7 +174,7 @@ static void rename_frame(struct renaming *renaming, struct snapshot *snapshot, s
 	}
 	const struct naming *naming = frame->site->naming;
 	if (listing && listing->build_id.size && !naming->symbol)
-		seek(renaming, listing)->lacks_names = true;
+		seek(renaming, listing->module->path, &listing->build_id)->lacks_names = true;
 	if (renaming->resolver->options->no_lines && frame->via != VIA_RUNTIME)
 		replace_naming(frame->site,
 			       naming_new(naming->symbol, naming->range,

@@ -10,6 +10,10 @@ struct renaming {
 	struct sought_file *files; // A hash map, by build ID.
 };
 
+// The file with that @id, which was at @path; NULL if none is found. @path must outlast @renaming.
+const struct image *renaming_find(struct renaming *renaming, const char *path,
+				  const struct build_id *id);
+
 // Find the files, and give the namer its work.
 void renaming_request(struct renaming *renaming, struct snapshot *snapshot);
 

@@ -37,6 +37,7 @@ static int draw_state(const struct model *model, bool stopped, struct pen pen)
 	stopped |= stats->finished;
 	SCOPED(free_pointer)
 	char *text = model->paused	      ? xstrdup("PAUSED")
+		     : stats->hosts	      ? xstrdup("SAVED")
 		     : stats->has_exit_status ? xasprintf("EXITED %d", stats->exit_status)
 		     : stats->target_exited   ? xstrdup("EXITED")
 					      : xstrdup(stopped ? "STOPPED" : "LIVE");

@@ -19,6 +19,7 @@ struct profile_format {
 	void (*write)(FILE *stream, const struct profile_report *report);
 	bool binary;
 	bool shows_waits;
+	bool is_recording; // Where there are batches, it is written from those as they come.
 	bool needs_time; // It reads the profile's timeline.
 };
 
@@ -36,3 +37,4 @@ void profile_write_folded(FILE *stream, const struct profile_report *report);
 void profile_write_flamegraph(FILE *stream, const struct profile_report *report);
 void profile_write_speedscope(FILE *stream, const struct profile_report *report);
 void profile_write_pprof(FILE *stream, const struct profile_report *report);
+void profile_write_recording(FILE *stream, const struct profile_report *report);

@@ -4,7 +4,7 @@
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/owners.h"
 #include "ui/report/profile/pprof_fields.h"
-#include "ui/report/profile/protobuf.h"
+#include "ui/report/profile/proto_file.h"
 #include "ui/report/text.h"
 
 struct pprof_string {

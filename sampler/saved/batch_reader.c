@@ -1,0 +1,277 @@
+#include "sampler/saved/batch_reader.h"
+
+#include <ctype.h>
+
+static void forget_epoch(struct batch_reader *reader)
+{
+	vec_each(stack, reader->stacks)
+		free(*stack);
+	arrfree(reader->stacks);
+	reader->frames = 0;
+	hash_release(reader->threads, free);
+	strings_release(&reader->strings);
+	reader->interval.stats = (struct recording_stats){ 0 };
+}
+
+void batch_reader_release(struct batch_reader *reader)
+{
+	forget_epoch(reader);
+	interval_release(&reader->interval);
+}
+
+static struct site *site_of(struct batch_reader *reader, uint64_t number)
+{
+	struct site *site = site_numbers_find(reader->numbers, number);
+	reader->failed |= !site;
+	return site;
+}
+
+// 0 gives NULL.
+static const struct stack *stack_of(struct batch_reader *reader, uint64_t number)
+{
+	reader->failed |= number > arrlenu(reader->stacks);
+	return number && !reader->failed ? &reader->stacks[number - 1]->stack : NULL;
+}
+
+static void take(struct batch_reader *reader, const struct field *table,
+		 const struct proto_field *field, void *object)
+{
+	reader->failed |= !fields_take(table, field, object, &reader->strings);
+}
+
+// For loops over a message, which end at the first fault in it.
+static bool next(struct batch_reader *reader, struct cursor *message, struct proto_field *ret)
+{
+	bool any = !reader->failed && proto_next(message, ret);
+	reader->failed |= message->failed;
+	return any;
+}
+
+static struct wait read_wait(struct batch_reader *reader, struct cursor message)
+{
+	struct wait wait = { 0 };
+	for (struct proto_field field; next(reader, &message, &field);) {
+		if (field.number == WAIT_VARIABLE && field.value)
+			wait.variable = site_of(reader, field.value);
+		take(reader, wait_fields, &field, &wait);
+	}
+	return wait;
+}
+
+static size_t count_numbers(struct bytes list)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < list.size; i++)
+		count += list.data[i] < 0x80;
+	return count;
+}
+
+// It has the sites in the list @own, and then the @shared outermost ones of @base.
+static struct saved_stack *add_stack(struct batch_reader *reader, struct bytes own,
+				     const struct stack *base, uint64_t shared)
+{
+	size_t own_depth = count_numbers(own);
+	reader->failed |= shared > (base ? base->depth : 0) || !(own_depth + shared);
+	reader->frames += own_depth + (size_t)shared + 1;
+	reader->failed |= reader->frames > SAVED_MAX_EPOCH_FRAMES;
+	if (reader->failed)
+		return NULL;
+	size_t depth = own_depth + (size_t)shared;
+	struct saved_stack *saved = xcalloc(1, sizeof(*saved) + depth * sizeof(struct site *));
+	saved->stack.depth = (uint32_t)depth;
+	struct cursor list = proto_open(own);
+	for (size_t i = 0; i < own_depth; i++)
+		saved->stack.sites[i] = site_of(reader, cursor_uleb(&list));
+	if (shared)
+		memcpy(saved->stack.sites + own_depth, base->sites + (base->depth - shared),
+		       (size_t)shared * sizeof(struct site *));
+	arrput(reader->stacks, saved);
+	return saved;
+}
+
+static void read_stack(struct batch_reader *reader, struct cursor message)
+{
+	struct stack model = { 0 };
+	struct wait wait = { 0 };
+	const struct stack *base = NULL;
+	uint64_t shared = 0;
+	struct bytes own = { 0 };
+	for (struct proto_field field; next(reader, &message, &field);) {
+		if (field.number == FIELD_OF_WAIT) {
+			wait = read_wait(reader, proto_open(field.bytes));
+			model.wait = &wait;
+		} else if (field.number == STACK_BASE) {
+			base = stack_of(reader, field.value);
+		} else if (field.number == STACK_SHARED) {
+			shared = field.value;
+		} else if (field.number == STACK_SITES) {
+			own = field.bytes;
+		}
+		take(reader, stack_fields, &field, &model);
+	}
+	struct saved_stack *saved = add_stack(reader, own, base, shared);
+	if (!saved)
+		return;
+	saved->wait = wait;
+	saved->stack.wait = model.wait ? &saved->wait : NULL;
+	saved->stack.kind = model.kind;
+	saved->stack.state = model.state;
+}
+
+// The value of the field @number in @message, or 0.
+static uint64_t find_value(struct cursor message, unsigned number)
+{
+	uint64_t value = 0;
+	for (struct proto_field field; proto_next(&message, &field);)
+		value = field.number == number ? field.value : value;
+	return value;
+}
+
+static struct thread_status *thread_of(struct batch_reader *reader, uint32_t number)
+{
+	struct saved_thread *thread;
+	HASH_FIND(hh, reader->threads, &number, sizeof(number), thread);
+	if (!thread) {
+		thread = XCNEW(struct saved_thread);
+		thread->status.thread = number;
+		HASH_ADD(hh, reader->threads, status.thread, sizeof(number), thread);
+	}
+	return &thread->status;
+}
+
+static void read_thread(struct batch_reader *reader, struct cursor message)
+{
+	uint64_t number = find_value(message, FIELD_OF_THREAD);
+	reader->failed |= !number || number > UINT32_MAX;
+	struct thread_status *status = thread_of(reader, (uint32_t)number);
+	for (struct proto_field field; next(reader, &message, &field);) {
+		if (field.number == FIELD_OF_STACK)
+			status->stack = stack_of(reader, field.value);
+		else if (field.number == FIELD_OF_WAIT)
+			status->wait = read_wait(reader, proto_open(field.bytes));
+		take(reader, thread_fields, &field, status);
+	}
+	reader->failed |= status->state && !isgraph((uint8_t)status->state);
+	arrput(reader->interval.threads, *status);
+}
+
+static void read_stall(struct batch_reader *reader, struct cursor message)
+{
+	struct interval_stall read = { 0 };
+	const struct batch_stall *stall = &read.stall;
+	for (struct proto_field field; next(reader, &message, &field);) {
+		if (field.number == FIELD_OF_STACK)
+			read.stack = stack_of(reader, field.value);
+		else if (field.number == FIELD_OF_WAIT)
+			read.wait = read_wait(reader, proto_open(field.bytes));
+		take(reader, stall_fields, &field, &read.stall);
+	}
+	// That is what a kind of a later release reads as.
+	if (stall->kind == ACTIVITY_IDLE)
+		return;
+	reader->failed |=
+		!read.stack || span_length(stall->span) <= 0 || span_length(stall->held) < 0;
+	arrput(reader->interval.stalls, read);
+}
+
+static void read_tasks(struct batch_reader *reader, struct cursor message)
+{
+	struct task_summary summary = { 0 };
+	for (struct proto_field field; next(reader, &message, &field);) {
+		if (field.number == FIELD_OF_STACK)
+			summary.stack = stack_of(reader, field.value);
+		take(reader, tasks_fields, &field, &summary);
+	}
+	arrput(reader->interval.tasks, summary);
+}
+
+// The time @count units after @base, which is a whole number of them.
+static int64_t time_of(struct batch_reader *reader, int64_t base, int64_t count, int64_t unit)
+{
+	int64_t time;
+	bool valid = !__builtin_mul_overflow(count, unit, &time) &&
+		     !__builtin_add_overflow(time, base, &time) && time >= 0 &&
+		     time <= SAVED_MAX_TIME;
+	reader->failed |= !valid;
+	return valid ? time : 0;
+}
+
+// Change @charge from the one before it to the next, whose numbers are @row.
+static void read_charge(struct batch_reader *reader, const uint64_t row[COLUMN_COUNT],
+			int64_t batch_end, struct charge *charge)
+{
+	int64_t span_unit = reader->header->span_unit;
+	int64_t weight_unit = reader->header->weight_unit;
+	int64_t time = charge->stack && !row[COLUMN_THREAD] ? charge->span.end : batch_end;
+	reader->failed |= row[COLUMN_THREAD] > UINT32_MAX - charge->thread || !row[COLUMN_STACK] ||
+			  row[COLUMN_LENGTH] - 1 >= SAVED_MAX_TIME ||
+			  row[COLUMN_CPU] > SAVED_MAX_TIME;
+	charge->thread += (uint32_t)row[COLUMN_THREAD];
+	charge->stack = stack_of(reader, row[COLUMN_STACK]);
+	struct span *span = &charge->span;
+	span->start = time_of(reader, time, zigzag_decode(row[COLUMN_START]), span_unit);
+	span->end = time_of(reader, span->start, (int64_t)row[COLUMN_LENGTH], span_unit);
+	struct weight *weight = &charge->weight;
+	weight->wall = time_of(reader, span_length(*span) / weight_unit * weight_unit,
+			       zigzag_decode(row[COLUMN_WALL]), weight_unit);
+	weight->cpu = row[COLUMN_CPU] == CPU_ALL ? weight->wall : 0;
+	if (row[COLUMN_CPU] > CPU_ALL)
+		weight->cpu = time_of(reader, 0, (int64_t)(row[COLUMN_CPU] - 1), weight_unit);
+	reader->failed |= weight->cpu > weight->wall;
+}
+
+static void read_charges(struct batch_reader *reader, struct cursor columns[COLUMN_COUNT])
+{
+	int64_t unit = reader->header->span_unit;
+	int64_t batch_end = reader->interval.stats.elapsed / unit * unit;
+	struct charge charge = { 0 };
+	while (!reader->failed && proto_has_more(&columns[0])) {
+		uint64_t row[COLUMN_COUNT];
+		for (unsigned i = 0; i < COLUMN_COUNT; i++)
+			row[i] = cursor_uleb(&columns[i]);
+		read_charge(reader, row, batch_end, &charge);
+		arrput(reader->interval.charges, charge);
+	}
+	for (unsigned i = 0; i < COLUMN_COUNT; i++)
+		reader->failed |= columns[i].failed || proto_has_more(&columns[i]);
+}
+
+int64_t batch_find_end(struct cursor message)
+{
+	uint64_t end = find_value(message, BATCH_END);
+	return message.failed || end > SAVED_MAX_TIME ? -1 : (int64_t)end;
+}
+
+bool batch_reader_read(struct batch_reader *reader, struct cursor message)
+{
+	struct interval *interval = &reader->interval;
+	int64_t end = batch_find_end(message);
+	if (end < interval->stats.elapsed)
+		return false;
+	interval_clear(interval);
+	interval->new_epoch = find_value(message, BATCH_NEW_EPOCH);
+	if (interval->new_epoch)
+		forget_epoch(reader);
+	interval->stats.elapsed = end;
+	struct cursor columns[COLUMN_COUNT] = { 0 };
+	for (struct proto_field field; next(reader, &message, &field);) {
+		struct cursor nested = proto_open(field.bytes);
+		if (field.number == BATCH_STATUS)
+			reader->failed = !fields_take_all(status_fields, field.bytes,
+							  &interval->stats, &reader->strings);
+		else if (field.number == BATCH_STACK)
+			read_stack(reader, nested);
+		else if (field.number == BATCH_THREAD)
+			read_thread(reader, nested);
+		else if (field.number == BATCH_STALL)
+			read_stall(reader, nested);
+		else if (field.number == BATCH_LISTS_TASKS)
+			interval->lists_tasks = field.value;
+		else if (field.number == BATCH_TASKS)
+			read_tasks(reader, nested);
+		else if (field.number - BATCH_FIRST_COLUMN < COLUMN_COUNT)
+			columns[field.number - BATCH_FIRST_COLUMN] = nested;
+	}
+	read_charges(reader, columns);
+	return !reader->failed;
+}

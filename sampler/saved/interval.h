@@ -1,0 +1,30 @@
+// What a batch says, with pointers in place of its numbers. Files are written from these, and read
+// into them.
+#pragma once
+
+#include "sampler/profile/profile.h"
+
+struct interval_stall {
+	struct batch_stall stall; // Without its stack and its wait.
+	const struct stack *stack;
+	struct wait wait;
+};
+
+// Zero-initialise it. It owns only its vectors.
+struct interval {
+	bool new_epoch; // The stacks of earlier ones may be gone.
+	// At least those that have changed; in a new epoch, all that live.
+	struct thread_status *threads;
+	struct charge *charges;
+	struct interval_stall *stalls;
+	struct task_summary *tasks;
+	bool lists_tasks;
+	struct recording_stats stats;
+};
+
+// For the observer of @profile. What it points to lasts as long as @batch.
+struct interval interval_of_batch(const struct profile *profile, const struct batch *batch);
+
+// Empty it, and keep its memory and its statistics.
+void interval_clear(struct interval *interval);
+void interval_release(struct interval *interval);

@@ -1,0 +1,44 @@
+// Gives the batches of saved recordings, summed and cut to a part, as if they were one recording.
+#pragma once
+
+#include "sampler/record/encoder.h"
+#include "sampler/saved/saved_file.h"
+
+// A file, at its place in the sum.
+struct playback_track {
+	struct saved_file *file;
+	int64_t offset; // Of its start from that of the earliest file, by their hosts' clocks.
+	bool has_begun; // Some batch of its has been passed on.
+	struct recording_stats stats; // As of the end of the part, and counted from its start.
+	struct task_summary *tasks; // A vector: its latest listing.
+};
+
+struct playback {
+	struct playback_track *tracks; // A vector, in order of their start.
+	int64_t length; // Of the sum.
+	struct span part; // Of the sum. Its start is the start of what is played.
+	bool cpu_only; // Some file has only CPU time. Set it to leave out the others' waits anyway.
+	const char *hosts; // Their names, with spaces between; or NULL.
+	struct error *error; // Why the batches ended early, or NULL.
+
+	struct encoder encoder;
+	struct interval next;
+	struct strings strings;
+	int64_t reached, unrecorded;
+	struct weight total;
+	bool has_ended;
+};
+
+// Borrows @files, and closes each at its end. Release @ret even on failure.
+struct error *playback_open(struct saved_file *const *files, size_t count, struct span part,
+			    struct playback *ret);
+void playback_release(struct playback *playback);
+
+// It has no descriptor, since it never waits.
+struct batch_source playback_source(struct playback *playback);
+
+// How long the part is, with any time between the files.
+static inline int64_t playback_length(const struct playback *playback)
+{
+	return MIN(playback->length, playback->part.end) - playback->part.start;
+}

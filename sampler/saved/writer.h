@@ -1,0 +1,20 @@
+// Writes a recording's file as it goes. Whatever has been written is a valid recording.
+#pragma once
+
+#include <stdio.h>
+
+#include "sampler/saved/interval.h"
+
+struct writer;
+
+// @namer is that of the profile whose stacks are written. A failure to write shows in @stream.
+struct writer *writer_create(FILE *stream, struct namer *namer, bool with_commands);
+
+// It sorts the charges. Each stack is defined when it is first used, so any interval may come
+// first.
+void writer_add(struct writer *writer, struct interval *interval);
+
+// Write the names that have been found since, and mark the file as whole.
+void writer_finish(struct writer *writer);
+
+void writer_destroy(struct writer *writer);

@@ -1,0 +1,16 @@
+// What a profile's way to a file has in common, whether it is recorded or loaded.
+#pragma once
+
+#include "ui/cli/options.h"
+#include "ui/cli/output.h"
+#include "ui/report/profile/formats.h"
+
+// Whether the live view is wanted, and no file.
+bool export_is_unwanted(const struct options *options);
+
+// An error of usage if @format would garble the terminal.
+struct error *export_check(const struct profile_format *format, const struct output *output);
+
+// Write all of @profile to @output, which has been begun, and commit that. The profile is reset.
+struct error *export_write(const struct profile_format *format, struct profile *profile,
+			   bool cpu_only, struct output *output);

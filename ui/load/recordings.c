@@ -1,0 +1,81 @@
+#include "ui/load/recordings.h"
+
+#include <inttypes.h>
+
+#include "ui/cli/message.h"
+
+struct error *recordings_add(struct recordings *recordings, struct input *input)
+{
+	if (!input_is_recording(input)) {
+		return error_new(
+			EINVAL, "%s %s; make one with livestack -p PID -o FILE" RECORDING_EXTENSION,
+			input->name,
+			!input->start_size     ? "is empty, and no recording"
+			: input_is_dump(input) ? "is a dump of one instant, not a recording"
+					       : "is no recording");
+	}
+	int fd;
+	struct error *error = input_make_seekable(input, &fd);
+	if (error)
+		return error;
+	arrput(recordings->files, XNEW(struct saved_file));
+	return saved_file_open(fd, input->name, &recordings->sites, arrlast(recordings->files));
+}
+
+struct error *recordings_add_paths(struct recordings *recordings, const char **paths, size_t first)
+{
+	struct error *error = NULL;
+	for (size_t i = first; !error && i < arrlenu(paths); i++) {
+		struct input input;
+		error = input_open(paths[i], &input) ?: recordings_add(recordings, &input);
+		input_close(&input);
+	}
+	return error;
+}
+
+static double seconds(int64_t time)
+{
+	return (double)time / (double)SECOND;
+}
+
+static struct error *check_ending(const struct playback *playback,
+				  const struct playback_track *track)
+{
+	const struct saved_file *file = track->file;
+	int64_t end = track->offset + file->length;
+	if (end >= playback->part.end)
+		return NULL;
+	if (file->damaged_at)
+		return error_new(EINVAL,
+				 "%s is damaged at byte %" PRIu64 "; get it again, or load what "
+				 "comes before the damage with --to %" PRId64 "ms",
+				 file->name, file->damaged_at, MAX(end / MILLISECOND, 1));
+	if (file->is_cut)
+		message("%s is cut off after %.2f s; all before that is loaded", file->name,
+			seconds(file->length));
+	return NULL;
+}
+
+struct error *recordings_play(const struct recordings *recordings, size_t first, size_t count,
+			      struct playback *ret)
+{
+	const struct options *options = recordings->options;
+	struct error *error = playback_open(recordings->files + first, count, options->part, ret);
+	for (size_t i = 0; !error && i < count; i++)
+		error = check_ending(ret, &ret->tracks[i]);
+	if (!error && options->part.start && playback_length(ret) <= 0)
+		return error_new(ERANGE, "%s ends after %.2f s; give an earlier --from",
+				 count > 1 ? "the last recording" : ret->tracks[0].file->name,
+				 seconds(ret->length));
+	return error;
+}
+
+void recordings_release(struct recordings *recordings)
+{
+	vec_each(file, recordings->files) {
+		saved_file_close(*file);
+		free(*file);
+	}
+	arrfree(recordings->files);
+	saved_sites_release(&recordings->sites);
+}

@@ -1,0 +1,12 @@
+// A recording of all that a tally's snapshot has, whatever its query selects.
+#include "sampler/saved/snapshot_writer.h"
+#include "ui/report/profile/formats.h"
+
+void profile_write_recording(FILE *stream, const struct profile_report *report)
+{
+	const struct tally *tally = report->tally;
+	struct writer *writer = writer_create(stream, tally->snapshot->profile->namer,
+					      !tally->query.hides_commands);
+	snapshot_write_recording(tally->snapshot, writer);
+	writer_destroy(writer);
+}

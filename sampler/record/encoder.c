@@ -119,10 +119,11 @@ void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
 					       .kind = stall->kind,
 					       .is_open = stall->is_open,
 					       .span = encode_span(encoder, batch, stall->span),
-					       .stack = define_stack(encoder, batch, stall->stack),
+					       .stack = encoder_define_stack(encoder, batch,
+									     stall->stack),
 					       .holder = stall->holder };
 		if (stall->wait.kind)
-			defined.wait = define_wait(encoder, batch, &stall->wait);
+			defined.wait = encoder_define_wait(encoder, batch, &stall->wait);
 		if (stall->wait.owner_state)
 			defined.held = span_overlap(encode_span(encoder, batch, stall->held),
 						    defined.span);

@@ -1,7 +1,7 @@
 # The flame graph's page, and the programs that read each export in the tests.
 
 PAGE_FILES := $(wildcard ui/report/profile/flamegraph/*)
-$(BUILD)/obj/ui/report/profile/flamegraph.o: $(PAGE_FILES)
+$(BUILD)/obj/ui/report/profile/page.o: $(PAGE_FILES)
 
 # Some builds of Node.js bring their own npm, and conflict with Debian's.
 PACKAGES_check += golang-go chromium chromium-driver python3-selenium fonts-dejavu-core \

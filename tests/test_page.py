@@ -15,6 +15,13 @@ PASSES = [f"main;pass{n:02};" + "walk;" * 40 for n in range(34)]
 COMPILER = ([f"1 cc 1 cc {n + 1} {n + 1} {stack}intern" for n, stack in enumerate(PASSES)] +
             [f"1 cc 1 cc 500 500 {stack}fold{n:02}_{leaf}"
              for n, stack in enumerate(PASSES) for leaf in range(4)])
+# A worker waits for the janitor's lock twice.
+SPIKES = ["@0 1 p 2 worker 1000 1000 serve;parse", "stall 3 @1000 1 p 2 worker 500 0 serve;lock!",
+          "@1500 1 p 2 worker 1500 1500 serve;reply",
+          "stall 3 @3000 1 p 2 worker 100 0 serve;lock!",
+          "@3100 1 p 2 worker 900 0 serve;~", "@0 1 p 3 janitor 1000 0 tidy;nap",
+          "@1000 1 p 3 janitor 500 500 tidy;compact", "@1500 1 p 3 janitor 1500 0 tidy;nap",
+          "@3000 1 p 3 janitor 100 100 tidy;sweep", "@3100 1 p 3 janitor 900 0 tidy;nap"]
 ALL_WALL = "of the wall-clock time of all threads"
 
 
@@ -35,6 +42,8 @@ def test_a_process_and_a_search_for_its_files(lab, browser):
         assert "__libc_start_call_main" in page.labels(".frame:not(.match)")
     page.search("libc.so")
     assert "__libc_start_call_main" in page.labels(".match") and "nap" not in page.labels(".match")
+    lanes = page.texts("#lane-names button")
+    assert page.activity_at(0.5, lanes.index(f"exported ({target.pid})")) == "idle"
     page.part("cpu").click()
     assert page.labels().index("stir") > page.labels().index("crunch")
     assert "nap" not in page.labels()
@@ -81,7 +90,7 @@ def test_zoom_and_search(show):
 def test_the_menu_has_times_and_shares_say_what_they_are_of(show):
     page = show(TWO_PROCESSES)
     assert page.boxes(".process") == [("shop", 50), ("store", 50)]
-    assert page.texts("option") == [
+    assert page.texts("#owner option") == [
         "2.00 s · all threads", "1.00 s · store (process 20)", "1.00 s · shop (process 10)",
         "400.0 ms · worker (11)", "200.0 ms · helper (12)", "400.0 ms · shop (10)"]
     page.box("shop").click()
@@ -92,7 +101,7 @@ def test_the_menu_has_times_and_shares_say_what_they_are_of(show):
     page.choose("worker (11)")
     assert page.boxes()[-2:] == [("serve", 100), ("parse", 75)]
     page.part("cpu").click()
-    assert page.texts("option")[2:4] == ["500.0 ms · shop (process 10)", "350.0 ms · worker (11)"]
+    assert page.texts("#owner option")[2:4] == ["500.0 ms · shop (process 10)", "350.0 ms · worker (11)"]
     assert page.search("parse") == "1 box: 85.7% of the CPU time of worker (11)"
     assert page.texts("#figures caption") == ["Shares are of the time of worker (11)."]
     page.part("functions").click()
@@ -126,7 +135,7 @@ def test_markup_stays_text(lab, browser):
     assert [row[2] for row in page.cells("#rows tr")] == [MARKUP]
     assert page.all("img, b, i") == []
 
-    keys = "view", "measure", "owner", "zoom", "box", "function", "sort", "search"
+    keys = "view measure owner zoom box function sort search from to stall left right".split()
     for value in quote(MARKUP), "constructor", "%ff%":
         page = Page(browser, path, "#" + "&".join(f"{key}={value}" for key in keys))
         assert page.controls()[:2] == ["top-down", "wall"] and MARKUP in page.labels()
@@ -266,7 +275,7 @@ def test_touch_on_a_dark_phone(show, browser):
         page.expect(lambda: page.text("name"), "flush")
         assert page.boxes() == whole and page.figures()["This box"][0] == "1.00 s 50.0%"
         assert all(page.is_in_sight(element) for element in
-                   page.all("label, select, #search, #name, #figures td.figure, #copy"))
+                   page.all("label, #owner, #search, #name, #figures td.figure, #copy"))
         assert page.run("return document.documentElement.scrollWidth") == 360
         paper, ink = (max(map(int, re.findall(r"\d+", page.all("body")[0].value_of_css_property(
             name))[:3])) for name in ("background-color", "color"))
@@ -306,3 +315,99 @@ def test_a_profile_without_time(show):
     page.part("bottom-up").click()
     page.part("functions").click()
     assert page.part("no-rows").is_displayed()
+
+
+def test_lanes_and_a_dragged_span(show, browser):
+    page = show(SPIKES, "#view=functions")
+    whole = page.own_times()
+    assert page.texts("#lane-names button") == ["worker (2)", "janitor (3)"]
+    assert [page.activity_at(part, 0) for part in (0.1, 0.3, 0.5, 0.9)] == [
+        "running", "for a lock", "running", "waiting for a CPU"]
+    assert [page.activity_at(part, 1) for part in (0.1, 0.3)] == ["idle", "running"]
+    page.drag(0.5, 0.4, 0.125)
+    assert page.span() == pytest.approx([0.5, 2], abs=0.01)
+    assert set(page.own_times()) == {"parse", "lock", "reply", "nap", "compact"}
+    page.drag(0.5, 0.3)
+    assert page.span() == pytest.approx([0.5, 1.2], abs=0.01)
+    page.part("top-down").click()
+    browser.refresh()
+    assert page.span() == pytest.approx([0.5, 1.2], abs=0.01)
+    assert page.boxes()[3:] == [("lock", 14), ("parse", 36), ("compact", 14), ("nap", 36)]
+    for _ in range(3):
+        browser.back()
+    page.expect(page.own_times, whole)
+    assert page.span() == [0, 4]
+
+
+def test_a_span_by_keys(show):
+    page = show(SPIKES, "#view=functions")
+    page.press("t", Keys.RIGHT, Keys.RIGHT, Keys.RIGHT)
+    assert page.span() == [1, 1.5]
+    assert page.own_times() == {"lock": "500.0 ms", "compact": "500.0 ms"}
+    page.press_with(Keys.SHIFT, Keys.RIGHT)
+    page.press(Keys.LEFT)
+    assert page.span() == [0, 1]
+    page.press(Keys.ENTER)
+    assert page.texts(".tick")[-1] == "1.4 s" and page.activity_at(0.9, 0) == "for a lock"
+    page.press(Keys.ESCAPE)
+    assert page.span() == [0, 4] and page.activity_at(0.9, 0) == "waiting for a CPU"
+    page.part("from").send_keys(Keys.BACKSPACE, "2.95", Keys.TAB, "3,025", Keys.ENTER)
+    assert page.own_times() == {
+        "reply": "50.0 ms", "nap": "50.0 ms", "lock": "25.0 ms", "sweep": "25.0 ms"}
+    assert page.texts("#owner option")[0] == "150.0 ms · all threads"
+    assert page.text("caption").startswith(f"Shares are {ALL_WALL} from 2.95 s to 3.025 s.")
+    page.part("to").send_keys("x", Keys.ENTER)
+    assert page.span() == [2.95, 3.025]
+
+
+def test_a_stall_leads_to_its_holder(show):
+    page = show(SPIKES)
+    assert page.texts("#stalls option")[0] == "2 stalls, of up to 500.0 ms"
+    page.press("s")
+    assert page.span() == [1, 1.5] and page.labels() == ["all", "serve", "lock"]
+    assert re.fullmatch(r"500.0 ms at 1 s: worker \(2\) waited for mutex.*; held by 3 janitor, .*"
+                        r"compact.*", page.text("stall-text"))
+    page.part("holder").click()
+    assert page.labels() == ["all", "tidy", "compact"]
+    page.drag(0.76)
+    page.press("o")
+    assert page.span() == [3, 3.1] and page.labels() == ["all", "tidy", "sweep"]
+    page.press("o")
+    assert page.labels() == ["all", "serve", "lock"]
+
+
+def test_a_span_by_touch(show, browser):
+    with dark_phone(browser):
+        page = show(SPIKES)
+        page.tap(page.part("fold"))
+        page.expect(lambda: page.part("strip").is_displayed(), True)
+        page.touch(*[page.at_part(part, 1) for part in (0.4, 0.5, 0.6, 0.7)])
+        page.expect(page.labels, ["all", "serve", "tidy", "reply", "nap"])
+        assert page.span() == pytest.approx([1.6, 2.8], abs=0.03)
+        assert page.run("return document.documentElement.scrollWidth") == 360
+
+
+def test_pools_and_crowds_share_lanes(show):
+    page = show([f"@0 1 p {tid} pool-{tid} 1000 900 work" for tid in range(10, 20)] +
+                [f"@0 1 p {tid} t{tid}x 1000 0 nap" for tid in range(100, 200)])
+    lanes = page.texts("#lane-names button")
+    assert (lanes[0], len(lanes), lanes[-1]) == ("pool-* (10 threads)", 61, "other threads")
+    page.all("#lane-names button")[0].click()
+    assert page.text("summary").startswith("10.00 s of wall-clock time in pool-* (10 threads)")
+    assert page.texts("#lane-names button")[:2] == ["pool-10 (10)", "pool-11 (11)"]
+    page.choose("t199x (199)")
+    assert page.is_in_sight(page.all("#lane-names [aria-pressed=true]")[0])
+
+
+def test_a_long_recording_has_coarser_steps_and_true_figures(lab, browser):
+    """One thread changes its function each millisecond."""
+    lines = [f"@{ms} 1 p 3 t 1 1 {'ab'[ms % 2]}" for ms in range(201_000)]
+    path = make_up(lab, "flamegraph", lines + ["stall 3 @200902 1 p 2 w 3 0 lock!"])
+    assert path.stat().st_size < 3_000_000
+    page = Page(browser, path, "#view=functions&from=100.001&to=100.004")
+    assert page.text("fineness").endswith("spans are in steps of 5.0 ms.")
+    assert page.span() == [100, 100.005]
+    assert page.own_times() == {"a": "3.0 ms", "b": "2.0 ms"}
+    page.press("s", "o")
+    assert page.span() == [200.902, 200.905]
+    assert page.own_times() == {"a": "2.0 ms", "b": "1.0 ms"}

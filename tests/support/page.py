@@ -80,7 +80,7 @@ class Page:
         return self.text("matched")
 
     def choose(self, owner):
-        names = [text.split(" · ", 1)[1] for text in self.texts("option")]
+        names = [text.split(" · ", 1)[1] for text in self.texts("#owner option")]
         Select(self.part("owner")).select_by_index(names.index(owner))
 
     def controls(self):
@@ -96,6 +96,43 @@ class Page:
         """A slight change takes a moment to reach the URL."""
         wait_for(lambda: text in self.browser.current_url, f"{text} in the URL")
         return self.browser.current_url
+
+    def at_part(self, part, lane=0):
+        """The place on the screen of a lane, at that part of its width."""
+        return self.run("""
+            const {x, y, width} = document.getElementById("strip").getBoundingClientRect();
+            const lane = document.querySelector("#lane-names button").offsetHeight;
+            return [Math.round(x + arguments[0] * width), y + (arguments[1] + 0.5) * lane];
+            """, part, lane)
+
+    def drag(self, *parts):
+        """With the mouse, through these parts of the lanes' width. One alone is a click."""
+        actions = self.actions().w3c_actions
+        for index, part in enumerate(parts):
+            actions.pointer_action.move_to_location(*self.at_part(part))
+            if not index:
+                actions.pointer_action.pointer_down()
+        actions.pointer_action.pointer_up()
+        actions.perform()
+
+    def span(self):
+        return self.run("return ['from', 'to'].map(id => +document.getElementById(id).value)")
+
+    def activity_at(self, part, lane):
+        """The key of the colour that the middle of a lane has there."""
+        return self.run("""
+            const canvas = document.getElementById("canvas");
+            const lanes = document.getElementById("lane-names").childElementCount;
+            const x = arguments[0] * canvas.width, y = (arguments[1] + 0.6) * canvas.height / lanes;
+            const [r, g, b] = canvas.getContext("2d").getImageData(x, y, 1, 1).data;
+            return [...document.querySelectorAll(".key")].find(
+                key => getComputedStyle(key).borderLeftColor === `rgb(${r}, ${g}, ${b})`
+            )?.textContent;""", part, lane)
+
+    def own_times(self):
+        """From the table of functions."""
+        return {row[2]: row[0].rsplit(" ", 1)[0] for row in self.cells("#rows tr")
+                if row[0] != "0 0.0%"}
 
     def touch(self, *points):
         """Puts a finger down at the first point, and lifts it at the last."""

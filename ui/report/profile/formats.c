@@ -8,7 +8,7 @@ const struct profile_format profile_formats[] = {
 	{ "text", ".txt", "a report for reading", profile_write_text, .shows_waits = true },
 	{ "folded", ".folded", "a line for each stack", profile_write_folded, .binary = false },
 	{ "flamegraph", ".html", "a page for any browser", profile_write_flamegraph,
-	  .binary = false },
+	  .shows_waits = true, .needs_time = true },
 	{ "speedscope", ".speedscope.json", "for speedscope, thread by thread",
 	  profile_write_speedscope, .needs_time = true },
 	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof,

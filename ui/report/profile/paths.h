@@ -28,6 +28,11 @@ struct path_share {
 	const struct stack *stack;
 };
 
+static inline uint32_t path_share_thread(const struct path_share *share)
+{
+	return share->thread ? share->thread->status->thread : OTHER_THREADS;
+}
+
 // Each is a vector.
 struct paths {
 	struct path_frame **frames;

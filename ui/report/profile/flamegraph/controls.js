@@ -16,7 +16,8 @@ class Controls {
     byId("remarks").textContent =
         Object.entries(profile.remarks).map(([kind, reason]) => `${kind}: ${reason}.`).join(" ");
     byId("kernel-key").hidden = !profile.frames.some(frame => frame.kind === "kernel");
-    this.checkView = createChoice("views", VIEWS, view => router.go({view, zoom: "", box: ""}));
+    this.checkView =
+        createChoice("views", presentation.views, view => router.go({view, zoom: "", box: ""}));
     this.checkMeasure =
         createChoice("measures", presentation.measures, measure => router.go({measure}));
 

@@ -26,7 +26,7 @@ function createFigures(frame, node) {
     rows.push(["All stacks, total", tally.ofFunction(frame, "total")],
               ["All stacks, own", tally.ofFunction(frame, "own")]);
   }
-  let caption = `Shares are of the time of ${scene.scope}.`;
+  let caption = presentation.caption(scene);
   if (zoomed !== ROOT && node > zoomed && node < tree.after(zoomed)) {
     caption += ` This box is ${formatShare(times[node], times[zoomed])} of ` +
         `${withoutArguments(tree.frameOf(zoomed).name)}.`;
@@ -43,8 +43,8 @@ class Details {
     this.tooltip = byId("tooltip");
     byId("details").style.setProperty("--lines", String(presentation.headings(scene).length + 1));
     /** @type {(...inputs: unknown[]) => number | undefined} */
-    this.findLeader = latest(
-        () => listFunctions(null, "").find(frame => profile.frames[frame].module));
+    this.findLeader = latest(() => listFunctions(null, "").find(
+        frame => profile.frames[frame].module && presentation.columns[0].value(scene, frame)));
     byId("copy").addEventListener("click", () => {
       // Unlike navigator.clipboard, this also works on a page that is served by plain HTTP.
       getSelection()?.selectAllChildren(byId("name"));
@@ -74,7 +74,8 @@ class Details {
     byId("figures").replaceChildren(createFigures(frame, scene.chosenNode));
     byId("copy").hidden = frame === ROOT_FRAME;
     byId("find").hidden = !isFunction(frame);
-    byId("callers").hidden = !isFunction(frame) || !tally.byFunction(measure).own[frame];
+    byId("callers").hidden = !presentation.views["bottom-up"] || !isFunction(frame) ||
+        !tally.byFunction(measure).own[frame];
     byId("zoom-out").hidden = scene.zoomed === ROOT || scene.showsTable;
     const leader = frame === ROOT_FRAME ? this.leader : undefined;
     byId("leader").hidden = leader === undefined;

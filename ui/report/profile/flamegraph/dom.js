@@ -46,7 +46,8 @@ function indexAt(event) {
  */
 function bindKeys(element, actions) {
   element.addEventListener("keydown", event => {
-    const typing = event.target !== element && event.target === byId("search");
+    const typing = event.target !== element &&
+        /** @type {Element} */ (event.target).matches("input:not([type=radio])");
     if (!actions[event.key] || typing || event.ctrlKey || event.altKey || event.metaKey)
       return;
     event.preventDefault();

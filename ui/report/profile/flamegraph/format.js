@@ -17,6 +17,19 @@ function formatTime(nanoseconds) {
 }
 
 /**
+ * Seconds since the recording's start, as the URL and the timeline's fields have them.
+ * @param {number} nanoseconds
+ */
+function formatOffset(nanoseconds) {
+  return String(Number((nanoseconds / 1e9).toFixed(4)));
+}
+
+/** @param {Span} span */
+function formatSpan({start, end}) {
+  return `from ${formatOffset(start)} s to ${formatOffset(end)} s`;
+}
+
+/**
  * @param {number} part
  * @param {number} whole
  */

@@ -99,7 +99,7 @@ class Graph {
     element.classList.toggle("match", search?.frames[tree.frame[node]] === true);
     element.classList.toggle("ancestor", tree.depth[node] < tree.depth[zoomed]);
     element.classList.toggle("chosen", node === chosenNode);
-    element.style.setProperty("--colour", presentation.fill(scene, tally.ofNode(tree, node)));
+    presentation.paint(scene, element, tally.ofNode(tree, node));
     element.style.setProperty("--shade", `${SHADES[frame.name.length % SHADES.length]}%`);
     return element;
   }

@@ -1,6 +1,8 @@
 "use strict";
 
-// The threads and processes that the page can be narrowed to.
+// The threads, pools and processes that the page can be narrowed to.
+
+const SMALLEST_POOL = 4;
 
 /**
  * @typedef {object} Owner
@@ -8,6 +10,7 @@
  * @property {string} name
  * @property {Set<number> | null} threads Their numbers; null for all.
  * @property {number} level How far it is indented in the menu.
+ * @property {"all" | "process" | "pool" | "thread"} kind
  */
 
 /**
@@ -31,24 +34,57 @@ function cpuTimeOf(threads) {
   return threads.reduce((sum, thread) => sum + thread.cpu, 0);
 }
 
-/** Everything, each of several processes, and each thread. */
+/**
+ * @param {Owner["kind"]} kind
+ * @param {string} name
+ * @param {Thread[]} threads
+ * @param {number} level
+ * @returns {Owner}
+ */
+function createOwner(kind, name, threads, level) {
+  const numbers = threads.map(thread => thread.number);
+  const key = `${kind}-${numbers.reduce((a, b) => Math.min(a, b))}`;
+  return {key, kind, name, threads: new Set(numbers), level};
+}
+
+/**
+ * The pools and threads of one process.
+ * @param {Thread[]} threads
+ * @param {number} level
+ */
+function listThreads(threads, level) {
+  return groupBy(threads, thread => thread.pool ?? thread.number).flatMap(members => {
+    const isPool = members.length >= SMALLEST_POOL;
+    const singles = members.map(thread => createOwner(
+        "thread", `${thread.name} (${thread.tid})`, [thread], level + Number(isPool)));
+    const name = `${members[0].pool}* (${members.length} threads)`;
+    return isPool ? [createOwner("pool", name, members, level), ...singles] : singles;
+  });
+}
+
+/**
+ * Everything, and then each of several processes, each pool and each thread, with its parts next.
+ * @returns {Owner[]}
+ */
 function listOwners() {
-  /** @type {Owner[]} */
-  const list = [{key: "", name: "all threads", threads: null, level: 0}];
-  /** @type {(key: string, name: string, threads: Thread[], level: number) => unknown} */
-  const add = (key, name, threads, level) =>
-      list.push({key, name, threads: new Set(threads.map(thread => thread.number)), level});
   const processes = groupBy(profile.threads, thread => thread.processNumber)
                         .sort((a, b) => cpuTimeOf(b) - cpuTimeOf(a));
-  const several = processes.length > 1;
-  for (const threads of processes) {
-    const {processNumber, process, pid} = threads[0];
-    if (several)
-      add(`process-${processNumber}`, `${process} (process ${pid})`, threads, 0);
-    for (const thread of several && threads.length === 1 ? [] : threads)
-      add(`thread-${thread.number}`, `${thread.name} (${thread.tid})`, [thread], several ? 1 : 0);
-  }
-  return list;
+  const parts = processes.flatMap(threads => {
+    if (processes.length === 1)
+      return listThreads(threads, 0);
+    const name = `${threads[0].process} (process ${threads[0].pid})`;
+    return [createOwner("process", name, threads, 0),
+            ...threads.length > 1 ? listThreads(threads, 1) : []];
+  });
+  return [{key: "", kind: "all", name: "all threads", threads: null, level: 0}, ...parts];
 }
 
 const owners = listOwners();
+
+/**
+ * The owner that is this thread alone, if the profile still tells it apart.
+ * @param {number} thread
+ */
+function ownerOfThread(thread) {
+  return owners.find(owner => owner.threads?.size === 1 && owner.threads.has(thread));
+}

@@ -8,12 +8,16 @@ const graph = new Graph();
 const table = new FunctionTable();
 const details = new Details();
 const controls = new Controls();
+const timelinePanel = new TimelinePanel();
+const stallMenu = new StallMenu();
 
 function show() {
   scene = new Scene(router.state);
   table.show();
   controls.show();
   details.show();
+  stallMenu.show();
+  timelinePanel.show();
   graph.show(); // It takes the room that the others leave.
 }
 

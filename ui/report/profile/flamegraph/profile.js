@@ -19,6 +19,7 @@
  * @property {number} pid
  * @property {string} process
  * @property {number} cpu
+ * @property {string} [pool] Its name without a number. A main thread is in no pool.
  */
 
 /**
@@ -32,6 +33,8 @@
  * @property {number[]} paths For each, in alphabetical order: how many frames it has in common
  *     with the one before, how many follow, and their indexes.
  * @property {number[]} shares For each: a path, a thread's number, wall-clock time, CPU time.
+ * @property {TimelineData} [timeline] See spans.js.
+ * @property {DifferenceData} [difference] See difference.js. It replaces `elapsed` and `shares`.
  */
 
 /** @type {Profile} */

@@ -4,6 +4,7 @@
 
 const BLANK_STATE = {
   view: "", measure: "", owner: "", zoom: "", box: "", function: "", sort: "", search: "",
+  from: "", to: "", stall: "", left: "", right: "",
 };
 // Browsers refuse a flood of changes to the URL, so the rest of a burst waits for a pause.
 const BURST_CHANGES = 8;

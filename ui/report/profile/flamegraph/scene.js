@@ -2,7 +2,7 @@
 
 // What a state means for this profile. Controls and views all show a scene, so they agree.
 
-const VIEWS = {"top-down": "Top-down", "bottom-up": "Bottom-up", "functions": "Functions"};
+const presentation = profile.difference ? CHANGES : TIMES;
 
 /**
  * @template {unknown[]} Arguments
@@ -29,6 +29,7 @@ function keyOrFirst(choices, key) {
 }
 
 const bottomUp = latest(() => topDown.reversed());
+const latestShares = latest(sharesWithin);
 const latestTally = latest(presentation.count);
 const latestSearch = latest(searchFrames);
 const latestMatches = latest(
@@ -38,12 +39,21 @@ class Scene {
   /** @param {State} state */
   constructor(state) {
     this.state = state;
-    this.view = keyOrFirst(VIEWS, state.view);
+    this.view = keyOrFirst(presentation.views, state.view);
     this.showsTable = this.view === "functions";
     /** @type {Series} What widths and shares stand for. */
     this.measure = keyOrFirst(presentation.measures, state.measure);
     this.owner = owners.find(owner => owner.key === state.owner) ?? owners[0];
-    this.tally = latestTally(this.owner);
+    this.stall = state.stall ? timeline.stalls[Number(state.stall) - 1] : undefined;
+    const pieces = this.stall?.stacks.length ? this.stall.stacks : timeline.stacks;
+    /** The part of the recording that counts, or null for all. */
+    this.span = this.stall?.stacks.length ? this.stall.span :
+        snapSpan(this.stall?.span ?? parseSpan(state.from, state.to));
+    /** The part that the lanes show. */
+    this.range = parseSpan(state.left, state.right) ?? timeline.span;
+    const shares = this.span ? latestShares(pieces, this.span.start, this.span.end) :
+                               profile.shares;
+    this.tally = latestTally(this.owner, shares);
     this.tree = this.view === "bottom-up" ? bottomUp() : topDown;
     this.times = this.tally.byNode(this.tree)(this.measure);
     this.zoomed = this.tree.find(state.zoom);
@@ -56,8 +66,8 @@ class Scene {
     this.matches = latestMatches(this.search, this.tree, this.times);
   }
 
-  /** Whose time is shown, such as "all threads". */
+  /** Whose time is shown, such as "all threads from 1.2 s to 1.35 s". */
   get scope() {
-    return this.owner.name;
+    return this.span ? `${this.owner.name} ${formatSpan(this.span)}` : this.owner.name;
   }
 }

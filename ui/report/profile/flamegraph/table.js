@@ -4,7 +4,8 @@
 
 const ROWS_AT_A_TIME = 100;
 const ROWS_IN_A_PAGE = 15;
-const SORT_KEYS = [...presentation.columns.map(column => column.key), "name"];
+const COLUMNS = presentation.columns.filter(column => !column.isMinor || innerWidth >= 900);
+const SORT_KEYS = [...COLUMNS.map(column => column.key), "name"];
 
 /** @param {string} sort A column's key, after a "-" if its order is reversed. */
 function parseSort(sort) {
@@ -23,7 +24,7 @@ function listFunctions(search, sort) {
   const {total} = scene.tally.byFunction(scene.measure);
   const frames = [...total.keys()].filter(
       frame => isFunction(frame) && total[frame] > 0 && (!search || search.frames[frame]));
-  const column = presentation.columns.find(column => column.key === key);
+  const column = COLUMNS.find(column => column.key === key);
   const values = total.map((time, frame) => time && column ? column.value(scene, frame) : 0);
   frames.sort((a, b) => values[b] - values[a] || (column && total[b] - total[a]) ||
                         compareFrames(a, b));
@@ -39,7 +40,7 @@ class FunctionTable {
     /** @type {(...inputs: unknown[]) => void} */
     this.refill = latest(() => this.fill());
     this.headings = SORT_KEYS.map((key, index) => {
-      const button = create("button", "", presentation.columns[index]?.title ?? "Function");
+      const button = create("button", "", COLUMNS[index]?.title ?? "Function");
       button.id = `sort-${key}`;
       button.addEventListener("click", () => this.sortBy(key));
       return create("th", key === "name" ? "" : "figure", button);
@@ -69,8 +70,7 @@ class FunctionTable {
     this.viewport.hidden = !scene.showsTable;
     if (!scene.showsTable)
       return;
-    setText(byId("caption"), `Shares are of ${presentation.whole(scene)}. ` +
-                             "Own time leaves out what a function calls.");
+    setText(byId("caption"), presentation.tableCaption(scene));
     this.refill(scene.tally, scene.measure, scene.search, scene.state.sort);
     this.body.querySelector(".chosen")?.classList.remove("chosen");
     this.body.children[this.chosen]?.classList.add("chosen");
@@ -91,11 +91,11 @@ class FunctionTable {
   /** @param {number} wanted The index of a row that must exist. */
   addRows(wanted) {
     const end = Math.min(wanted + ROWS_AT_A_TIME, this.frames.length);
-    const room = this.headings[presentation.columns.length].clientWidth;
+    const room = this.headings[COLUMNS.length].clientWidth;
     for (let index = this.body.childElementCount; index < end; index++) {
       const frame = this.frames[index], {name, module, file} = profile.frames[frame];
       const place = [module, file?.split("/").pop()].filter(Boolean).join(" \u00b7 ");
-      const cells = presentation.columns.map(column => column.cell(scene, frame));
+      const cells = COLUMNS.map(column => column.cell(scene, frame));
       const row = create("tr", "", ...cells, create("td", "", labelFor(name, room)),
                          create("td", "place", place));
       row.dataset.index = String(index);

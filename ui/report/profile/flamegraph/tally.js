@@ -90,9 +90,11 @@ class Tally {
   }
 }
 
-/** @param {Owner} owner */
-function countShares(owner) {
-  const {shares} = profile;
+/**
+ * @param {Owner} owner
+ * @param {number[]} shares Spelled as those of a `Profile`.
+ */
+function countShares(owner, shares) {
   const wall = new Float64Array(topDown.leaves.length), cpu = wall.slice();
   /** @type {Record<Series, Map<number, number>>} */
   const byThread = {wall: new Map(), cpu: new Map()};

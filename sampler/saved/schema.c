@@ -90,6 +90,7 @@ static const char *wait_kind_word(unsigned kind)
 		WORD(WAIT_LIBC_LOCK, "libc-lock");
 		WORD(WAIT_FUTEX, "futex");
 		WORD(WAIT_GIL, "gil");
+		WORD(WAIT_DISK, "disk");
 		WORD(WAIT_KINDS, NULL);
 	}
 	return NULL;
@@ -283,6 +284,7 @@ const struct field tasks_fields[] = {
 	NAME(6, kind),
 	NAME(7, name),
 	NAME(8, state),
+	TIME(9, waited),
 	{ 0 },
 };
 #undef OBJECT

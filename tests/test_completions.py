@@ -12,7 +12,8 @@ from support.terminal import Terminal
 
 MAN_PAGE = ROOT / "docs/livestack.1"
 COMPLETIONS = ROOT / "packaging/completions"
-CHOICES = {"--format": {"text", "folded", "flamegraph", "speedscope", "pprof", "recording"},
+CHOICES = {"--format": {"text", "folded", "flamegraph", "speedscope", "pprof", "trace",
+                        "recording"},
            "--sampler": {"auto", "perf", "ptrace"}, "--unwinder": {"libdw", "libunwind"}}
 OPTION = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)(?: ([A-Z][A-Z,.]*))?(?: |$)", re.M)
 

@@ -29,7 +29,7 @@ _livestack() {
 		;;
 	-o | --output | --core | --exe | --load | --resolve) _filedir ;;
 	--debug-dir | --sysroot) _filedir -d ;;
-	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof recording' -- "$cur")) ;;
+	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof trace recording' -- "$cur")) ;;
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
 	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;

@@ -34,7 +34,7 @@ _arguments -s \
 	'(-F --rate)'{-F+,--rate=}'[samples a second]:rate in Hz' \
 	'(-d --duration)'{-d+,--duration=}'[stop after this long]:time (10, 1.5, 500ms, 2m)' \
 	'(-o --output)'{-o+,--output=}'[write to a file, with no live view]:file:_files' \
-	'--format=[the format of a profile]:format:(text folded flamegraph speedscope pprof recording)' \
+	'--format=[the format of a profile]:format:(text folded flamegraph speedscope pprof trace recording)' \
 	'(-j --json)'{-j,--json}'[write JSON]' \
 	'--cpu[count CPU time only]' \
 	'--locals[arguments and local variables too]' \

@@ -38,7 +38,7 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_OUTPUT] = { "output", 'o', ANY, "FILE",
 			    "write to FILE, with no live view; - is standard output" },
 	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD, "F",
-			    "text, folded, flamegraph, speedscope, pprof or recording" },
+			    "text, folded, flamegraph, speedscope, pprof, trace or recording" },
 	[OPTION_JSON] = { "json", 'j', ANY & ~RECORD, NULL, "write JSON" },
 	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD, NULL,
 			 "count CPU time only, not wall-clock time" },

@@ -13,6 +13,8 @@ const struct profile_format profile_formats[] = {
 	  profile_write_speedscope, .needs_time = true },
 	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof,
 	  .binary = true },
+	{ "trace", ".trace.json", "in order of time, for Perfetto", profile_write_trace,
+	  .shows_waits = true, .needs_time = true },
 	{ "recording", ".livestack", "all so far, for --load and --diff", profile_write_recording,
 	  .binary = true, .shows_waits = true, .is_recording = true },
 	{ 0 },
@@ -50,7 +52,8 @@ struct error *format_by_extension(const char *path, const struct profile_format 
 			return error_new(
 				EINVAL,
 				"no profile format goes with %s; use .txt, .folded, .html, "
-				".speedscope.json, .pb.gz or .livestack, or give --format",
+				".speedscope.json, .pb.gz, .trace.json or .livestack, or give "
+				"--format",
 				foreign_extensions[i]);
 	}
 	*ret = &profile_formats[0];

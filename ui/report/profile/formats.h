@@ -37,4 +37,5 @@ void profile_write_folded(FILE *stream, const struct profile_report *report);
 void profile_write_flamegraph(FILE *stream, const struct profile_report *report);
 void profile_write_speedscope(FILE *stream, const struct profile_report *report);
 void profile_write_pprof(FILE *stream, const struct profile_report *report);
+void profile_write_trace(FILE *stream, const struct profile_report *report);
 void profile_write_recording(FILE *stream, const struct profile_report *report);

@@ -1,0 +1,270 @@
+// The Trace Event format, in which a frame begins and ends, and a stall is an asynchronous event.
+#include <inttypes.h>
+
+#include "resolve/base/scoped.h"
+#include "sampler/profile/time_order.h"
+#include "ui/report/json.h"
+#include "ui/report/profile/formats.h"
+#include "ui/report/profile/owners.h"
+#include "ui/report/profile/path_index.h"
+#include "ui/report/profile/summary.h"
+#include "ui/report/stall_text.h"
+#include "ui/report/text.h"
+
+#define WINDOW (10 * SECOND) // The events of this much time are sorted at once.
+#define ROUNDING (2 * SPAN_GRAIN) // A gap of up to this does not end the frames around it.
+#define REUSED_ID_OFFSET 10000000 // More than any ID.
+
+// A thread, as far as it has been written.
+struct thread_row {
+	const struct track *track;
+	int64_t pid, tid; // As they are written.
+	struct path open; // The frames that have begun.
+	int64_t until;
+};
+
+struct event {
+	int64_t time;
+	size_t sequence;
+	const struct thread_row *row;
+	const struct path_frame *frame; // NULL for a stall.
+	const struct stall *stall;
+	bool begins;
+};
+
+struct writer {
+	FILE *stream;
+	const struct tally *tally;
+	struct paths paths;
+	struct path_index index;
+	char **frame_members; // A vector: the JSON of each frame's name and category.
+	struct thread_row *rows; // A vector, in the order of the tracks.
+	struct event *events; // A vector of those that are not written yet.
+	size_t sequence;
+	bool has_written;
+};
+
+static int compare_ids(const void *left, const void *right)
+{
+	const struct thread_status *a = &(*(struct thread_row *const *)left)->track->status;
+	const struct thread_status *b = &(*(struct thread_row *const *)right)->track->status;
+	int order = COMPARE(a->pid, b->pid);
+	order = order ? order : COMPARE(b->process, a->process);
+	return order ? order : COMPARE(a->thread, b->thread);
+}
+
+static void begin_event(struct writer *writer)
+{
+	fputs(writer->has_written ? ",\n" : "\n", writer->stream);
+	writer->has_written = true;
+}
+
+static void write_name(struct writer *writer, const struct thread_row *row, const char *kind,
+		       const char *name)
+{
+	SCOPED(free_pointer) char *escaped = text_escape(name);
+	begin_event(writer);
+	json_write(writer->stream,
+		   json_pack("{ss ss ss si sI sI s{ss}}", "name", kind, "cat", "__metadata", "ph",
+			     "M", "ts", 0, "pid", (json_int_t)row->pid, "tid", (json_int_t)row->tid,
+			     "args", "name", escaped));
+}
+
+// Readers know a process only by its ID, which an exec, or a sum of recordings, gives to several.
+static void name_rows(struct writer *writer)
+{
+	struct thread_row **rows = NULL;
+	vec_each(row, writer->rows)
+		arrput(rows, row);
+	vec_sort(rows, compare_ids);
+	int64_t offset = 0;
+	const struct thread_status *last = NULL;
+	vec_each(entry, rows) {
+		struct thread_row *row = *entry;
+		const struct thread_status *status = &row->track->status;
+		bool is_new = !last || last->pid != status->pid || last->process != status->process;
+		if (is_new)
+			offset = last && last->pid == status->pid ? offset + REUSED_ID_OFFSET : 0;
+		row->pid = status->pid + offset;
+		row->tid = status->tid + offset;
+		const struct thread_time *known = tally_thread(writer->tally, status->thread);
+		if (is_new)
+			write_name(writer, row, "process_name",
+				   owners_name_process(writer->tally, known && known->status
+									      ? known->status
+									      : status));
+		write_name(writer, row, "thread_name", status->name.text);
+		last = status;
+	}
+	arrfree(rows);
+}
+
+static void add_event(struct writer *writer, struct event event)
+{
+	event.sequence = writer->sequence++;
+	arrput(writer->events, event);
+}
+
+static void end_frames(struct writer *writer, struct thread_row *row, size_t depth)
+{
+	while (row->open.depth > depth)
+		add_event(writer, (struct event){ row->until, .row = row,
+						  .frame = row->open.frames[--row->open.depth] });
+}
+
+static void add_slice(struct writer *writer, struct thread_row *row,
+		      const struct timed_charge *slice)
+{
+	const struct path_share *share =
+		path_index_find(&writer->index, row->track->status.thread, slice->stack);
+	if (!share || !span_length(slice->span) ||
+	    !weight_of(slice->weight, writer->tally->query.cpu_only))
+		return;
+	struct path path = writer->paths.all[share->path];
+	if (path.depth && path.frames[0]->is_process) {
+		path.frames++;
+		path.depth--;
+	}
+	bool adjoins = slice->span.start <= row->until + ROUNDING;
+	end_frames(writer, row, adjoins ? path_common_depth(&row->open, &path) : 0);
+	for (size_t i = row->open.depth; i < path.depth; i++)
+		add_event(writer, (struct event){ slice->span.start, .row = row,
+						  .frame = path.frames[i], .begins = true });
+	row->open = path;
+	row->until = slice->span.end;
+}
+
+static int compare_row(const void *number, const void *row)
+{
+	return COMPARE(*(const uint32_t *)number,
+		       ((const struct thread_row *)row)->track->status.thread);
+}
+
+static void add_stalls(struct writer *writer)
+{
+	vec_each(stall, writer->tally->snapshot->stalls) {
+		struct span span = span_overlap(stall->span, tally_span(writer->tally));
+		const struct thread_row *row =
+			bsearch(&stall->thread.number, writer->rows, arrlenu(writer->rows),
+				sizeof(*row), compare_row);
+		if (!row || !span_length(span))
+			continue;
+		add_event(writer,
+			  (struct event){ span.start, .row = row, .stall = stall, .begins = true });
+		add_event(writer, (struct event){ span.end, .row = row, .stall = stall });
+	}
+}
+
+static void write_stall_members(const struct writer *writer, const struct event *event)
+{
+	const struct stall *stall = event->stall;
+	json_t *members = json_pack("{ss sI}", "cat", "stall", "id",
+				    (json_int_t)(stall - writer->tally->snapshot->stalls) + 1);
+	SCOPED(free_pointer) char *text = stall_text(stall);
+	SCOPED(free_pointer) char *name = xasprintf("%s %s", stall->thread.name.text, text);
+	SCOPED(free_pointer) char *cause = stall_cause_text(stall);
+	json_put_text(members, "name", name);
+	json_t *arguments = json_object();
+	if (event->begins)
+		json_put_text(arguments, "cause", cause);
+	json_object_set_new(members, "args", arguments);
+	json_dumpf(members, writer->stream, JSON_EMBED | JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_decref(members);
+}
+
+static void write_event(struct writer *writer, const struct event *event)
+{
+	begin_event(writer);
+	fprintf(writer->stream,
+		"{\"ph\":\"%c\",\"ts\":%" PRId64 ",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",",
+		(event->stall ? "eb" : "EB")[event->begins], event->time / MICROSECOND,
+		event->row->pid, event->row->tid);
+	if (event->stall)
+		write_stall_members(writer, event);
+	else
+		fputs(writer->frame_members[event->frame->index], writer->stream);
+	fputc('}', writer->stream);
+}
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->sequence, b->sequence);
+}
+
+static void write_events_before(struct writer *writer, int64_t time)
+{
+	vec_sort(writer->events, compare_events);
+	size_t count = 0;
+	for (; count < arrlenu(writer->events) && writer->events[count].time < time; count++)
+		write_event(writer, &writer->events[count]);
+	if (count)
+		arrdeln(writer->events, 0, count);
+}
+
+static void write_window(struct writer *writer, struct span window, bool is_last)
+{
+	vec_each(row, writer->rows) {
+		struct timed_charge *slices = track_in_order(row->track, window);
+		vec_each(slice, slices)
+			add_slice(writer, row, slice);
+		arrfree(slices);
+		if (is_last || row->until + ROUNDING < window.end)
+			end_frames(writer, row, 0);
+	}
+	write_events_before(writer, is_last ? NEVER : window.end - ROUNDING);
+}
+
+static void write_events(struct writer *writer)
+{
+	vec_each(frame, writer->paths.frames) {
+		json_t *members = json_pack("{ss ss}", "name", (*frame)->name, "cat",
+					    (*frame)->module[0] ? (*frame)->module : "label");
+		arrput(writer->frame_members,
+		       json_dumps(members, JSON_EMBED | JSON_COMPACT | JSON_ENSURE_ASCII));
+		json_decref(members);
+	}
+	name_rows(writer);
+	add_stalls(writer);
+	struct span span = tally_span(writer->tally);
+	for (int64_t start = span.start; start < span.end; start += WINDOW)
+		write_window(writer, (struct span){ start, MIN(start + WINDOW, span.end) },
+			     start + WINDOW >= span.end);
+}
+
+static json_t *describe_recording(const struct tally *tally)
+{
+	const struct recording_stats *stats = &tally->snapshot->stats;
+	SCOPED(free_pointer) char *title = owners_describe(tally);
+	SCOPED(free_pointer) char *note = summary_describe_timeline(&tally->snapshot->timeline);
+	json_t *facts = json_pack("{ss ss ss}", "exporter", "livestack " LIVESTACK_VERSION, "name",
+				  title, "time", tally->query.cpu_only ? "cpu" : "wall");
+	json_put_number(facts, "started_at_us", stats->started_at / MICROSECOND);
+	json_put_text(facts, "biased", stats->biased);
+	json_put_text(facts, "note", note);
+	return json_pack("{so}", "otherData", facts);
+}
+
+void profile_write_trace(FILE *stream, const struct profile_report *report)
+{
+	const struct tally *tally = report->tally;
+	struct writer writer = { stream, tally, .paths = paths_collect(tally, PATHS_IN_FULL) };
+	writer.index = path_index_build(&writer.paths, tally);
+	vec_each(track, tally->snapshot->timeline.tracks) {
+		if (tally_holds_track(tally, track))
+			arrput(writer.rows, (struct thread_row){ .track = track });
+	}
+	// Perfetto tells the format by how the file starts.
+	fputs("{\"traceEvents\":[", stream);
+	if (writer.rows)
+		write_events(&writer);
+	json_end_array(stream, describe_recording(tally));
+	fputc('\n', stream);
+	vec_each(members, writer.frame_members)
+		free(*members);
+	arrfree(writer.frame_members);
+	arrfree(writer.events);
+	arrfree(writer.rows);
+	path_index_release(&writer.index);
+	paths_release(&writer.paths);
+}

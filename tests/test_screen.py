@@ -15,7 +15,7 @@ from support.picture import runs_of
 from support.safety import assert_free, dawdling
 from support.terminal import Terminal, assert_left_cleanly, open_stage, open_view, saved_dump
 
-VIEWS = ["Top", "Threads", "Tree", "Flame", "Source", "Output"]
+VIEWS = ["Top", "Threads", "Tree", "Flame", "Source", "Output", "Timeline"]
 YELLOW, CYAN, ORANGES, BLUES = 3, 6, (215, 222), (117, 153)
 # As with xterm-direct, a colour's number from 8 on is its red, green and blue.
 MIX = "2;%p1%{65536}%/%d;%p1%{256}%/%{256}%m%d;%p1%{256}%m%d"
@@ -77,7 +77,9 @@ def test_tab_turns_through_the_views(lab):
         terminal.press("Tab")
         terminal.expect(rf"\[{number} {name}\]")
     terminal.press("BTab")
-    terminal.expect(r"\[6 Output\]\n.*livestack -- PROG")
+    terminal.expect(r"\[7 Timeline\].*\n THREAD +│0")
+    terminal.press("BTab")
+    terminal.expect(r"\[6 Output\].*\n.*livestack -- PROG")
 
 
 def test_the_help_and_the_manual_list_the_same_keys(lab, parked):

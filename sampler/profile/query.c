@@ -2,9 +2,9 @@
 
 bool query_equal(const struct query *a, const struct query *b)
 {
-	return a->window == b->window && span_equal(a->span, b->span) && a->columns == b->columns &&
-	       a->cpu_only == b->cpu_only && a->scope.kind == b->scope.kind &&
-	       a->scope.member.thread == b->scope.member.thread &&
+	return a->window == b->window && span_equal(a->span, b->span) &&
+	       viewport_equal(a->viewport, b->viewport) && a->cpu_only == b->cpu_only &&
+	       a->scope.kind == b->scope.kind && a->scope.member.thread == b->scope.member.thread &&
 	       strcmp(a->filter.text, b->filter.text) == 0 && a->internals == b->internals &&
 	       a->need == b->need && a->focus == b->focus && a->grouping == b->grouping &&
 	       a->by_total == b->by_total && a->by_age == b->by_age && a->bottom_up == b->bottom_up;

@@ -3,6 +3,7 @@
 
 #include "sampler/profile/frames.h"
 #include "sampler/profile/snapshot.h"
+#include "sampler/profile/viewport.h"
 
 #define PHRASE_SIZE 256
 
@@ -49,7 +50,7 @@ struct query {
 	bool by_total; // Rows are ordered by total time, not by self time.
 	bool by_age; // Threads are in the order of their start, not of their CPU use.
 	bool bottom_up;
-	int columns; // Lanes divide the span into this many cells.
+	struct viewport viewport; // Of lanes, which heed no span and no scope.
 };
 
 bool query_equal(const struct query *a, const struct query *b);

@@ -13,6 +13,7 @@ struct profile_snapshot {
 	struct charge *charges[2]; // Vectors, by window.
 	int64_t lengths[2];
 	bool was_reset;
+	struct time_sums sums; // Since the start.
 	struct profile_thread *threads; // A vector, with those that have ended.
 	struct task_summary *tasks; // A vector.
 	struct stall *stalls; // A vector, longest first, with those that are open.

@@ -1,6 +1,7 @@
 #include "sampler/profile/tally.h"
 
 #include "resolve/base/clock.h"
+#include "sampler/profile/span_threads.h"
 
 #define NOTABLE_NAMELESS_PERCENT 2
 
@@ -164,20 +165,39 @@ static void count_samples(struct tally *tally)
 	arrfree(nameless);
 }
 
+static void list_pools(struct tally *tally, struct matcher *matcher)
+{
+	const struct profile_thread *threads = tally->snapshot->threads;
+	if (span_length(tally->query.span))
+		threads = tally->span_threads =
+			span_threads_list(tally->snapshot, tally_span(tally));
+	tally->pools = thread_pools_list(tally->snapshot, threads, matcher);
+}
+
+static void count_charges(struct tally *tally, struct matcher *matcher)
+{
+	bool has_span = span_length(tally->query.span);
+	struct charge *in_span = has_span ? sum_span(tally) : NULL;
+	select_charges(tally, has_span ? in_span : tally->snapshot->charges[tally->query.window],
+		       matcher);
+	arrfree(in_span);
+	if (tally->query.need == NEED_POOLS)
+		list_pools(tally, matcher);
+	else if (tally->query.need != NEED_NOTHING)
+		count_samples(tally);
+}
+
 void tally_count(void *context)
 {
 	struct tally *tally = context;
 	int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	struct matcher matcher = { .query = &tally->query };
-	bool has_span = span_length(tally->query.span);
-	struct charge *in_span = has_span ? sum_span(tally) : NULL;
-	select_charges(tally, has_span ? in_span : tally->snapshot->charges[tally->query.window],
-		       &matcher);
-	arrfree(in_span);
-	if (tally->query.need == NEED_POOLS)
-		tally->pools = thread_pools_list(tally->snapshot, &matcher);
-	else if (tally->query.need != NEED_NOTHING)
-		count_samples(tally);
+	if (tally->query.need == NEED_LANES) {
+		tally->lanes = lanes_count(tally->snapshot, &matcher, &tally->cancelled);
+		tally->sums = tally->snapshot->sums;
+	} else {
+		count_charges(tally, &matcher);
+	}
 	matcher_release(&matcher);
 	tally->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
@@ -206,6 +226,8 @@ void tally_destroy(struct tally *tally)
 	arrfree(tally->callees);
 	arrfree(tally->nodes);
 	thread_pools_free(tally->pools);
+	arrfree(tally->span_threads);
+	lanes_release(&tally->lanes);
 	profile_snapshot_drop(tally->snapshot);
 	free(tally);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/profile/call_tree.h"
+#include "sampler/profile/lanes.h"
 #include "sampler/profile/thread_pools.h"
 
 struct thread_time {
@@ -31,6 +32,8 @@ struct tally {
 	struct row *callers, *callees;
 	struct node *nodes;
 	struct thread_pool *pools;
+	struct profile_thread *span_threads; // The pools' members, if the query has a span.
+	struct lanes lanes;
 };
 
 // These two hold and drop the snapshot, so only the profile's own thread calls them.

@@ -103,10 +103,11 @@ static void rank_processes(struct thread_pool *pools, bool by_age)
 }
 
 struct thread_pool *thread_pools_list(const struct profile_snapshot *snapshot,
+				      const struct profile_thread *candidates,
 				      struct matcher *matcher)
 {
 	const struct profile_thread **threads = NULL;
-	vec_each(thread, snapshot->threads) {
+	vec_each(thread, candidates) {
 		if (snapshot_lists(snapshot, thread) &&
 		    matcher_passes(matcher, &thread->status, thread->status.stack))
 			arrput(threads, thread);

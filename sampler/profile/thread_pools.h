@@ -15,7 +15,8 @@ struct thread_pool {
 	int process_rank;
 };
 
-// A vector. The filter keeps a thread for its name or for its current stack.
+// A vector, of the vector @candidates. The filter keeps a thread for its name or for its stack.
 struct thread_pool *thread_pools_list(const struct profile_snapshot *snapshot,
+				      const struct profile_thread *candidates,
 				      struct matcher *matcher);
 void thread_pools_free(struct thread_pool *pools);

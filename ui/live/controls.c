@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "resolve/base/scoped.h"
+#include "ui/live/narrowing.h"
 #include "ui/live/terminal/screen.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
@@ -84,12 +85,16 @@ static void go_back(struct model *model)
 	else if (settings->filter.text[0])
 		settings->filter.text[0] = '\0';
 	else
-		settings->scope = (struct scope){ .kind = SCOPE_ALL };
+		narrowing_undo(model);
 }
 
 static void show_holder(struct model *model)
 {
 	const struct profile_thread *holder = model_holder(model);
+	if (narrowing_next_step(model) && (!holder || span_length(model->settings.span))) {
+		narrowing_follow_stall(model);
+		return;
+	}
 	if (!holder) {
 		model_notify(model, "the selection waits for no lock whose owner is known");
 		return;
@@ -97,6 +102,19 @@ static void show_holder(struct model *model)
 	model->wanted_thread = holder->status.thread;
 	model->settings.filter.text[0] = '\0';
 	view_show(model, VIEW_THREADS);
+}
+
+static void switch_window(struct model *model)
+{
+	struct query *settings = &model->settings;
+	if (model->view == VIEW_TIMELINE) {
+		view_timeline_switch_window(model);
+	} else if (span_length(settings->span)) {
+		narrowing_forget_span(model);
+	} else {
+		settings->window = settings->window == WINDOW_WHOLE ? WINDOW_RECENT : WINDOW_WHOLE;
+		model->window_chosen = true;
+	}
 }
 
 static void switch_direction(struct model *model)
@@ -127,6 +145,8 @@ static void reset(struct model *model)
 		return;
 	}
 	profile_reset(model->input->profile);
+	narrowing_forget_span(model);
+	model->timeline.cursor = TIME_CURSOR_START;
 	model->paused = false;
 	model_refresh(model);
 }
@@ -162,8 +182,7 @@ static void perform(struct model *model, enum action action, int amount)
 			settings->cpu_only ^= true;
 		break;
 	case SWITCH_WINDOW:
-		settings->window = settings->window == WINDOW_WHOLE ? WINDOW_RECENT : WINDOW_WHOLE;
-		model->window_chosen = true;
+		switch_window(model);
 		break;
 	case SWITCH_DIRECTION:
 		switch_direction(model);
@@ -203,7 +222,13 @@ static void perform(struct model *model, enum action action, int amount)
 	case SORT:
 	case GROUP:
 		model_notify(model, "that key is for %s",
-			     action == SORT ? "Top and Threads" : "Top");
+			     action == SORT ? "Top and Threads" : "Top and Timeline");
+		break;
+	case MOVE_IN_TIME:
+	case ZOOM:
+	case ZOOM_TO:
+	case MARK:
+		model_notify(model, "that key is for Timeline");
 		break;
 	case MOVE_ROWS:
 	case MOVE_PAGES:

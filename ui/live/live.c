@@ -66,6 +66,8 @@ static void refresh(struct live *live)
 	}
 	measure_own_load(live);
 	model_refresh(model);
+	if (model_tally(model)->snapshot->stats.finished)
+		live->draw_at = 0;
 }
 
 static void count_and_draw(struct live *live, int64_t patience)

@@ -13,6 +13,7 @@
 void model_open(struct model *model, const struct live_input *input)
 {
 	model->input = input;
+	model->timeline.cursor = TIME_CURSOR_START;
 	model->search.text = model->search_text.text;
 	model->settings.cpu_only = input->options->sampling.cpu_only;
 	model->settings.hides_commands = !input->options->sampling.with_commands;
@@ -60,7 +61,11 @@ void model_refresh(struct model *model)
 	// Once a run has ended, all of it matters more than its last seconds.
 	if (model->input->profile->stats.finished && !model->window_chosen)
 		model->settings.window = WINDOW_WHOLE;
-	tally_job_offer(&model->tally_job, profile_snapshot_take(model->input->profile));
+	// After the last batch, only names can still change.
+	if (model->tally_job.snapshot->stats.finished)
+		model->tally_job.outdated |= site_table_update(&model->input->profile->sites);
+	else
+		tally_job_offer(&model->tally_job, profile_snapshot_take(model->input->profile));
 }
 
 bool model_close(struct model *model)
@@ -72,6 +77,7 @@ bool model_close(struct model *model)
 	free(model->activity);
 	free(model->advice);
 	free(model->notice);
+	free(model->timeline.details);
 	arrfree(model->relatives);
 	arrfree(model->sources);
 	hash_release(model->tree_folds, free);
@@ -131,6 +137,10 @@ const struct phrase *model_typed(const struct model *model)
 const struct profile_thread *model_waiter(const struct model *model)
 {
 	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
+	if (model->view == VIEW_TIMELINE || span_length(model->settings.span))
+		return model->selected.thread ? threads_find(model_tally(model)->span_threads,
+							     model->selected.thread)
+					      : NULL;
 	return model->selected.thread ? threads_find(snapshot->threads, model->selected.thread)
 				      : waiting_waiter(model->selected.stack, snapshot);
 }

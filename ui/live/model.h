@@ -7,6 +7,7 @@
 #include "ui/live/source_file.h"
 #include "ui/live/tally_job.h"
 #include "ui/live/terminal/list.h"
+#include "ui/live/time_cursor.h"
 
 enum view_id {
 	VIEW_TOP,
@@ -14,9 +15,10 @@ enum view_id {
 	VIEW_TREE,
 	VIEW_FLAME,
 	VIEW_SOURCE,
-	VIEW_OUTPUT
+	VIEW_OUTPUT,
+	VIEW_TIMELINE
 };
-#define VIEW_COUNT (VIEW_OUTPUT + 1)
+#define VIEW_COUNT (VIEW_TIMELINE + 1)
 
 // What covers the view.
 enum overlay {
@@ -47,6 +49,19 @@ struct selected {
 	const struct place *line; // One of its lines that is meant in particular, or NULL.
 	const struct stack *stack; // The tally's, or NULL.
 	uint32_t thread; // The one whose current stack that is, or 0.
+	const struct stall *stall; // The snapshot's that it is a part of, or NULL.
+};
+
+struct timeline_state {
+	struct time_cursor cursor;
+	int first_lane, first_stall; // That are shown.
+	bool pools_chosen, shows_members;
+	bool seeks_stall; // The cursor goes to the selected stall next.
+
+	// Of the selection, as of the last update.
+	bool is_on_stall;
+	struct scope scope;
+	char *details;
 };
 
 struct model {
@@ -82,6 +97,8 @@ struct model {
 	uint64_t flame_zoom; // The key of the node that has the whole width, or 0.
 	int flame_columns; // As of the last update.
 	uint32_t wanted_thread; // Threads selects this one next, unless it is 0.
+	struct timeline_state timeline;
+	uint64_t chosen_stall; // The key of the one that the views are narrowed to, or 0.
 	int sideways; // How far Source or Output is scrolled.
 };
 
@@ -107,7 +124,7 @@ const struct place *model_own_line(const struct model *model, const struct stack
 // What the prompt edits.
 const struct phrase *model_typed(const struct model *model);
 
-// A thread that is in the selected stack's wait now, or NULL.
+// A thread that is in the selected stack's wait now, or was in the chosen span; or NULL.
 const struct profile_thread *model_waiter(const struct model *model);
 
 // The thread that holds what that one waits for, or NULL.

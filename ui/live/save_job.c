@@ -75,6 +75,8 @@ void save_job_export(struct save_job *job, const struct tally *tally, const char
 		     const struct profile_format *format, const struct phrase *path)
 {
 	struct query query = tally->query;
+	if (query.need == NEED_LANES && !span_length(query.span))
+		query.span = viewport_span(tally->lanes.viewport);
 	query.need = NEED_ROWS;
 	query.focus = NULL;
 	query.grouping = BY_FUNCTION;

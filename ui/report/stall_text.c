@@ -8,8 +8,7 @@
 #define MAX_CAUSES 3
 #define NOTABLE_PERCENT 10
 
-// Such as " in handle_request server.cc:88"; "" for NULL.
-static char *line_text(const struct place *line)
+char *stall_line_text(const struct place *line)
 {
 	if (!line)
 		return xstrdup("");
@@ -35,10 +34,10 @@ static char *awaited_text(enum activity activity, const struct wait *wait)
 char *stall_text(const struct stall *stall)
 {
 	if (stall->kind == ACTIVITY_RUNNING) {
-		SCOPED(free_pointer) char *place = line_text(stall_common_line(stall));
+		SCOPED(free_pointer) char *place = stall_line_text(stall_common_line(stall));
 		return concat("was busy", place, NULL);
 	}
-	SCOPED(free_pointer) char *place = line_text(stack_own_line(stall->stack));
+	SCOPED(free_pointer) char *place = stall_line_text(stack_own_line(stall->stack));
 	SCOPED(free_pointer) char *awaited = awaited_text(stall->kind, &stall->wait);
 	return concat("waited for ", awaited, place, NULL);
 }
@@ -69,7 +68,7 @@ static char *causes_text(const struct stall *stall)
 		if (i && percent < NOTABLE_PERCENT)
 			break;
 		SCOPED(free_pointer) char *doing = doing_text(&causes[i]);
-		SCOPED(free_pointer) char *place = line_text(causes[i].line);
+		SCOPED(free_pointer) char *place = stall_line_text(causes[i].line);
 		SCOPED(free_pointer) char *before = text;
 		text = xasprintf("%s%s%s%s (%.0f%%)", i ? before : "", i ? ", " : "", doing, place,
 				 percent);

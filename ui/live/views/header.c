@@ -7,8 +7,10 @@
 #include "ui/cli/status.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
+#include "ui/report/time_text.h"
 
 #define RATE_TOLERANCE 0.05
+#define ACTIVITY_WIDTH 25 // That the tabs make room for.
 
 struct thread_count {
 	int threads, processes, stopped;
@@ -49,6 +51,14 @@ static int draw_state(const struct model *model, bool stopped, struct pen pen)
 static char *describe_window(const struct model *model)
 {
 	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
+	struct span shown = span_overlap(viewport_span(model_tally(model)->lanes.viewport),
+					 snapshot->timeline.span);
+	if (model->view == VIEW_TIMELINE && span_length(shown))
+		return xasprintf("%s on view", time_text_length(span_length(shown)).text);
+	if (span_length(model->settings.span))
+		return xasprintf(
+			"span %s",
+			time_text_length(span_length(query_span(&model->settings, snapshot))).text);
 	enum window window = model->settings.window;
 	int64_t seconds = (snapshot->lengths[window] + SECOND / 2) / SECOND;
 	const char *word = window == WINDOW_RECENT ? "last"
@@ -102,22 +112,50 @@ static void draw_status(const struct model *model, struct pen pen)
 	pen_print(pen_in(&pen, STYLE_FAINT), "%s%s", pause, cost + (fits ? 0 : strlen("own ")));
 }
 
+// Tabs lose their names from Output leftwards, and Timeline last. This is the view that is @nth to
+// lose it, and also the other way round.
+static unsigned nth_to_shrink(unsigned nth)
+{
+	return (VIEW_COUNT + VIEW_OUTPUT - nth) % VIEW_COUNT;
+}
+
+// How many must go without their names, so that the tabs fit in @room.
+static unsigned count_nameless_tabs(const struct model *model, int room)
+{
+	for (unsigned i = 0; i < VIEW_COUNT; i++)
+		room -= 4 + (int)strlen(views[i]->name);
+	unsigned count = 0;
+	for (; room < 0 && count < VIEW_COUNT; count++) {
+		unsigned view = nth_to_shrink(count);
+		room += view == model->view ? 0 : 1 + (int)strlen(views[view]->name);
+	}
+	return count;
+}
+
 static void draw_tabs(const struct model *model, struct pen pen)
 {
-	bool narrow = pen_room(&pen) < 60;
+	const char *internals = model->settings.internals ? " +internals" : "";
+	double queued = count_threads(model_tally(model)->snapshot).queued_load;
+	SCOPED(free_pointer)
+	char *starved = queued >= NOTABLE_QUEUED_LOAD && model->view != VIEW_OUTPUT &&
+					!span_length(model->settings.span)
+				? xasprintf(" waiting for a CPU %.0f%%", 100 * queued)
+				: xstrdup("");
+	int needed = (int)(strlen(internals) + strlen(starved)) +
+		     (model->activity ? MIN(1 + pen_measure(model->activity), ACTIVITY_WIDTH) : 0);
+	unsigned nameless = count_nameless_tabs(model, pen_room(&pen) - needed);
 	for (unsigned i = 0; i < VIEW_COUNT; i++) {
 		if (i == model->view) {
 			pen_print(pen_in(&pen, STYLE_INVERSE), "[%u %s]", i + 1, views[i]->name);
 		} else {
+			bool has_name = nth_to_shrink(i) >= nameless;
 			pen_print(pen_in(&pen, STYLE_KEY), " %u", i + 1);
-			pen_print(pen_in(&pen, STYLE_PLAIN), narrow ? " " : " %s ", views[i]->name);
+			pen_print(pen_in(&pen, STYLE_PLAIN), has_name ? " %s " : " ",
+				  views[i]->name);
 		}
 	}
-	if (model->settings.internals)
-		pen_print(pen_in(&pen, STYLE_FAINT), " +internals");
-	double queued = count_threads(model_tally(model)->snapshot).queued_load;
-	if (queued >= NOTABLE_QUEUED_LOAD && model->view != VIEW_OUTPUT)
-		pen_print(pen_in(&pen, STYLE_WARNING), " waiting for a CPU %.0f%%", 100 * queued);
+	pen_print(pen_in(&pen, STYLE_FAINT), "%s", internals);
+	pen_print(pen_in(&pen, STYLE_WARNING), "%s", starved);
 	if (model->activity)
 		pen_print(pen_in(&pen, STYLE_FAINT), " %s", model->activity);
 }
@@ -136,9 +174,13 @@ static void draw_narrowing(const struct model *model, struct pen pen)
 	else if (scope->kind == SCOPE_THREAD)
 		pen_print(&pen, " thread %d %s", member->tid, name);
 	const struct tally *tally = model_tally(model);
+	const char *comma = scope->kind == SCOPE_ALL ? "" : ",";
+	if (span_length(model->settings.span)) {
+		pen_print(&pen, "%s %s", comma, time_text_span(model->settings.span).text);
+		comma = ",";
+	}
 	if (filter[0])
-		pen_print(&pen, "%s what matches '%s'", scope->kind == SCOPE_ALL ? "" : ",",
-			  filter);
+		pen_print(&pen, "%s what matches '%s'", comma, filter);
 	if (filter[0] && tally->unfiltered && view_is_ready(model))
 		pen_print(&pen, ": %.1f%% of the time",
 			  100 * (double)tally->total / (double)tally->unfiltered);
@@ -147,7 +189,8 @@ static void draw_narrowing(const struct model *model, struct pen pen)
 
 static bool is_narrowed(const struct model *model)
 {
-	return model->settings.scope.kind != SCOPE_ALL || model->settings.filter.text[0];
+	return model->settings.scope.kind != SCOPE_ALL || model->settings.filter.text[0] ||
+	       span_length(model->settings.span);
 }
 
 int header_rows(const struct model *model)

@@ -1,6 +1,9 @@
 #include "ui/live/views/layout.h"
 
+#include <ctype.h>
+
 #include "resolve/base/scoped.h"
+#include "ui/live/narrowing.h"
 #include "ui/live/terminal/screen.h"
 #include "ui/live/views/header.h"
 #include "ui/live/views/overlays.h"
@@ -18,6 +21,7 @@ enum note {
 	NOTE_CAVEAT,
 	NOTE_QUOTA,
 	NOTE_ADVICE,
+	NOTE_TIMELINE,
 	NOTE_COUNT
 };
 
@@ -46,6 +50,10 @@ static char *describe_note(const struct model *model, enum note note)
 		return stats->warning ? xstrdup(stats->warning) : NULL;
 	if (note == NOTE_QUOTA)
 		return summary_describe_quota(stats);
+	if (note == NOTE_TIMELINE)
+		return model->view == VIEW_TIMELINE
+			       ? summary_describe_timeline(&model_tally(model)->snapshot->timeline)
+			       : NULL;
 	if (note == NOTE_CAVEAT)
 		return describe_caveat(model_tally(model));
 	return model->advice && model->view != VIEW_SOURCE ? xstrdup(model->advice) : NULL;
@@ -79,7 +87,9 @@ static void draw_notes(const struct model *model, const struct layout *layout)
 static void draw_hint(struct pen *pen, enum action action, const char *word)
 {
 	const char *label = binding_of_action(action)->label;
-	int length = (int)strcspn(label, " ");
+	// A pair such as "+ -" is of no use without its second half.
+	int length =
+		(int)(ispunct((uint8_t)label[0]) && strlen(label) == 3 ? 3 : strcspn(label, " "));
 	if (length + 1 + (int)strlen(word) > pen_room(pen)) {
 		pen->column = pen->end;
 		return;
@@ -98,9 +108,10 @@ static void draw_hints(const struct model *model, struct pen *pen)
 		return;
 	}
 	for (const struct hint *hint = hints; hint->word; hint++) {
-		if (hint->views & 1U << model->view &&
-		    (hint->action != SHOW_HOLDER || model_holder(model)))
-			draw_hint(pen, hint->action, hint->word);
+		bool is_idle = hint->action == SHOW_HOLDER && !model_holder(model);
+		const char *word = is_idle ? narrowing_next_step(model) : hint->word;
+		if (hint->views & 1U << model->view && word)
+			draw_hint(pen, hint->action, word);
 	}
 }
 
@@ -144,9 +155,12 @@ void layout_update(struct model *model)
 	struct area body = divide_screen(model).body;
 	overlay_update(model, body);
 	model->selected.stack = NULL;
+	model->selected.stall = NULL;
 	if (view_is_ready(model)) {
 		model->selected = (struct selected){ 0 };
 		views[model->view]->update(model, body);
+		if (model->view != VIEW_TIMELINE)
+			model->selected.stall = narrowing_find_stall(model);
 	}
 }
 

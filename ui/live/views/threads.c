@@ -1,5 +1,6 @@
 // What each thread is doing, with pools as one row, and the current stack of the selected one.
 #include "resolve/base/scoped.h"
+#include "ui/live/narrowing.h"
 #include "ui/live/short_command.h"
 #include "ui/live/views/column.h"
 #include "ui/live/views/stack_pane.h"
@@ -70,6 +71,8 @@ static void list_pool(const struct model *model, const struct thread_pool *pool,
 static void list_tasks(const struct model *model, const struct thread_pool *pool, int indent,
 		       struct entry **entries)
 {
+	if (span_length(model->settings.span)) // Only the latest are known.
+		return;
 	vec_each(tasks, model_tally(model)->snapshot->tasks) {
 		if (tasks->process == pool->typical->status.process)
 			arrput(*entries, ((struct entry){ SCOPE_THREAD, pool, 0, pool->typical,
@@ -307,7 +310,9 @@ static void fit_columns(struct table *table, int width)
 						 MIN(pen_measure(name_of(entry)), MAX_NAME_WIDTH));
 	}
 	width -= 1 + ID_AND_CPU_WIDTH + table->name;
-	table->history = width < 40 ? 0 : MIN(width / 5, CPU_HISTORY_SECONDS + 1);
+	table->history = width < 40 || span_length(table->model->settings.span)
+				 ? 0
+				 : MIN(width / 5, CPU_HISTORY_SECONDS + 1);
 	table->state = MIN((width - table->history) * 3 / 5, 60);
 	table->function = width - table->history - table->state;
 }
@@ -338,10 +343,10 @@ static void update(struct model *model, struct area area)
 	if (list_place(&list, selection, &model->search, area.rows - 1)) {
 		const struct entry *entry = &table.entries[selection->index];
 		const struct place *line = model_own_line(model, stack_of(entry));
-		model->selected =
-			(struct selected){ line ? line->as[BY_FUNCTION] : NULL, line,
-					   stack_of(entry),
-					   entry->tasks ? 0 : entry->thread->status.thread };
+		model->selected = (struct selected){
+			line ? line->as[BY_FUNCTION] : NULL, line, stack_of(entry),
+			.thread = entry->tasks ? 0 : entry->thread->status.thread
+		};
 	}
 	arrfree(table.entries);
 }
@@ -361,7 +366,9 @@ static void draw(const struct model *model, struct area area)
 		SCOPED(free_pointer)
 		char *title = entry->tasks ? xasprintf("stack of the task %s", name_of(entry))
 					   : xasprintf("%s stack of %d %s",
-						       status->state == 'X' ? "last" : "current",
+						       span_length(model->settings.span) ? "hottest"
+						       : status->state == 'X'		 ? "last"
+									      : "current",
 						       status->tid, status->name.text);
 		SCOPED(free_pointer)
 		char *command =
@@ -380,10 +387,8 @@ static void act_on(struct model *model, const struct entry *entry, enum action a
 	struct selection *selection = &model->selections[VIEW_THREADS];
 	selection->item = selection->placed;
 	if (action == OPEN) {
-		model->settings.scope = (struct scope){ entry->kind, entry->thread->status };
-		model->selections[VIEW_TOP] = (struct selection){ 0 };
-		vec_clear(model->relatives);
-		view_show(model, VIEW_TOP);
+		narrow_to(model, (struct scope){ entry->kind, entry->thread->status },
+			  model->settings.span);
 	} else if (entry->kind != SCOPE_PROCESS && arrlen(entry->pools->members) > 1) {
 		fold_set(&model->pool_folds, pool_key(entry->pools), amount > 0);
 		if (amount < 0)

@@ -193,4 +193,9 @@ static bool act(struct model *model, enum action action, int amount)
 	return true;
 }
 
+void view_top_select(struct model *model, const struct place *line)
+{
+	model->selections[VIEW_TOP].item = (uintptr_t)line->as[model->settings.grouping];
+}
+
 const struct view view_top = { "Top", ask, update, draw, act };

@@ -3,8 +3,9 @@
 #define SIDEWAYS_STEP 16
 #define MAX_SIDEWAYS 4096
 
-const struct view *const views[VIEW_COUNT] = { &view_top,   &view_threads, &view_tree,
-					       &view_flame, &view_source,  &view_output };
+const struct view *const views[VIEW_COUNT] = { &view_top,     &view_threads, &view_tree,
+					       &view_flame,   &view_source,  &view_output,
+					       &view_timeline };
 
 struct query view_query(const struct model *model)
 {
@@ -56,6 +57,14 @@ bool view_scroll(struct model *model, enum action action, int amount)
 	return action == MOVE_SIDEWAYS;
 }
 
+static const char *describe_empty_span(const struct model *model)
+{
+	if (!span_length(tally_span(model_tally(model))))
+		return "That span is no longer in the timeline. Press Esc to widen the view.";
+	return model->settings.cpu_only ? "No CPU time in this span. Press w for wall-clock time."
+					: "No time in this span. Press Esc to widen the view.";
+}
+
 void view_draw_empty(const struct model *model, struct area area)
 {
 	const struct query *query = &model->settings;
@@ -63,7 +72,10 @@ void view_draw_empty(const struct model *model, struct area area)
 	struct pen pen = pen_at(area, 0, STYLE_FAINT);
 	pen_print(&pen, "  %s",
 		  query->filter.text[0] ? "Nothing matches the filter. Press Esc to clear it."
-		  : query->cpu_only	? "No CPU time yet. Press w for wall-clock time."
+		  : model->view != VIEW_TIMELINE && span_length(query->span)
+			  ? describe_empty_span(model)
+		  : query->cpu_only && model->view != VIEW_TIMELINE
+			  ? "No CPU time yet. Press w for wall-clock time."
 		  : query->scope.kind != SCOPE_ALL
 			  ? "No time here. Press t for the other span, or Esc for all threads."
 		  : snapshot->stats.finished ? "There are no samples."

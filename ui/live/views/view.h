@@ -16,7 +16,8 @@ struct view {
 	bool (*act)(struct model *model, enum action action, int amount);
 };
 
-extern const struct view view_top, view_threads, view_tree, view_flame, view_source, view_output;
+extern const struct view view_top, view_threads, view_tree, view_flame, view_source, view_output,
+	view_timeline;
 extern const struct view *const views[VIEW_COUNT];
 
 struct query view_query(const struct model *model);
@@ -32,6 +33,12 @@ bool view_move(struct selection *selection, enum action action, int amount);
 
 // The same for scrolling text sideways.
 bool view_scroll(struct model *model, enum action action, int amount);
+
+// Have Top select the row that holds @line.
+void view_top_select(struct model *model, const struct place *line);
+
+// Show the last seconds in Timeline, or all of it.
+void view_timeline_switch_window(struct model *model);
 
 // Say why there are no rows.
 void view_draw_empty(const struct model *model, struct area area);

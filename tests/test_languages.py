@@ -160,7 +160,7 @@ def test_node_s_map_is_followed_as_it_grows(lab):
         assert any(re.search(calls, ";".join(stack)) for stack in profile.stacks), profile.stacks
 
 
-def test_jvm(lab, jit_map):
+def test_jvm_by_its_map(lab, jit_map):
     tool("javac", "-J-XX:TieredStopAtLevel=1", "-d", lab.directory, TARGETS / "Chain.java")
     target = lab.start("java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xcomp",
                        "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Chain::*",
@@ -168,6 +168,6 @@ def test_jvm(lab, jit_map):
     path = jit_map(target)
     tool("jcmd", target.pid, "Compiler.perfmap")
     wait_for(path.exists, "the JVM's map")
-    thread = lab.dump(target, "--no-lines").thread("spinner")
+    thread = lab.dump(target, "--no-lines", "--frames", "native").thread("spinner")
     assert functions(thread)[:2] == ["void Chain.spin()", "void Chain.outer()"]
     assert thread["end"] == "complete"

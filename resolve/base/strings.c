@@ -56,3 +56,14 @@ const char *string_skip_byte_order_mark(const char *text)
 	static const char mark[] = "\xef\xbb\xbf";
 	return string_starts_with(text, mark) ? text + strlen(mark) : text;
 }
+
+char *string_put_utf8(char *out, uint32_t code)
+{
+	if (!code || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+		code = 0xfffd;
+	unsigned more = (code >= 0x80) + (unsigned)(code >= 0x800) + (code >= 0x10000);
+	*out++ = (char)(more ? 0xff80U >> more | code >> 6 * more : code);
+	while (more--)
+		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+	return out;
+}

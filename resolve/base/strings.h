@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 // Zero-initialise it. One thread adds to a pool; any thread may read the strings.
@@ -27,3 +28,6 @@ bool string_has_word(const char *words, const char *word);
 
 // Editors put one at the start of a UTF-8 file.
 const char *string_skip_byte_order_mark(const char *text);
+
+// Write up to four bytes, and return their end. Zero and what is no character become U+FFFD.
+char *string_put_utf8(char *out, uint32_t code);

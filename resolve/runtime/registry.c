@@ -2,9 +2,11 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/runtime/go/go.h"
+#include "resolve/runtime/hotspot/hotspot.h"
 #include "resolve/runtime/python/python.h"
 
-const struct runtime_type *const runtime_types[] = { &runtime_python, &runtime_go, NULL };
+const struct runtime_type *const runtime_types[] = { &runtime_python, &runtime_go, &runtime_hotspot,
+						     NULL };
 
 const struct runtime_type *runtime_type_by_name(const char *name)
 {

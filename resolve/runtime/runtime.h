@@ -38,12 +38,15 @@ enum runtime_wait_kind {
 	RUNTIME_WAIT_LOCK,
 	RUNTIME_WAIT_CONDITION,
 	RUNTIME_WAIT_JOIN,
+	RUNTIME_WAIT_MONITOR,
+	RUNTIME_WAIT_SLEEP,
 };
 
 // A wait, in the language's own terms.
 struct runtime_wait {
 	enum runtime_wait_kind kind;
-	const char *object, *brief; // Static, such as "threading.RLock" and "RLock".
+	const char *object,
+		*brief; // Static or of the epoch, such as "threading.RLock" and "RLock".
 	uint64_t address; // Of the object, or 0.
 	pid_t owner; // 0 if there is none, or if it is not known.
 	// Of the GIL: how often it has changed hands, and how long a waiter sleeps at a time.

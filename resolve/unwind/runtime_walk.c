@@ -45,6 +45,7 @@ enum runtime_step_result runtime_walk_step(struct walk *walk)
 	if (result == RUNTIME_STEP_BY_RULES)
 		walk_find_deferred_rules(walk);
 	keep_names(state, &step, trace);
+	trace->relies_on_hold |= step.relies_on_hold;
 	if (result == RUNTIME_STEP_END) {
 		trace->end = step.end;
 		trace->missing = walk->stack.missing;

@@ -36,6 +36,7 @@ const char *trace_end_text(enum trace_end end)
 		[END_MAPS_CHANGED] = "a library was loaded or unloaded meanwhile",
 		[END_RUNNING] = "it is running",
 		[END_ENTERING_HANDLER] = "the callers are being replaced by an exception's handler",
+		[END_CODE_REPLACED] = "the generated code was replaced meanwhile",
 		[END_CALLER_MISSING] = "one caller is unknown: the link register was not captured",
 	};
 	return texts[end];

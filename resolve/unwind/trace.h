@@ -17,6 +17,7 @@ enum trace_end {
 	END_MAPS_CHANGED,
 	END_RUNNING, // Of a task, whose stack is then its thread's.
 	END_ENTERING_HANDLER,
+	END_CODE_REPLACED,
 	END_CALLER_MISSING, // The frames may go on past it.
 };
 
@@ -48,6 +49,7 @@ struct trace {
 	const char *runtime_label; // What then stands for them in a profile.
 	bool needs_stop; // The problem is that the thread went on running.
 	bool holds_gil;
+	bool relies_on_hold; // It is true only if the thread has not run since its capture.
 
 	// With --locals.
 	struct thread_state *state;

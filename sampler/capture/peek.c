@@ -69,7 +69,8 @@ bool peek_unwind(struct peek *peek, struct copy_plan *plan, struct trace *ret)
 	process_unwind(process, &peek->capture, MAPS_POLLED, ret);
 	if (ret->end != END_MAPS_CHANGED && ret->end != END_STACK_MISSING &&
 	    ret->end != END_NOT_CODE)
-		return (!ret->state && !runtime_has_heap_frames(space_runtime(process->space))) ||
+		return (!ret->state && !ret->relies_on_hold &&
+			!runtime_has_heap_frames(space_runtime(process->space))) ||
 		       peek_is_current(peek);
 	if (!peek_is_current(peek)) {
 		if (ret->end == END_STACK_MISSING)

@@ -23,7 +23,7 @@ static bool is_in_place(const struct dumped_thread *dumped, uint64_t *slices, bo
 	*running = call.running || before.slices != after.slices ||
 		   (call.number < 0 && dumped->call.number >= 0);
 	// A condition variable's waiters take turns on two neighbouring words.
-	uint64_t slack = dumped->thread->wait.kind == WAIT_GIL ? 4 : 0;
+	uint64_t slack = wait_kind_polls(dumped->thread->wait.kind) ? 4 : 0;
 	return !*running && call.sp == dumped->call.sp &&
 	       (call.number < 0 ||
 		call.arguments[0] - dumped->call.arguments[0] + slack <= 2 * slack);
@@ -37,7 +37,7 @@ static bool await_place(int64_t deadline, const struct dumped_thread *dumped, ui
 	int64_t patience = clock_now() + (deadline - clock_now()) / 2;
 	for (bool running; !is_in_place(dumped, slices, &running); poll(NULL, 0, 1)) {
 		struct schedstat now;
-		if (!running || (!dumped->stops && dumped->thread->wait.kind != WAIT_GIL) ||
+		if (!running || (!dumped->stops && !wait_kind_polls(dumped->thread->wait.kind)) ||
 		    clock_now() > patience || !task_read_schedstat(&dumped->task, &now) ||
 		    now.running - first.running > RETURN_CPU_TIME)
 			return false;

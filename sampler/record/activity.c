@@ -9,6 +9,7 @@ enum activity wait_activity(const struct wait *wait)
 	case WAIT_RWLOCK:
 	case WAIT_LIBC_LOCK:
 	case WAIT_GIL:
+	case WAIT_MONITOR:
 		return ACTIVITY_LOCK;
 	case WAIT_DISK:
 		return ACTIVITY_DISK;

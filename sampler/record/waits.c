@@ -58,7 +58,7 @@ static bool may_have_owner(const struct recorded_thread *thread)
 {
 	const struct wait *wait = &thread->status.wait;
 	return thread->selected && (wait->owner_state == OWNER_THREAD || wait->kind == WAIT_MUTEX ||
-				    wait->kind == WAIT_RWLOCK || wait->kind == WAIT_GIL ||
+				    wait->kind == WAIT_RWLOCK || wait_kind_polls(wait->kind) ||
 				    wait->kind == WAIT_REFUSED_MUTEX);
 }
 

@@ -8,6 +8,7 @@ struct node {
 	pid_t blocker;
 	void *thread;
 	bool polls; // It wakes now and then, but cannot go on while its blocker does not run.
+	bool retries; // The same, but so seldom that it is asleep all through a short look.
 	uint64_t slices;
 	const struct node *reached_from; // The start of the walk that first came here.
 	size_t deadlock; // The one that it leads to, counted from 1; or 0.
@@ -75,6 +76,7 @@ static pid_t last_in_line(const struct waiter *waiters, pid_t tid)
 enum proof_step {
 	FIRST_LOOK,
 	READ_OWNER,
+	SHORT_LOOK,
 	SECOND_LOOK
 };
 
@@ -86,6 +88,11 @@ static bool passes(const struct waiter_probe *probe, struct node *node, enum pro
 		return step != READ_OWNER ||
 		       (probe->is_in_place(probe->context, node->thread, &node->slices) &&
 			probe->has_same_owner(probe->context, node->thread));
+	if (step == SHORT_LOOK && !node->retries)
+		return true;
+	if (step == SECOND_LOOK && node->retries)
+		return probe->is_in_place(probe->context, node->thread, &node->slices) &&
+		       probe->has_same_owner(probe->context, node->thread);
 	if (step == READ_OWNER)
 		return probe->has_same_owner(probe->context, node->thread);
 	return probe->is_in_place(probe->context, node->thread, &node->slices) &&
@@ -116,6 +123,7 @@ static void prove(struct deadlock **cycles, struct node *nodes, const struct wai
 {
 	check_cycles(cycles, nodes, probe, FIRST_LOOK);
 	check_cycles(cycles, nodes, probe, READ_OWNER);
+	check_cycles(cycles, nodes, probe, SHORT_LOOK);
 	struct timespec pause = clock_timespec(probe->pause);
 	if (arrlen(*cycles) && probe->pause > 0)
 		nanosleep(&pause, NULL);
@@ -127,7 +135,8 @@ void waiters_prove(struct waiter *waiters, const struct waiter_probe *probe)
 	struct node *nodes = NULL;
 	struct deadlock *singles = NULL;
 	vec_each(waiter, waiters) {
-		arrput(nodes, ((struct node){ (uint64_t)waiter->tid, .thread = waiter->thread }));
+		arrput(nodes, ((struct node){ (uint64_t)waiter->tid, .thread = waiter->thread,
+					      .retries = waiter->wait->kind == WAIT_MONITOR }));
 		arrput(singles, (struct deadlock){ 0 });
 		arrput(arrlast(singles).tids, waiter->tid);
 	}
@@ -152,9 +161,11 @@ struct deadlock *deadlocks_find(const struct waiter *waiters, const struct waite
 					? last_in_line(waiters, waiter->tid)
 					: waiter->blocker ?: wait_blocker(waiter->wait);
 		if (blocker)
-			arrput(nodes, ((struct node){ (uint64_t)waiter->tid, blocker,
-						      .thread = waiter->thread,
-						      .polls = waiter->wait->kind == WAIT_GIL }));
+			arrput(nodes,
+			       ((struct node){ (uint64_t)waiter->tid, blocker,
+					       .thread = waiter->thread,
+					       .polls = waiter->wait->kind == WAIT_GIL,
+					       .retries = waiter->wait->kind == WAIT_MONITOR }));
 	}
 	vec_sort(nodes, compare_leading_key);
 	struct deadlock *deadlocks = NULL;

@@ -8,7 +8,9 @@ void wait_apply_runtime(struct wait *wait, struct space *space, pid_t tid, uint6
 	static const enum wait_kind kinds[] = { [RUNTIME_WAIT_GIL] = WAIT_GIL,
 						[RUNTIME_WAIT_LOCK] = WAIT_MUTEX,
 						[RUNTIME_WAIT_CONDITION] = WAIT_CONDITION,
-						[RUNTIME_WAIT_JOIN] = WAIT_JOIN };
+						[RUNTIME_WAIT_JOIN] = WAIT_JOIN,
+						[RUNTIME_WAIT_MONITOR] = WAIT_MONITOR,
+						[RUNTIME_WAIT_SLEEP] = WAIT_SLEEP };
 	if (!wait->kind)
 		return;
 	// A lock whose owner the C library knows is no runtime's.
@@ -22,6 +24,7 @@ void wait_apply_runtime(struct wait *wait, struct space *space, pid_t tid, uint6
 			       .brief = found.brief,
 			       .address = found.address,
 			       .owner = found.owner,
-			       .limit = found.kind == RUNTIME_WAIT_GIL ? LIMIT_NONE : wait->limit,
+			       .limit = wait_kind_polls(kinds[found.kind]) ? LIMIT_NONE
+									   : wait->limit,
 			       .is_worded = found.kind != RUNTIME_WAIT_LOCK };
 }

@@ -25,8 +25,15 @@ enum __attribute__((packed)) wait_kind {
 	WAIT_FUTEX, // Nothing shows what it is used for.
 	WAIT_GIL, // Its waiters wake every few milliseconds, but only to wait again.
 	WAIT_DISK, // Only recordings tell this from WAIT_FILE.
+	WAIT_MONITOR, // Java's. One of its waiters also wakes to try again, ever more seldom.
 	WAIT_KINDS
 };
+
+// Whether a timeout only makes the thread try again.
+static inline bool wait_kind_polls(enum wait_kind kind)
+{
+	return kind == WAIT_GIL || kind == WAIT_MONITOR;
+}
 
 enum __attribute__((packed)) owner_state {
 	OWNER_NONE,

@@ -184,6 +184,15 @@ class Python(Release):
         return self.directory / "bin/python"
 
 
+class Jdk(Release):
+    def install(self, directory):
+        unpack_conda(directory, f"openjdk={self.version}")
+
+    @property
+    def home(self):
+        return self.directory / "lib/jvm"
+
+
 # Oldest first. docs/platforms.md has the same table.
 FAMILIES = {
     "glibc": [Glibc("2.17"), Glibc("2.28"), Glibc("2.31", "bullseye"), Glibc("2.34"), Glibc("2.39"),
@@ -191,6 +200,7 @@ FAMILIES = {
     "musl": [Musl("1.2.2", "bullseye"), Musl("1.2.5", "trixie"), Musl(NEWEST, "testing")],
     "libcxx": [Libcxx("14", "bookworm"), Libcxx("19", "bookworm")],
     "go": [*(Go(f"1.{minor}") for minor in range(18, 27)), Go("1.27", "testing")],
+    "jdk": [Jdk("21"), Jdk("25")],
     "python": [Python(f"3.{minor}") for minor in (8, 9, 10, 11, 12, 13, "13t", 14, "14t", 15)],
 }
 

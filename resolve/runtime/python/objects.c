@@ -76,13 +76,7 @@ static char *put_utf8(char *out, uint32_t code)
 		*out++ = (char)code;
 		return out;
 	}
-	if (!code || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-		code = 0xfffd;
-	unsigned more = (code >= 0x80) + (unsigned)(code >= 0x800) + (code >= 0x10000);
-	*out++ = (char)(more ? 0xff80U >> more | code >> 6 * more : code);
-	while (more--)
-		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return out;
+	return string_put_utf8(out, code);
 }
 
 // Where a str has its characters, and how wide they are.

@@ -24,6 +24,7 @@ static const char *const kinds[WAIT_KINDS] = {
 	[WAIT_FUTEX] = "futex",
 	[WAIT_GIL] = "gil",
 	[WAIT_DISK] = "disk",
+	[WAIT_MONITOR] = "monitor",
 };
 
 static const char *const owner_states[] = {

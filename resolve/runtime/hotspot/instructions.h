@@ -1,0 +1,25 @@
+// What the x86-64 instructions around a pc say of its frame.
+#pragma once
+
+#include "resolve/runtime/hotspot/blobs.h"
+#include "resolve/runtime/hotspot/position.h"
+
+enum frame_stage {
+	STAGE_NONE, // Only the return address is on the stack.
+	STAGE_FP_PUSHED, // That, and the caller's frame pointer.
+	STAGE_FP_UNSAVED, // The frame has its size, and the frame pointer is still the caller's.
+	STAGE_BUILT,
+};
+
+// Of an nmethod that was interrupted at @frame.
+enum frame_stage instruction_stage(struct jvm *jvm, const struct blob *blob, struct position frame);
+
+bool instruction_is_safepoint(struct jvm *jvm, uint64_t pc);
+
+// Whether the instruction before @pc is a call; and whether it is one into @blob.
+bool instruction_was_call(struct jvm *jvm, uint64_t pc);
+bool instruction_called(struct jvm *jvm, uint64_t pc, const struct blob *blob);
+
+// The caller, by following the code to its return. That is slow the first time at each pc.
+bool instructions_unwind(struct jvm *jvm, struct blob *blob, struct stack_reader *stack,
+			 struct position frame, bool exact, struct position *ret);

@@ -1,6 +1,6 @@
 # libFuzzer on each parser of our own, as in: make fuzz FUZZERS=gotab FUZZ_SECONDS=600
 
-PACKAGES_fuzz = clang libclang-rt-dev libc6-dev-i386
+PACKAGES_fuzz = clang libclang-rt-dev libc6-dev-i386 golang-go
 # For the tests of files on a filesystem that does not answer.
 PACKAGES_check += libfuse3-dev
 
@@ -22,6 +22,10 @@ $(BUILD)/parsers.a: $(LIBRARY_OBJECTS)
 
 $(FUZZERS:%=$(BUILD)/%.fuzzer): $(BUILD)/%.fuzzer: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/parsers.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -pthread -o $@ $^ $(LDLIBS)
+
+fuzz-go: $(BUILD)/goroutines
+$(BUILD)/goroutines: tests/targets/go/goroutines.go tests/targets/go/churn.go
+	GOCACHE=$(abspath $(BUILD))/go GOPATH=$(abspath $(BUILD))/go GOPROXY=off go build -o $@ $^
 
 $(FUZZ_RUNS): fuzz-%: $(BUILD)/%.fuzzer
 	@mkdir -p $(BUILD)/corpus/$*

@@ -1,7 +1,7 @@
 # Tests inside real kernels of the other architectures, under qemu.
 
 GUESTS ?= ppc64le ppc64 aarch64
-PACKAGES_check-vm = python3-pytest python3-pytest-xdist tmux $(shell cat tests/vm/packages.txt)
+PACKAGES_check-vm = python3-pytest python3-pytest-xdist tmux golang-go $(shell cat tests/vm/packages.txt)
 
 .PHONY: check-vm $(GUESTS:%=guest-%)
 

@@ -70,7 +70,8 @@ def test_a_saved_dump_is_the_same(lab, program):
 
     def goroutines(*arguments):
         text = re.sub(r", (the oldest )?for at least \d+ s", "", lab.run(*arguments).stdout)
-        return [group for group in text.split("\n\n") if re.match(r"(\d+ g|G)oroutine.*main\.", group)]
+        return [group for group in text.split("\n\n")
+                if re.match(r"(\d+ g|G)oroutine.*main\.", group)]
     for frames in "mixed", "all":
         loaded = goroutines("--load", saved, "--frames", frames)
         assert loaded == goroutines("--dump", "-p", target.pid, "--frames", frames)

@@ -7,10 +7,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import chain
+from support import chain, go
 from support.chain import tool
 from support.family import child_of
-from support.lab import BUILD, TARGETS, functions, holds_run, needs_root, wait_for
+from support.lab import TARGETS, functions, holds_run, needs_root, wait_for
 
 RUST = [("chain::work::block", "chain.rs", "In block.", False),
         ("chain::work::inlined", "chain.rs", "Calls block.", True),
@@ -32,9 +32,7 @@ def jit_map():
 
 
 def build_go(lab, *flags):
-    home = BUILD / "go"  # Kept between runs: for a PIE, Go compiles its runtime anew.
-    tool("go", "build", *flags, "-o", lab.directory / "chain", TARGETS / "chain.go",
-         env={**os.environ, "GOCACHE": str(home), "GOPATH": str(home), "GOPROXY": "off"})
+    go.build(TARGETS / "chain.go", lab.directory / "chain", *flags)
 
 
 def dump_go(lab):

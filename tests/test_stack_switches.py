@@ -1,12 +1,10 @@
 """Stacks that start with no call, return with none, or continue on another stack."""
 
-import os
 import signal
 
 import pytest
-from support import cores, switches
-from support.chain import tool
-from support.lab import BUILD, TARGETS, functions
+from support import cores, go, switches
+from support.lab import TARGETS, functions
 
 ODD_RETURNS = {
     "label": ["start_with_label"],
@@ -46,10 +44,7 @@ def test_zero_does_not_end_a_thread_s_own_stack(lab, how):
 
 @pytest.fixture
 def program(lab):
-    home = BUILD / "go"
-    tool("go", "build", "-o", lab.directory / "switches", TARGETS / "switches.go",
-         env={**os.environ, "GOCACHE": str(home), "GOPATH": str(home), "GOPROXY": "off"})
-    return lab.directory / "switches"
+    return go.build(TARGETS / "switches.go", lab.directory / "switches")
 
 
 @cores.needs_kernel_cores

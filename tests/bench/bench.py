@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import dumps
+import go
 import keys
 import large_dwarf
 import python
@@ -18,7 +19,7 @@ from figures import Verdict
 from running import Bench
 
 ROWS = {**dumps.ROWS, **recordings.ROWS, **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
-        **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **python.ROWS}
+        **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **python.ROWS, **go.ROWS}
 
 
 def main() -> int:

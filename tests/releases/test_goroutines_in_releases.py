@@ -1,8 +1,10 @@
 """The goroutines of each release of Go, against its own runtime.Stack."""
 
+import os
+
 import pytest
 from support import cores, go, releases
-from support.lab import wait_for
+from support.lab import TARGETS, functions, wait_for
 
 NEWEST = releases.FAMILIES["go"][-1]
 
@@ -22,6 +24,12 @@ def test_goroutines(lab, release, extra, flags):
     go.ask(target, "spin")
     wait_for(lambda: go.in_function(lab.dump(target).process, "main.spin"), "it to begin")
     go.assert_spinner_has_its_stack(lab.dump(target).process)
+    for _ in range(os.cpu_count()):
+        go.ask(target, "spin")
+    wait_for(lambda: go.count_preempted(lab.dump(target).process), "one to be preempted")
+
+    lab.close()
+    target = lab.start(program)
     go.ask(target, "churn")
     assert sum(go.count_churning(lab.dump(target).process) for _ in range(10)) >= 10
 
@@ -36,3 +44,12 @@ def test_cores_of_other_machines(lab, release, machine, arch):
     go.check_core(lab, program, machine)
     if not machine.emulator:
         go.check_dump(lab, program)
+
+
+@pytest.mark.parametrize("release", [NEWEST], ids=lambda release: release.name)
+def test_a_library_of_go_leaves_python_its_frames(lab, release):
+    release.build(TARGETS / "go/library.go", lab.directory / "library.so", "-buildmode=c-shared")
+    script = "import ctypes\ndef call(): ctypes.CDLL('./library.so').stay()\ncall()"
+    dump = lab.dump(lab.start("/usr/bin/python3", "-c", script).wait_until_blocked())
+    assert dump.process["runtime"]["name"] == "python"
+    assert {"main.stay", "call"} <= set(functions(dump.thread()))

@@ -14,7 +14,8 @@ CGO, ITERATOR = TARGETS / "go/cgo.go", TARGETS / "go/iterator.go"
 STRIPPED = "-ldflags=-s -w"
 LEAKED = 500
 HEADER = re.compile(r"goroutine (\d+) \[([^,\]]+)")
-PLACE = re.compile(r"^(created by )?(.+?)(?:\([^()]*\))?(?: in goroutine (\d+))?\n\t(.+):(\d+)", re.M)
+PLACE = re.compile(r"^(created by )?(.+?)(?:\([^()]*\))?(?: in goroutine (\d+))?\n\t(.+):(\d+)",
+                   re.M)
 INTERNAL = re.compile(r"runtime\.(?!gopanic$|(\(\*?[A-Z]\w*\)\.)?[A-Z]\w*$)|[^.]*$")
 
 
@@ -160,3 +161,13 @@ def assert_crashed_in_main(process):
     assert (main["state"], main["tid"]) == ("running", process["threads"][0]["tid"])
     assert [frame["line"] for frame in main["frames"] if frame["function"] == "main.main"] == [
         line_of("go/goroutines.go", "// Crashes.")]
+
+
+def count_preempted(process):
+    """Of those that a signal has stopped in spin(), which has no frame. Their callers are right."""
+    stacks = [functions(task) for task in in_function(process, "runtime.asyncPreempt")]
+    callers = [names[names.index("runtime.asyncPreempt") + 1:] for names in stacks
+               if "main.spin" in names]
+    assert all(names[:2] == ["main.spin", "main.work"] and names[-1] == "runtime.goexit"
+               for names in callers), callers
+    return len(callers)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from guest import GuestError, cache_directory
 from machine import PLATFORMS, Machine
-from support import following, stepping
+from support import following, go, stepping
 from support.lab import BUILD, TARGETS
 from support.retries import MAX_ATTEMPTS, note_retry
 
@@ -35,6 +35,7 @@ PROGRAMS = {
     **{f"stepped-{name}": ["stepped.c", *stepping.FLAGS, *flags]
        for name, flags in stepping.BUILDS.items()},
 }
+GOARCH = {"ppc64le-scv": "ppc64le", "ppc64": "ppc64", "aarch64": "arm64"}
 
 
 def has_python(platform):
@@ -50,6 +51,8 @@ def compile_programs(platform, directory):
                         TARGETS / source, *flags, "-o", directory / name], check=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(compile_one, PROGRAMS))
+    if platform.name in GOARCH:
+        go.build(go.SOURCES, directory / "goroutines", go.STRIPPED, GOARCH=GOARCH[platform.name])
 
 
 @pytest.fixture(scope="session", ids=lambda platform: platform.name,
@@ -105,6 +108,8 @@ def pytest_collection_modifyitems(items):
                 or item.get_closest_marker("system_calls")]
     items[:] = [item for item in items if not item.get_closest_marker("needs_python")
                 or has_python(item.callspec.params["booted"])]
+    items[:] = [item for item in items if not item.get_closest_marker("needs_go")
+                or item.callspec.params["booted"].name in GOARCH]
 
 
 def pytest_terminal_summary(terminalreporter):

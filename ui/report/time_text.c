@@ -21,6 +21,17 @@ struct time_text time_text_length(int64_t length)
 	return ret;
 }
 
+struct time_text time_text_floor(int64_t length)
+{
+	int64_t unit = length < 2 * MINUTE ? SECOND : length < 2 * HOUR ? MINUTE : HOUR;
+	struct time_text ret;
+	snprintf(ret.text, sizeof(ret.text), "%d %s", (int)(length / unit),
+		 unit == SECOND	  ? "s"
+		 : unit == MINUTE ? "min"
+				  : "h");
+	return ret;
+}
+
 struct time_text time_text_offset(int64_t time, int64_t precision)
 {
 	int digits = 0;

@@ -10,6 +10,9 @@ struct time_text {
 // Such as "150 ms", "2.5 s" or "10 min".
 struct time_text time_text_length(int64_t length);
 
+// The same in whole seconds, minutes or hours, rounded down so that "at least" stays true.
+struct time_text time_text_floor(int64_t length);
+
 // Counted from the start, such as "12.48s" or "1h02m05s", with enough digits to show @precision.
 struct time_text time_text_offset(int64_t time, int64_t precision);
 

@@ -1,7 +1,6 @@
 #include "ui/report/wait_text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
@@ -90,16 +89,4 @@ char *wait_brief_text(const struct wait *wait)
 	if (variable)
 		return variable;
 	return xstrdup(wait->brief ? wait->brief : wait->syscall ? wait->syscall : "");
-}
-
-struct rough_time wait_rough_time(int64_t time)
-{
-	int64_t seconds = time / SECOND;
-	int64_t unit = seconds < 120 ? 1 : seconds < 7200 ? 60 : 3600;
-	struct rough_time rough;
-	snprintf(rough.text, sizeof(rough.text), "%" PRId64 " %s", seconds / unit,
-		 unit == 1    ? "s"
-		 : unit == 60 ? "min"
-			      : "h");
-	return rough;
 }

@@ -11,10 +11,3 @@ char *wait_full_text(const struct wait *wait);
 
 // For a narrow column, such as "cache_lock" or "tcp :5432". Failing that, the call's name or "".
 char *wait_brief_text(const struct wait *wait);
-
-struct rough_time {
-	char text[32];
-};
-
-// Rounded down to whole seconds, minutes or hours, so that "at least" stays true.
-struct rough_time wait_rough_time(int64_t time);

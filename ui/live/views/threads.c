@@ -6,7 +6,7 @@
 #include "ui/live/views/stack_pane.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
-#include "ui/report/wait_text.h"
+#include "ui/report/time_text.h"
 
 #define MAX_NAME_WIDTH 28
 #define ID_AND_CPU_WIDTH 13
@@ -202,7 +202,7 @@ static void draw_tasks(const struct table *table, const struct entry *entry, str
 	SCOPED(free_pointer)
 	char *state = tasks->waited < SECOND ? xstrdup(tasks->state.text)
 					     : xasprintf("%s, over %s", tasks->state.text,
-							 wait_rough_time(tasks->waited).text);
+							 time_text_floor(tasks->waited).text);
 	pen_cell(pen_in(pen, STYLE_BLOCKED), table->state - 1, state);
 	pen_cell(pen_in(pen, STYLE_PLAIN), 1, "");
 	const struct place *line = model_own_line(table->model, tasks->stack);

@@ -8,7 +8,7 @@
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/frame.h"
 #include "ui/report/text.h"
-#include "ui/report/wait_text.h"
+#include "ui/report/time_text.h"
 
 #define IDS_SHOWN 5
 // Go collects at least every two minutes, so its estimate is seldom further off than this.
@@ -24,12 +24,12 @@ static void write_waited(FILE *stream, const struct task_group *group)
 	}
 	if (oldest->waited < SECOND)
 		return;
-	struct rough_time longest = wait_rough_time(oldest->waited);
-	bool is_common = strcmp(wait_rough_time(least).text, longest.text) == 0;
+	struct time_text longest = time_text_floor(oldest->waited);
+	bool is_common = strcmp(time_text_floor(least).text, longest.text) == 0;
 	fprintf(stream, ", %sfor at least %s", is_common ? "" : "the oldest ", longest.text);
 	if (oldest->waited_by_runtime - oldest->waited > USUAL_DOUBT)
 		fprintf(stream, " (%s by Go's estimate)",
-			wait_rough_time(oldest->waited_by_runtime).text);
+			time_text_floor(oldest->waited_by_runtime).text);
 }
 
 static void write_creator(FILE *stream, const struct task_group *group)

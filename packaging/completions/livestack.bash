@@ -33,13 +33,13 @@ _livestack() {
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
 	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;
-	-F | --rate | -d | --duration | --from | --to | --max-frames | --repeat | --thread | --timeout) ;;
+	-F | --rate | -d | --duration | --from | --to | --max-frames | --repeat | --stalls | --thread | --timeout) ;;
 	*)
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
 			--cmdline --frames --locals --unwinder --version
-			--from --to' -- "$cur"))
+			--from --to --stalls' -- "$cur"))
 		;;
 	esac
 }

@@ -36,6 +36,7 @@ __livestack_option -l load -r -F -d 'Print a saved JSON dump, or open recordings
 __livestack_option -l from -x -d 'Only the part of a recording from this time on'
 __livestack_option -l to -x -d 'Only the part of a recording up to this time'
 __livestack_option -l trace -x -a '(__fish_complete_list , __livestack_calls)' -d 'A backtrace at each such system call'
+__livestack_option -l stalls -x -d 'Print each stall of this length or more'
 __livestack_option -l failed -d 'Trace only the calls that fail'
 __livestack_option -l resolve -r -F -d 'Name addresses in a file'
 __livestack_option -s F -l rate -x -d 'Samples a second'

@@ -29,6 +29,7 @@ _arguments -s \
 	'--from=[only the part of a recording from this time on]:time (10, 1.5, 500ms, 2m)' \
 	'--to=[only the part of a recording up to this time]:time (10, 1.5, 500ms, 2m)' \
 	"*--trace=[a backtrace at each such system call]:system call:_sequence compadd - $calls" \
+	'--stalls=[print each stall of this length or more]:time:' \
 	'--failed[trace only the calls that fail]' \
 	'--resolve=[name addresses in a file]:ELF file:_files' \
 	'(-F --rate)'{-F+,--rate=}'[samples a second]:rate in Hz' \

@@ -195,7 +195,7 @@ static void read_stalls(struct profile *profile, const struct batch *batch)
 		};
 		arrput(stalls, stall);
 	}
-	stall_list_add(&profile->stalls, stalls, profile->history);
+	stall_list_add(&profile->stalls, stalls, profile->history, &batch->stats);
 }
 
 void profile_add(struct profile *profile, struct batch *batch)

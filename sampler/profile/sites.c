@@ -60,6 +60,11 @@ struct site *site_table_label(struct site_table *table, const char *label)
 	return site_table_add(table, &site, &(struct batch_module){ .name = "" }, NULL);
 }
 
+size_t site_table_count(const struct site_table *table)
+{
+	return HASH_COUNT(table->entries);
+}
+
 static void read_naming(struct site_table *table, struct stored_site *entry)
 {
 	const struct site *site = &entry->site;

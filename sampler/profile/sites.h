@@ -25,6 +25,8 @@ struct site *site_table_add(struct site_table *table, const struct batch_site *s
 			    const struct batch_module *module, struct namer *namer);
 struct site *site_table_label(struct site_table *table, const char *label);
 
+size_t site_table_count(const struct site_table *table);
+
 // Take over what the namer has found, and return whether there was any. Until it has got to a
 // site, that is called module+offset.
 bool site_table_update(struct site_table *table);

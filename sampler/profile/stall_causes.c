@@ -1,6 +1,7 @@
 #include "sampler/profile/stall_causes.h"
 
 #define COMMON_PERCENT 75
+#define NOTABLE_SHARE 8
 
 // The index in the vector @frames; their number if all are labels.
 static size_t find_own_frame(const struct stack_frame *frames)
@@ -110,10 +111,12 @@ const struct place *stall_common_line(const struct stall *stall)
 	return common;
 }
 
-int64_t stall_explained_time(const struct stall *stall)
+const struct stall_cause *stall_main_cause(const struct stall_cause *causes)
 {
-	int64_t time = 0;
-	vec_each(share, stall->meanwhile)
-		time += share->time;
-	return time;
+	vec_each(cause, causes) {
+		bool is_notable = cause->time >= causes[0].time / NOTABLE_SHARE;
+		if (cause->line && (is_notable || cause->activity == ACTIVITY_RUNNING))
+			return cause;
+	}
+	return NULL;
 }

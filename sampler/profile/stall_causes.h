@@ -21,5 +21,5 @@ struct stall_cause *stall_list_causes(const struct stall *stall);
 // The innermost line that most of the stall's @meanwhile passes through, or NULL.
 const struct place *stall_common_line(const struct stall *stall);
 
-// The sum of its @meanwhile.
-int64_t stall_explained_time(const struct stall *stall);
+// Of the vector @causes, the heaviest that has a line and is more than a trace; or NULL.
+const struct stall_cause *stall_main_cause(const struct stall_cause *causes);

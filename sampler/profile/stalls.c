@@ -4,6 +4,7 @@
 #include "resolve/base/scoped.h"
 #include "sampler/profile/stack_table.h"
 
+#define NOTABLE_SHARE 10
 #define PRUNE_AT (4 * (size_t)STALLS_KEPT)
 
 struct stalled_thread stalled_thread_of(struct profile_thread *threads, uint32_t number, pid_t id)
@@ -13,6 +14,14 @@ struct stalled_thread stalled_thread_of(struct profile_thread *threads, uint32_t
 		return (struct stalled_thread){ .tid = id };
 	const struct thread_status *status = &thread->status;
 	return (struct stalled_thread){ number, status->pid, status->tid, status->name };
+}
+
+int64_t stall_explained_time(const struct stall *stall)
+{
+	int64_t time = 0;
+	vec_each(share, stall->meanwhile)
+		time += share->time;
+	return time;
 }
 
 // The order does not depend on addresses, so that a file gives what its recording gave.
@@ -61,10 +70,15 @@ static uint32_t culprit_of(const struct stall *stall)
 	return stall->kind == ACTIVITY_RUNNING ? stall->thread.number : stall->holder.number;
 }
 
+static struct span range_of(const struct stall *stall)
+{
+	return stall->kind == ACTIVITY_RUNNING ? stall->span : stall->held;
+}
+
 static void add_charges(struct stall *stall, const struct past_batch *batch)
 {
 	bool busy = stall->kind == ACTIVITY_RUNNING;
-	struct span range = busy ? stall->span : stall->held;
+	struct span range = range_of(stall);
 	vec_each(charge, batch->charges) {
 		if (charge->thread != culprit_of(stall))
 			continue;
@@ -99,6 +113,15 @@ static struct stall *find_earlier(struct stall *open, const struct stall *stall)
 	return NULL;
 }
 
+static void add_batches(struct stall *stall, const struct past_batch *history, size_t first)
+{
+	for (size_t i = first; i < arrlenu(history); i++)
+		add_charges(stall, &history[i]);
+	vec_sort(stall->meanwhile, compare_shares);
+	if (stall->kind == ACTIVITY_RUNNING && arrlen(stall->meanwhile))
+		stall->stack = stall->meanwhile[0].stack;
+}
+
 // A stall may outlast the history, so an open one gathers its charges batch by batch.
 static void explain(struct stall *stall, struct stall *open, const struct past_batch *history)
 {
@@ -110,11 +133,7 @@ static void explain(struct stall *stall, struct stall *open, const struct past_b
 		stall->meanwhile = TAKE(earlier->meanwhile);
 	while (!earlier && first && history[first].start > stall->span.start)
 		first--;
-	for (size_t i = first; i < arrlenu(history); i++)
-		add_charges(stall, &history[i]);
-	vec_sort(stall->meanwhile, compare_shares);
-	if (stall->kind == ACTIVITY_RUNNING && arrlen(stall->meanwhile))
-		stall->stack = stall->meanwhile[0].stack;
+	add_batches(stall, history, first);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -151,28 +170,54 @@ static void prune(struct stall_list *list, int64_t now)
 		wait_copy_strings(&stall->wait, &used);
 	vec_each(stall, list->open)
 		wait_copy_strings(&stall->wait, &used);
+	vec_each(stall, list->settling)
+		wait_copy_strings(&stall->wait, &used);
 	strings_release(&list->strings);
 	list->strings = used;
 }
 
-void stall_list_add(struct stall_list *list, struct stall *stalls, const struct past_batch *history)
+static void keep(struct stall_list *list, const struct stall *stall)
 {
+	arrput(list->ended, *stall);
+	if (list->listener)
+		list->listener(list->context, stall);
+}
+
+void stall_list_settle(struct stall_list *list)
+{
+	vec_each(stall, list->settling)
+		keep(list, stall);
+	arrfree(list->settling);
+}
+
+static bool awaits_charges(const struct stall *stall, const struct recording_stats *stats)
+{
+	int64_t length = span_length(range_of(stall));
+	return culprit_of(stall) && !stats->finished &&
+	       length - stall_explained_time(stall) > MAX(stats->period, length / NOTABLE_SHARE);
+}
+
+void stall_list_add(struct stall_list *list, struct stall *stalls, const struct past_batch *history,
+		    const struct recording_stats *stats)
+{
+	vec_each(stall, list->settling)
+		add_batches(stall, history, arrlenu(history) - 1);
+	stall_list_settle(list);
 	struct stall *were_open = TAKE(list->open);
 	vec_each(stall, stalls) {
 		explain(stall, were_open, history);
-		if (stall->is_open) {
+		if (stall->is_open)
 			arrput(list->open, *stall);
-			continue;
-		}
-		arrput(list->ended, *stall);
-		if (list->listener)
-			list->listener(list->context, stall);
+		else if (awaits_charges(stall, stats))
+			arrput(list->settling, *stall);
+		else
+			keep(list, stall);
 	}
 	arrfree(stalls);
 	stalls_free(were_open);
 	vec_sort(list->open, compare_threads);
 	if (arrlenu(list->ended) >= PRUNE_AT)
-		prune(list, arrlast(history).start);
+		prune(list, stats->elapsed);
 }
 
 static void follow_stacks(struct stall *stalls)
@@ -188,6 +233,7 @@ void stall_list_follow_stacks(struct stall_list *list)
 {
 	follow_stacks(list->ended);
 	follow_stacks(list->open);
+	follow_stacks(list->settling);
 }
 
 struct stall stall_copy(const struct stall *stall, struct strings *pool)
@@ -206,6 +252,8 @@ struct stall *stall_list_copy(const struct stall_list *list, struct strings *poo
 	vec_each(stall, list->ended)
 		arrput(copies, stall_copy(stall, pool));
 	vec_each(stall, list->open)
+		arrput(copies, stall_copy(stall, pool));
+	vec_each(stall, list->settling)
 		arrput(copies, stall_copy(stall, pool));
 	vec_sort(copies, compare_lengths);
 	return copies;
@@ -227,5 +275,6 @@ void stall_list_release(struct stall_list *list)
 {
 	stalls_free(list->ended);
 	stalls_free(list->open);
+	stalls_free(list->settling);
 	strings_release(&list->strings);
 }

@@ -35,10 +35,20 @@ struct stall {
 	struct stall_share *meanwhile;
 };
 
+// It is not known where the thread left the CPU, so the stack is that of its last sample.
+static inline bool stall_has_earlier_stack(const struct stall *stall)
+{
+	return stall->kind == ACTIVITY_QUEUED && stall->stack->state != STACK_QUEUED;
+}
+
+// The sum of its @meanwhile.
+int64_t stall_explained_time(const struct stall *stall);
+
 // Zero-initialise it.
 struct stall_list {
 	struct stall *ended; // A vector of those that are kept, in no order.
 	struct stall *open; // A vector.
+	struct stall *settling; // A vector of those that wait one batch for charges that are late.
 	struct strings strings; // Of their waits.
 	// If set, it is told of every stall as it ends. @stall lasts only for the call.
 	void (*listener)(void *context, const struct stall *stall);
@@ -53,8 +63,11 @@ struct stalled_thread stalled_thread_of(struct profile_thread *threads, uint32_t
  *
  * That batch's charges are the last in @history.
  */
-void stall_list_add(struct stall_list *list, struct stall *stalls,
-		    const struct past_batch *history);
+void stall_list_add(struct stall_list *list, struct stall *stalls, const struct past_batch *history,
+		    const struct recording_stats *stats);
+
+// No more charges will come.
+void stall_list_settle(struct stall_list *list);
 
 // After stacks have been folded.
 void stall_list_follow_stacks(struct stall_list *list);

@@ -145,8 +145,10 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 {
 	struct thread_table *table = &recording->table;
 	// perf has sampled the program from here on, however late our thread has started.
-	if (recording->perf.awaits_exec && table->begun_at > record->time)
+	if (recording->perf.awaits_exec && table->begun_at > record->time) {
+		recording->stats.started_at -= table->begun_at - record->time;
 		thread_table_begin(table, record->time);
+	}
 	recording->perf.awaits_exec = false;
 	// Whichever thread called it now has the leader's ID, and is the only one.
 	struct cover *cover = NULL;

@@ -104,6 +104,7 @@ static void on_running(struct recording *recording, struct recorded_thread *thre
 		switch_ledger_woken(&thread->ledger.switched, clock_now());
 		return;
 	}
+	stalls_on_running(thread);
 	thread->status.state = 'R';
 	thread->status.wait = (struct wait){ 0 };
 	// A thread may be new enough for the record of its birth to be still in the ring.

@@ -57,6 +57,12 @@ void stalls_on_reading(struct recorded_thread *thread, int64_t time, const struc
 		switch_ledger_place_delay(&thread->ledger.switched, delay);
 }
 
+void stalls_on_running(struct recorded_thread *thread)
+{
+	if (!is_exact(thread))
+		stall_polls_see_running(&thread->stalls.watch, &thread->task);
+}
+
 static const struct recorded_thread *find_holder(const struct recording *recording,
 						 const struct wait *wait)
 {
@@ -123,7 +129,10 @@ void stalls_on_stop(struct recorded_thread *thread, int64_t interrupted_at)
 void stalls_on_loss(struct recorded_thread *thread, int64_t time)
 {
 	struct stall_watch *watch = &thread->stalls.watch;
-	if (is_exact(thread))
+	struct schedstat stat;
+	bool has_slept = watch->wait.last.stack && task_read_schedstat(&thread->task, &stat) &&
+			 stat.slices == watch->wait.last.slices;
+	if (is_exact(thread) && !has_slept)
 		stall_watch_open(watch, watch->watching, watch->thread, time, true);
 }
 

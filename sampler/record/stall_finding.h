@@ -14,6 +14,9 @@ void stalls_on_sample(struct recorded_thread *thread, int64_t time, const struct
 // For each reading of the thread's schedstat.
 void stalls_on_reading(struct recorded_thread *thread, int64_t time, const struct schedstat *stat);
 
+// It was runnable at the last reading.
+void stalls_on_running(struct recorded_thread *thread);
+
 /**
  * The thread is in its latest wait at @time, in @call and with @stack.
  *
@@ -25,7 +28,7 @@ void stalls_on_wait(struct recording *recording, struct recorded_thread *thread,
 // We have stopped it. Say so before any record or reading that follows.
 void stalls_on_stop(struct recorded_thread *thread, int64_t interrupted_at);
 
-// Some of its switch records have been lost.
+// Some of its switch records may have been lost.
 void stalls_on_loss(struct recorded_thread *thread, int64_t time);
 
 // After the tick's polls: see who holds the locks now, and how long woken threads were kept

@@ -53,13 +53,13 @@ static void follow_stretch(struct stall_watch *watch, const struct task *task,
 {
 	struct busy_stretch *stretch = &watch->stretch;
 	int64_t elapsed = span_length(interval->span);
-	bool is_busy = watch->idle_stack && interval->running && interval->runnable >= elapsed / 2;
 	int64_t stretches = interval->slices - SLICES_PER_STOP * (int64_t)interval->stops;
-	if (stretch->span.start || is_busy) {
+	if (stretch->span.start) {
+		// The count cannot have changed if the thread has not been on a CPU.
 		uint64_t before = watch->polled.waits;
-		watch->polled.waits = task_count_waits(task);
-		if (stretch->span.start)
-			stretches = (int64_t)(watch->polled.waits - before) - interval->stops;
+		if (interval->running || interval->slices)
+			watch->polled.waits = task_count_waits(task);
+		stretches = (int64_t)(watch->polled.waits - before) - interval->stops;
 	}
 	if (stretch->span.start && stretches <= 0) {
 		stretch->cpu += interval->running;
@@ -80,11 +80,16 @@ static void follow_stretch(struct stall_watch *watch, const struct task *task,
 	}
 	watch->polled.stretch_has_lasted = false;
 	*stretch = (struct busy_stretch){ 0 };
-	if (is_busy) {
-		int64_t lead = MIN(interval->running, watch->watching->accounting->period);
-		*stretch = (struct busy_stretch){ .span.start = interval->span.end - lead,
-						  .cpu = lead };
-	}
+	watch->polled.lead = MIN(interval->running, watch->watching->accounting->period);
+}
+
+void stall_polls_see_running(struct stall_watch *watch, const struct task *task)
+{
+	if (!watch->idle_stack || watch->stretch.span.start)
+		return;
+	int64_t lead = watch->polled.lead;
+	watch->stretch = (struct busy_stretch){ .span.start = watch->since - lead, .cpu = lead };
+	watch->polled.waits = task_count_waits(task);
 }
 
 void stall_polls_read(struct stall_watch *watch, const struct task *task, int64_t time,

@@ -7,7 +7,8 @@
 void stall_polls_read(struct stall_watch *watch, const struct task *task, int64_t time,
 		      const struct schedstat *stat);
 
-// This follows a reading.
+// One of these may follow a reading.
+void stall_polls_see_running(struct stall_watch *watch, const struct task *task);
 void stall_polls_see(struct stall_watch *watch, const struct wait_sighting *sighting);
 
 // @starved is how long it has been runnable without getting a CPU.

@@ -32,10 +32,11 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 	struct wake_delays *delays = &watch->exact.delays;
 	struct span unseen = { MAX(watch->since, watch->exact.seen_at), time };
 	delays->blocked += time - MAX(watch->since, delays->read_at);
-	if (watch->wait.last.stack || span_length(unseen) < watch->watching->log.shortest ||
+	if (span_length(unseen) < watch->watching->log.shortest ||
 	    span_length(unseen) <= span_length(delays->longest_wait))
 		return;
 	delays->longest_wait = unseen;
+	delays->was_stall = watch->wait.last.stack;
 	delays->wait_stack = watch->exact.seen_at ? watch->idle_stack : NULL;
 }
 
@@ -112,6 +113,16 @@ bool stall_switches_want_reading(const struct stall_watch *watch)
 	return watch->exact.delays.longest_wait.end;
 }
 
+// The holder of a lock had let go of it by the time that the waiter was woken.
+static void end_tenure(const struct stall_watch *watch, struct span delay)
+{
+	vec_each(stall, watch->watching->log.stalls) {
+		if (stall->thread == watch->thread && stall->span.end == delay.end &&
+		    stall->held.start < delay.start)
+			stall->held.end = MIN(stall->held.end, delay.start);
+	}
+}
+
 struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 				const struct schedstat *stat)
 {
@@ -126,7 +137,9 @@ struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 		delay -= MAX(delays->blocked - span_length(wait), 0);
 	struct span stall = { MAX(wait.end - delay, wait.start), wait.end };
 	bool found = delays->read_at && span_length(stall) >= watch->watching->log.shortest;
-	if (found)
+	if (delays->read_at && delays->was_stall)
+		end_tenure(watch, stall);
+	else if (found)
 		stall_log_add(&watch->watching->log,
 			      &(struct recorded_stall){
 				      watch->thread, ACTIVITY_QUEUED, .span = stall,

@@ -11,7 +11,7 @@ void stall_switches_catch_up(struct stall_watch *watch, int64_t time);
 // Whether a wait has ended that may have been a stall for a CPU, which only schedstat can show.
 bool stall_switches_want_reading(const struct stall_watch *watch);
 
-// A reading of schedstat just after the records. Returns the stall that it shows, or all zeros.
+// A reading of schedstat just after the records. Returns a long delay that it shows, or all zeros.
 struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 				const struct schedstat *stat);
 

@@ -25,6 +25,7 @@ struct wake_delays {
 	int64_t preempted, blocked; // In the phases that have ended since.
 	struct span longest_wait; // Of those, from when it was last seen blocked; or all zeros.
 	const struct stack *wait_stack; // Of the same, or NULL.
+	bool was_stall; // It is reported with its delay, as for a lock.
 };
 
 // All zeros is a closed one.
@@ -58,6 +59,7 @@ struct stall_watch {
 		struct {
 			struct schedstat stat; // No slices before the first reading.
 			int64_t blocked_from; // A wait that is seen now has begun about then.
+			int64_t lead; // A stretch that is seen now has lasted about this long.
 			uint64_t waits; // How often it had blocked, if there is a stretch.
 			bool stretch_has_lasted; // Through a whole interval.
 			unsigned quick_stretches; // In the last interval, if it is now idle.

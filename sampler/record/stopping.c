@@ -122,6 +122,7 @@ static bool note_runnable(struct recording *recording, struct recorded_thread *t
 	polled_ledger_poll(ledger, time, stat);
 	if (!thread->stalls.watch.is_exact)
 		stalls_on_reading(thread, time, stat);
+	stalls_on_running(thread);
 	thread->stops.turn = TURN_POLLED;
 	thread->stops.running_at = time;
 	thread->status.state = 'R';

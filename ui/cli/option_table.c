@@ -33,13 +33,15 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_FAILED] = { "failed", 0, TRACE, NULL, "trace only the calls that fail" },
 	[OPTION_RESOLVE] = { "resolve", 0, RESOLVE, "FILE",
 			     "name hex addresses in FILE, given or on standard input" },
+	[OPTION_STALLS] = { "stalls", 0, RECORD | LOAD, "T",
+			    "print each stall of T or more as it ends: 50ms" },
 	[OPTION_RATE] = { "rate", 'F', RECORD, "HZ", "samples a second (default 99)" },
 	[OPTION_DURATION] = { "duration", 'd', CAPTURING, "T", "stop after T: 10, 1.5, 500ms, 2m" },
 	[OPTION_OUTPUT] = { "output", 'o', ANY, "FILE",
 			    "write to FILE, with no live view; - is standard output" },
 	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD, "F",
 			    "text, folded, flamegraph, speedscope, pprof, trace or recording" },
-	[OPTION_JSON] = { "json", 'j', ANY & ~RECORD, NULL, "write JSON" },
+	[OPTION_JSON] = { "json", 'j', ANY, NULL, "write JSON" },
 	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD, NULL,
 			 "count CPU time only, not wall-clock time" },
 	[OPTION_KERNEL] = { "kernel", 0, RECORD | DUMP, NULL,
@@ -78,6 +80,7 @@ void option_table_print_help(FILE *stream)
 	      "  livestack --dump -p PID             one snapshot, fit for a bug report\n"
 	      "  livestack --dump -- PROG [ARG...]   the same when PROG crashes, or after -d\n"
 	      "  livestack --dump --core FILE        the same from a core file\n"
+	      "  livestack --stalls 50ms -p PID      each freeze, and who held the lock\n"
 	      "  livestack --trace CALL -p PID       a backtrace at each such system call\n"
 	      "  livestack --load DUMP.json          a saved dump, with names found since\n"
 	      "  livestack --resolve FILE [ADDR...]  names for the addresses in a dump\n"

@@ -97,6 +97,8 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		options->command = MAX(options->command, COMMAND_RESOLVE);
 		options->resolve_file = value;
 		break;
+	case OPTION_STALLS:
+		return value_parse_time(value, &options->sampling.sought_stalls);
 	case OPTION_RATE:
 		error = value_parse_count(value, 1, MAX_RATE, &count);
 		options->sampling.period = SECOND / MAX(count, 1);
@@ -220,6 +222,10 @@ static struct error *check_command(const struct options *options, uint64_t given
 	const struct core_paths *paths = &options->core_paths;
 	if (paths->core && options->command == COMMAND_RECORD)
 		return error_new(EINVAL, "--core needs --dump");
+	if (options->json && options->command == COMMAND_RECORD && !options->sampling.sought_stalls)
+		return error_new(EINVAL, "--json does not go with %s", names[COMMAND_RECORD]);
+	if (options->sampling.sought_stalls && options->sampling.cpu_only)
+		return error_new(EINVAL, "--stalls needs the waits that --cpu leaves out");
 	if (options->sampling.locals && options->no_lines)
 		return error_new(EINVAL, "--locals needs the DWARF that --no-lines leaves unread");
 	if (options->sampling.locals && options->unwinding.walker == WALKER_LIBUNWIND)
@@ -273,10 +279,13 @@ struct error *options_check_load(const struct options *options, bool of_recordin
 	} particular[] = { { OPTION_FROM, true },    { OPTION_TO, true },
 			   { OPTION_FORMAT, true },  { OPTION_CPU, true },
 			   { OPTION_CMDLINE, true }, { OPTION_JSON, false },
-			   { OPTION_FRAMES, false } };
+			   { OPTION_FRAMES, false }, { OPTION_STALLS, true } };
+	// Stalls may be JSON.
+	uint64_t given = options->given;
+	if (options->sampling.sought_stalls)
+		given &= ~(UINT64_C(1) << OPTION_JSON);
 	for (size_t i = 0; i < ARRAY_SIZE(particular); i++) {
-		if (options->given >> particular[i].id & 1 &&
-		    particular[i].for_recordings != of_recordings)
+		if (given >> particular[i].id & 1 && particular[i].for_recordings != of_recordings)
 			return error_new(
 				EINVAL,
 				"--%s does not go with --load of a %s; see livestack --help",
@@ -288,6 +297,23 @@ struct error *options_check_load(const struct options *options, bool of_recordin
 				 "--load takes one file, not '%s' too, unless they are recordings; "
 				 "see livestack --help",
 				 options->files[1]);
+	return NULL;
+}
+
+struct error *options_choose_format(struct options *options)
+{
+	bool seeks_stalls = options->sampling.sought_stalls;
+	if (options->format && seeks_stalls && strcmp(options->output ?: "-", "-") == 0)
+		return error_new(EINVAL,
+				 "--stalls prints on standard output, so --format needs -o FILE");
+	if (options->format)
+		return NULL;
+	struct error *error = format_by_extension(options->output, &options->format);
+	if (!seeks_stalls || (!error && options->format != &profile_formats[0]))
+		return error;
+	// Any other file is for the stalls.
+	error_destroy(error);
+	options->format = NULL;
 	return NULL;
 }
 
@@ -306,8 +332,8 @@ static struct error *check_combination(struct options *options, uint64_t given)
 	if (options->core_paths.core)
 		return check_core(options, given);
 	error = check_target(options);
-	if (!error && options->command == COMMAND_RECORD && !options->format)
-		return format_by_extension(options->output, &options->format);
+	if (!error && options->command == COMMAND_RECORD)
+		return options_choose_format(options);
 	return error;
 }
 

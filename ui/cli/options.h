@@ -26,7 +26,7 @@ struct options {
 	bool no_lines;
 
 	const char *output;
-	const struct profile_format *format; // Set for every recording.
+	const struct profile_format *format; // Set for a recording, unless only stalls are wanted.
 	bool format_chosen;
 	bool json;
 	uint64_t given; // A bit for each option.
@@ -38,6 +38,9 @@ void options_release(struct options *options);
 
 // Once the first file has shown whether --load is of recordings or of a dump.
 struct error *options_check_load(const struct options *options, bool of_recordings);
+
+// Set the format by the name of the output, unless it was given.
+struct error *options_choose_format(struct options *options);
 
 // What would make an option of a stray @word, such as "--" for "dump"; or NULL.
 const char *options_suggest(const char *word);

@@ -7,12 +7,13 @@
 
 bool export_is_unwanted(const struct options *options)
 {
-	return !options->output && !options->format_chosen && isatty(STDOUT_FILENO);
+	return !options->sampling.sought_stalls && !options->output && !options->format_chosen &&
+	       isatty(STDOUT_FILENO);
 }
 
 struct error *export_check(const struct profile_format *format, const struct output *output)
 {
-	if (!format->binary || !output->stream || !isatty(fileno(output->stream)))
+	if (!format || !format->binary || !output->stream || !isatty(fileno(output->stream)))
 		return NULL;
 	return error_new(EINVAL,
 			 "a %s profile is binary, and would garble the terminal; give -o FILE%s",

@@ -8,7 +8,7 @@
 // Whether the live view is wanted, and no file.
 bool export_is_unwanted(const struct options *options);
 
-// An error of usage if @format would garble the terminal.
+// An error of usage if @format, which may be NULL, would garble the terminal.
 struct error *export_check(const struct profile_format *format, const struct output *output);
 
 // Write all of @profile to @output, which has been begun, and commit that. The profile is reset.

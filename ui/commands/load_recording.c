@@ -6,6 +6,7 @@
 #include "ui/commands/commands.h"
 #include "ui/commands/export.h"
 #include "ui/commands/saving.h"
+#include "ui/commands/stall_printer.h"
 #include "ui/live/live.h"
 #include "ui/live/terminal/screen.h"
 #include "ui/load/recordings.h"
@@ -18,12 +19,12 @@ struct loading {
 	struct recordings recordings;
 	struct playback playback;
 	struct profile profile;
+	struct batch_source source;
 };
 
 static struct error *read_all(struct loading *loading)
 {
-	struct batch_source source = playback_source(&loading->playback);
-	profile_collect(&loading->profile, &source);
+	profile_collect(&loading->profile, &loading->source);
 	return TAKE(loading->playback.error);
 }
 
@@ -42,7 +43,7 @@ static struct error *show(struct loading *loading)
 	signals_on_terminal_stop(SIG_DFL);
 	struct live_input input = { .options = &loading->options,
 				    .profile = &loading->profile,
-				    .source = playback_source(&loading->playback),
+				    .source = loading->source,
 				    .transcript =
 					    &(struct transcript){ .read_fd = -1, .write_fd = -1 },
 				    .signal_fd = signal_fd,
@@ -64,11 +65,23 @@ static struct error *export(struct loading *loading, struct output *output)
 {
 	const struct options *options = &loading->options;
 	loading->playback.cpu_only = options->sampling.cpu_only;
+	if (!options->format)
+		return read_all(loading);
 	if (options->format->is_recording)
 		return save(loading, output);
 	return read_all(loading) ?: output_begin(output) ?:
 		       export_write(options->format, &loading->profile, options->sampling.cpu_only,
 				    output);
+}
+
+static struct error *export_with_stalls(struct loading *loading, struct output *output)
+{
+	struct stall_printer *printer;
+	struct error *error = stall_printer_create(&loading->options, &loading->profile,
+						   &loading->source, output, -1, &printer);
+	error = error ?: export(loading, output) ?: stall_printer_finish(printer);
+	stall_printer_destroy(printer);
+	return error;
 }
 
 static struct error *open_files(struct loading *loading, struct input *first)
@@ -89,11 +102,8 @@ static struct error *open_files(struct loading *loading, struct input *first)
 
 static struct error *check_usage(struct options *options, const struct output *output)
 {
-	struct error *error = options_check_load(options, true);
-	if (error ||
-	    (!options->format && (error = format_by_extension(options->output, &options->format))))
-		return error;
-	return export_check(options->format, output);
+	struct error *error = options_check_load(options, true) ?: options_choose_format(options);
+	return error ?: export_check(options->format, output);
 }
 
 int command_load_recordings(const struct options *options, struct input *first,
@@ -109,10 +119,11 @@ int command_load_recordings(const struct options *options, struct input *first,
 	resolver_open(&loading.resolver, options);
 	error = (shown ? screen_check() : NULL) ?: open_files(&loading, first);
 	profile_open(&loading.profile, loading.resolver.namer);
-	if (shown || loading.options.format->needs_time)
+	loading.source = playback_source(&loading.playback);
+	if (shown || (loading.options.format && loading.options.format->needs_time))
 		loading.profile.timeline.limits = TIMELINE_WHOLE;
 	if (!error)
-		error = shown ? show(&loading) : export(&loading, output);
+		error = shown ? show(&loading) : export_with_stalls(&loading, output);
 	if (!error)
 		summary_print(&loading.profile, loading.options.sampling.cpu_only, false);
 	int status = error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;

@@ -8,11 +8,15 @@
 #include "ui/commands/export.h"
 #include "ui/commands/saving.h"
 #include "ui/commands/session.h"
+#include "ui/commands/stall_printer.h"
 #include "ui/report/profile/summary.h"
 
 // A launched program must not be ended for want of disk space, so it runs on unsaved.
 static bool gives_up(const struct session *session, const struct saving *saving, bool *warned)
 {
+	if (stall_printer_has_failed(session->stalls) && !session->options->format &&
+	    !session->program.launch.pid)
+		return true;
 	if (!saving->error || *warned)
 		return false;
 	if (!session->program.launch.pid)
@@ -40,7 +44,8 @@ static void record_to_end(struct session *session, const struct saving *saving,
 			session->ended_by = caught;
 			return;
 		}
-		progress_show(progress, &session->profile.stats);
+		if (!session->stalls)
+			progress_show(progress, &session->profile.stats);
 	}
 }
 
@@ -48,7 +53,8 @@ static struct error *write_profile(struct session *session, struct saving *savin
 				   struct output *output)
 {
 	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
-	if (error || (!saving->writer && (error = output_begin(output))))
+	const struct profile_format *format = session->options->format;
+	if (error || (format && !saving->writer && (error = output_begin(output))))
 		return error;
 	if (!session->stuck)
 		recorder_destroy(TAKE(session->recorder)); // The export needs the memory.
@@ -61,14 +67,14 @@ static struct error *write_profile(struct session *session, struct saving *savin
 			"--timeout");
 	if (saving->writer)
 		return saving_finish(saving);
-	return export_write(session->options->format, &session->profile,
-			    session->sampling->cpu_only, output);
+	return format ? export_write(format, &session->profile, session->sampling->cpu_only, output)
+		      : NULL;
 }
 
 static struct error *begin_saving(struct session *session, struct saving *saving,
 				  struct output *output)
 {
-	if (!session->options->format->is_recording)
+	if (!session->options->format || !session->options->format->is_recording)
 		return NULL;
 	struct error *error =
 		saving_open(saving, output, &session->profile, session->sampling->with_commands);
@@ -81,12 +87,16 @@ static int record_and_write(struct session *session, struct output *output)
 	struct progress_line progress = { .duration = session->options->duration,
 					  .shares_terminal = session->program.launch.pid };
 	SCOPED(saving_close) struct saving saving = { 0 };
-	struct error *error = begin_saving(session, &saving, output);
+	struct error *error = begin_saving(session, &saving, output)
+				      ?: stall_printer_create(session->options, &session->profile,
+							      &session->source, output,
+							      session->signal_fd, &session->stalls);
 	if (!error)
 		record_to_end(session, &saving, &progress);
 	progress_clear(&progress);
 	session_stop(session);
-	error = error ?: write_profile(session, &saving, output);
+	error = error ?: write_profile(session, &saving, output) ?: stall_printer_finish(session->stalls);
+	stall_printer_destroy(TAKE(session->stalls));
 	int status = error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 	if (status == STATUS_DONE)
 		summary_print(&session->profile, session->options->sampling.cpu_only,
@@ -104,10 +114,11 @@ int command_record(const struct options *options, const struct inheritance *inhe
 	if (error)
 		return message_failure(error, STATUS_USAGE);
 	struct sampler_settings sampling = options->sampling;
-	sampling.with_waits = options->format->shows_waits && !sampling.cpu_only;
+	sampling.with_waits =
+		sampling.sought_stalls || (options->format->shows_waits && !sampling.cpu_only);
 	struct session session;
 	int status = session_open(&session, options, &sampling, inheritance, -1);
-	if (options->format->needs_time)
+	if (options->format && options->format->needs_time)
 		session.profile.timeline.limits = TIMELINE_WHOLE;
 	if (status == STATUS_DONE)
 		status = record_and_write(&session, output);

@@ -17,6 +17,7 @@ struct session {
 	bool stuck; // The recorder's thread cannot be ended.
 	struct profile profile;
 	struct batch_source source; // For the profile.
+	struct stall_printer *stalls; // NULL without --stalls.
 	struct caught_signal ended_by;
 };
 

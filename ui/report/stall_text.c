@@ -3,19 +3,23 @@
 #include "resolve/base/scoped.h"
 #include "resolve/image/naming.h"
 #include "sampler/profile/stall_causes.h"
+#include "ui/report/time_text.h"
 #include "ui/report/wait_text.h"
 
 #define MAX_CAUSES 3
 #define NOTABLE_PERCENT 10
 
+char *stall_frame_text(const struct place *line)
+{
+	return line->file && line->layer != LAYER_LIBC
+		       ? xasprintf("%s %s:%u", line->name, source_file_name(line->file), line->line)
+		       : xstrdup(line->name);
+}
+
 char *stall_line_text(const struct place *line)
 {
-	if (!line)
-		return xstrdup("");
-	const char *name = line->as[BY_FUNCTION]->name;
-	return line->file
-		       ? xasprintf(" in %s %s:%u", name, source_file_name(line->file), line->line)
-		       : xasprintf(" in %s", name);
+	SCOPED(free_pointer) char *text = line ? stall_frame_text(line) : NULL;
+	return text ? concat(" in ", text, NULL) : xstrdup("");
 }
 
 // A stack's own wait has no more than a brief object, and no length.
@@ -39,7 +43,8 @@ char *stall_text(const struct stall *stall)
 	}
 	SCOPED(free_pointer) char *place = stall_line_text(stack_own_line(stall->stack));
 	SCOPED(free_pointer) char *awaited = awaited_text(stall->kind, &stall->wait);
-	return concat("waited for ", awaited, place, NULL);
+	return concat("waited for ", awaited,
+		      place[0] && stall_has_earlier_stack(stall) ? ", last seen" : "", place, NULL);
 }
 
 static char *doing_text(const struct stall_cause *cause)
@@ -85,10 +90,10 @@ static char *holder_text(const struct stall *stall)
 				   : xstrdup("held by a thread that has exited");
 	if (!holder->tid)
 		return NULL;
-	char part[48] = "";
-	if (span_length(stall->held) < span_length(stall->span))
-		snprintf(part, sizeof(part), " for about %.0f ms",
-			 (double)span_length(stall->held) / (double)MILLISECOND);
+	char part[64] = "";
+	if (span_length(stall->held) < span_length(stall->span) / 100 * (100 - NOTABLE_PERCENT))
+		snprintf(part, sizeof(part), " for about %s",
+			 time_text_length(span_length(stall->held)).text);
 	if (holder->number)
 		return xasprintf("held%s by %d %s", part, holder->tid, holder->name.text);
 	return xasprintf("held%s by %s%d, which was not recorded", part,
@@ -107,9 +112,8 @@ char *stall_cause_text(const struct stall *stall)
 const struct place *stall_cause_place(const struct stall *stall)
 {
 	struct stall_cause *causes = stall_list_causes(stall);
-	const struct place *line = NULL;
-	vec_each(cause, causes)
-		line = line ? line : cause->line;
+	const struct stall_cause *cause = stall_main_cause(causes);
+	const struct place *line = cause ? cause->line : NULL;
 	arrfree(causes);
 	return line;
 }

@@ -18,5 +18,8 @@ char *stall_cause_text(const struct stall *stall);
 // The first line that this names, or NULL.
 const struct place *stall_cause_place(const struct stall *stall);
 
+// Such as "handle_request server.cc:88".
+char *stall_frame_text(const struct place *line);
+
 // Such as " in handle_request server.cc:88"; "" for NULL.
 char *stall_line_text(const struct place *line);

@@ -53,6 +53,17 @@ struct time_text time_text_offset(int64_t time, int64_t precision)
 	return ret;
 }
 
+struct time_text time_text_utc(struct timespec time)
+{
+	struct tm parts = { 0 };
+	struct time_text ret;
+	gmtime_r(&time.tv_sec, &parts);
+	size_t length = strftime(ret.text, sizeof(ret.text), "%FT%T", &parts);
+	snprintf(ret.text + length, sizeof(ret.text) - length, ".%06dZ",
+		 (int)(time.tv_nsec / MICROSECOND));
+	return ret;
+}
+
 struct time_text time_text_span(struct span span)
 {
 	int64_t precision = span_length(span) / 20;

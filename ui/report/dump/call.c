@@ -10,6 +10,7 @@
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/json.h"
 #include "ui/report/text.h"
+#include "ui/report/time_text.h"
 
 static char *format_descriptor(const struct call_argument *argument)
 {
@@ -57,15 +58,6 @@ static char *format_error(int error)
 	return name ? xstrdup(name) : xasprintf("E%d", error);
 }
 
-static char *format_time(const struct call *call)
-{
-	struct tm parts = { 0 };
-	char seconds[32];
-	gmtime_r(&call->time.tv_sec, &parts);
-	strftime(seconds, sizeof(seconds), "%FT%T", &parts);
-	return xasprintf("%s.%06ldZ", seconds, (long)(call->time.tv_nsec / MICROSECOND));
-}
-
 static void write_result(FILE *stream, const struct call *call)
 {
 	bool is_address = strstr(call->name, "map") || strcmp(call->name, "brk") == 0 ||
@@ -83,8 +75,7 @@ static void write_result(FILE *stream, const struct call *call)
 
 static void write_caller(FILE *stream, const struct call *call)
 {
-	SCOPED(free_pointer) char *time = format_time(call);
-	fprintf(stream, "  %s  process %d ", time, call->pid);
+	fprintf(stream, "  %s  process %d ", time_text_utc(call->time).text, call->pid);
 	text_print(stream, call->process_name.text);
 	if (call->thread.tid != call->pid) {
 		fprintf(stream, "  thread %d ", call->thread.tid);
@@ -136,8 +127,7 @@ static void put_arguments(json_t *object, const struct call *call)
 void call_write_json(FILE *stream, const struct call *call)
 {
 	json_t *object = json_object();
-	SCOPED(free_pointer) char *time = format_time(call);
-	json_put_text(object, "time", time);
+	json_put_text(object, "time", time_text_utc(call->time).text);
 	json_put_number(object, "pid", call->pid);
 	json_put_text(object, "process", call->process_name.text);
 	json_put_number(object, "tid", call->thread.tid);

@@ -90,6 +90,7 @@ static const char *wait_kind_word(unsigned kind)
 		WORD(WAIT_LIBC_LOCK, "libc-lock");
 		WORD(WAIT_FUTEX, "futex");
 		WORD(WAIT_GIL, "gil");
+		WORD(WAIT_MONITOR, "monitor");
 		WORD(WAIT_DISK, "disk");
 		WORD(WAIT_KINDS, NULL);
 	}

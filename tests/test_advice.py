@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from support.chain import tool
+from support.javascript import INSTALLED
 from support.terminal import open_view
 
 COMMANDS = pytest.mark.parametrize("command", [["--dump"], ["-d", 0.2]], ids=["dump", "report"])
@@ -42,8 +43,8 @@ def test_a_dump_has_the_hint_of_the_runtime(lab):
             f"JIT code has no names: {remedy}"]
 
 
-def test_a_profile_of_node_has_its_hint(lab):
-    target = lab.start("node", "-e", "console.log('ready'); for (;;);").wait_until_busy()
+def test_a_profile_of_webassembly_in_node_has_its_hint(lab):
+    target = INSTALLED.start(lab, "doings.js", "webAssembly").wait_until_busy()
     hint = "JIT code has no names: run node with --perf-basic-prof"
     assert hints(lab, ["--cpu", "-F", 999, "-d", 0.3], target) == [hint]
     open_view(lab, "--cpu", "-p", target.pid).expect(f"^{hint}$")

@@ -150,8 +150,9 @@ def test_jit_map_in_the_target_s_namespaces(lab):
 
 
 def test_node_s_map_is_followed_as_it_grows(lab):
-    profile = lab.record("--cpu", "--no-lines", "--", "node", "--perf-basic-prof",
-                         "--interpreted-frames-native-stack", TARGETS / "chain.js", 300)
+    profile = lab.record("--cpu", "--no-lines", "--frames", "native", "--", "node",
+                         "--perf-basic-prof", "--interpreted-frames-native-stack",
+                         TARGETS / "chain.js", 300)
     os.unlink(f"/tmp/perf-{int(profile.stdout)}.map")
     for name in "early", "late":
         calls = rf"node::Start.*;[^;]*\bouter [^;]*chain.js[^;]*;[^;]*\b{name} [^;]*chain.js"

@@ -6,6 +6,8 @@
 #include "resolve/base/containers.h"
 #include "resolve/image/sections.h"
 
+#define ROW_BYTES 8 // Of the table in .eh_frame_hdr.
+
 struct eh_frame {
 	const struct arch *arch;
 	const unsigned char *ident;
@@ -144,8 +146,8 @@ struct link_range fde_index_stretch(struct fde_index *index, struct link_addr ad
 }
 
 // The table in .eh_frame_hdr has two numbers for each FDE, which count from the header: the start
-// of its code, and its own address. 0 if none starts at or below @address.
-static uint64_t search_header(const struct image *image, struct link_addr address)
+// of its code, and its own address. It is empty if there is none.
+static struct bytes header_rows(const struct image *image)
 {
 	const struct arch *arch = image->arch;
 	uint64_t base = image->eh_frame_hdr.v;
@@ -154,15 +156,22 @@ static uint64_t search_header(const struct image *image, struct link_addr addres
 	unsigned frame_encoding = (unsigned)cursor_uint(&header, 1);
 	unsigned count_encoding = (unsigned)cursor_uint(&header, 1);
 	if (!base || cursor_uint(&header, 1) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-		return 0;
+		return (struct bytes){ 0 };
 	read_pointer(arch, &header, frame_encoding, base);
-	uint64_t high = read_pointer(arch, &header, count_encoding, base);
-	high = header.failed ? 0 : MIN(high, (header.bytes.size - header.offset) / 8);
+	uint64_t count = read_pointer(arch, &header, count_encoding, base);
+	count = header.failed ? 0 : MIN(count, (header.bytes.size - header.offset) / ROW_BYTES);
+	return (struct bytes){ header.bytes.data + header.offset, count * ROW_BYTES };
+}
+
+// The address of the last FDE that starts at or below @address, or 0.
+static uint64_t search_header(const struct image *image, struct link_addr address)
+{
+	uint64_t base = image->eh_frame_hdr.v;
+	struct bytes rows = header_rows(image);
 	uint64_t found = 0;
-	for (uint64_t low = 0; low < high;) {
+	for (uint64_t low = 0, high = rows.size / ROW_BYTES; low < high;) {
 		uint64_t middle = low + (high - low) / 2;
-		struct cursor row =
-			cursor_at(header.bytes, header.offset + 8 * middle, arch->big_endian);
+		struct cursor row = cursor_at(rows, ROW_BYTES * middle, image->arch->big_endian);
 		if (base + (uint64_t)cursor_int(&row, 4) > address.v) {
 			high = middle;
 		} else {
@@ -188,4 +197,19 @@ struct link_range fde_look_up(const struct image *image, struct link_addr addres
 		range_of(&frame, &entry.fde, fde_encoding(&frame, entry.fde.CIE_pointer));
 	return address.v >= range.start.v && address.v < range.end.v ? range
 								     : (struct link_range){ 0 };
+}
+
+struct link_range fdes_widest_gap(const struct image *image)
+{
+	struct cursor rows = cursor_at(header_rows(image), 0, image->arch->big_endian);
+	struct link_range widest = { 0 };
+	for (uint64_t previous = 0; rows.offset < rows.bytes.size; cursor_take(&rows, 4)) {
+		uint64_t start = image->eh_frame_hdr.v + (uint64_t)cursor_int(&rows, 4);
+		if (previous && start > previous &&
+		    start - previous > widest.end.v - widest.start.v)
+			widest = (struct link_range){ { previous }, { start } };
+		previous = start;
+	}
+	widest.start = fde_look_up(image, widest.start).end;
+	return widest.start.v && widest.start.v < widest.end.v ? widest : (struct link_range){ 0 };
 }

@@ -30,3 +30,6 @@ struct link_range fde_index_stretch(struct fde_index *index, struct link_addr ad
 
 // One FDE, with no list of them all. Empty if none covers @address, or there is no .eh_frame_hdr.
 struct link_range fde_look_up(const struct image *image, struct link_addr address);
+
+// The longest stretch between two FDEs, by .eh_frame_hdr; or an empty one.
+struct link_range fdes_widest_gap(const struct image *image);

@@ -4,9 +4,10 @@
 #include "resolve/runtime/go/go.h"
 #include "resolve/runtime/hotspot/hotspot.h"
 #include "resolve/runtime/python/python.h"
+#include "resolve/runtime/v8/v8.h"
 
 const struct runtime_type *const runtime_types[] = { &runtime_python, &runtime_go, &runtime_hotspot,
-						     NULL };
+						     &runtime_v8, NULL };
 
 const struct runtime_type *runtime_type_by_name(const char *name)
 {

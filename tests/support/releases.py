@@ -33,6 +33,12 @@ def unpack_conda(directory, *packages):
          directory, "--override-channels", "--channel", "conda-forge", *packages)
 
 
+def install_conda(directory, package):
+    """With the libraries that it needs."""
+    tool("micromamba", "create", "--quiet", "--yes", "--prefix", directory, "--override-channels",
+         "--channel", "conda-forge", package)
+
+
 def unpack_debian(directory, suite, *packages):
     """With a private state, apt needs no root and leaves the machine's lists alone."""
     with tempfile.TemporaryDirectory() as name:
@@ -175,9 +181,7 @@ class Python(Release):
 
     def install(self, directory):
         name = "python-freethreading" if self.version.endswith("t") else "python"
-        tool("micromamba", "create", "--quiet", "--yes", "--prefix", directory,
-             "--override-channels", "--channel", "conda-forge",
-             f"{name}={self.version.rstrip('t')}")
+        install_conda(directory, f"{name}={self.version.rstrip('t')}")
 
     @property
     def command(self):
@@ -193,6 +197,15 @@ class Jdk(Release):
         return self.directory / "lib/jvm"
 
 
+class Node(Release):
+    def install(self, directory):
+        install_conda(directory, f"nodejs={self.version}")
+
+    @property
+    def command(self):
+        return self.directory / "bin/node"
+
+
 # Oldest first. docs/platforms.md has the same table.
 FAMILIES = {
     "glibc": [Glibc("2.17"), Glibc("2.28"), Glibc("2.31", "bullseye"), Glibc("2.34"), Glibc("2.39"),
@@ -202,6 +215,7 @@ FAMILIES = {
     "go": [*(Go(f"1.{minor}") for minor in range(18, 27)), Go("1.27", "testing")],
     "jdk": [Jdk("21"), Jdk("25")],
     "python": [Python(f"3.{minor}") for minor in (8, 9, 10, 11, 12, 13, "13t", 14, "14t", 15)],
+    "node": [Node(str(major)) for major in (18, 20, 22, 24, 26)],
 }
 
 

@@ -1,0 +1,3 @@
+# The tests of JavaScript's frames profile the TypeScript compiler.
+
+PACKAGES_check += node-typescript

@@ -1,0 +1,199 @@
+#include "resolve/runtime/v8/code.h"
+
+#include "resolve/base/clock.h"
+#include "resolve/runtime/v8/unoptimized.h"
+
+#define CODE_ALIGNMENT 32 // Of the first instruction.
+#define MAX_CODE_BYTES (1 << 20)
+#define SEARCH_CHUNK 4096
+#define MISS_LASTS SECOND
+#define STREAM_CODE 8 // In an InstructionStream.
+#define KIND_MASK 15
+
+struct v8_code_range {
+	uint64_t start;
+	struct v8_code *code;
+};
+
+static void code_destroy(struct v8_code *code)
+{
+	arrfree(code->positions);
+	v8_optimized_release(&code->optimized);
+	free(code);
+}
+
+void v8_forget_codes(struct v8 *v8)
+{
+	vec_each(range, v8->codes)
+		code_destroy(range->code);
+	arrfree(v8->codes);
+}
+
+static enum v8_code_kind classify(const struct v8 *v8, uint32_t kind)
+{
+	uint32_t baseline = (uint32_t)v8->layout.code.baseline_kind;
+	return kind > baseline				       ? V8_CODE_OPTIMIZED
+	       : kind == baseline			       ? V8_CODE_BASELINE
+	       : kind == (uint32_t)v8->layout.code.regexp_kind ? V8_CODE_REGEXP
+							       : V8_CODE_OTHER;
+}
+
+// Of the code whose first instruction is at @start. Its size is 0 if there is none.
+static struct v8_code_identity read_identity(struct v8 *v8, uint64_t start)
+{
+	const struct v8_layout *layout = &v8->layout;
+	uint64_t stream = start - (uint64_t)layout->code.header + 1;
+	uint64_t object = layout->code.entry ? v8_field(v8, stream, STREAM_CODE) : stream;
+	if (v8_type(v8, stream) != layout->type.instruction_stream ||
+	    v8_type(v8, object) != layout->type.code ||
+	    (layout->code.entry && v8_field(v8, object, layout->code.entry) != start))
+		return (struct v8_code_identity){ 0 };
+	struct v8_code_identity identity = {
+		.object = object,
+		.data = v8_field(v8, object, layout->code.data),
+		.positions = v8_field(v8, object, layout->code.positions),
+		.size = v8_field32(v8, object, layout->code.size),
+		.kind = v8_field32(v8, object, layout->code.flags) & KIND_MASK,
+	};
+	if (classify(v8, identity.kind) == V8_CODE_OPTIMIZED)
+		identity.id = v8_element(v8, identity.data, layout->deoptimization.id);
+	return identity;
+}
+
+static bool is_unchanged(struct v8 *v8, struct v8_code *code)
+{
+	if (code->checked_at >= v8->sampled_at)
+		return true;
+	struct v8_code_identity identity = read_identity(v8, code->start);
+	if (memcmp(&identity, &code->identity, sizeof(identity)) != 0)
+		return false;
+	code->checked_at = v8->read_at;
+	return true;
+}
+
+// The nearest start of code at or below @address, or 0. Each header begins with two pointers.
+static uint64_t search_start(struct v8 *v8, uint64_t address)
+{
+	uint64_t header = (uint64_t)v8->layout.code.header;
+	uint64_t at = address - address % CODE_ALIGNMENT - header;
+	for (unsigned i = 0; i < MAX_CODE_BYTES / SEARCH_CHUNK; i++) {
+		uint8_t chunk[SEARCH_CHUNK];
+		uint64_t base = at - at % SEARCH_CHUNK;
+		if (!memory_read(&v8->runtime.memory, base, chunk, sizeof(chunk)))
+			break;
+		for (; at - base < SEARCH_CHUNK; at -= CODE_ALIGNMENT) {
+			const uint8_t *words = chunk + (at - base);
+			if (v8_is_pointer(load_uint(words, V8_WORD, false)) &&
+			    v8_is_pointer(load_uint(words + V8_WORD, V8_WORD, false)) &&
+			    read_identity(v8, at + header).size)
+				return at + header;
+		}
+	}
+	return 0;
+}
+
+static bool read_tables(struct v8 *v8, struct v8_code *code)
+{
+	const struct v8_code_identity *identity = &code->identity;
+	if (code->kind == V8_CODE_BASELINE) {
+		code->bytecode = v8_baseline_bytecode(v8, identity->object);
+		code->positions =
+			v8_positions_read_baseline(v8, identity->positions, code->bytecode);
+	} else if (code->kind == V8_CODE_OPTIMIZED) {
+		bool is_maglev = identity->kind == (uint32_t)v8->layout.code.baseline_kind + 1;
+		code->positions = v8_positions_read(v8, identity->positions);
+		code->optimized.calls = v8_calls_read(v8, code->start, identity->size, is_maglev);
+		return v8_optimized_read(v8, identity->data, &code->optimized);
+	}
+	return true;
+}
+
+static struct v8_code *load(struct v8 *v8, uint64_t address)
+{
+	uint64_t start = search_start(v8, address);
+	struct v8_code_identity identity = read_identity(v8, start);
+	if (address - start >= identity.size)
+		return NULL;
+	struct v8_code *code = XNEW(struct v8_code);
+	*code = (struct v8_code){ start, identity, classify(v8, identity.kind), clock_now(),
+				  .checked_at = INT64_MIN };
+	bool is_read = read_tables(v8, code);
+	memory_refresh(&v8->runtime.memory);
+	if (!is_read || !is_unchanged(v8, code)) {
+		code_destroy(code);
+		return NULL;
+	}
+	v8->cached_bytes += sizeof(*code) + arrcap(code->positions) * sizeof(*code->positions) +
+			    arrcap(code->optimized.calls) * sizeof(*code->optimized.calls) +
+			    arrcap(code->optimized.inlined) * sizeof(*code->optimized.inlined);
+	return code;
+}
+
+static size_t rank_of(const struct v8 *v8, uint64_t address)
+{
+	return sorted_rank(v8->codes, arrlenu(v8->codes), sizeof(*v8->codes), address);
+}
+
+// It takes the place of any that it overlaps.
+static void add(struct v8 *v8, struct v8_code *code)
+{
+	size_t rank = rank_of(v8, code->start + code->identity.size - 1);
+	for (; rank; rank--) {
+		struct v8_code *old = v8->codes[rank - 1].code;
+		if (old->start + old->identity.size <= code->start)
+			break;
+		code_destroy(old);
+		arrdel(v8->codes, rank - 1);
+	}
+	size_t later = arrlenu(v8->codes) - rank;
+	(void)arraddnptr(v8->codes, 1);
+	memmove(v8->codes + rank + 1, v8->codes + rank, later * sizeof(*v8->codes));
+	v8->codes[rank] = (struct v8_code_range){ code->start, code };
+}
+
+const struct v8_code *v8_code_find(struct v8 *v8, uint64_t address)
+{
+	const struct v8_code_range *range = vec_floor(v8->codes, address);
+	if (range && address - range->start < range->code->identity.size &&
+	    is_unchanged(v8, range->code))
+		return range->code;
+	struct v8_miss *miss = &v8->misses[address % ARRAY_SIZE(v8->misses)];
+	if (miss->pc == address && v8->read_at - miss->at < MISS_LASTS)
+		return NULL;
+	struct v8_code *code = load(v8, address);
+	if (code)
+		add(v8, code);
+	else
+		*miss = (struct v8_miss){ address, v8->read_at };
+	return code;
+}
+
+static void name_baseline(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
+			  uint32_t offset, bool was_there, struct site ***ret)
+{
+	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
+	if (bytecode != code->bytecode && (bytecode || !was_there))
+		return;
+	struct site *site = v8_bytecode_site(
+		v8, frame, code->bytecode,
+		code->positions ? v8_positions_find(code->positions, offset, -1).offset
+				: V8_NO_OFFSET);
+	if (site)
+		arrput(*ret, site);
+}
+
+void v8_code_name(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
+		  uint64_t pc, bool exact, struct site ***ret)
+{
+	// Code that was first seen after the sample may have taken the place of other code since.
+	bool was_there = code->loaded_at <= v8->sampled_at;
+	uint32_t offset = (uint32_t)(pc - code->start);
+	if (code->kind == V8_CODE_BASELINE) {
+		name_baseline(v8, code, frame, offset - !exact, was_there, ret);
+		return;
+	}
+	const struct v8_call *call = exact ? NULL : v8_optimized_call(&code->optimized, offset);
+	if (was_there || call || v8_frame_shared(v8, frame) == code->optimized.shared)
+		v8_optimized_name(v8, &code->optimized, code->positions,
+				  (call ? call->end : offset) - !exact, ret);
+}

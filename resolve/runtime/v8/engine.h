@@ -1,0 +1,50 @@
+/*
+ * What is known of the V8 in one process.
+ *
+ * A sample's stack is a copy, but the heap is read later, when the collector may have moved or
+ * reused what the stack points to. So whatever is cached remembers the words that identify it, and
+ * is used for a sample only if those are found unchanged after the sample was taken.
+ */
+#pragma once
+
+#include "resolve/base/containers.h"
+#include "resolve/runtime/runtime.h"
+#include "resolve/runtime/v8/layout.h"
+
+#define V8_WORD 8
+
+struct v8 {
+	struct runtime runtime;
+	struct v8_layout layout;
+	int64_t sampled_at, read_at; // Of the current walk.
+	bool leaf_is_frameless;
+	bool has_run; // A function has been seen, so the process has started up.
+
+	// These are freed together, and only between walks, so they may point to each other.
+	struct strings names;
+	struct v8_script *scripts, **replaced_scripts; // A hash map, and a vector.
+	struct v8_known_function *functions; // A hash map.
+	struct v8_code_range *codes; // A sorted vector.
+	size_t cached_bytes;
+
+	struct v8_miss {
+		uint64_t pc;
+		int64_t at;
+	} misses[64]; // Places where no code object was found.
+
+	struct link_range builtins;
+	uint64_t interpreter_pc; // Where calls from bytecode return to, once one has been seen.
+	struct {
+		uint64_t start, bias;
+	} builtins_copy; // The last one that was found in anonymous memory.
+	struct v8_known_shape *shapes; // A hash map.
+	struct {
+		bool sought;
+		uint8_t sizes[3][256]; // For each width of operands; 0 for what is no bytecode.
+	} bytecodes;
+};
+
+static inline struct v8 *v8_of(struct runtime *runtime)
+{
+	return (struct v8 *)runtime;
+}

@@ -1,0 +1,218 @@
+#include "resolve/runtime/v8/frames.h"
+
+#include "resolve/base/clock.h"
+#include "resolve/runtime/v8/builtins.h"
+#include "resolve/runtime/v8/scripts.h"
+#include "resolve/runtime/v8/shape.h"
+#include "resolve/runtime/v8/unoptimized.h"
+
+#define MAX_CACHED_BYTES (32 << 20)
+#define UNNAMED "[unnamed JavaScript]"
+
+void v8_forget(struct v8 *v8)
+{
+	v8_forget_codes(v8);
+	v8_forget_functions(v8);
+	v8_forget_scripts(v8);
+	v8_forget_shapes(v8);
+	strings_release(&v8->names);
+	v8->cached_bytes = 0;
+}
+
+static void begin_walk(struct v8 *v8, const struct runtime_step *step)
+{
+	if (v8->cached_bytes > MAX_CACHED_BYTES)
+		v8_forget(v8);
+	v8->sampled_at = step->stack->capture->time;
+	v8->read_at = clock_now();
+	v8->leaf_is_frameless = false;
+}
+
+// A name from a perf map says more.
+static void label(struct v8 *v8, struct runtime_step *step, const char *name)
+{
+	const struct frame *frame = step->frame;
+	if (frame->module || !atomic_load(&frame->site->naming)->symbol)
+		step->site = runtime_code_site(&v8->runtime, name, 0, 0);
+}
+
+static bool is_return_address(struct v8 *v8, uint64_t address)
+{
+	struct memory *memory = &v8->runtime.memory;
+	uint8_t before[CALL_BYTES];
+	return space_locate(memory->space, (struct live_addr){ address - 1 })->site &&
+	       memory_read(memory, address - CALL_BYTES, before, sizeof(before)) &&
+	       memory->arch->ends_in_call(memory->arch, before);
+}
+
+static bool try_return_address(struct v8 *v8, struct runtime_step *step, struct symbolic where)
+{
+	const struct arch *arch = v8->runtime.memory.arch;
+	const struct regs *regs = step->regs;
+	uint64_t sp = regs->value[arch->sp];
+	uint64_t pc = 0;
+	if (where.kind == RECIPE_AT_REG && where.base == arch->sp && where.offset >= 0) {
+		stack_read(step->stack, sp + (uint64_t)where.offset, V8_WORD, &pc);
+		sp += (uint64_t)where.offset + V8_WORD;
+	} else if (where.kind == RECIPE_REG_PLUS && step->frame->exact &&
+		   regs_known(regs, where.base)) {
+		pc = regs->value[where.base];
+	}
+	if (!is_return_address(v8, pc))
+		return false;
+	step->caller.pc = pc;
+	regs_set(&step->caller, arch->sp, sp);
+	regs_set(&step->caller, arch->fp, regs->value[arch->fp]);
+	return true;
+}
+
+// A builtin that makes room for arguments copies its return address from the top of the stack.
+static bool step_without_frame(struct v8 *v8, struct runtime_step *step, struct v8_shape shape)
+{
+	struct symbolic top = { .kind = RECIPE_AT_REG, .base = v8->runtime.memory.arch->sp };
+	return shape.is_frameless && (try_return_address(v8, step, shape.return_address) ||
+				      (step->frame->exact && try_return_address(v8, step, top)));
+}
+
+static enum runtime_step_result step_by_frame(const struct v8 *v8, struct runtime_step *step,
+					      const struct v8_frame *frame)
+{
+	const struct arch *arch = v8->runtime.memory.arch;
+	uint64_t fp;
+	if (frame->fp < frame->sp || frame->fp % V8_WORD)
+		return runtime_step_end(step, END_NO_RULE);
+	if (!stack_read(step->stack, frame->fp, V8_WORD, &fp) ||
+	    !stack_read(step->stack, frame->fp + V8_WORD, V8_WORD, &step->caller.pc))
+		return runtime_step_end(step, END_STACK_MISSING);
+	regs_set(&step->caller, arch->sp, frame->fp + UINT64_C(2) * V8_WORD);
+	regs_set(&step->caller, arch->fp, fp);
+	return RUNTIME_STEP_TO_CALLER;
+}
+
+// The interpreter writes its offset to the frame only before a call. Until then it is in a
+// register.
+static int32_t find_bytecode_offset(struct v8 *v8, const struct runtime_step *step,
+				    const struct v8_frame *frame, uint64_t bytecode)
+{
+	const struct v8_layout *layout = &v8->layout;
+	const struct regs *regs = &step->stack->capture->regs;
+	unsigned array = (unsigned)layout->interpreter_register.bytecode;
+	unsigned counter = (unsigned)layout->interpreter_register.bytecode_offset;
+	uint64_t saved = v8_slot(frame, layout->frame.bytecode_offset);
+	uint64_t first = (uint64_t)layout->bytecode.data - 1; // Offsets count from the pointer.
+	if (!saved || !v8_is_smi(saved))
+		return V8_NO_OFFSET;
+	if (arrlen(step->trace->frames) == 1 + v8->leaf_is_frameless && regs_known(regs, array) &&
+	    regs_known(regs, counter) && regs->value[array] == bytecode &&
+	    regs->value[counter] - first < (uint32_t)v8_array_length(v8, bytecode))
+		return (int32_t)(regs->value[counter] - first);
+	return (int32_t)((uint32_t)v8_smi(saved) - (uint32_t)first);
+}
+
+// Whether a frame that could not be named is a script's, rather than a nameless builtin's.
+static bool runs_script(struct v8 *v8, const struct v8_frame *frame, uint64_t pc)
+{
+	const struct v8_layout *layout = &v8->layout;
+	uint64_t shared = v8_frame_shared(v8, frame);
+	return pc == v8->interpreter_pc ||
+	       v8_type(v8, v8_slot(frame, layout->frame.bytecode)) == layout->type.bytecode ||
+	       (v8_type(v8, shared) == layout->type.shared && v8_function_script(v8, shared));
+}
+
+// For a frame whose code does not say what it runs.
+static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct v8_frame *frame)
+{
+	step->is_plumbing = true;
+	if (!v8_frame_has_function(v8, frame))
+		return;
+	bool has_called = !step->frame->exact;
+	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
+	int32_t offset = find_bytecode_offset(v8, step, frame, bytecode);
+	struct site *site = v8_bytecode_site(v8, frame, bytecode, offset);
+	if (site && has_called && offset >= 0)
+		v8->interpreter_pc = step->frame->pc.v;
+	site = site ?: v8_builtin_site(v8, frame);
+	if (site) {
+		arrput(step->names, site);
+	} else if (has_called && runs_script(v8, frame, step->frame->pc.v)) {
+		// Were it hidden, its caller would seem to have called its callee.
+		step->is_plumbing = false;
+		label(v8, step, UNNAMED);
+	}
+}
+
+static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_step *step,
+						const struct v8_frame *frame, struct link_addr pc)
+{
+	if (!step->frame->module)
+		label(v8, step, "[V8 builtin]");
+	if (step_without_frame(v8, step, v8_builtin_shape(v8, pc))) {
+		v8->leaf_is_frameless |= arrlen(step->trace->frames) == 1;
+		step->is_plumbing = true;
+		return RUNTIME_STEP_TO_CALLER;
+	}
+	name_by_slots(v8, step, frame);
+	return step_by_frame(v8, step, frame);
+}
+
+static enum runtime_step_result step_in_code(struct v8 *v8, struct runtime_step *step,
+					     struct v8_frame frame, const struct v8_code *code)
+{
+	uint64_t pc = step->frame->pc.v;
+	bool exact = step->frame->exact;
+	struct v8_shape shape = exact ? v8_code_shape(v8, code, pc) : (struct v8_shape){ 0 };
+	bool stepped = step_without_frame(v8, step, shape);
+	frame.fp = shape.is_frameless ? 0 : frame.fp;
+	switch (code->kind) {
+	case V8_CODE_OTHER:
+		label(v8, step, "[V8 stub]");
+		name_by_slots(v8, step, &frame);
+		break;
+	case V8_CODE_REGEXP:
+		label(v8, step, "[regular expression]");
+		break;
+	case V8_CODE_BASELINE:
+	case V8_CODE_OPTIMIZED:
+		v8_code_name(v8, code, &frame, pc, exact, &step->names);
+		label(v8, step,
+		      !arrlen(step->names)	       ? UNNAMED
+		      : code->kind == V8_CODE_BASELINE ? "[baseline code]"
+						       : "[optimised code]");
+		break;
+	}
+	return stepped ? RUNTIME_STEP_TO_CALLER : step_by_frame(v8, step, &frame);
+}
+
+static enum runtime_step_result step_in_generated(struct v8 *v8, struct runtime_step *step,
+						  const struct v8_frame *frame)
+{
+	const struct v8_layout *layout = &v8->layout;
+	if (v8_slot(frame, layout->frame.marker) == 2 * (uint64_t)layout->frame.wasm_marker)
+		return RUNTIME_STEP_BY_RULES;
+	const struct v8_code *code = v8_code_find(v8, step->frame->pc.v - !step->frame->exact);
+	if (code)
+		return step_in_code(v8, step, *frame, code);
+	// At the top of the stack, the frame may be that of a caller of other code, such as an
+	// FFI's.
+	if (step->frame->exact || !v8_frame_has_function(v8, frame))
+		return RUNTIME_STEP_BY_RULES;
+	label(v8, step, UNNAMED);
+	return step_by_frame(v8, step, frame);
+}
+
+enum runtime_step_result v8_step(struct runtime *runtime, struct runtime_step *step)
+{
+	struct v8 *v8 = v8_of(runtime);
+	const struct arch *arch = runtime->memory.arch;
+	const struct regs *regs = step->regs;
+	if (arrlen(step->trace->frames) == 1)
+		begin_walk(v8, step);
+	if (!regs_known(regs, arch->sp) || !regs_known(regs, arch->fp))
+		return RUNTIME_STEP_BY_RULES;
+	struct v8_frame frame = { step->stack, regs->value[arch->sp], regs->value[arch->fp] };
+	struct link_addr builtin = v8_builtins_locate(v8, step->frame);
+	if (builtin.v)
+		return step_in_builtin(v8, step, &frame, builtin);
+	return step->frame->site->kind == SITE_GENERATED ? step_in_generated(v8, step, &frame)
+							 : RUNTIME_STEP_BY_RULES;
+}

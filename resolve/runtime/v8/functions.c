@@ -1,0 +1,130 @@
+#include "resolve/runtime/v8/functions.h"
+
+#include "resolve/runtime/v8/heap.h"
+#include "resolve/runtime/v8/scripts.h"
+
+#define MAX_INLINE_NAMES 75 // From this many variables on, a scope keeps their names in a table.
+
+enum {
+	SCOPE_VARIABLE_COUNT = 24,
+	DEBUG_INFO_SCRIPT = 24,
+	INTERPRETER_DATA_BYTECODE = 8,
+};
+
+// The bits of a ScopeInfo's flags.
+enum {
+	SCOPE_TYPE = 15,
+	HAS_CLASS_VARIABLE = 1 << 10,
+	HAS_FUNCTION_NAME = 3 << 12,
+	HAS_INFERRED_NAME = 1 << 14,
+};
+
+// Its name is NULL if it could not be read, and empty if the function has none.
+struct description {
+	const char *name;
+	uint64_t script;
+	int32_t start;
+};
+
+// An optional name may be a small integer or undefined instead.
+static const char *read_name(struct v8 *v8, uint64_t name)
+{
+	if (v8_is_smi(name))
+		return "";
+	int32_t type = v8_type(v8, name);
+	return type >= v8->layout.type.first_nonstring ? "" : v8_text(v8, name);
+}
+
+// A scope's fields follow its variables, and its flags say which it has.
+static void read_scope(struct v8 *v8, uint64_t scope, struct description *ret)
+{
+	const typeof(v8->layout.scope) *layout = &v8->layout.scope;
+	uint32_t flags = v8_field32(v8, scope, layout->flags);
+	int64_t variables = v8_smi(v8_field(v8, scope, SCOPE_VARIABLE_COUNT));
+	int64_t index = 1 + layout->first_variable + variables;
+	index += variables < MAX_INLINE_NAMES ? variables : 1;
+	index += (int32_t)(flags & SCOPE_TYPE) == layout->module_type;
+	index += !!(flags & HAS_CLASS_VARIABLE);
+	ret->name = "";
+	if (flags & HAS_FUNCTION_NAME) {
+		ret->name = read_name(v8, v8_field(v8, scope, index * V8_WORD));
+		index += 2;
+	}
+	if (flags & HAS_INFERRED_NAME) {
+		if (ret->name && !ret->name[0])
+			ret->name = read_name(v8, v8_field(v8, scope, index * V8_WORD));
+		index++;
+	}
+	uint64_t start = v8_field(v8, scope, layout->start ?: index * V8_WORD);
+	ret->start = v8_smi(start);
+	if (variables < 0 || !v8_is_smi(start))
+		ret->name = NULL;
+}
+
+uint64_t v8_function_script(struct v8 *v8, uint64_t shared)
+{
+	uint64_t script = v8_field(v8, shared, v8->layout.shared.script);
+	if (v8_type(v8, script) == v8->layout.type.debug_info)
+		script = v8_field(v8, script, DEBUG_INFO_SCRIPT);
+	return v8_type(v8, script) == v8->layout.type.script ? script : 0;
+}
+
+static struct description describe(struct v8 *v8, uint64_t shared)
+{
+	if (v8_type(v8, shared) != v8->layout.type.shared)
+		return (struct description){ 0 };
+	struct description description = { .script = v8_function_script(v8, shared), .start = -1 };
+	uint64_t name = v8_field(v8, shared, v8->layout.shared.name);
+	if (v8_type(v8, name) == v8->layout.type.scope)
+		read_scope(v8, name, &description);
+	else if (!description.script)
+		description.name = read_name(v8, name);
+	return description;
+}
+
+bool v8_function_read(struct v8 *v8, uint64_t shared, struct v8_function *ret)
+{
+	struct description first = describe(v8, shared);
+	if (!first.name)
+		return false;
+	*ret = (struct v8_function){ first.name, v8_script_find(v8, first.script), first.start };
+	// A name that the collector moved while it was read could be any of the program's strings.
+	memory_refresh(&v8->runtime.memory);
+	struct description second = describe(v8, shared);
+	if (!second.name || strcmp(first.name, second.name) != 0 || first.script != second.script ||
+	    first.start != second.start || (first.script && !ret->script))
+		return false;
+	// The line keeps a script's many anonymous functions apart.
+	if (ret->script && !ret->name[0])
+		ret->name = strings_format(&v8->names, "(anonymous:%u)",
+					   v8_script_line(ret->script, ret->start));
+	return true;
+}
+
+static uint64_t unwrap_bytecode(struct v8 *v8, uint64_t data)
+{
+	if (v8_type(v8, data) == v8->layout.type.interpreter_data)
+		data = v8_field(v8, data, INTERPRETER_DATA_BYTECODE);
+	return v8_type(v8, data) == v8->layout.type.bytecode ? data : 0;
+}
+
+uint64_t v8_baseline_bytecode(struct v8 *v8, uint64_t code)
+{
+	return unwrap_bytecode(v8, v8_field(v8, code, v8->layout.code.data));
+}
+
+uint64_t v8_function_bytecode(struct v8 *v8, uint64_t shared)
+{
+	if (v8_type(v8, shared) != v8->layout.type.shared)
+		return 0;
+	uint64_t data = v8_field(v8, shared, v8->layout.shared.data);
+	return v8_type(v8, data) == v8->layout.type.code ? v8_baseline_bytecode(v8, data)
+							 : unwrap_bytecode(v8, data);
+}
+
+struct site *v8_function_site(struct v8 *v8, const struct v8_function *function, int32_t position)
+{
+	const struct v8_script *script = function->script;
+	return runtime_site(&v8->runtime, function->name, script ? v8_script_file(script) : NULL,
+			    script ? v8_script_line(script, position) : 0);
+}

@@ -1,0 +1,22 @@
+// A function's name and script, from its SharedFunctionInfo, which all its closures share.
+#pragma once
+
+#include "resolve/runtime/v8/engine.h"
+
+struct v8_function {
+	const char *name;
+	const struct v8_script *script; // NULL for a built-in one.
+	int32_t start; // Its position in the script.
+};
+
+bool v8_function_read(struct v8 *v8, uint64_t shared, struct v8_function *ret);
+
+// These give 0 if there is none.
+uint64_t v8_function_script(struct v8 *v8, uint64_t shared);
+uint64_t v8_function_bytecode(struct v8 *v8, uint64_t shared);
+
+// The bytecode from which the baseline @code was compiled.
+uint64_t v8_baseline_bytecode(struct v8 *v8, uint64_t code);
+
+// @position is negative if it is not known.
+struct site *v8_function_site(struct v8 *v8, const struct v8_function *function, int32_t position);

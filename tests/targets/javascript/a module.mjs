@@ -1,0 +1,7 @@
+export const unused = 1;
+
+function inModule() {
+  globalThis.parkInModule();
+}
+
+inModule();

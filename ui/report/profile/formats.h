@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "sampler/profile/tally.h"
+#include "sampler/profile/difference.h"
 
 struct profile_report {
 	// With a row for each function. Unless it is of CPU time, formats that can hold both kinds
@@ -39,3 +39,6 @@ void profile_write_speedscope(FILE *stream, const struct profile_report *report)
 void profile_write_pprof(FILE *stream, const struct profile_report *report);
 void profile_write_trace(FILE *stream, const struct profile_report *report);
 void profile_write_recording(FILE *stream, const struct profile_report *report);
+
+// @difference has its nodes.
+void difference_write_flamegraph(FILE *stream, const struct difference *difference);

@@ -14,7 +14,7 @@ test-programs: $(BENCH_TOOLS)
 
 .PHONY: bench
 bench: all $(BENCH_TOOLS) $(BENCH_TARGETS)
-	$(PYTHON) -B tests/bench/bench.py $(BUILD) $(ROWS)
+	LIVESTACK_BUILD=$(BUILD) $(PYTHON) -B tests/bench/bench.py $(BUILD) $(ROWS)
 
 $(BENCH_TOOLS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/programs/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)

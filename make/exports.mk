@@ -4,8 +4,10 @@ PAGE_FILES := $(wildcard ui/report/profile/flamegraph/*)
 $(BUILD)/obj/ui/report/profile/page.o: $(PAGE_FILES)
 
 # Some builds of Node.js bring their own npm, and conflict with Debian's.
-PACKAGES_check += golang-go chromium chromium-driver python3-selenium fonts-dejavu-core \
+BROWSER_PACKAGES := chromium chromium-driver python3-selenium fonts-dejavu-core \
 	$(if $(shell command -v npm),,npm)
+PACKAGES_check += golang-go $(BROWSER_PACKAGES)
+PACKAGES_bench += python3-pytest $(BROWSER_PACKAGES)
 PACKAGES_lint += node-typescript
 
 SPEEDSCOPE_VERSION := 1.25.0
@@ -17,7 +19,8 @@ SPEEDSCOPE_PACKAGE := $(SPEEDSCOPE_DIR)/speedscope-$(SPEEDSCOPE_VERSION).tgz
 
 .PHONY: speedscope lint-page
 
-check: speedscope
+check bench: speedscope
+bench: $(BUILD)/tests/tools/made_up_profile
 speedscope: $(SPEEDSCOPE_PACKAGE)
 
 # Only the package's page is unpacked: nothing is installed, and none of its scripts runs.

@@ -9,6 +9,7 @@ import dumps
 import go
 import keys
 import large_dwarf
+import page
 import python
 import recordings
 import scaling
@@ -19,7 +20,8 @@ from figures import Verdict
 from running import Bench
 
 ROWS = {**dumps.ROWS, **recordings.ROWS, **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
-        **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **python.ROWS, **go.ROWS}
+        **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
+        **python.ROWS, **go.ROWS}
 
 
 def main() -> int:

@@ -49,6 +49,7 @@ struct chunk *chunk_pack(const struct timed_charge *charges, size_t count)
 		end = pack_charge(end, &charges[i], stack, i ? charges[i - 1].span.end : 0);
 		head.bounds = span_union(head.bounds, charges[i].span);
 		head.times[charges[i].activity] += charges[i].weight.wall;
+		head.cpu += charges[i].weight.cpu;
 	}
 	size_t stacks_size = head.stack_count * sizeof(stacks[0]);
 	head.size = (uint16_t)(sizeof(head) + stacks_size + (size_t)(end - bytes));

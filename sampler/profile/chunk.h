@@ -31,6 +31,7 @@ struct chunk {
 	struct span bounds; // Of all its charges.
 	int64_t times[ACTIVITY_COUNT]; // Sums of wall-clock time, which spare a coarse view the
 				       // unpacking.
+	int64_t cpu;
 	uint32_t holders;
 	uint16_t size; // Of all of it, in bytes.
 	uint8_t count, stack_count;

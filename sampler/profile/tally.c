@@ -46,10 +46,11 @@ bool tally_holds_track(const struct tally *tally, const struct track *track)
 }
 
 // A vector with a charge for each thread and stack in the query's span.
-static struct charge *sum_span(const struct tally *tally)
+static struct charge *sum_span(struct tally *tally)
 {
 	struct charge *charges = NULL;
 	vec_each(track, tally->snapshot->timeline.tracks) {
+		tally->span_cpu += track_cpu(track, tally_span(tally));
 		if (tally_holds_track(tally, track) && !tally->cancelled)
 			track_sum(track, tally_span(tally), &charges);
 	}

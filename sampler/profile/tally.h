@@ -23,6 +23,7 @@ struct tally {
 	struct thread_time *threads; // In the order of the snapshot's.
 	struct time_sums sums;
 	int64_t total; // On the query's clock.
+	int64_t span_cpu; // Of all threads, in the query's span.
 	int64_t unfiltered; // The same without the filter.
 	const struct place
 		*nameless; // In the module that most lacks names; NULL if that is slight.

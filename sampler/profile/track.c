@@ -187,3 +187,22 @@ void track_sum(const struct track *track, struct span span, struct charge **sums
 		arrput(*sums, sum->charge);
 	hash_release(table, free);
 }
+
+int64_t track_cpu(const struct track *track, struct span span)
+{
+	int64_t cpu = 0;
+	vec_each(entry, track->chunks) {
+		const struct chunk *chunk = *entry;
+		struct span part = span_overlap(chunk->bounds, span);
+		if (span_equal(part, chunk->bounds)) {
+			cpu += chunk->cpu;
+		} else if (span_length(part)) {
+			struct timed_charge charges[CHUNK_CHARGES];
+			chunk_unpack(chunk, charges);
+			for (size_t i = 0; i < chunk->count; i++)
+				cpu += span_part_within(charges[i].span, charges[i].weight.cpu,
+							span);
+		}
+	}
+	return cpu;
+}

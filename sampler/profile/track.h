@@ -45,3 +45,6 @@ const struct timed_charge *track_read(struct track_reader *reader);
 
 // Append to the vector @sums a charge for each stack that a copy has in @span.
 void track_sum(const struct track *track, struct span span, struct charge **sums);
+
+// All CPU time that a copy has in @span. It is quick, however long that is.
+int64_t track_cpu(const struct track *track, struct span span);

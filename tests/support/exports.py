@@ -15,7 +15,7 @@ from selenium.webdriver import ActionChains
 from support.lab import BUILD, PATIENCE, wait_for
 
 EXTENSIONS = {"text": ".txt", "folded": ".folded", "flamegraph": ".html",
-              "speedscope": ".speedscope.json", "pprof": ".pb.gz"}
+              "speedscope": ".speedscope.json", "pprof": ".pb.gz", "trace": ".trace.json"}
 SHOP = ["10 shop 10 shop   400   0 main;wait;read;schedule@",
         "10 shop 11 worker 300 300 start;serve;parse",
         "10 shop 11 worker 100  50 start;serve",

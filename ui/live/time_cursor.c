@@ -1,5 +1,16 @@
 #include "ui/live/time_cursor.h"
 
+struct viewport time_cursor_viewport(const struct time_cursor *cursor, int columns)
+{
+	struct viewport wanted = { cursor->wanted.start, cursor->wanted.step, columns };
+	if (!wanted.step) // Then the start makes no difference, and must cause no new count.
+		wanted.start = 0;
+	// The screen has become narrower.
+	else if (cursor->time != NEVER && wanted.start <= cursor->time - wanted.step * columns)
+		wanted.start = cursor->time - wanted.step * (columns / 2);
+	return wanted;
+}
+
 int time_cursor_column(const struct time_cursor *cursor, struct time_view view)
 {
 	return viewport_column(view.shown, MIN(cursor->time, view.kept.end - 1));
@@ -67,5 +78,5 @@ void time_cursor_switch_window(struct time_cursor *cursor, int columns, int64_t 
 		return;
 	}
 	*cursor = TIME_CURSOR_START;
-	cursor->wanted.step = viewport_round_step(length / MAX(columns, 1));
+	cursor->wanted.step = roundup(length / MAX(columns, 1), MILLISECOND);
 }

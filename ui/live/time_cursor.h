@@ -16,6 +16,9 @@ struct time_view {
 	struct span kept;
 };
 
+// What to ask for on a screen with that many @columns of time.
+struct viewport time_cursor_viewport(const struct time_cursor *cursor, int columns);
+
 int time_cursor_column(const struct time_cursor *cursor, struct time_view view);
 struct span time_cursor_cell(const struct time_cursor *cursor, struct time_view view);
 

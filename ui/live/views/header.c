@@ -74,6 +74,9 @@ static void draw_title(const struct model *model, struct pen pen)
 	const struct profile_snapshot *snapshot = model_tally(model)->snapshot;
 	struct thread_count count = count_threads(snapshot);
 	pen.end = draw_state(model, count.threads && count.stopped == count.threads, pen);
+	const struct tally *tally = model_tally(model);
+	if (span_length(tally->query.span) && tally->query.need != NEED_LANES)
+		count.cpu_load = (double)tally->span_cpu / (double)MAX(tally_length(tally), 1);
 	SCOPED(free_pointer) char *window = describe_window(model);
 	SCOPED(free_pointer)
 	char *who = count.processes > 1 ? xasprintf("%d processes", count.processes)

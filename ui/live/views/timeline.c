@@ -38,11 +38,7 @@ static int count_columns(void)
 static void ask(const struct model *model, struct query *query)
 {
 	query->need = NEED_LANES;
-	query->viewport = model->timeline.cursor.wanted;
-	query->viewport.columns = count_columns();
-	if (!query->viewport
-		     .step) // Then the start makes no difference, and must cause no new count.
-		query->viewport.start = 0;
+	query->viewport = time_cursor_viewport(&model->timeline.cursor, count_columns());
 }
 
 static struct time_view time_view_of(const struct model *model)

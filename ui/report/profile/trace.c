@@ -1,4 +1,8 @@
-// The Trace Event format, in which a frame begins and ends, and a stall is an asynchronous event.
+/*
+ * The Trace Event format. A frame is a complete event, and a stall a pair of asynchronous ones.
+ *
+ * Pairs of "B" and "E" would need no length in advance, but Chromium matches them across threads.
+ */
 #include <inttypes.h>
 
 #include "resolve/base/scoped.h"
@@ -15,21 +19,20 @@
 #define ROUNDING (2 * SPAN_GRAIN) // A gap of up to this does not end the frames around it.
 #define REUSED_ID_OFFSET 10000000 // More than any ID.
 
-// A thread, as far as it has been written.
-struct thread_row {
-	const struct track *track;
-	int64_t pid, tid; // As they are written.
-	struct path open; // The frames that have begun.
-	int64_t until;
-};
-
 struct event {
-	int64_t time;
-	size_t sequence;
+	struct span span;
+	size_t sequence; // A caller comes before its callee.
 	const struct thread_row *row;
 	const struct path_frame *frame; // NULL for a stall.
 	const struct stall *stall;
-	bool begins;
+	char phase;
+};
+
+struct thread_row {
+	const struct track *track;
+	int64_t pid, tid; // As they are written.
+	struct event *open; // A vector of the frames that have begun, root first.
+	int64_t until; // How far they reach so far.
 };
 
 struct writer {
@@ -41,6 +44,9 @@ struct writer {
 	struct thread_row *rows; // A vector, in the order of the tracks.
 	struct event *events; // A vector of those that are not written yet.
 	size_t sequence;
+	struct span window;
+	// A first pass finds the frames that outlast their window, and the second all others.
+	bool is_first_pass;
 	bool has_written;
 };
 
@@ -99,17 +105,14 @@ static void name_rows(struct writer *writer)
 	arrfree(rows);
 }
 
-static void add_event(struct writer *writer, struct event event)
-{
-	event.sequence = writer->sequence++;
-	arrput(writer->events, event);
-}
-
 static void end_frames(struct writer *writer, struct thread_row *row, size_t depth)
 {
-	while (row->open.depth > depth)
-		add_event(writer, (struct event){ row->until, .row = row,
-						  .frame = row->open.frames[--row->open.depth] });
+	while (arrlenu(row->open) > depth) {
+		struct event event = arrpop(row->open);
+		event.span.end = row->until;
+		if ((event.span.start < writer->window.start) == writer->is_first_pass)
+			arrput(writer->events, event);
+	}
 }
 
 static void add_slice(struct writer *writer, struct thread_row *row,
@@ -117,7 +120,7 @@ static void add_slice(struct writer *writer, struct thread_row *row,
 {
 	const struct path_share *share =
 		path_index_find(&writer->index, row->track->status.thread, slice->stack);
-	if (!share || !span_length(slice->span) ||
+	if (!share || slice->span.start / MICROSECOND == slice->span.end / MICROSECOND ||
 	    !weight_of(slice->weight, writer->tally->query.cpu_only))
 		return;
 	struct path path = writer->paths.all[share->path];
@@ -126,11 +129,14 @@ static void add_slice(struct writer *writer, struct thread_row *row,
 		path.depth--;
 	}
 	bool adjoins = slice->span.start <= row->until + ROUNDING;
-	end_frames(writer, row, adjoins ? path_common_depth(&row->open, &path) : 0);
-	for (size_t i = row->open.depth; i < path.depth; i++)
-		add_event(writer, (struct event){ slice->span.start, .row = row,
-						  .frame = path.frames[i], .begins = true });
-	row->open = path;
+	size_t depth = 0;
+	while (adjoins && depth < MIN(arrlenu(row->open), path.depth) &&
+	       row->open[depth].frame == path.frames[depth])
+		depth++;
+	end_frames(writer, row, depth);
+	for (; depth < path.depth; depth++)
+		arrput(row->open, ((struct event){ slice->span, writer->sequence++, row,
+						   path.frames[depth], .phase = 'X' }));
 	row->until = slice->span.end;
 }
 
@@ -149,70 +155,83 @@ static void add_stalls(struct writer *writer)
 				sizeof(*row), compare_row);
 		if (!row || !span_length(span))
 			continue;
-		add_event(writer,
-			  (struct event){ span.start, .row = row, .stall = stall, .begins = true });
-		add_event(writer, (struct event){ span.end, .row = row, .stall = stall });
+		struct event event = { span, .row = row, .stall = stall, .phase = 'b' };
+		event.sequence = (size_t)(stall - writer->tally->snapshot->stalls);
+		arrput(writer->events, event);
+		event.span.start = span.end;
+		event.phase = 'e';
+		arrput(writer->events, event);
 	}
 }
 
-static void write_stall_members(const struct writer *writer, const struct event *event)
+static void write_stall_members(FILE *stream, const struct event *event)
 {
 	const struct stall *stall = event->stall;
-	json_t *members = json_pack("{ss sI}", "cat", "stall", "id",
-				    (json_int_t)(stall - writer->tally->snapshot->stalls) + 1);
+	json_t *members =
+		json_pack("{ss sI}", "cat", "stall", "id", (json_int_t)event->sequence + 1);
 	SCOPED(free_pointer) char *text = stall_text(stall);
 	SCOPED(free_pointer) char *name = xasprintf("%s %s", stall->thread.name.text, text);
 	SCOPED(free_pointer) char *cause = stall_cause_text(stall);
 	json_put_text(members, "name", name);
 	json_t *arguments = json_object();
-	if (event->begins)
+	if (event->phase == 'b')
 		json_put_text(arguments, "cause", cause);
 	json_object_set_new(members, "args", arguments);
-	json_dumpf(members, writer->stream, JSON_EMBED | JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_dumpf(members, stream, JSON_EMBED | JSON_COMPACT | JSON_ENSURE_ASCII);
 	json_decref(members);
 }
 
 static void write_event(struct writer *writer, const struct event *event)
 {
+	int64_t start = event->span.start / MICROSECOND;
 	begin_event(writer);
 	fprintf(writer->stream,
 		"{\"ph\":\"%c\",\"ts\":%" PRId64 ",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",",
-		(event->stall ? "eb" : "EB")[event->begins], event->time / MICROSECOND,
-		event->row->pid, event->row->tid);
+		event->phase, start, event->row->pid, event->row->tid);
 	if (event->stall)
-		write_stall_members(writer, event);
+		write_stall_members(writer->stream, event);
 	else
-		fputs(writer->frame_members[event->frame->index], writer->stream);
+		fprintf(writer->stream, "\"dur\":%" PRId64 ",%s",
+			event->span.end / MICROSECOND - start,
+			writer->frame_members[event->frame->index]);
 	fputc('}', writer->stream);
 }
 
 static int compare_events(const void *left, const void *right)
 {
 	const struct event *a = left, *b = right;
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->sequence, b->sequence);
+	return COMPARE(a->span.start, b->span.start) ?: COMPARE(a->phase, b->phase) ?: COMPARE(a->sequence, b->sequence);
 }
 
 static void write_events_before(struct writer *writer, int64_t time)
 {
 	vec_sort(writer->events, compare_events);
 	size_t count = 0;
-	for (; count < arrlenu(writer->events) && writer->events[count].time < time; count++)
+	for (; count < arrlenu(writer->events) && writer->events[count].span.start < time; count++)
 		write_event(writer, &writer->events[count]);
 	if (count)
 		arrdeln(writer->events, 0, count);
 }
 
-static void write_window(struct writer *writer, struct span window, bool is_last)
+static void pass_through_time(struct writer *writer, bool is_first_pass)
 {
-	vec_each(row, writer->rows) {
-		struct timed_charge *slices = track_in_order(row->track, window);
-		vec_each(slice, slices)
-			add_slice(writer, row, slice);
-		arrfree(slices);
-		if (is_last || row->until + ROUNDING < window.end)
-			end_frames(writer, row, 0);
+	writer->is_first_pass = is_first_pass;
+	writer->sequence = 0;
+	struct span span = tally_span(writer->tally);
+	for (int64_t start = span.start; start < span.end; start += WINDOW) {
+		writer->window = (struct span){ start, MIN(start + WINDOW, span.end) };
+		bool is_last = writer->window.end == span.end;
+		vec_each(row, writer->rows) {
+			struct timed_charge *slices = track_in_order(row->track, writer->window);
+			vec_each(slice, slices)
+				add_slice(writer, row, slice);
+			arrfree(slices);
+			if (is_last)
+				end_frames(writer, row, 0);
+		}
+		if (!is_first_pass)
+			write_events_before(writer, is_last ? NEVER : writer->window.end);
 	}
-	write_events_before(writer, is_last ? NEVER : window.end - ROUNDING);
 }
 
 static void write_events(struct writer *writer)
@@ -226,10 +245,8 @@ static void write_events(struct writer *writer)
 	}
 	name_rows(writer);
 	add_stalls(writer);
-	struct span span = tally_span(writer->tally);
-	for (int64_t start = span.start; start < span.end; start += WINDOW)
-		write_window(writer, (struct span){ start, MIN(start + WINDOW, span.end) },
-			     start + WINDOW >= span.end);
+	pass_through_time(writer, true);
+	pass_through_time(writer, false);
 }
 
 static json_t *describe_recording(const struct tally *tally)
@@ -264,6 +281,8 @@ void profile_write_trace(FILE *stream, const struct profile_report *report)
 		free(*members);
 	arrfree(writer.frame_members);
 	arrfree(writer.events);
+	vec_each(row, writer.rows)
+		arrfree(row->open);
 	arrfree(writer.rows);
 	path_index_release(&writer.index);
 	paths_release(&writer.paths);

@@ -16,5 +16,6 @@ struct sampler_settings {
 	bool locals; // A dump may hold the program's data.
 	bool with_commands; // Command lines are read.
 	bool with_waits; // A recording says what each blocked stack waits for.
+	bool with_tasks; // A recording counts goroutines and other tasks.
 	int64_t sought_stalls; // With waits: no stall of this length should be missed. Or 0.
 };

@@ -183,8 +183,27 @@ static const struct trampoline x86_64_trampolines[] = {
 	THREAD_START(0x31, 0xed, 0x5f, 0x41, 0xff, 0xd1),
 };
 
-// The same: mov %ebp, %eax; xor %ebp, %ebp; call *%eax
-static const struct trampoline i386_trampoline = THREAD_START(0x89, 0xe8, 0x31, 0xed, 0xff, 0xd0);
+// The stack pointer is at the handler's arguments, and the sigcontext starts at byte 160.
+#define IN_CONTEXT_32(reg, index) SAVED_AT_REG(reg, ESP, 160 + 4 * (index))
+static const struct recipe i386_context[] = {
+	IN_CONTEXT_32(EDI, 4),	IN_CONTEXT_32(ESI, 5), IN_CONTEXT_32(EBP, 6),
+	IN_CONTEXT_32(EBX, 8),	IN_CONTEXT_32(EDX, 9), IN_CONTEXT_32(ECX, 10),
+	IN_CONTEXT_32(EAX, 11),
+};
+
+static const struct trampoline i386_trampolines[] = {
+	// mov $173, %eax; int $0x80
+	{ .code = { (const uint8_t[]){ 0xb8, 173, 0, 0, 0, 0xcd, 0x80 }, 7 },
+	  .inner_offset = 5,
+	  .rule = { .via = VIA_CFI,
+		    .signal_frame = true,
+		    .cfa = IN_CONTEXT_32(ESP, 7),
+		    .return_address = IN_CONTEXT_32(EIP, 14),
+		    .saved = i386_context,
+		    .saved_count = ARRAY_SIZE(i386_context) } },
+	// A new thread in musl's clone: mov %ebp, %eax; xor %ebp, %ebp; call *%eax
+	THREAD_START(0x89, 0xe8, 0x31, 0xed, 0xff, 0xd0),
+};
 
 // Slots of struct user_regs_struct.
 static const uint8_t x86_64_slots[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
@@ -251,8 +270,8 @@ const struct arch arch_i386 = {
 	.mmap_takes_pointer = true,
 	.syscall_arguments = { EBX, ECX, EDX, ESI, EDI, EBP },
 	.chain = &i386_chain,
-	.trampolines = &i386_trampoline,
-	.trampoline_count = 1,
+	.trampolines = i386_trampolines,
+	.trampoline_count = ARRAY_SIZE(i386_trampolines),
 	.find_stub_base = i386_find_stub_base,
 	X86_HOOKS,
 };

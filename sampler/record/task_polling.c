@@ -137,10 +137,9 @@ static void publish(struct recording *recording, struct batch *batch)
 		process->tasks.is_counted = false;
 }
 
-// Only the live view shows them.
 void task_poll(struct recording *recording, int64_t now, struct batch *batch)
 {
-	if (!recording->settings.with_waits || !pacer_is_due(&recording->runtimes.tasks, now) ||
+	if (!recording->settings.with_tasks || !pacer_is_due(&recording->runtimes.tasks, now) ||
 	    now < recording->runtimes.next_count_at)
 		return;
 	int64_t cpu_before = clock_thread_cpu();

@@ -59,13 +59,13 @@ def dump(bench: Bench) -> Outcome:
 
 
 def recording(bench: Bench) -> Outcome:
-    """A flame graph also has goroutines counted, as the live view does."""
-    output = bench.directory / "profile.html"
+    """For a saved recording, goroutines are counted as they are for the live view."""
+    output = bench.directory / "go.livestack"
     with posed(build(bench), "spin", busy=1) as target:
         def trial() -> float:
             result = run(*on_cpu(1), bench.livestack, "-F", 99, "-d", SECONDS, "-o", output, "-p",
                          target.pid)
-            require(b"main.spin" in output.read_bytes(), "livestack")
+            require("main.spin" in run(bench.livestack, "--load", output).output, "livestack")
             output.unlink()
             return 100 * result.cpu / result.elapsed
         [shares] = in_turns(ROUNDS, trial)

@@ -159,8 +159,8 @@ def check_core(lab, program, machine=cores.X86_64):
 def assert_crashed_in_main(process):
     main = own_tasks(process)[1]
     assert (main["state"], main["tid"]) == ("running", process["threads"][0]["tid"])
-    assert [frame["line"] for frame in main["frames"] if frame["function"] == "main.main"] == [
-        line_of("go/goroutines.go", "// Crashes.")]
+    assert [frame["line"] for frame in main["frames"]
+            if frame.get("function") == "main.main"] == [line_of("go/goroutines.go", "// Crashes.")]
 
 
 def count_preempted(process):

@@ -68,7 +68,7 @@ int command_live(const struct options *options, const struct inheritance *inheri
 	// The view can switch between the two clocks, so both are recorded.
 	struct sampler_settings sampling = options->sampling;
 	sampling.cpu_only = false;
-	sampling.with_waits = sampling.with_commands = true;
+	sampling.with_waits = sampling.with_tasks = sampling.with_commands = true;
 	struct session session;
 	int status = session_open(&session, options, &sampling, inheritance, transcript.write_fd);
 	session.profile.timeline.limits = TIMELINE_RECENT;

@@ -114,6 +114,7 @@ int command_record(const struct options *options, const struct inheritance *inhe
 	if (error)
 		return message_failure(error, STATUS_USAGE);
 	struct sampler_settings sampling = options->sampling;
+	sampling.with_tasks = options->format && options->format->is_recording;
 	sampling.with_waits =
 		sampling.sought_stalls || (options->format->shows_waits && !sampling.cpu_only);
 	struct session session;

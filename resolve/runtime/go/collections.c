@@ -13,10 +13,15 @@
 enum {
 	ENDS = 16 + 8 * KEPT,
 	COUNT = ENDS + 8 * KEPT,
-	LAST_MONOTONIC = COUNT + 16,
-	// Go 1.18 has two flags and a table of 68 classes of size before it.
-	LAST_MONOTONIC_1_18 = LAST_MONOTONIC + 8 + 68 * 24
+	LAST_MONOTONIC = COUNT + 16
 };
+
+static uint64_t last_monotonic_offset(const struct go_program *program)
+{
+	// Before it, Go 1.18 has a word of flags, a table of 68 classes of size, and padding.
+	uint64_t word = program->runtime.memory.arch->word_size;
+	return LAST_MONOTONIC + (program->minor == 18 ? 2 * word + 68 * (word + 16) : 0);
+}
 
 static uint64_t end_of(struct memory *memory, uint64_t last_gc, uint64_t number)
 {
@@ -41,8 +46,7 @@ static void read_collections(struct go_program *program, bool from_core, struct 
 	memory_refresh(memory);
 	uint64_t last = memory_uint(memory, address, 8);
 	uint64_t count = memory_uint(memory, address + COUNT, 4);
-	uint64_t last_monotonic = memory_uint(
-		memory, address + (program->minor == 18 ? LAST_MONOTONIC_1_18 : LAST_MONOTONIC), 8);
+	uint64_t last_monotonic = memory_uint(memory, address + last_monotonic_offset(program), 8);
 	// The ring has the time of day. Its oldest entry is the next to be overwritten.
 	for (uint64_t i = count - MIN(count, KEPT - 1); i < count; i++)
 		arrput(ret->ends, end_of(memory, address, i) - last + last_monotonic);

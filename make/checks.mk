@@ -14,10 +14,11 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LDLIBS) -lcmocka
 
-# The recorder's test replaces perf, /proc and the clock.
+# The recorder's tests replace perf, /proc and the clock.
 FAKED = $(shell sed -n 's/^FAKE.[^,]*, \([a-z_]*\),.*/\1/p' tests/unit/replay.c)
-$(BUILD)/tests/unit/test_recorder: $(BUILD)/obj/tests/unit/replay.o
-$(BUILD)/tests/unit/test_recorder: private override LDFLAGS += $(FAKED:%=-Xlinker --wrap=%)
+REPLAYS := $(BUILD)/tests/unit/test_recorder $(BUILD)/tests/unit/test_stall_finding
+$(REPLAYS): $(BUILD)/obj/tests/unit/replay.o
+$(REPLAYS): private override LDFLAGS += $(FAKED:%=-Xlinker --wrap=%)
 -include $(BUILD)/obj/tests/unit/replay.d
 
 $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY_OBJECTS)

@@ -36,6 +36,7 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 	    span_length(unseen) <= span_length(delays->longest_wait))
 		return;
 	delays->longest_wait = unseen;
+	delays->wait_start = MAX(watch->since, delays->read_at);
 	delays->was_stall = watch->wait.last.stack;
 	delays->wait_stack = watch->exact.seen_at ? watch->idle_stack : NULL;
 }
@@ -133,8 +134,8 @@ struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 	struct span wait = delays->longest_wait;
 	int64_t delay = stat->ready - delays->ready - delays->preempted;
 	// Over a longer time, the delays of its other waits could add up to a stall.
-	if (delays->read_at < wait.start - PROMPT_READING || time > wait.end + PROMPT_READING)
-		delay -= MAX(delays->blocked - span_length(wait), 0);
+	if (delays->read_at < delays->wait_start - PROMPT_READING || time > wait.end + PROMPT_READING)
+		delay -= delays->blocked - (wait.end - delays->wait_start);
 	struct span stall = { MAX(wait.end - delay, wait.start), wait.end };
 	bool found = delays->read_at && span_length(stall) >= watch->watching->log.shortest;
 	if (delays->read_at && delays->was_stall)
@@ -151,7 +152,7 @@ struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 
 void stall_switches_report_open(struct stall_watch *watch, int64_t now, int64_t woken_by)
 {
-	if (watch->phase == PHASE_BLOCKED && !watch->has_woken)
+	if (watch->wait.last.stack && watch->phase == PHASE_BLOCKED && !watch->has_woken)
 		watch->wait.span.end = now;
 	wait_stall_report(&watch->wait, watch->thread, true, &watch->watching->log);
 	if (watch->phase == PHASE_PREEMPTED)

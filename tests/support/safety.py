@@ -102,9 +102,9 @@ class Recording:
         return self.await_ticks(3)
 
     def result(self):
-        stderr = self.process.communicate(timeout=PATIENCE)[1].decode()
+        stdout, stderr = (text.decode() for text in self.process.communicate(timeout=PATIENCE))
         assert self.process.returncode == 0, stderr
-        return Profile(self.output.read_text(), stderr)
+        return Profile(self.output.read_text(), stderr, stdout)
 
     def finish(self):
         self.process.send_signal(signal.SIGINT)

@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/runtime/runtime.h"
 #include "sampler/capture/peek.h"
 #include "sampler/capture/perf_stream.h"
+#include "sampler/capture/tracer.h"
 #include "sampler/record/recorder.h"
 #include "sampler/target/descendants.h"
 #include "sampler/target/unwinding.h"
@@ -28,6 +30,7 @@ struct fake_task {
 	unsigned execs;
 	struct schedstat stat; // As of @since.
 	int64_t since;
+	uint64_t waits;
 	bool covered, is_exiting;
 };
 
@@ -42,6 +45,8 @@ static struct machine {
 	size_t steps_done, records_read;
 	struct fake_task tasks[MAX_TID];
 	struct perf_record *records; // A vector.
+	pid_t holder;
+	uint64_t handovers;
 	bool with_switches, overflowing;
 	struct line *sites, *stacks; // Vectors of what the batches have defined.
 } machine;
@@ -65,6 +70,7 @@ static void change_state(struct fake_task *task, enum act doing)
 	task->stat = counters_of(task);
 	task->stat.ready += task->doing == ACT_PREEMPT ? machine.now - task->since : 0;
 	task->stat.slices += doing == ACT_RUN;
+	task->waits += doing == ACT_BLOCK;
 	task->doing = doing;
 	task->since = machine.now;
 }
@@ -90,6 +96,10 @@ static struct perf_record perform(const struct step *step, struct fake_task *tas
 					    .since = machine.now,
 					    .covered = parent->covered };
 		return (struct perf_record){ .kind = RECORD_FORK, .parent_tid = step->other };
+	case ACT_TAKE:
+		machine.holder = step->tid;
+		machine.handovers++;
+		return (struct perf_record){ .kind = RECORD_OTHER };
 	case ACT_WAKE:
 		change_state(task, ACT_PREEMPT);
 		return (struct perf_record){ .kind = RECORD_OTHER };
@@ -171,6 +181,18 @@ static void read_definitions(const struct batch *batch)
 	}
 }
 
+static void read_stalls(struct replay *replay, const struct batch *batch)
+{
+	vec_each(stall, batch->stalls) {
+		struct replayed_stall read = {
+			*stall, "", stall->wait ? batch->waits[stall->wait - 1].wait.owner : 0
+		};
+		memcpy(read.stack, &machine.stacks[stall->stack - 1], sizeof(read.stack));
+		if (!stall->is_open || batch->stats.finished)
+			arrput(replay->stalls, read);
+	}
+}
+
 static void read_batches(struct replay *replay)
 {
 	for (struct batch batch; recorder_take(machine.recorder, &batch); batch_release(&batch)) {
@@ -183,11 +205,12 @@ static void read_batches(struct replay *replay)
 			replay->threads[thread->status.thread - 1] = thread->status;
 		}
 		vec_each(charge, batch.charges) {
-			struct total total = { charge->thread, "", charge->weight };
+			struct total total = { charge->thread, "", charge->weight, charge->span };
 			memcpy(total.stack, &machine.stacks[charge->stack - 1],
 			       sizeof(total.stack));
 			arrput(replay->totals, total);
 		}
+		read_stalls(replay, &batch);
 		replay->stats = batch.stats;
 		stats_copy_strings(&replay->stats, &replay->strings);
 	}
@@ -308,6 +331,11 @@ FAKE(bool, task_read_schedstat, const struct task *task, struct schedstat *ret)
 	return machine.tasks[task->tid].pid;
 }
 
+FAKE(uint64_t, task_count_waits, const struct task *task)
+{
+	return machine.tasks[task->tid].waits;
+}
+
 FAKE(struct error *, process_open, pid_t pid, struct catalog *catalog,
      UNUSED struct unwinder *unwinder, struct process **ret)
 {
@@ -417,6 +445,34 @@ FAKE(bool, peek_unwind, struct peek *peek, UNUSED struct copy_plan *plan, struct
 	return true;
 }
 
+FAKE(struct wait, wait_describe, UNUSED struct wait_reader *reader, UNUSED struct process *process,
+     const struct task *task, UNUSED const struct task_syscall *call,
+     UNUSED const struct trace *trace)
+{
+	const char *function = machine.tasks[task->tid].function;
+	if (!string_has_word("lock gil", function))
+		return (struct wait){ .kind = WAIT_OTHER, .syscall = function };
+	return (struct wait){ .kind = strcmp(function, "gil") == 0 ? WAIT_GIL : WAIT_MUTEX,
+			      .syscall = "futex",
+			      .address = 1,
+			      .owner = machine.holder,
+			      .owner_state = machine.holder ? OWNER_THREAD : OWNER_NONE };
+}
+
+FAKE(struct runtime_wait, runtime_describe_wait, UNUSED struct runtime *runtime, UNUSED pid_t tid,
+     UNUSED uint64_t address, UNUSED const struct trace *trace)
+{
+	return (struct runtime_wait){ .handovers = machine.handovers };
+}
+
+// A made-up thread must never be traced.
+FAKE(void, tracer_stop, UNUSED struct tracer *tracer, UNUSED struct process *process,
+     struct stop *stops, UNUSED struct wakeup wakeup, UNUSED int64_t deadline)
+{
+	vec_each(stop, stops)
+		stop->result = STOP_DECLINED;
+}
+
 void replay_add(struct replay *replay, struct step step)
 {
 	assert_true(!replay->script || arrlast(replay->script).time <= step.time);
@@ -462,8 +518,19 @@ int64_t replay_time(const struct replay *replay, const char *program, const char
 	return sum;
 }
 
+int64_t replay_time_within(const struct replay *replay, const char *stack, struct span span)
+{
+	int64_t sum = 0;
+	vec_each(total, replay->totals) {
+		if (strcmp(total->stack, stack) == 0)
+			sum += weight_within(total->weight, total->span, span).wall;
+	}
+	return sum;
+}
+
 void replay_release(struct replay *replay)
 {
+	arrfree(replay->stalls);
 	arrfree(replay->script);
 	arrfree(replay->threads);
 	arrfree(replay->totals);

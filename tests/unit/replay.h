@@ -19,7 +19,8 @@ enum act {
 	ACT_SAMPLE, // perf finds it in the function @text.
 	ACT_LEAVE, // The same, as it is about to leave the CPU.
 	ACT_PREEMPT,
-	ACT_BLOCK, // In the function @text.
+	ACT_BLOCK, // In the function @text. "lock", "gil" and "fsync" wait for what they say.
+	ACT_TAKE, // It becomes the holder of the one lock, or of the GIL.
 	ACT_WAKE, // It waits for a CPU from here on.
 	ACT_EXEC, // Of the program @text.
 	ACT_RENAME,
@@ -41,6 +42,13 @@ struct total {
 	uint32_t thread;
 	char stack[64]; // Folded, root first.
 	struct weight weight;
+	struct span span;
+};
+
+struct replayed_stall {
+	struct batch_stall stall;
+	char stack[64];
+	pid_t owner;
 };
 
 struct replay {
@@ -51,6 +59,8 @@ struct replay {
 	// What the batches said.
 	struct thread_status *threads; // A vector: the last status of each.
 	struct total *totals; // A vector.
+	struct replayed_stall
+		*stalls; // A vector: those that have ended, and those open at the end.
 	struct recording_stats stats;
 	unsigned epochs;
 	size_t most_stacks; // In one of them.
@@ -62,5 +72,8 @@ void replay_run(struct replay *replay, int64_t duration);
 
 // The wall-clock time of @stack in processes called @program. NULL stands for any.
 int64_t replay_time(const struct replay *replay, const char *program, const char *stack);
+
+// The time of @stack that is placed within @span.
+int64_t replay_time_within(const struct replay *replay, const char *stack, struct span span);
 
 void replay_release(struct replay *replay);

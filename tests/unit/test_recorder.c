@@ -25,9 +25,6 @@ static size_t count_living(const struct replay *replay)
 	return count;
 }
 
-#define assert_near(value, expected, slack)                                                        \
-	assert_in_range(value, (expected) - (slack), (expected) + (slack))
-
 TEST(work_and_waits_add_up_to_the_time_that_passed)
 {
 	struct replay replay = { 0 };

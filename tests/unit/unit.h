@@ -9,3 +9,6 @@
 #include <cmocka.h>
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
+
+#define assert_near(value, expected, slack)                                                        \
+	assert_in_range(value, (expected) - (slack), (expected) + (slack))

@@ -1,0 +1,389 @@
+// The times of charges, and stalls, on a made-up machine whose script is the truth.
+#include "resolve/base/containers.h"
+#include "tests/unit/replay.h"
+#include "tests/unit/unit.h"
+
+#define US MICROSECOND
+#define MS MILLISECOND
+#define PERIOD (10 * MS)
+#define HOLDER 200
+#define OTHER_HOLDER 201
+
+// A script for the first thread, which is written from start to end.
+struct scene {
+	struct replay replay;
+	int64_t now;
+	int64_t cpu; // Since its last sample.
+	int64_t slack; // Of a stall's length.
+};
+
+static void other_acts(struct scene *scene, pid_t tid, enum act act, const char *text)
+{
+	replay_add(&scene->replay, (struct step){ scene->now, tid, act, text, FIRST_PID });
+}
+
+static void act(struct scene *scene, enum act act, const char *text)
+{
+	other_acts(scene, FIRST_PID, act, text);
+}
+
+static void run(struct scene *scene, int64_t length, const char *function)
+{
+	act(scene, ACT_RUN, NULL);
+	for (; scene->cpu + length >= PERIOD; scene->cpu = 0) {
+		scene->now += PERIOD - scene->cpu;
+		length -= PERIOD - scene->cpu;
+		act(scene, ACT_SAMPLE, function);
+	}
+	scene->now += length;
+	scene->cpu += length;
+}
+
+// Returns its span.
+static struct span pass(struct scene *scene, int64_t length)
+{
+	scene->now += length;
+	return (struct span){ scene->now - length, scene->now };
+}
+
+static struct span block(struct scene *scene, int64_t length, const char *function)
+{
+	act(scene, ACT_BLOCK, function);
+	return pass(scene, length);
+}
+
+// An event loop with little to do. It is left running.
+static void tick(struct scene *scene, int count)
+{
+	for (int i = 0; i < count; i++) {
+		block(scene, 1900 * US, "poll");
+		run(scene, 100 * US, "handle");
+	}
+}
+
+static struct scene open_scene(bool perf_refused)
+{
+	struct scene scene = { .replay = { .settings.with_waits = true,
+					   .perf_refused = perf_refused },
+			       .slack = perf_refused ? 2 * PERIOD : SPAN_GRAIN };
+	for (pid_t tid = HOLDER; tid <= OTHER_HOLDER; tid++) {
+		other_acts(&scene, tid, ACT_THREAD, NULL);
+		other_acts(&scene, tid, ACT_RUN, NULL);
+		other_acts(&scene, tid, ACT_BLOCK, "sleep");
+	}
+	other_acts(&scene, HOLDER, ACT_TAKE, NULL);
+	pass(&scene, 100 * MS);
+	run(&scene, 100 * US, "handle");
+	tick(&scene, 100);
+	return scene;
+}
+
+static void play(struct scene *scene, size_t stalls)
+{
+	replay_run(&scene->replay, scene->now);
+	assert_int_equal(arrlen(scene->replay.stalls), stalls);
+}
+
+static const struct replayed_stall *assert_stall(const struct scene *scene, size_t index,
+						 enum activity kind, struct span span)
+{
+	const struct replayed_stall *found = &scene->replay.stalls[index];
+	assert_int_equal(found->stall.kind, kind);
+	assert_near(found->stall.span.start, span.start, scene->slack);
+	assert_near(span_length(found->stall.span), span_length(span), scene->slack);
+	return found;
+}
+
+// Each such test runs with perf, and without.
+#define TEST_BOTH(name)                                                                            \
+	static void name##_in(struct scene *scene);                                                \
+	TEST(name)                                                                                 \
+	{                                                                                          \
+		for (int refused = 0; refused < 2; refused++) {                                    \
+			struct scene scene = open_scene(refused);                                  \
+			name##_in(&scene);                                                         \
+			replay_release(&scene.replay);                                             \
+		}                                                                                  \
+	}                                                                                          \
+	static void name##_in(struct scene *scene)
+
+TEST_BOTH(each_long_wait_for_a_lock_is_found_at_any_phase_of_ticks_and_batches)
+{
+	struct span waits[100];
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		int64_t shortest = scene->replay.perf_refused ? 30 * MS : 20 * MS;
+		waits[i] = block(scene, i % 10 ? shortest : 700 * MS, "lock");
+		run(scene, 100 * US, "handle");
+		tick(scene, 12 + (int)i % 7);
+	}
+	play(scene, ARRAY_SIZE(waits));
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		const struct replayed_stall *found =
+			assert_stall(scene, i, ACTIVITY_LOCK, waits[i]);
+		assert_string_equal(found->stack, "lock");
+		assert_int_equal(found->owner, HOLDER);
+		assert_int_equal(scene->replay.threads[found->stall.holder - 1].tid, HOLDER);
+		assert_int_equal(span_length(found->stall.held), span_length(found->stall.span));
+	}
+}
+
+TEST(a_stall_is_found_after_a_long_quiet_and_across_an_epoch)
+{
+	struct scene scene = open_scene(false);
+	struct span waits[21];
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		block(&scene, 3 * SECOND, "poll");
+		run(&scene, 100 * US, "handle");
+		waits[i] =
+			block(&scene, i < ARRAY_SIZE(waits) - 1 ? 20 * MS : 601 * SECOND, "lock");
+		run(&scene, 100 * US, "handle");
+	}
+	tick(&scene, 1);
+	play(&scene, ARRAY_SIZE(waits));
+	assert_int_equal(scene.replay.epochs, 2);
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		assert_string_equal(assert_stall(&scene, i, ACTIVITY_LOCK, waits[i])->stack,
+				    "lock");
+	replay_release(&scene.replay);
+}
+
+TEST_BOTH(short_waits_for_one_lock_and_long_idle_ones_are_no_stalls)
+{
+	for (int i = 0; i < 500; i++) {
+		block(scene, i % 50 ? 2 * MS : 300 * MS, i % 50 ? "lock" : "poll");
+		run(scene, 20 * US, "handle");
+	}
+	replay_run(&scene->replay, scene->now);
+	// Without perf, a wait that is seen once may seem as long as a tick.
+	vec_each(found, scene->replay.stalls)
+		assert_true(scene->replay.perf_refused &&
+			    span_length(found->stall.span) < 2 * PERIOD);
+}
+
+TEST_BOTH(the_holder_is_the_one_that_kept_the_lock_longest)
+{
+	struct span wait = block(scene, 50 * MS, "lock");
+	other_acts(scene, OTHER_HOLDER, ACT_TAKE, NULL);
+	struct span held = pass(scene, 400 * MS);
+	wait.end = held.end;
+	run(scene, 100 * US, "handle");
+	tick(scene, 20);
+	play(scene, 1);
+	const struct replayed_stall *found = assert_stall(scene, 0, ACTIVITY_LOCK, wait);
+	assert_int_equal(found->owner, OTHER_HOLDER);
+	assert_near(found->stall.held.start, held.start, 2 * PERIOD);
+}
+
+TEST_BOTH(a_lock_whose_holder_awaits_work_is_idle_waiting)
+{
+	other_acts(scene, HOLDER, ACT_RUN, NULL);
+	other_acts(scene, HOLDER, ACT_BLOCK, "accept");
+	block(scene, 400 * MS, "lock");
+	run(scene, 100 * US, "handle");
+	tick(scene, 20);
+	play(scene, 0);
+}
+
+TEST_BOTH(a_stall_may_be_open_at_the_end)
+{
+	struct span wait = block(scene, 600 * MS, "fsync");
+	play(scene, 1);
+	assert_true(assert_stall(scene, 0, ACTIVITY_DISK, wait)->stall.is_open);
+}
+
+TEST_BOTH(a_wait_for_a_cpu_is_a_stall_after_a_preemption_or_a_wake_up)
+{
+	act(scene, ACT_PREEMPT, NULL);
+	struct span preempted = pass(scene, 40 * MS);
+	run(scene, 100 * US, "handle");
+	tick(scene, 20);
+	block(scene, 300 * MS, "poll");
+	act(scene, ACT_WAKE, NULL);
+	struct span woken = pass(scene, 40 * MS);
+	run(scene, 100 * US, "handle");
+	tick(scene, 20);
+	play(scene, 2);
+	assert_stall(scene, 0, ACTIVITY_QUEUED, preempted);
+	const struct replayed_stall *found = assert_stall(scene, 1, ACTIVITY_QUEUED, woken);
+	assert_string_equal(found->stack, "poll;[waiting for a CPU]");
+}
+
+TEST(short_delays_do_not_add_up_to_a_stall)
+{
+	struct scene scene = open_scene(false);
+	for (int i = 0; i < 500; i++) {
+		block(&scene, i % 50 ? 100 * US : 100 * MS, "poll");
+		act(&scene, ACT_WAKE, NULL);
+		pass(&scene, 3 * MS);
+		run(&scene, 100 * US, "handle");
+	}
+	play(&scene, 0);
+	replay_release(&scene.replay);
+}
+
+TEST(a_holder_has_let_go_once_the_waiter_is_woken)
+{
+	struct scene scene = open_scene(false);
+	struct span held = block(&scene, 100 * MS, "lock");
+	act(&scene, ACT_WAKE, NULL);
+	struct span wait = span_union(held, pass(&scene, 60 * MS));
+	run(&scene, 100 * US, "handle");
+	tick(&scene, 20);
+	play(&scene, 1);
+	assert_int_equal(assert_stall(&scene, 0, ACTIVITY_LOCK, wait)->stall.held.end, held.end);
+	replay_release(&scene.replay);
+}
+
+TEST_BOTH(a_wait_for_the_gil_lasts_through_its_timeouts)
+{
+	int64_t start = scene->now;
+	for (int i = 0; i < 20; i++) {
+		block(scene, 5080 * US, "gil");
+		run(scene, 20 * US, "gil");
+	}
+	int64_t end = block(scene, 2 * MS, "gil").end;
+	run(scene, 100 * US, "handle");
+	tick(scene, 20);
+	play(scene, 1);
+	assert_int_equal(assert_stall(scene, 0, ACTIVITY_LOCK, (struct span){ start, end })->owner,
+			 HOLDER);
+}
+
+TEST_BOTH(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled)
+{
+	for (int i = 0; i < 100; i++) {
+		block(scene, 5080 * US, "gil");
+		act(scene, ACT_TAKE, NULL);
+		run(scene, 20 * US, "handle");
+		other_acts(scene, HOLDER, ACT_TAKE, NULL);
+	}
+	tick(scene, 20);
+	replay_run(&scene->replay, scene->now);
+	vec_each(found, scene->replay.stalls)
+		assert_in_range(span_length(found->stall.span), 0, 2 * PERIOD);
+}
+
+TEST_BOTH(a_long_stretch_of_an_event_loop_is_a_stall)
+{
+	struct span stretches[10];
+	for (size_t i = 0; i < ARRAY_SIZE(stretches); i++) {
+		block(scene, 2 * MS, "poll");
+		stretches[i].start = scene->now;
+		run(scene, i % 2 ? 300 * MS : 40 * MS, "parse");
+		stretches[i].end = scene->now;
+		tick(scene, 200);
+	}
+	play(scene, ARRAY_SIZE(stretches));
+	for (size_t i = 0; i < ARRAY_SIZE(stretches); i++)
+		assert_stall(scene, i, ACTIVITY_RUNNING, stretches[i]);
+}
+
+static void work_evenly(bool perf_refused, int64_t job, int64_t rest)
+{
+	struct scene scene = { .replay = { .settings.with_waits = true,
+					   .perf_refused = perf_refused } };
+	for (int i = 0; i < 60; i++) {
+		run(&scene, job + i % 5 * job / 4, "job");
+		block(&scene, rest, "poll");
+	}
+	play(&scene, 0);
+	replay_release(&scene.replay);
+}
+
+TEST(long_jobs_that_are_the_rule_are_no_stalls)
+{
+	for (int refused = 0; refused < 2; refused++) {
+		work_evenly(refused, 30 * MS, 15 * MS);
+		work_evenly(refused, 15 * MS, 200 * MS);
+		work_evenly(refused, 150 * MS, SECOND);
+	}
+}
+
+TEST(lost_records_make_up_no_stall)
+{
+	struct scene scene = open_scene(false);
+	block(&scene, 30 * MS, "lock");
+	act(&scene, ACT_OVERFLOW, NULL);
+	run(&scene, 100 * US, "handle");
+	tick(&scene, 100);
+	act(&scene, ACT_RECOVER, NULL);
+	tick(&scene, 20);
+	play(&scene, 0);
+	replay_release(&scene.replay);
+}
+
+TEST_BOTH(charges_lie_where_their_time_passed)
+{
+	struct span waiting = block(scene, 630 * MS, "lock");
+	struct span parsing = { scene->now, scene->now + 120 * MS };
+	run(scene, span_length(parsing), "parse");
+	tick(scene, 20);
+	act(scene, ACT_PREEMPT, NULL);
+	struct span queued = pass(scene, 70 * MS);
+	run(scene, 100 * US, "handle");
+	tick(scene, 200);
+	replay_run(&scene->replay, scene->now);
+	const struct replay *replay = &scene->replay;
+	assert_near(replay_time_within(replay, "lock", waiting), 630 * MS, scene->slack);
+	assert_near(replay_time_within(replay, "[waiting for a CPU]", queued), 70 * MS,
+		    scene->slack);
+	// The short waits before and after are not spread over these.
+	assert_in_range(replay_time_within(replay, "poll", span_union(waiting, parsing)), 0,
+			scene->slack);
+	assert_in_range(replay_time_within(replay, "poll", queued), 0, scene->slack);
+	if (!replay->perf_refused)
+		assert_near(replay_time_within(replay, "parse", parsing), 120 * MS, PERIOD);
+}
+
+TEST(a_long_wake_up_delay_lies_at_the_end_of_its_wait)
+{
+	struct scene scene = open_scene(false);
+	block(&scene, 60 * MS, "poll");
+	act(&scene, ACT_WAKE, NULL);
+	struct span woken = pass(&scene, 50 * MS);
+	run(&scene, 100 * US, "handle");
+	tick(&scene, 100);
+	play(&scene, 1);
+	assert_int_equal(replay_time_within(&scene.replay, "poll;[waiting for a CPU]", woken),
+			 50 * MS);
+	assert_int_equal(replay_time_within(&scene.replay, "poll", woken), 0);
+	replay_release(&scene.replay);
+}
+
+TEST(charges_do_not_grow_with_the_rate_of_switches)
+{
+	struct scene scene = { .replay.settings.with_waits = true };
+	while (scene.now < 2 * SECOND) {
+		run(&scene, 50 * US, "handle");
+		block(&scene, 50 * US, "poll");
+	}
+	play(&scene, 0);
+	assert_near(replay_time(&scene.replay, NULL, "poll"), SECOND, MS);
+	assert_in_range(arrlen(scene.replay.totals), 1, 2 * SECOND / PERIOD / 2);
+	replay_release(&scene.replay);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			each_long_wait_for_a_lock_is_found_at_any_phase_of_ticks_and_batches),
+		cmocka_unit_test(a_stall_is_found_after_a_long_quiet_and_across_an_epoch),
+		cmocka_unit_test(short_waits_for_one_lock_and_long_idle_ones_are_no_stalls),
+		cmocka_unit_test(the_holder_is_the_one_that_kept_the_lock_longest),
+		cmocka_unit_test(a_lock_whose_holder_awaits_work_is_idle_waiting),
+		cmocka_unit_test(a_stall_may_be_open_at_the_end),
+		cmocka_unit_test(a_wait_for_a_cpu_is_a_stall_after_a_preemption_or_a_wake_up),
+		cmocka_unit_test(short_delays_do_not_add_up_to_a_stall),
+		cmocka_unit_test(a_holder_has_let_go_once_the_waiter_is_woken),
+		cmocka_unit_test(a_wait_for_the_gil_lasts_through_its_timeouts),
+		cmocka_unit_test(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled),
+		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
+		cmocka_unit_test(long_jobs_that_are_the_rule_are_no_stalls),
+		cmocka_unit_test(lost_records_make_up_no_stall),
+		cmocka_unit_test(charges_lie_where_their_time_passed),
+		cmocka_unit_test(a_long_wake_up_delay_lies_at_the_end_of_its_wait),
+		cmocka_unit_test(charges_do_not_grow_with_the_rate_of_switches),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

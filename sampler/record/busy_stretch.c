@@ -4,6 +4,7 @@
 #define MAX_STRETCHES 1024 // Then the older ones count for half.
 #define USUAL_PERCENT 75
 #define STALL_FACTOR 8
+#define SHORTEST_SLICE (500 * MICROSECOND) // The scheduler lets a thread that computes run longer.
 #define LOAD_MEMORY SECOND
 #define MAX_LOAD 0.95
 
@@ -43,8 +44,13 @@ bool busy_stretch_is_stall(const struct busy_stretch *stretch, const struct busy
 {
 	if (habit->count < MIN_STRETCHES || stretch->starved > span_length(stretch->span) / 2)
 		return false;
+	// A client that each answer wakes may take the CPU, and have its next request ready in
+	// time.
+	int64_t usual = usual_limit(habit);
+	if (stretch->cpu / (stretch->preemptions + 1) < MIN(2 * usual, SHORTEST_SLICE))
+		return false;
 	// A loop that finds work ready does not block. By chance alone, such runs grow with the
 	// inverse square of its idle share.
 	double idle = 1 - MIN((double)habit->busy / (double)MAX(habit->elapsed, 1), MAX_LOAD);
-	return (double)stretch->cpu * idle * idle >= (double)(STALL_FACTOR * usual_limit(habit));
+	return (double)stretch->cpu * idle * idle >= (double)(STALL_FACTOR * usual);
 }

@@ -63,6 +63,8 @@ static void follow_stretch(struct stall_watch *watch, const struct task *task,
 	}
 	if (stretch->span.start && stretches <= 0) {
 		stretch->cpu += interval->running;
+		stretch->preemptions +=
+			MAX(interval->slices - SLICES_PER_STOP * (int64_t)interval->stops, 0);
 		watch->polled.stretch_has_lasted = true;
 		return;
 	}

@@ -82,6 +82,7 @@ static void leave(struct stall_watch *watch, int64_t time, enum phase phase)
 {
 	int64_t cpu = watch->phase == PHASE_RUNNING ? time - watch->since : 0;
 	watch->stretch.cpu += cpu;
+	watch->stretch.preemptions += phase == PHASE_PREEMPTED;
 	watch->cpu_since_wait += cpu;
 	watch->exact.seen_at = 0;
 	if (phase != PHASE_BLOCKED)
@@ -134,7 +135,8 @@ struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 	struct span wait = delays->longest_wait;
 	int64_t delay = stat->ready - delays->ready - delays->preempted;
 	// Over a longer time, the delays of its other waits could add up to a stall.
-	if (delays->read_at < delays->wait_start - PROMPT_READING || time > wait.end + PROMPT_READING)
+	if (delays->read_at < delays->wait_start - PROMPT_READING ||
+	    time > wait.end + PROMPT_READING)
 		delay -= delays->blocked - (wait.end - delays->wait_start);
 	struct span stall = { MAX(wait.end - delay, wait.start), wait.end };
 	bool found = delays->read_at && span_length(stall) >= watch->watching->log.shortest;

@@ -278,6 +278,17 @@ TEST_BOTH(a_long_stretch_of_an_event_loop_is_a_stall)
 		assert_stall(scene, i, ACTIVITY_RUNNING, stretches[i]);
 }
 
+TEST_BOTH(a_loop_that_takes_turns_with_its_client_is_not_stalled)
+{
+	for (int i = 0; i < 500; i++) {
+		act(scene, ACT_PREEMPT, NULL);
+		pass(scene, 100 * US);
+		run(scene, 100 * US, "handle");
+	}
+	tick(scene, 20);
+	play(scene, 0);
+}
+
 static void work_evenly(bool perf_refused, int64_t job, int64_t rest)
 {
 	struct scene scene = { .replay = { .settings.with_waits = true,
@@ -379,6 +390,7 @@ int main(void)
 		cmocka_unit_test(a_wait_for_the_gil_lasts_through_its_timeouts),
 		cmocka_unit_test(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
+		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),
 		cmocka_unit_test(long_jobs_that_are_the_rule_are_no_stalls),
 		cmocka_unit_test(lost_records_make_up_no_stall),
 		cmocka_unit_test(charges_lie_where_their_time_passed),

@@ -35,7 +35,10 @@ static void write_stack(FILE *stream, const char *title, const struct stack *sta
 		return;
 	struct stack_frame *frames = NULL;
 	stack_list_frames(stack, false, &frames);
-	// Every thread begins in the C library.
+	// Every thread begins in the C library, which the first one enters from _start.
+	if (arrlen(frames) > 2 &&
+	    string_starts_with(frames[arrlen(frames) - 2].line->name, "__libc_start"))
+		(void)arrpop(frames);
 	while (arrlen(frames) > 1 && arrlast(frames).line->layer == LAYER_LIBC)
 		(void)arrpop(frames);
 	fprintf(stream, INDENT "%s: ", title);

@@ -8,6 +8,9 @@
 #define HOLDER_PACE ((struct pace){ .share = 100, .burst = 5 * MILLISECOND })
 #define LOOKS_PER_AGE 4 // The longer a wait has lasted, the less often its holder is read.
 #define CALLS_FOR_WORK "accept accept4 epoll_wait epoll_pwait epoll_pwait2"
+// Each may sleep many times, and a program hardly repeats one without transferring anything.
+#define LONG_DISK_CALLS                                                                            \
+	"fsync fdatasync sync syncfs read readv pread64 preadv write writev pwrite64 pwritev"
 
 static bool is_exact(const struct recorded_thread *thread)
 {
@@ -114,9 +117,13 @@ void stalls_on_wait(struct recording *recording, struct recorded_thread *thread,
 		struct runtime_wait gil =
 			runtime_describe_wait(space_runtime(thread->process->target->space),
 					      thread->task.tid, call->arguments[0], NULL);
-		sighting.gil_handovers = gil.handovers;
+		sighting.progress = gil.handovers;
+		sighting.has_progress = true;
 		if (gil.interval > 0)
 			watch->watching->gil_interval = gil.interval;
+	} else if (sighting.wait.kind == WAIT_DISK && sighting.wait.syscall &&
+		   string_has_word(LONG_DISK_CALLS, sighting.wait.syscall)) {
+		sighting.has_progress = task_read_transferred(&thread->task, &sighting.progress);
 	}
 	see(recording, thread, sighting);
 }

@@ -6,7 +6,11 @@
 static void end_wait_if_left(struct stall_watch *watch, int64_t time)
 {
 	int64_t running = watch->phase == PHASE_RUNNING ? time - watch->since : 0;
-	if (watch->has_woken && watch->cpu_since_wait + running > RESUMING_CPU)
+	// Within a call for the disk, the kernel has work to do between two sleeps.
+	int64_t limit = watch->wait.last.wait.kind == WAIT_DISK
+				? watch->watching->accounting->period
+				: RESUMING_CPU;
+	if (watch->has_woken && watch->cpu_since_wait + running > limit)
 		stall_watch_end_wait(watch);
 }
 
@@ -50,9 +54,13 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 	if (watch->exact.seen_at || length < interval || length >= 2 * interval)
 		watch->exact.timeouts_since = 0;
 	if (watch->wait.last.stack) {
-		watch->wait.span.end = time;
+		const struct wait_sighting *last = &watch->wait.last;
+		// After a wait for the disk, only a sighting shows that another belongs to the same
+		// call.
+		if (last->wait.kind != WAIT_DISK || !watch->has_woken)
+			watch->wait.span.end = time;
 		watch->has_woken = true;
-		if (!is_stopped && !(watch->wait.last.wait.kind == WAIT_GIL && timed_out))
+		if (!is_stopped && !(last->wait.kind == WAIT_GIL ? timed_out : last->has_progress))
 			stall_watch_end_wait(watch);
 	}
 	watch->cpu_since_wait = 0;

@@ -33,7 +33,9 @@ static bool continues_wait(const struct stall_watch *watch, const struct wait_si
 		return false;
 	if (sighting->wait.kind == WAIT_GIL)
 		return !wait_stall_may_have_had_gil(wait, sighting, watch->watching->gil_interval);
-	return !watch->has_woken || sighting->has_resumed;
+	return !watch->has_woken || sighting->has_resumed ||
+	       (sighting->has_progress && sighting->progress == wait->last.progress &&
+		sighting->wait.object == wait->last.wait.object);
 }
 
 void stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sighting, int64_t start)
@@ -87,7 +89,8 @@ void stall_watch_report_queued(struct stall_watch *watch, struct span span,
 {
 	struct stall_watching *watching = watch->watching;
 	// The end of a wait for a lock includes the wait for a CPU, as it does for the program.
-	if (span_length(span) < watching->log.shortest || watch->wait.last.stack)
+	if (span_length(span) < watching->log.shortest ||
+	    (watch->wait.last.stack && !watch->has_woken))
 		return;
 	const struct stack *stack = left || !watch->running_stack
 					    ? stacks_queued(watching->accounting->stacks, left)

@@ -12,7 +12,7 @@ bool wait_stall_matches(const struct wait_stall *stall, const struct wait_sighti
 {
 	const struct wait_sighting *last = &stall->last;
 	return last->stack && last->wait.kind == sighting->wait.kind &&
-	       last->wait.address == sighting->wait.address &&
+	       last->wait.address == sighting->wait.address && last->wait.fd == sighting->wait.fd &&
 	       stacks_have_same_sites(last->stack, sighting->stack);
 }
 
@@ -22,7 +22,7 @@ bool wait_stall_may_have_had_gil(const struct wait_stall *stall,
 {
 	bool others_take_turns = stall->longest.state &&
 				 span_length(stall->holder.span) < MAX_GIL_TENURE * gil_interval;
-	return sighting->gil_handovers != stall->last.gil_handovers &&
+	return sighting->progress != stall->last.progress &&
 	       sighting->wait.owner == stall->holder.owner && !others_take_turns;
 }
 
@@ -45,14 +45,14 @@ static void note_holder(struct wait_stall *stall, const struct wait_sighting *si
 
 void wait_stall_see(struct wait_stall *stall, const struct wait_sighting *sighting)
 {
-	uint64_t handovers = stall->last.gil_handovers;
+	uint64_t progress = stall->last.progress;
 	stall->last = *sighting;
 	stall->span.end = MAX(stall->span.end, sighting->time);
 	if (sighting->wait.owner_state)
 		note_holder(stall, sighting);
-	else
-		stall->last.gil_handovers =
-			handovers; // The next holder will say what this one was.
+	else if (sighting->wait.kind == WAIT_GIL && stall->holder.state)
+		stall->last.progress =
+			progress; // It is changing hands, and the next holder will tell.
 }
 
 void wait_stall_report(const struct wait_stall *stall, uint32_t thread, bool is_open,

@@ -12,7 +12,10 @@ struct wait_sighting {
 	uint32_t holder; // That owner's thread, if it is recorded.
 	bool holder_awaits_work; // As when a server's threads take turns to accept.
 	bool has_resumed; // It is known to have gone back to the wait that we stopped it in.
-	uint64_t gil_handovers;
+	// If this is the same after a wake-up, so is the wait: how often the GIL has changed hands,
+	// or how much the thread has read and written.
+	uint64_t progress;
+	bool has_progress;
 };
 
 struct tenure {

@@ -30,7 +30,7 @@ struct fake_task {
 	unsigned execs;
 	struct schedstat stat; // As of @since.
 	int64_t since;
-	uint64_t waits;
+	uint64_t waits, transferred;
 	bool covered, is_exiting;
 };
 
@@ -99,6 +99,9 @@ static struct perf_record perform(const struct step *step, struct fake_task *tas
 	case ACT_TAKE:
 		machine.holder = step->tid;
 		machine.handovers++;
+		return (struct perf_record){ .kind = RECORD_OTHER };
+	case ACT_WRITE:
+		task->transferred++;
 		return (struct perf_record){ .kind = RECORD_OTHER };
 	case ACT_WAKE:
 		change_state(task, ACT_PREEMPT);
@@ -319,9 +322,10 @@ FAKE(bool, task_read_stat, const struct task *task, struct task_stat *ret)
 }
 
 // With no count of transfers, no thread is moved to stops, which a replay cannot make.
-FAKE(bool, task_read_transferred, UNUSED const struct task *task, UNUSED uint64_t *ret)
+FAKE(bool, task_read_transferred, const struct task *task, uint64_t *ret)
 {
-	return false;
+	*ret = machine.tasks[task->tid].transferred;
+	return *ret;
 }
 
 FAKE(bool, task_read_schedstat, const struct task *task, struct schedstat *ret)

@@ -21,6 +21,7 @@ enum act {
 	ACT_PREEMPT,
 	ACT_BLOCK, // In the function @text. "lock", "gil" and "fsync" wait for what they say.
 	ACT_TAKE, // It becomes the holder of the one lock, or of the GIL.
+	ACT_WRITE, // Its count of bytes transferred grows.
 	ACT_WAKE, // It waits for a CPU from here on.
 	ACT_EXEC, // Of the program @text.
 	ACT_RENAME,

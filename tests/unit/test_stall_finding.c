@@ -87,6 +87,7 @@ static void play(struct scene *scene, size_t stalls)
 static const struct replayed_stall *assert_stall(const struct scene *scene, size_t index,
 						 enum activity kind, struct span span)
 {
+	assert_true(index < arrlenu(scene->replay.stalls));
 	const struct replayed_stall *found = &scene->replay.stalls[index];
 	assert_int_equal(found->stall.kind, kind);
 	assert_near(found->stall.span.start, span.start, scene->slack);
@@ -189,6 +190,29 @@ TEST_BOTH(a_stall_may_be_open_at_the_end)
 	struct span wait = block(scene, 600 * MS, "fsync");
 	play(scene, 1);
 	assert_true(assert_stall(scene, 0, ACTIVITY_DISK, wait)->stall.is_open);
+}
+
+TEST_BOTH(the_sleeps_of_one_fsync_are_one_stall_and_those_of_many_are_none)
+{
+	act(scene, ACT_WRITE, NULL);
+	struct span call = { scene->now, scene->now + 200 * MS };
+	while (scene->now < call.end) {
+		block(scene, 1900 * US, "fsync");
+		run(scene, 100 * US, "fsync");
+	}
+	tick(scene, 20);
+	for (int i = 0; i < 100; i++) {
+		act(scene, ACT_WRITE, NULL);
+		block(scene, 1900 * US, "fsync");
+		run(scene, 100 * US, "handle");
+	}
+	tick(scene, 20);
+	replay_run(&scene->replay, scene->now);
+	scene->slack = 2 * PERIOD; // Only peeks show its first sleep and its last.
+	assert_stall(scene, 0, ACTIVITY_DISK, call);
+	for (size_t i = 1; i < arrlenu(scene->replay.stalls); i++)
+		assert_true(scene->replay.perf_refused &&
+			    span_length(scene->replay.stalls[i].stall.span) < 2 * PERIOD);
 }
 
 TEST_BOTH(a_wait_for_a_cpu_is_a_stall_after_a_preemption_or_a_wake_up)
@@ -391,6 +415,7 @@ int main(void)
 		cmocka_unit_test(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),
+		cmocka_unit_test(the_sleeps_of_one_fsync_are_one_stall_and_those_of_many_are_none),
 		cmocka_unit_test(long_jobs_that_are_the_rule_are_no_stalls),
 		cmocka_unit_test(lost_records_make_up_no_stall),
 		cmocka_unit_test(charges_lie_where_their_time_passed),

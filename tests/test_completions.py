@@ -40,7 +40,7 @@ def test_the_man_page_has_every_option(options):
 
 
 def test_the_choices_are_those_of_the_help(lab):
-    lines = lab.run("--help").stdout.splitlines()
+    lines = lab.run("--help").stdout.replace("\n" + 20 * " ", " ").splitlines()
     for option, choices in CHOICES.items():
         [line] = [line[20:] for line in lines if line.startswith(f" {option} ")]
         assert set(re.findall(r"(?:^|; |, (?!which)| or )(\w+)", line)) == choices

@@ -36,6 +36,8 @@ static int run(const struct options *options, const struct inheritance *inherita
 		return command_trace(options, inheritance, output);
 	case COMMAND_LOAD:
 		return command_load(options, output);
+	case COMMAND_DIFF:
+		return command_diff(options, output);
 	case COMMAND_RESOLVE:
 		return command_resolve(options, output);
 	case COMMAND_HELP:

@@ -35,11 +35,12 @@ _livestack() {
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;
 	-F | --rate | -d | --duration | --from | --to | --max-frames | --repeat | --stalls | --thread | --timeout) ;;
 	*)
+		[[ $cur != -* && " ${words[*]} " =~ \ --(load|diff)[\ =] ]] && _filedir && return
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
 			--cmdline --frames --locals --unwinder --version
-			--from --to --stalls' -- "$cur"))
+			--diff --from --to --stalls' -- "$cur"))
 		;;
 	esac
 }

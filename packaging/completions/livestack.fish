@@ -33,6 +33,8 @@ __livestack_option -l core -r -F -d 'Dump a core file'
 __livestack_option -l exe -r -F -d 'The program of the core'
 __livestack_option -l sysroot -x -a '(__fish_complete_directories)' -d 'Where the files of the core are'
 __livestack_option -l load -r -F -d 'Print a saved JSON dump, or open recordings'
+complete -c livestack -n '__fish_seen_argument -l load -l diff' -F
+__livestack_option -l diff -d 'What changed between two recordings'
 __livestack_option -l from -x -d 'Only the part of a recording from this time on'
 __livestack_option -l to -x -d 'Only the part of a recording up to this time'
 __livestack_option -l trace -x -a '(__fish_complete_list , __livestack_calls)' -d 'A backtrace at each such system call'

@@ -26,6 +26,8 @@ _arguments -s \
 	'--exe=[the program of the core]:program:_files' \
 	'--sysroot=[where the files of the core are]:directory:_files -/' \
 	'--load=[print a saved JSON dump, or open recordings]:dump or recording:_files' \
+	'--diff[what changed between two recordings]' \
+	"*: :{ (( \${words[(I)--(load|diff)*]} )) && _files }" \
 	'--from=[only the part of a recording from this time on]:time (10, 1.5, 500ms, 2m)' \
 	'--to=[only the part of a recording up to this time]:time (10, 1.5, 500ms, 2m)' \
 	"*--trace=[a backtrace at each such system call]:system call:_sequence compadd - $calls" \

@@ -45,10 +45,20 @@ struct difference {
 	struct function_change *functions; // A vector, with the largest change in self time first.
 	// A vector, if it was asked for: each node, and then its callees in alphabetical order.
 	struct node_change *nodes;
-	struct strings strings;
 };
 
 static inline double change_of_rate(const struct change *change)
 {
 	return change->rate[SIDE_AFTER] - change->rate[SIDE_BEFORE];
 }
+
+struct difference_request {
+	const char *names[SIDE_COUNT];
+	struct profile_snapshot *snapshots[SIDE_COUNT]; // Each with a timeline.
+	bool cpu_only;
+	bool with_nodes; // The frames are then those of a flame graph, with the C library's own.
+};
+
+// The result points to the names and into the snapshots' profiles.
+struct difference difference_compute(const struct difference_request *request);
+void difference_release(struct difference *difference);

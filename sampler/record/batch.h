@@ -104,8 +104,7 @@ struct batch_site {
 	// For a site without an image, which the namer cannot name.
 	const char *symbol;
 	struct source_frame source;
-	const struct naming
-		*naming; // For one with an image, if it comes from a file. It is borrowed.
+	const struct naming *naming; // Borrowed. Only a file's sites with an image have one.
 };
 
 struct batch_wait {

@@ -45,7 +45,7 @@ static uint32_t define_site(struct encoder *encoder, struct batch *batch, const 
 	return *number = ++encoder->sites.count;
 }
 
-uint32_t encoder_define_wait(struct encoder *encoder, struct batch *batch, const struct wait *wait)
+static uint32_t define_wait(struct encoder *encoder, struct batch *batch, const struct wait *wait)
 {
 	struct batch_wait defined = { *wait, wait->variable
 						     ? define_site(encoder, batch, wait->variable)
@@ -56,8 +56,8 @@ uint32_t encoder_define_wait(struct encoder *encoder, struct batch *batch, const
 	return (uint32_t)arrlenu(batch->waits);
 }
 
-uint32_t encoder_define_stack(struct encoder *encoder, struct batch *batch,
-			      const struct stack *stack)
+static uint32_t define_stack(struct encoder *encoder, struct batch *batch,
+			     const struct stack *stack)
 {
 	uint32_t *number = encoder->number_of_stack ? encoder->number_of_stack(stack)
 						    : number_of(&encoder->stacks, stack_id(stack));
@@ -65,7 +65,7 @@ uint32_t encoder_define_stack(struct encoder *encoder, struct batch *batch,
 		return *number;
 	for (uint32_t i = 0; i < stack->depth; i++)
 		arrput(batch->frames, define_site(encoder, batch, stack->sites[i]));
-	uint32_t wait = stack->wait ? encoder_define_wait(encoder, batch, stack->wait) : 0;
+	uint32_t wait = stack->wait ? define_wait(encoder, batch, stack->wait) : 0;
 	arrput(batch->stacks,
 	       ((struct batch_stack){ stack->kind, stack->state, wait, stack->depth }));
 	return *number = ++encoder->stacks.count;
@@ -94,8 +94,8 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	struct command_copier commands = { .pool = &batch.strings };
 	vec_each(status, threads) {
 		struct batch_thread thread = {
-			*status, encoder_define_wait(encoder, &batch, &status->wait),
-			status->stack ? encoder_define_stack(encoder, &batch, status->stack) : 0
+			*status, define_wait(encoder, &batch, &status->wait),
+			status->stack ? define_stack(encoder, &batch, status->stack) : 0
 		};
 		thread.status.wait = (struct wait){ 0 };
 		thread.status.stack = NULL;
@@ -103,7 +103,7 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 		arrput(batch.threads, thread);
 	}
 	vec_each(charge, charges) {
-		uint32_t stack = encoder_define_stack(encoder, &batch, charge->stack);
+		uint32_t stack = define_stack(encoder, &batch, charge->stack);
 		arrput(batch.charges,
 		       ((struct batch_charge){ charge->thread, stack, charge->weight,
 					       encode_span(encoder, &batch, charge->span) }));
@@ -119,12 +119,11 @@ void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
 					       .kind = stall->kind,
 					       .is_open = stall->is_open,
 					       .span = encode_span(encoder, batch, stall->span),
-					       .stack = encoder_define_stack(encoder, batch,
-									     stall->stack),
+					       .stack = define_stack(encoder, batch, stall->stack),
 					       .holder = stall->holder };
 		if (stall->wait.kind)
-			defined.wait = encoder_define_wait(encoder, batch, &stall->wait);
-		if (stall->wait.owner_state)
+			defined.wait = define_wait(encoder, batch, &stall->wait);
+		if (stall->wait.owner_state && span_length(stall->held))
 			defined.held = span_overlap(encode_span(encoder, batch, stall->held),
 						    defined.span);
 		arrput(batch->stalls, defined);
@@ -137,8 +136,7 @@ void batch_encode_tasks(struct encoder *encoder, struct batch *batch,
 	batch->lists_tasks = true;
 	vec_each(summary, tasks) {
 		struct batch_tasks defined = {
-			*summary,
-			summary->stack ? encoder_define_stack(encoder, batch, summary->stack) : 0
+			*summary, summary->stack ? define_stack(encoder, batch, summary->stack) : 0
 		};
 		defined.summary.stack = NULL;
 		arrput(batch->tasks, defined);

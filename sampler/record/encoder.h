@@ -14,8 +14,7 @@ struct numbering {
 struct encoder {
 	struct numbering sites, stacks;
 	bool epoch_begun;
-	// For sites and stacks that are not the recorder's: those have no ID, but room for a
-	// number.
+	// For the sites and stacks of a file. Such a stack has no ID, but room for its number.
 	bool sites_are_named;
 	uint32_t *(*number_of_stack)(const struct stack *stack);
 	int64_t origin; // The start of the recording. Set it for each batch.
@@ -32,11 +31,6 @@ void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
 // Add a new listing, the vector @tasks, to the batch that has just been encoded.
 void batch_encode_tasks(struct encoder *encoder, struct batch *batch,
 			const struct task_summary *tasks);
-
-// The number of @stack or @wait in the batch that has just been encoded.
-uint32_t encoder_define_stack(struct encoder *encoder, struct batch *batch,
-			      const struct stack *stack);
-uint32_t encoder_define_wait(struct encoder *encoder, struct batch *batch, const struct wait *wait);
 
 // Release its memory. The next batch, if any, begins an epoch.
 void encoder_reset(struct encoder *encoder);

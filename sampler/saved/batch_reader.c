@@ -157,21 +157,20 @@ static void read_thread(struct batch_reader *reader, struct cursor message)
 
 static void read_stall(struct batch_reader *reader, struct cursor message)
 {
-	struct interval_stall read = { 0 };
-	const struct batch_stall *stall = &read.stall;
+	struct recorded_stall stall = { 0 };
 	for (struct proto_field field; next(reader, &message, &field);) {
 		if (field.number == FIELD_OF_STACK)
-			read.stack = stack_of(reader, field.value);
+			stall.stack = stack_of(reader, field.value);
 		else if (field.number == FIELD_OF_WAIT)
-			read.wait = read_wait(reader, proto_open(field.bytes));
-		take(reader, stall_fields, &field, &read.stall);
+			stall.wait = read_wait(reader, proto_open(field.bytes));
+		take(reader, stall_fields, &field, &stall);
 	}
 	// That is what a kind of a later release reads as.
-	if (stall->kind == ACTIVITY_IDLE)
+	if (stall.kind == ACTIVITY_IDLE)
 		return;
 	reader->failed |=
-		!read.stack || span_length(stall->span) <= 0 || span_length(stall->held) < 0;
-	arrput(reader->interval.stalls, read);
+		!stall.stack || span_length(stall.span) <= 0 || span_length(stall.held) < 0;
+	arrput(reader->interval.stalls, stall);
 }
 
 static void read_tasks(struct batch_reader *reader, struct cursor message)

@@ -17,8 +17,15 @@ struct interval interval_of_batch(const struct profile *profile, const struct ba
 		arrput(interval.charges, charge);
 	}
 	vec_each(defined, batch->stalls) {
-		struct interval_stall stall = { *defined, profile_stack_of(profile, defined->stack),
-						profile_wait_of(profile, batch, defined->wait) };
+		struct recorded_stall stall = { .thread = defined->thread,
+						.kind = defined->kind,
+						.is_open = defined->is_open,
+						.span = defined->span,
+						.stack = profile_stack_of(profile, defined->stack),
+						.wait = profile_wait_of(profile, batch,
+									defined->wait),
+						.holder = defined->holder,
+						.held = defined->held };
 		arrput(interval.stalls, stall);
 	}
 	vec_each(defined, batch->tasks) {

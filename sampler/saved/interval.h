@@ -3,12 +3,7 @@
 #pragma once
 
 #include "sampler/profile/profile.h"
-
-struct interval_stall {
-	struct batch_stall stall; // Without its stack and its wait.
-	const struct stack *stack;
-	struct wait wait;
-};
+#include "sampler/record/stall_log.h"
 
 // Zero-initialise it. It owns only its vectors.
 struct interval {
@@ -16,7 +11,7 @@ struct interval {
 	// At least those that have changed; in a new epoch, all that live.
 	struct thread_status *threads;
 	struct charge *charges;
-	struct interval_stall *stalls;
+	struct recorded_stall *stalls;
 	struct task_summary *tasks;
 	bool lists_tasks;
 	struct recording_stats stats;

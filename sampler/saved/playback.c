@@ -142,16 +142,13 @@ static void add_stalls(struct playback *playback, const struct playback_track *t
 {
 	struct span part = part_of(playback, track);
 	vec_each(read, track->file->batches.interval.stalls) {
-		struct interval_stall copy = *read;
-		struct batch_stall *stall = &copy.stall;
-		stall->thread = renumber(playback, track, stall->thread);
-		stall->holder = renumber(playback, track, stall->holder);
-		stall->span = clip(stall->span, part);
-		stall->held = clip(stall->held, part);
-		if (!span_length(stall->held))
-			stall->held = (struct span){ 0 };
-		if (span_length(stall->span))
-			arrput(playback->next.stalls, copy);
+		struct recorded_stall stall = *read;
+		stall.thread = renumber(playback, track, stall.thread);
+		stall.holder = renumber(playback, track, stall.holder);
+		stall.span = clip(stall.span, part);
+		stall.held = clip(stall.held, part);
+		if (span_length(stall.span))
+			arrput(playback->next.stalls, stall);
 	}
 }
 
@@ -312,12 +309,7 @@ static struct batch encode(struct playback *playback)
 		begin_epoch(playback);
 	struct batch batch =
 		batch_encode(encoder, next->charges, next->threads, sum_stats(playback));
-	vec_each(read, next->stalls) {
-		struct batch_stall stall = read->stall;
-		stall.stack = encoder_define_stack(encoder, &batch, read->stack);
-		stall.wait = encoder_define_wait(encoder, &batch, &read->wait);
-		arrput(batch.stalls, stall);
-	}
+	batch_encode_stalls(encoder, &batch, next->stalls);
 	for (size_t i = 0; next->lists_tasks && i < arrlenu(playback->tracks); i++)
 		batch_encode_tasks(encoder, &batch, playback->tracks[i].tasks);
 	return batch;

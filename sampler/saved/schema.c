@@ -264,7 +264,7 @@ const struct field thread_fields[] = {
 };
 #undef OBJECT
 
-#define OBJECT struct batch_stall
+#define OBJECT struct recorded_stall
 const struct field stall_fields[] = {
 	NUMBER(FIELD_OF_THREAD, thread, UINT32_MAX),
 	CHOICE(4, kind, activity_word, ACTIVITY_IDLE),

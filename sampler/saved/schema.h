@@ -4,6 +4,7 @@
 
 #include "resolve/image/names.h"
 #include "sampler/record/batch.h"
+#include "sampler/record/stall_log.h"
 #include "sampler/saved/fields.h"
 
 #define SAVED_MAX_TIME (INT64_C(1) << 56) // Over two years. Sums of a few cannot overflow.
@@ -107,5 +108,5 @@ extern const struct field status_fields[]; // Of struct recording_stats.
 extern const struct field stack_fields[];
 extern const struct field wait_fields[];
 extern const struct field thread_fields[]; // Of struct thread_status.
-extern const struct field stall_fields[]; // Of struct batch_stall.
+extern const struct field stall_fields[]; // Of struct recorded_stall.
 extern const struct field tasks_fields[]; // Of struct task_summary.

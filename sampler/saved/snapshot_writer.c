@@ -41,17 +41,17 @@ static void add_stalls(const struct snapshot_writing *writing, struct span batch
 		if (stall->span.start < so_far.start ||
 		    !span_length(span_overlap(stall->span, batch)))
 			continue;
-		struct span held = span_overlap(stall->held, so_far);
-		struct batch_stall saved = {
+		struct recorded_stall saved = {
 			.thread = stall->thread.number,
 			.kind = stall->kind,
 			.is_open = stall->is_open || stall->span.end > batch.end,
 			.span = shifted(writing, span_overlap(stall->span, so_far)),
+			.stack = stall->stack,
+			.wait = stall->wait,
 			.holder = stall->holder.number,
-			.held = span_length(held) ? shifted(writing, held) : (struct span){ 0 }
+			.held = shifted(writing, span_overlap(stall->held, so_far))
 		};
-		arrput(interval->stalls,
-		       ((struct interval_stall){ saved, stall->stack, stall->wait }));
+		arrput(interval->stalls, saved);
 	}
 }
 

@@ -206,10 +206,10 @@ static void put_thread(struct writer *writer, struct thread_status status)
 	written->status = status;
 }
 
-static void put_stall(struct writer *writer, const struct interval_stall *stall)
+static void put_stall(struct writer *writer, const struct recorded_stall *stall)
 {
 	struct proto message = { 0 };
-	fields_put(&message, stall_fields, &stall->stall, NULL);
+	fields_put(&message, stall_fields, stall, NULL);
 	proto_put_number(&message, FIELD_OF_STACK, stack_number(writer, stall->stack));
 	put_wait(writer, &message, &stall->wait);
 	proto_put_nested(&writer->batch, BATCH_STALL, &message);

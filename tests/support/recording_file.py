@@ -3,6 +3,7 @@
 Files of version 1 must open in every later release, so sample() must never change what it writes.
 """
 
+import io
 import struct
 import zlib
 
@@ -40,12 +41,25 @@ def block(kind, body=b""):
 
 
 def split_blocks(data):
-    """The kind and the message of each block of a whole file."""
+    """The kind and the message of each whole block of a file."""
     at = len(SIGNATURE) + 2
-    while at < len(data):
-        end = at + 13 + struct.unpack_from("<I", data, at + 1)[0]
+    while (end := at + 13 + int.from_bytes(data[at + 1:at + 5], "little")) <= len(data):
         yield chr(data[at]), zlib.decompress(data[at + 13:end])
         at = end
+
+
+def fields_of(body):
+    """The last value of each field of a message, by its number."""
+    stream, fields = io.BytesIO(body), {}
+
+    def number():
+        [byte] = stream.read(1)
+        return byte if byte < 128 else byte & 127 | number() << 7
+
+    while stream.tell() < len(body):
+        tag = number()
+        fields[tag >> 3] = stream.read(number()) if tag & 7 else number()
+    return fields
 
 
 def columns(charges, end):

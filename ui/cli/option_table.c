@@ -5,6 +5,7 @@
 #define CRASH (1U << COMMAND_CRASH)
 #define TRACE (1U << COMMAND_TRACE)
 #define LOAD (1U << COMMAND_LOAD)
+#define DIFF (1U << COMMAND_DIFF)
 #define RESOLVE (1U << COMMAND_RESOLVE)
 #define CAPTURING (RECORD | DUMP | CRASH | TRACE)
 #define ANY (~0U)
@@ -25,9 +26,11 @@ const struct option_entry option_table[OPTION_COUNT] = {
 			     "look for the core's files under DIR first" },
 	[OPTION_LOAD] = { "load", 0, LOAD, "FILE",
 			  "a saved JSON dump, or recordings, which are summed" },
-	[OPTION_FROM] = { "from", 0, LOAD, "T",
+	[OPTION_DIFF] = { "diff", 0, DIFF, NULL,
+			  "what changed between two recordings, which follow" },
+	[OPTION_FROM] = { "from", 0, LOAD | DIFF, "T",
 			  "only the part of a recording from T after its start" },
-	[OPTION_TO] = { "to", 0, LOAD, "T", "only the part up to T after its start" },
+	[OPTION_TO] = { "to", 0, LOAD | DIFF, "T", "only the part up to T after its start" },
 	[OPTION_TRACE] = { "trace", 0, TRACE, "CALL,...",
 			   "a backtrace at each such system call; slows the target" },
 	[OPTION_FAILED] = { "failed", 0, TRACE, NULL, "trace only the calls that fail" },
@@ -39,10 +42,11 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_DURATION] = { "duration", 'd', CAPTURING, "T", "stop after T: 10, 1.5, 500ms, 2m" },
 	[OPTION_OUTPUT] = { "output", 'o', ANY, "FILE",
 			    "write to FILE, with no live view; - is standard output" },
-	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD, "F",
-			    "text, folded, flamegraph, speedscope, pprof, trace or recording" },
-	[OPTION_JSON] = { "json", 'j', ANY, NULL, "write JSON" },
-	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD, NULL,
+	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD | DIFF, "F",
+			    "text, folded, flamegraph, speedscope, pprof, trace\n"
+			    "                    or recording" },
+	[OPTION_JSON] = { "json", 'j', ANY & ~DIFF, NULL, "write JSON" },
+	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD | DIFF, NULL,
 			 "count CPU time only, not wall-clock time" },
 	[OPTION_KERNEL] = { "kernel", 0, RECORD | DUMP, NULL,
 			    "kernel frames too, where permitted" },
@@ -77,6 +81,7 @@ void option_table_print_help(FILE *stream)
 	      "  livestack -- PROG [ARG...]          the same for a program that it starts\n"
 	      "  livestack -p PID -d 10 -o FILE      a profile\n"
 	      "  livestack --load FILE.livestack...  a saved recording, as a view or a profile\n"
+	      "  livestack --diff BEFORE AFTER       what changed between two recordings\n"
 	      "  livestack --dump -p PID             one snapshot, fit for a bug report\n"
 	      "  livestack --dump -- PROG [ARG...]   the same when PROG crashes, or after -d\n"
 	      "  livestack --dump --core FILE        the same from a core file\n"

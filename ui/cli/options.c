@@ -82,6 +82,9 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		options->command = MAX(options->command, COMMAND_LOAD);
 		arrput(options->files, value);
 		break;
+	case OPTION_DIFF:
+		options->command = MAX(options->command, COMMAND_DIFF);
+		break;
 	case OPTION_FROM:
 		return value_parse_offset(value, &options->part.start);
 	case OPTION_TO:
@@ -217,6 +220,7 @@ static struct error *check_command(const struct options *options, uint64_t given
 		[COMMAND_CRASH] = "--dump of a program to start",
 		[COMMAND_TRACE] = "--trace",
 		[COMMAND_LOAD] = "--load",
+		[COMMAND_DIFF] = "--diff",
 		[COMMAND_RESOLVE] = "--resolve",
 	};
 	const struct core_paths *paths = &options->core_paths;
@@ -268,6 +272,19 @@ static struct error *check_files(struct options *options)
 	if (options->part.start >= options->part.end)
 		return error_new(EINVAL,
 				 "--from must be before --to, which also counts from the start");
+	return NULL;
+}
+
+static struct error *check_diff(struct options *options)
+{
+	if (arrlen(options->files) != 2)
+		return error_new(EINVAL, "--diff takes two recordings, the earlier one first");
+	if (!options->format)
+		error_destroy(format_by_extension(options->output, &options->format));
+	if (options->format->write != profile_write_text &&
+	    options->format->write != profile_write_flamegraph)
+		return error_new(EINVAL,
+				 "--diff writes only text, or with -o FILE.html a flame graph");
 	return NULL;
 }
 
@@ -329,6 +346,8 @@ static struct error *check_combination(struct options *options, uint64_t given)
 		return error;
 	if (options->command == COMMAND_LOAD)
 		return check_files(options);
+	if (options->command == COMMAND_DIFF)
+		return check_files(options) ?: check_diff(options);
 	if (options->core_paths.core)
 		return check_core(options, given);
 	error = check_target(options);
@@ -343,7 +362,8 @@ static bool has_no_program(int argc, char **argv, const char *letters, const str
 {
 	for (optind = 0;; optind++) {
 		for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
-			if (code == code_of(OPTION_RESOLVE) || code == code_of(OPTION_LOAD))
+			if (code == code_of(OPTION_RESOLVE) || code == code_of(OPTION_LOAD) ||
+			    code == code_of(OPTION_DIFF))
 				return true;
 		}
 		if (optind >= argc || strcmp(argv[optind - 1], "--") == 0 ||

@@ -10,6 +10,7 @@ int command_dump(const struct options *options, struct output *output);
 int command_load(const struct options *options, struct output *output);
 int command_load_recordings(const struct options *options, struct input *first,
 			    struct output *output);
+int command_diff(const struct options *options, struct output *output);
 int command_resolve(const struct options *options, struct output *output);
 int command_live(const struct options *options, const struct inheritance *inheritance);
 int command_record(const struct options *options, const struct inheritance *inheritance,

@@ -94,7 +94,7 @@ static struct error *open_files(struct loading *loading, struct input *first)
 					      &loading->playback)))
 		return error;
 	saved_names_improve(&recordings->sites, &loading->resolver);
-	loading->options.sampling.cpu_only |= loading->playback.cpu_only;
+	loading->options.sampling.cpu_only = recordings_choose_cpu(recordings);
 	// A file has command lines only if they were asked for.
 	loading->options.sampling.with_commands = true;
 	return NULL;

@@ -29,6 +29,9 @@ struct error *saving_open(struct saving *ret, struct output *output, struct prof
 
 struct error *saving_finish(struct saving *saving)
 {
+	if (saving->error && !saving->output->temporary && saving->error->code != EPIPE)
+		return error_new(saving->error->code, "%s. What it holds so far can be loaded",
+				 saving->error->message);
 	if (saving->error)
 		return TAKE(saving->error);
 	writer_finish(saving->writer);

@@ -70,6 +70,21 @@ struct error *recordings_play(const struct recordings *recordings, size_t first,
 	return error;
 }
 
+bool recordings_choose_cpu(const struct recordings *recordings)
+{
+	const struct saved_file *without_waits = NULL;
+	bool any_with_waits = false;
+	vec_each(file, recordings->files) {
+		without_waits = (*file)->header.cpu_only ? *file : without_waits;
+		any_with_waits |= !(*file)->header.cpu_only;
+	}
+	bool asked = recordings->options->sampling.cpu_only;
+	if (without_waits && any_with_waits && !asked)
+		message("%s was recorded with --cpu, so only CPU time is counted",
+			without_waits->name);
+	return asked || without_waits;
+}
+
 void recordings_release(struct recordings *recordings)
 {
 	vec_each(file, recordings->files) {

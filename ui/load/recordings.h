@@ -23,4 +23,7 @@ struct error *recordings_add_paths(struct recordings *recordings, const char **p
 struct error *recordings_play(const struct recordings *recordings, size_t first, size_t count,
 			      struct playback *ret);
 
+// Whether only CPU time is to be counted. Says so if that drops the waits of some files unasked.
+bool recordings_choose_cpu(const struct recordings *recordings);
+
 void recordings_release(struct recordings *recordings);

@@ -42,3 +42,4 @@ void profile_write_recording(FILE *stream, const struct profile_report *report);
 
 // @difference has its nodes.
 void difference_write_flamegraph(FILE *stream, const struct difference *difference);
+void difference_write_text(FILE *stream, const struct difference *difference);

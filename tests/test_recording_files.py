@@ -1,0 +1,257 @@
+"""--load of recordings that were written from the documented format, so every figure is exact."""
+
+import gzip
+import json
+import re
+import subprocess
+
+import pytest
+from support.exports import pprof
+from support.lab import PATIENCE
+from support.recording_file import (BUILD_ID, EPOCH, MS, SAMPLE_FOLDED, SECOND, RecordingFile,
+                                    block, message, sample)
+
+SAMPLE = sample().finish()
+FIRST_BATCH = len(b"".join(sample().blocks[:3])) + 16  # Where it ends.
+
+
+def save(lab, data, name="x.livestack"):
+    (lab.directory / name).write_bytes(data)
+    return name
+
+
+def stacks_in(result):
+    assert result.returncode == 0, result.stderr
+    text = result.stdout if isinstance(result.stdout, str) else result.stdout.decode()
+    return {line.rsplit(" ", 1)[0]: int(line.rsplit(" ", 1)[1]) for line in text.splitlines()}
+
+
+def folded(lab, *arguments, **options):
+    return stacks_in(lab.run("--load", *arguments, "--format", "folded", **options))
+
+
+def stalls(lab, *arguments):
+    result = lab.run("--stalls", "20ms", "--json", "--load", *arguments)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def assert_refused(result, status, *words):
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    [line] = result.stderr.splitlines()
+    assert all(word in line for word in words), line
+
+
+def test_version_1_opens_with_all_that_it_holds(lab):
+    name = save(lab, SAMPLE)
+    assert folded(lab, name) == SAMPLE_FOLDED
+    assert folded(lab, name, "--cpu") == {
+        "main;serve;parse;next_token": 700_000, "main;compact_cache": 850_000,
+        "main;Cart.total;clear_page_[k]": 750_000, "[incomplete];shop+0x1400": 250_000}
+    assert "main;serve;parse" in folded(lab, name, "--no-lines")
+
+    result = lab.run("--load", name)
+    assert result.stderr == ("livestack: 400 samples, 3 lost, 93% complete, via perf+peek, "
+                             "longest pause 25 us\n")
+    for line in (r"process 100 shop\n2\.00 s recorded; shares are of 4\.00 s of wall-clock time",
+                 r" 32\.5% +32\.5% +pthread_mutex_lock +libc\.so\.6 +waits on cache_lock\n",
+                 r" 102 +1\.850s +2\.000s +janitor\b",
+                 r"next_token +lex\.h:12 \(inlined\)\n +parse +shop\.c:31\n +serve +shop\.c:60\n",
+                 r"Cart\.total +cart\.py:7\n"):
+        assert re.search(line, result.stdout), result.stdout
+
+    [stall] = stalls(lab, name)
+    assert (stall["duration_us"], stall["name"], stall["holder"]["name"]) == (
+        300_000, "worker", "janitor")
+    assert stall["holder"]["frames"][0]["line"] == 140
+
+    assert lab.run("--load", name, "-o", "x.pb.gz").returncode == 0
+    raw = pprof(lab.directory / "x.pb.gz", "-raw")
+    assert "Time: 2001-09-09 01:46:40" in raw
+    assert f"0x1000/0x9000/0x1000 /opt/shop/bin/shop {BUILD_ID.hex()}" in raw
+
+
+def test_what_a_later_release_adds_is_skipped(lab):
+    news = [(90, 7), (91, "text"), (92, message((1, 2)))]
+    file = RecordingFile(more=news)
+    file.blocks.append(block("Z", b"no message"))
+    file.site_fields += news
+    site = file.name(file.site("holographic", "prog"), ("main", None, 0))
+    stack = file.stack([site], (8, "dozing"), (3, message((2, "portal"), (5, "door"), *news)), *news)
+    file.status((6, "peek telepathy"), *news)
+    file.thread(1, 100, "prog", *news)
+    stall = message((1, 1), (2, stack), (4, "boredom"), (7, SECOND))
+    file.batch(SECOND, [(1, stack, 0, SECOND, SECOND, 0)], (6, stall), *news)
+    result = lab.run("--load", save(lab, file.finish()))
+    assert re.search(r"100\.0% +main +prog +waits on door\n", result.stdout), result.stderr
+    assert "via peek," in result.stderr
+
+
+def test_a_part_has_its_share_of_each_charge(lab):
+    name = save(lab, SAMPLE)
+    assert folded(lab, name, "--from", 0.65, "--to", "1200ms") == {
+        "main;serve;parse;next_token": 50_000, "main;serve;pthread_mutex_lock": 500_000,
+        "main;compact_cache": 350_000, "main;Cart.total;clear_page_[k]": 150_000,
+        "[incomplete];shop+0x1400": 50_000}
+    assert folded(lab, name, "--from", 0, "--to", "1h") == SAMPLE_FOLDED
+    result = lab.run("--load", name, "--from", 1.5)
+    assert "0.50 s recorded" in result.stdout and " 100 samples" in result.stderr
+    assert re.search(r" 101 +0\.000s +0\.500s +worker", result.stdout)
+    assert stalls(lab, name, "--from", 0.5)[0]["time"] == stalls(lab, name)[0]["time"]
+    assert stalls(lab, name, "--from", 1.1) == []
+
+
+def test_a_part_has_the_charges_that_came_late(lab):
+    file = RecordingFile()
+    file.status()
+    file.thread(1, 100, "prog")
+    for second in range(1, 60):
+        file.batch(second * SECOND)
+    file.batch(60 * SECOND, [(1, file.path("main;work"), 0, 10 * MS, 10 * MS, 10 * MS)])
+    assert folded(lab, save(lab, file.finish()), "--to", 1) == {"main;work": 10_000}
+
+
+@pytest.mark.parametrize("apart, recorded", [(0, "2.00"), (500 * MS, "2.50"), (86400 * SECOND, "4.00")])
+def test_files_are_summed_though_their_ids_collide(lab, apart, recorded):
+    names = [save(lab, sample(host="beta", start=EPOCH + apart).finish(), "b"), save(lab, SAMPLE)]
+    doubled = {stack: 2 * time for stack, time in SAMPLE_FOLDED.items()}
+    assert lab.run("--load", *names, "-o", "sum.livestack").returncode == 0
+    for files in names, ["sum.livestack"]:
+        assert folded(lab, *files) == doubled
+        text = lab.run("--load", *files).stdout
+        assert f"{recorded} s recorded; shares are of 8.00 s" in text
+        assert len(re.findall(r"^ +100 +101 +0\.700s +2\.000s +worker", text, re.M)) == 2
+        found = stalls(lab, *files)
+        assert [stall["holder"]["frames"][0]["line"] for stall in found] == [140, 140]
+        assert len({stall["time"] for stall in found}) == (2 if apart else 1)
+    if apart > 2 * SECOND:
+        assert folded(lab, *names, "--from", "1h") == SAMPLE_FOLDED
+
+
+def test_a_sum_with_a_file_of_cpu_time_is_of_cpu_time(lab):
+    file = RecordingFile(cpu_only=True)
+    file.status()
+    file.batch(SECOND, [(1, file.path("main;work"), 0, SECOND, SECOND, SECOND)])
+    result = lab.run("--load", save(lab, SAMPLE), save(lab, file.finish(), "cpu"))
+    assert "shares are of 3.55 s of CPU time" in result.stdout
+    assert "cpu was recorded with --cpu, so only CPU time is counted" in result.stderr
+
+
+@pytest.mark.parametrize("data", [SAMPLE, gzip.compress(SAMPLE), SAMPLE + b"\r\n"],
+                         ids=["plain", "gzip", "newline"])
+def test_any_name_a_pipe_or_gzip_will_do(lab, data):
+    assert folded(lab, save(lab, data, "saved (1).txt")) == SAMPLE_FOLDED
+    assert folded(lab, "-", input=data, text=False) == SAMPLE_FOLDED
+    script = '"$@" --format folded --load <(cat "saved (1).txt")'
+    result = subprocess.run(["bash", "-c", script, "-", *lab.command()], cwd=lab.directory,
+                            capture_output=True, timeout=PATIENCE)
+    assert stacks_in(result) == SAMPLE_FOLDED
+
+
+@pytest.mark.parametrize("data", [
+    SAMPLE[:FIRST_BATCH], SAMPLE[:FIRST_BATCH + 20], SAMPLE[:FIRST_BATCH + 20] + bytes(5000),
+    gzip.compress(SAMPLE, 0)[:FIRST_BATCH + 40]], ids=["between", "inside", "zeros", "gzip"])
+def test_a_cut_file_opens_with_a_note(lab, data):
+    result = lab.run("--load", save(lab, data), "--format", "folded")
+    assert "x.livestack is cut off after 1.00 s; all before that is loaded" in result.stderr
+    assert sum(stacks_in(result).values()) == 2_000_000
+    assert stacks_in(result)["main;serve;shop+0x1200"] == 700_000
+
+
+def test_what_comes_before_damage_can_be_loaded(lab):
+    damaged = bytearray(SAMPLE)
+    damaged[FIRST_BATCH + 30] ^= 1
+    name = save(lab, damaged)
+    assert_refused(lab.run("--load", name, "-o", "x.folded"), 2,
+                   f"x.livestack is damaged at byte {FIRST_BATCH};", "--to 1000ms")
+    assert not list(lab.directory.glob("*.folded"))
+    assert sum(folded(lab, name, "--to", "1000ms").values()) == 2_000_000
+
+
+AS_TEXT = "changed on its way, as if it were text; copy it again in binary mode"
+REFUSED = {
+    "newer": (sample().finish(version=2), "version 2, and this livestack reads up to version 1"),
+    "crlf": (SAMPLE.replace(b"\n", b"\r\n"), AS_TEXT),
+    "lf": (SAMPLE.replace(b"\r\n", b"\n"), AS_TEXT),
+    "7-bit": (bytes(byte & 127 for byte in SAMPLE), AS_TEXT),
+    "utf-8": (SAMPLE.decode(errors="replace").encode(), AS_TEXT),
+    "utf-16": (SAMPLE.decode("cp437").encode("utf-16"), AS_TEXT),
+    "joined": (SAMPLE * 2, f"second recording from byte {len(SAMPLE)} on"),
+    "empty": (b"", "is empty"),
+    "signature": (SAMPLE[:5], "ends before its first samples"),
+    "header": (SAMPLE[:70], "ends before its first samples"),
+    "folded": (b"main;work 100\n", "is no recording; make one with livestack -p PID -o FILE"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_what_is_no_usable_recording_is_named(lab, case):
+    data, words = REFUSED[case]
+    assert_refused(lab.run("--load", save(lab, data)), 2, "x.livestack ", words)
+
+
+def one_charge(*changes):
+    return list({9: [1], 10: [1], 11: [0], 12: [1], 13: [0], 14: [0], **dict(changes)}.items())
+
+
+WRONG_NUMBERS = {
+    "site": [(4, message((6, [9])))],
+    "no sites": [(4, b"")],
+    "base": [(4, message((4, 2), (5, 1)))],
+    "shared": [(4, message((4, 1), (5, 3)))],
+    "variable": [(4, message((6, [1]), (3, message((1, 9)))))],
+    "thread's stack": [(5, message((1, 1), (2, 2)))],
+    "thread 0": [(5, message((6, 1)))],
+    "state": [(5, message((1, 1), (10, 27)))],
+    "stall": [(6, message((1, 1), (2, 1), (6, 5), (7, 4)))],
+    "charge's stack": one_charge((10, [2])),
+    "short column": one_charge((12, [])),
+    "empty span": one_charge((12, [0])),
+    "start": one_charge((11, [2001])),
+    "wall": one_charge((13, [2**64 - 2])),
+    "cpu": one_charge((14, [1002])),
+}
+
+
+@pytest.mark.parametrize("case", [None, *WRONG_NUMBERS])
+def test_a_wrong_number_under_a_right_checksum_is_damage(lab, case):
+    file = RecordingFile()
+    file.path("main;work")
+    file.batch(SECOND, [], *WRONG_NUMBERS.get(case, one_charge()))
+    name = save(lab, file.finish())
+    if case:
+        assert_refused(lab.run("--load", name), 2, "x.livestack is damaged at byte")
+    else:
+        assert folded(lab, name) == {"main;work": 1000}
+
+
+def test_options_are_held_to_the_kind_of_file(lab):
+    name = save(lab, SAMPLE)
+    dump = save(lab, b'{"format": "livestack-dump", "version": 1, "processes": []}', "dump.json")
+    for arguments, status, words in [
+            (["--load", name, "--json"], 64, "--json"),
+            (["--load", name, "--frames", "all"], 64, "--frames does not go with --load of a rec"),
+            (["--load", name, "-o", "x.svg"], 64, "no profile format goes with .svg"),
+            (["--load", name, "--from", 2, "--to", 1], 64, "--from must be before --to"),
+            (["--load", name, "--from", -1], 64, "--from takes a time from 0"),
+            (["--load", name, "--from", 2], 2, "x.livestack ends after 2.00 s; give an earlier"),
+            (["--load", name, dump], 2, "dump.json is a dump of one instant, not a recording"),
+            (["--load", name, "missing"], 2, "cannot read missing: No such file"),
+            (["--load", dump, name], 64, "--load takes one file"),
+            (["--load", dump, "--to", 1], 64, "--to does not go with --load of a dump"),
+            (["--diff", dump, dump], 2, "dump.json is a dump of one instant, not a recording"),
+            (["--diff", name], 64, "--diff takes two recordings"),
+            (["--diff", name, name, "-o", "x.folded"], 64, "--diff writes only text, or"),
+            (["--diff", name, name, "-o", "x.svg"], 64, "--diff writes only text, or"),
+            (["-p", 1, "--from", 1], 64, "--from does not go with")]:
+        assert_refused(lab.run(*arguments), status, words)
+
+
+def test_names_from_a_file_stay_text(lab):
+    file = RecordingFile(host="\x1b]0;host\x07")
+    file.status((18, "\x1b[2Jwarning"), name="\x1b[31m")
+    file.thread(1, 100, b"\xff\x1b[H" * 40)
+    file.batch(SECOND, [(1, file.path("main;\x1b[1m", "\x1b[2m"), 0, SECOND, SECOND, SECOND)])
+    name = save(lab, file.finish())
+    for result in lab.run("--load", name), lab.run("--diff", name, name):
+        assert r"\x1b[1m" in result.stdout and "\x1b" not in result.stdout + result.stderr

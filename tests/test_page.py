@@ -9,6 +9,7 @@ from support.exports import (DEEP, MARKUP, MARKUP_THREAD, SHOP, TWO_PROCESSES, m
                              start_exported, start_with_markup)
 from support.lab import TARGETS, wait_for
 from support.page import Page, dark_phone
+from support.recording_file import MS, SECOND, RecordingFile
 
 # Like a compiler's: the hottest leaf is in 34 stacks, each too narrow to draw and far down.
 PASSES = [f"main;pass{n:02};" + "walk;" * 40 for n in range(34)]
@@ -95,7 +96,7 @@ def test_the_menu_has_times_and_shares_say_what_they_are_of(show):
         "400.0 ms · worker (11)", "200.0 ms · helper (12)", "400.0 ms · shop (10)"]
     page.box("shop").click()
     assert page.tooltip("parse")[2] == (
-        "Shares are of the time of all threads. This box is 45.0% of shop.")
+        "Shares are of the time of all threads. This box is 45.0% of the zoomed one.")
     page.choose("store (process 20)")
     assert page.boxes() == [("all", 100), ("store", 100), ("start", 100), ("flush", 100)]
     page.choose("worker (11)")
@@ -391,10 +392,11 @@ def test_pools_and_crowds_share_lanes(show):
     page = show([f"@0 1 p {tid} pool-{tid} 1000 900 work" for tid in range(10, 20)] +
                 [f"@0 1 p {tid} t{tid}x 1000 0 nap" for tid in range(100, 200)])
     lanes = page.texts("#lane-names button")
-    assert (lanes[0], len(lanes), lanes[-1]) == ("pool-* (10 threads)", 61, "other threads")
-    page.all("#lane-names button")[0].click()
+    assert lanes[:2] + lanes[61:] == ["all threads", "pool-* (10 threads)", "other threads"]
+    assert [page.activity_at(0.5, lane) for lane in (0, 1, 61)] == ["idle", "running", "idle"]
+    page.all("#lane-names button")[1].click()
     assert page.text("summary").startswith("10.00 s of wall-clock time in pool-* (10 threads)")
-    assert page.texts("#lane-names button")[:2] == ["pool-10 (10)", "pool-11 (11)"]
+    assert page.texts("#lane-names button")[1:3] == ["pool-10 (10)", "pool-11 (11)"]
     page.choose("t199x (199)")
     assert page.is_in_sight(page.all("#lane-names [aria-pressed=true]")[0])
 
@@ -411,3 +413,49 @@ def test_a_long_recording_has_coarser_steps_and_true_figures(lab, browser):
     page.press("s", "o")
     assert page.span() == [200.902, 200.905]
     assert page.own_times() == {"a": "2.0 ms", "b": "1.0 ms"}
+
+
+def save_steady_recording(path, seconds, milliseconds):
+    """Each stack takes that many milliseconds of every second."""
+    file = RecordingFile()
+    file.status()
+    file.thread(1, 100, "prog")
+    for end in range(SECOND, (seconds + 1) * SECOND, SECOND):
+        file.batch(end, [(1, file.path(stack), end - SECOND, end, time * MS, time * MS)
+                         for stack, time in milliseconds.items()])
+    path.write_bytes(file.finish())
+    return path
+
+
+def test_a_difference_is_red_and_blue(lab, browser):
+    before = save_steady_recording(lab.directory / "<b>old.livestack", 20, {
+        "main;grew": 100, "main;shrank": 400, "main;steady": 300, "main;<i>gone": 200})
+    after = save_steady_recording(lab.directory / "new.livestack", 40, {
+        "main;grew": 400, "main;shrank": 198, "main;steady": 302, "main;fresh": 100})
+    path = lab.directory / "change.html"
+    lab.run("--diff", before, after, "-o", path)
+    page = Page(browser, path)
+    assert "<b>old.livestack" in page.text("title") and page.all("b, i") == []
+    assert page.boxes()[2:] == [("<i>gone", 10), ("fresh", 5), ("grew", 25), ("shrank", 30),
+                                ("steady", 30)]
+    redness = dict(page.run("""
+        const context = document.createElement("canvas").getContext("2d");
+        return [...document.querySelectorAll(".frame")].map(box => {
+            context.fillStyle = getComputedStyle(box).backgroundColor;
+            context.fillRect(0, 0, 1, 1);
+            const [red, , blue] = context.getImageData(0, 0, 1, 1).data;
+            return [box.textContent, red - blue];
+        });"""))
+    assert redness["<i>gone"] < redness["shrank"] < -50 and redness["grew"] > 50 < redness["fresh"]
+    assert abs(redness["steady"]) < 15 and abs(redness["main"]) < 15
+    assert (page.labels(".vanished"), page.labels(".new")) == (["<i>gone"], ["fresh"])
+    page.box("grew").click()
+    assert page.figures()["This box"] == ["100.0 ms 10.0%", "400.0 ms 40.0%", "+300.0 ms +300%"]
+    page.press(Keys.ESCAPE)
+    page.part("after").click()
+    assert page.boxes()[2:] == [("fresh", 10), ("grew", 40), ("shrank", 20), ("steady", 30)]
+    page.part("functions").click()
+    assert [(row[4], row[0]) for row in page.cells("#rows tr")] == [
+        ("grew", "+300.0 ms +300%"), ("shrank", "\u2212202.0 ms \u221251%"),
+        ("<i>gone", "\u2212200.0 ms gone"), ("fresh", "+100.0 ms new"),
+        ("steady", "+2.0 ms noise"), ("main", "0 ")]

@@ -27,10 +27,8 @@ function createFigures(frame, node) {
               ["All stacks, own", tally.ofFunction(frame, "own")]);
   }
   let caption = presentation.caption(scene);
-  if (zoomed !== ROOT && node > zoomed && node < tree.after(zoomed)) {
-    caption += ` This box is ${formatShare(times[node], times[zoomed])} of ` +
-        `${withoutArguments(tree.frameOf(zoomed).name)}.`;
-  }
+  if (zoomed !== ROOT && node > zoomed && node < tree.after(zoomed))
+    caption += ` This box is ${formatShare(times[node], times[zoomed])} of the zoomed one.`;
   const headings = presentation.headings(scene).map(text => create("th", "figure", text));
   return create("table", "figures", create("caption", "", caption),
                 create("tr", "", create("td", ""), ...headings),
@@ -44,7 +42,7 @@ class Details {
     byId("details").style.setProperty("--lines", String(presentation.headings(scene).length + 1));
     /** @type {(...inputs: unknown[]) => number | undefined} */
     this.findLeader = latest(() => listFunctions(null, "").find(
-        frame => profile.frames[frame].module && presentation.columns[0].value(scene, frame)));
+        frame => profile.frames[frame].module && presentation.columns[0].value(scene, frame) > 0));
     byId("copy").addEventListener("click", () => {
       // Unlike navigator.clipboard, this also works on a page that is served by plain HTTP.
       getSelection()?.selectAllChildren(byId("name"));

@@ -82,7 +82,7 @@ function createChangeCell(figures) {
 }
 
 /**
- * Sorted by size, with what is only noise at the end.
+ * Sorted by size. What is only noise comes last, with a value below 0.
  * @param {"own" | "total"} part
  * @param {string} title
  * @returns {Column}
@@ -92,7 +92,8 @@ function changeColumn(part, title) {
     key: part, title,
     value({tally}, frame) {
       const figures = tally.ofFunction(frame, part);
-      return figures("significant") * Math.abs(growthOf(figures));
+      const size = Math.abs(growthOf(figures));
+      return figures("significant") ? size : -1 / (1 + size);
     },
     cell: ({tally}, frame) => createChangeCell(tally.ofFunction(frame, part)),
   };

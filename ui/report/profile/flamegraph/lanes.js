@@ -3,6 +3,7 @@
 // The timeline's lanes: whose they are, and what is drawn in them.
 
 const LANE_HEIGHT = matchMedia("(pointer: coarse)").matches ? 24 : 16;
+const LANES_AT_FIRST = 5.5; // The half shows that there are more.
 const MAX_LANES = 60;
 const FEW_THREADS = 8; // So many get a lane each, even if they form a pool.
 
@@ -50,6 +51,10 @@ class Lanes {
   /** @param {Owner} chosen */
   constructor(chosen) {
     this.owners = listLanes(chosen);
+    /** If they are not all on view, the first lane is their sum. */
+    this.hasOverview = this.owners.length > LANES_AT_FIRST;
+    if (this.hasOverview)
+      this.owners.unshift(owners[0]);
     /** @type {Map<number, number>} */
     this.byThread = new Map();
     this.owners.forEach(({threads}, lane) => threads?.forEach(
@@ -78,8 +83,10 @@ class Lanes {
       const right = Math.min(left + pieces[at + 3] * MICROSECOND * scale, columns);
       const density = pieces[at + 4] / pieces[at + 3], row = this.laneOf(pieces[at + 1]) * columns;
       for (let column = Math.max(Math.floor(left), 0); column < right; column++) {
-        cells[(row + column) * ACTIVITIES.length + pieces[at]] +=
-            density * (Math.min(column + 1, right) - Math.max(column, left));
+        const threads = density * (Math.min(column + 1, right) - Math.max(column, left));
+        cells[(row + column) * ACTIVITIES.length + pieces[at]] += threads;
+        if (this.hasOverview)
+          cells[column * ACTIVITIES.length + pieces[at]] += threads;
       }
     }
     return cells;

@@ -8,6 +8,7 @@ const SMALLEST_POOL = 4;
  * @typedef {object} Owner
  * @property {string} key For the URL.
  * @property {string} name
+ * @property {string} [shortName] For the lane of a process, whose name may be a command line.
  * @property {Set<number> | null} threads Their numbers; null for all.
  * @property {number} level How far it is indented in the menu.
  * @property {"all" | "process" | "pool" | "thread"} kind
@@ -73,7 +74,8 @@ function listOwners() {
     if (processes.length === 1)
       return listThreads(threads, 0);
     const name = `${threads[0].process} (process ${threads[0].pid})`;
-    return [createOwner("process", name, threads, 0),
+    const shortName = `${threads[0].name} (${threads[0].tid})`;
+    return [{...createOwner("process", name, threads, 0), shortName},
             ...threads.length > 1 ? listThreads(threads, 1) : []];
   });
   return [{key: "", kind: "all", name: "all threads", threads: null, level: 0}, ...parts];

@@ -21,7 +21,7 @@ function parseSort(sort) {
  */
 function listFunctions(search, sort) {
   const {key, reversed} = parseSort(sort);
-  const {total} = scene.tally.byFunction(scene.measure);
+  const {total} = scene.tally.byFunction(profile.difference ? "both" : scene.measure);
   const frames = [...total.keys()].filter(
       frame => isFunction(frame) && total[frame] > 0 && (!search || search.frames[frame]));
   const column = COLUMNS.find(column => column.key === key);

@@ -2,7 +2,6 @@
 
 // The timeline's panel, where a span is chosen by dragging, by keys or by typing its ends.
 
-const LANES_AT_FIRST = 5.5;
 const TICK_SPACING = 70;
 const SHORTEST_DRAG = 4;
 const EDGE_REACH = 8;
@@ -102,7 +101,7 @@ class TimelinePanel {
   /** @param {Lanes} lanes */
   nameLanes(lanes) {
     const buttons = lanes.owners.map((owner, index) => {
-      const button = create("button", "", owner.name);
+      const button = create("button", "", owner.shortName ?? owner.name);
       button.title = owner.name;
       button.tabIndex = -1; // The menu of threads does the same, without a stop for each.
       button.dataset.index = String(index);

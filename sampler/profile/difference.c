@@ -217,7 +217,7 @@ static struct function_change *list_functions(struct counting *counting)
 		struct function_change change = { is_merged ? UNNAMED_CODE : place->name,
 						  place->module,
 						  place->file,
-						  place->layer,
+						  place->site->kind == SITE_KERNEL,
 						  judge(counting, &function->self),
 						  judge(counting, &function->total) };
 		arrput(ranked, ((struct ranked_function){ change, function }));

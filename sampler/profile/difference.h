@@ -22,7 +22,7 @@ struct function_change {
 	const char *name,
 		*module; // As the target has them, so escape them. A label's module is "".
 	const char *file; // NULL if it is not known.
-	enum layer layer;
+	bool is_kernel;
 	struct change self, total;
 };
 

@@ -15,7 +15,7 @@ static json_t *frames_json(const struct difference *difference)
 		SCOPED(free_pointer) char *name = text_escape(function->name);
 		SCOPED(free_pointer) char *module = text_escape(function->module);
 		SCOPED(free_pointer) char *file = text_escape(function->file ? function->file : "");
-		const char *kind = function->layer == LAYER_KERNEL ? "kernel" : NULL;
+		const char *kind = function->is_kernel ? "kernel" : NULL;
 		json_array_append_new(frames, page_frame(name, module, file, kind));
 	}
 	return frames;

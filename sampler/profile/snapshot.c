@@ -12,6 +12,7 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile)
 			     [WINDOW_WHOLE] = now - profile->reset_at - profile->stats.unrecorded },
 		.was_reset = profile->reset_at,
 		.timeline = timeline_copy(&profile->timeline),
+		.longest_dropped_stall = profile->stalls.longest_dropped,
 		.sums = profile->sums,
 		.rate = history_rate(profile->history, now),
 		.profile = profile,

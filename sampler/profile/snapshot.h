@@ -17,6 +17,7 @@ struct profile_snapshot {
 	struct profile_thread *threads; // A vector, with those that have ended.
 	struct task_summary *tasks; // A vector.
 	struct stall *stalls; // A vector, longest first, with those that are open.
+	int64_t longest_dropped_stall; // Those up to this length may be missing.
 	struct timeline timeline;
 	double rate; // As measured, or 0.
 

@@ -159,10 +159,12 @@ static void prune(struct stall_list *list, int64_t now)
 	vec_each(stall, list->ended) {
 		recent += stall->span.end > now - STALLS_RECENT;
 		if (kept < STALLS_KEPT ||
-		    (stall->span.end > now - STALLS_RECENT && recent <= STALLS_KEPT))
+		    (stall->span.end > now - STALLS_RECENT && recent <= STALLS_KEPT)) {
 			list->ended[kept++] = *stall;
-		else
-			arrfree(stall->meanwhile);
+			continue;
+		}
+		list->longest_dropped = MAX(list->longest_dropped, span_length(stall->span));
+		arrfree(stall->meanwhile);
 	}
 	arrsetlen(list->ended, kept);
 	struct strings used = { 0 };
@@ -269,6 +271,7 @@ void stalls_free(struct stall *stalls)
 void stall_list_reset(struct stall_list *list)
 {
 	stalls_free(TAKE(list->ended));
+	list->longest_dropped = 0;
 }
 
 void stall_list_release(struct stall_list *list)

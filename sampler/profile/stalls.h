@@ -49,6 +49,7 @@ struct stall_list {
 	struct stall *ended; // A vector of those that are kept, in no order.
 	struct stall *open; // A vector.
 	struct stall *settling; // A vector of those that wait one batch for charges that are late.
+	int64_t longest_dropped; // The length of the longest that is not kept.
 	struct strings strings; // Of their waits.
 	// If set, it is told of every stall as it ends. @stall lasts only for the call.
 	void (*listener)(void *context, const struct stall *stall);

@@ -19,6 +19,9 @@ STACKS = 100_000
 TOUR = [("2", "[2 Threads]", "STATE OR WAIT"), ("3", "[3 Tree]", "TOP-DOWN"),
         ("4", "[4 Flame]", "all that is on view"), ("?", "ACTION", "ACTION"),
         ("1", "[1 Top]", "FUNCTION")]
+# Keys for the timeline, each with what shows that its view is whole. The span is of half the time.
+TIMELINE_TOUR = [*((key, "STALL") for key in "7gjjl++<>-tnztgj<<<<>>["), ("1", "FUNCTION"),
+                 ("4", "all that is on view"), ("2", "STATE OR WAIT"), ("t", "STATE OR WAIT")]
 
 
 class Screen:
@@ -130,6 +133,21 @@ def with_many_stacks(bench: Bench) -> Outcome:
     answers = Figure("livestack, answer to a key", [answer for answer, _ in times], "ms")
     peer = top_answers(bench)
     return Outcome(f"keys in the live view, with {stacks:,} distinct stacks and more coming",
+                   [answers, Figure("livestack, until the new view is counted",
+                                    [whole for _, whole in times], "ms"), peer],
+                   [judge(answers, peer)])
+
+
+def tour_timeline(bench: Bench, path: Path) -> Outcome:
+    times = []
+    with on_screen(bench.directory, bench.livestack, "--load", path) as screen:
+        screen.expect("FUNCTION", time.perf_counter())
+        for key, whole in 5 * TIMELINE_TOUR:
+            start = screen.press(key + "\f")  # Curses would send only what has changed.
+            times.append((screen.expect("filter", start), screen.expect(whole, start)))
+    answers = Figure("livestack, answer to a key", [answer for answer, _ in times], "ms")
+    peer = top_answers(bench)
+    return Outcome("keys in the timeline of an hour of a busy server, and in spans of it",
                    [answers, Figure("livestack, until the new view is counted",
                                     [whole for _, whole in times], "ms"), peer],
                    [judge(answers, peer)])

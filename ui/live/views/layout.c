@@ -10,6 +10,7 @@
 #include "ui/live/views/view.h"
 #include "ui/report/advice.h"
 #include "ui/report/profile/summary.h"
+#include "ui/report/time_text.h"
 
 #define MAX_NOTE_ROWS 2
 #define MIN_ROWS_FOR_NOTE 6
@@ -38,6 +39,15 @@ static char *describe_caveat(const struct tally *tally)
 	return approximate && !stats->warning ? xasprintf("approximate: %s", approximate) : NULL;
 }
 
+static char *describe_timeline(const struct profile_snapshot *snapshot)
+{
+	SCOPED(free_pointer) char *full = summary_describe_timeline(&snapshot->timeline);
+	if (!snapshot->longest_dropped_stall)
+		return TAKE(full);
+	return xasprintf("%s%sof the stalls of up to %s, not all are kept", full ? full : "",
+			 full ? "; " : "", time_text_length(snapshot->longest_dropped_stall).text);
+}
+
 // NULL if there is none. The caller frees it.
 static char *describe_note(const struct model *model, enum note note)
 {
@@ -52,7 +62,7 @@ static char *describe_note(const struct model *model, enum note note)
 		return summary_describe_quota(stats);
 	if (note == NOTE_TIMELINE)
 		return model->view == VIEW_TIMELINE
-			       ? summary_describe_timeline(&model_tally(model)->snapshot->timeline)
+			       ? describe_timeline(model_tally(model)->snapshot)
 			       : NULL;
 	if (note == NOTE_CAVEAT)
 		return describe_caveat(model_tally(model));

@@ -196,14 +196,24 @@ static void scroll(struct model *model, const struct page *page, int index)
 				       page->stall_area.rows, (int)arrlen(page->lanes->stalls));
 }
 
-// The longest that the lane shows under the cursor, or NULL.
+// Whether @stall is most of what the lane shows under the cursor.
+static bool fills_cell(const struct model *model, const struct lane *lane,
+		       const struct stall *stall)
+{
+	const struct cell *cell = &lane->cells[cursor_column(model)];
+	struct span span = cursor_cell(model);
+	return stall->kind == lane_shown_activity(cell) &&
+	       lane_has_thread(lane, stall->thread.number) &&
+	       span_length(span_overlap(stall->span, span)) * 2 * CELL_FULL >=
+		       cell->parts[stall->kind] * span_length(span);
+}
+
+// The longest, or NULL.
 static const struct stall *stall_under_cursor(const struct page *page, const struct lane *lane)
 {
-	int column = cursor_column(page->model);
 	vec_each(stall, page->lanes->stalls) {
 		if (span_length(span_overlap((*stall)->span, cursor_cell(page->model))) &&
-		    (!lane || ((*stall)->kind == lane_shown_activity(&lane->cells[column]) &&
-			       lane_has_thread(lane, (*stall)->thread.number))))
+		    (!lane || fills_cell(page->model, lane, *stall)))
 			return *stall;
 	}
 	return NULL;
@@ -230,8 +240,8 @@ static void select_row(struct model *model, const struct page *page, int index)
 		state->details = lane_describe(lane, &details);
 		stack = details.stack;
 	} else {
-		state->details = xasprintf("%s, all threads: no stall",
-					   time_text_span(cursor_cell(model)).text);
+		state->details =
+			xasprintf("%s, all threads", time_text_span(cursor_cell(model)).text);
 	}
 	const struct place *line = model_own_line(model, stack);
 	model->selected = (struct selected){ line ? line->as[BY_FUNCTION] : NULL, line, stack,
@@ -295,6 +305,8 @@ static void draw_stalls(struct page *page)
 	page->columns = stall_columns_fit(page->model, page->title.columns);
 	if (count)
 		stall_row_draw_heading(&page->columns, count, pen);
+	else if (model_tally(page->model)->snapshot->longest_dropped_stall)
+		pen_print(pen_in(&pen, STYLE_PLAIN), " No stall that was kept is on view.");
 	else if (shortest)
 		pen_print(pen_in(&pen, STYLE_PLAIN), " No stall of %s or more is on view.",
 			  time_text_length(shortest).text);

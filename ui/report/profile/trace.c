@@ -257,6 +257,8 @@ static json_t *describe_recording(const struct tally *tally)
 	json_t *facts = json_pack("{ss ss ss}", "exporter", "livestack " LIVESTACK_VERSION, "name",
 				  title, "time", tally->query.cpu_only ? "cpu" : "wall");
 	json_put_number(facts, "started_at_us", stats->started_at / MICROSECOND);
+	json_put_number(facts, "longest_dropped_stall_us",
+			tally->snapshot->longest_dropped_stall / MICROSECOND);
 	json_put_text(facts, "biased", stats->biased);
 	json_put_text(facts, "note", note);
 	return json_pack("{so}", "otherData", facts);

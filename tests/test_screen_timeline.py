@@ -5,6 +5,7 @@ import re
 
 import pytest
 from support.lab import line_of
+from support.recording_file import MS, RecordingFile, message
 from support.terminal import assert_left_cleanly, open_stage, open_view
 from support.timelines import save_server
 
@@ -156,3 +157,24 @@ def test_live_a_stall_that_goes_on_leads_to_its_holder(lab):
     terminal.expect(r"^ clerk +L{20,}\n")
     terminal.press("q")
     assert_left_cleanly(terminal)
+
+
+def test_many_threads_scroll_and_dropped_stalls_are_announced(lab):
+    """Each of 1,500 threads lives for 10 ms, so the profile keeps neither all of them nor all of
+    their stalls."""
+    file = RecordingFile()
+    file.status((8, 10 * MS))
+    for thread in range(1, 1501):
+        stack = file.path("main;first" if thread == 1 else "main;later")
+        start, end = (thread - 1) * 10 * MS, thread * 10 * MS
+        file.thread(thread, 1000 + thread, f"job-{thread}.", (10, ord("X")))
+        file.batch(end, [(thread, stack, start, end, 10 * MS, 10 * MS)],
+                   (6, message((1, thread), (2, stack), (4, "busy"), (6, start), (7, end))))
+    (lab.directory / "jobs.livestack").write_bytes(file.finish())
+    terminal = open_view(lab, "--load", "jobs.livestack")
+    terminal.expect("FUNCTION")
+    terminal.type("7/job-1500\n")
+    terminal.expect(r"^ stalls .*\n(.*\n)+>job-1500\. +▁\n and 14\d\d more (?s:.*)"
+                    r"^of the stalls of up to 10 ms, not all are kept")
+    terminal.type("gj>\n")  # The cursor is not on that thread's time.
+    terminal.expect(r"^ Only thread 1001 job-1\., 0\.0s to 15\.0s .*\n.*\n>100\.0% 100\.0% first ")

@@ -8,8 +8,9 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
-from support.exports import (MARKUP, MARKUP_THREAD, Speedscope, make_up, record, start_with_markup)
+from support.exports import MARKUP, MARKUP_THREAD, Speedscope, make_up, record, start_with_markup
 from support.lab import BUILD, PATIENCE, ROOT, wait_for
+from support.recording_file import EPOCH, SECOND, sample
 from support.timelines import save_server
 
 ENGINE = Path(os.environ.get("TRACE_ENGINE_DIR", BUILD / "trace-engine")).resolve()
@@ -70,6 +71,17 @@ def test_a_trace_of_cpu_time_leaves_gaps(lab):
     threads, _ = read_trace(convert(lab, ".trace.json", "--cpu"))
     assert threads["janitor"]["frames"] == [
         ["main", 4000 * MS, 600 * MS, [["compact_cache", 4000 * MS, 600 * MS, []]]]]
+
+
+def test_a_trace_of_two_recordings_a_year_apart(lab):
+    year = 365 * 86400
+    for name, start in ("old", EPOCH), ("new", EPOCH + year * SECOND):
+        (lab.directory / name).write_bytes(sample(start=start).finish())
+    assert lab.run("--load", "old", "new", "-o", "sum.trace.json").returncode == 0
+    events = json.loads((lab.directory / "sum.trace.json").read_text())["traceEvents"]
+    assert [(event["pid"], event["ts"], event["dur"]) for event in events
+            if event["name"] == "next_token"] == [(10_000_100, 0, 700 * MS),
+                                                  (100, year * 1000 * MS, 700 * MS)]
 
 
 def test_a_trace_keeps_the_programs_of_one_process_apart(lab):

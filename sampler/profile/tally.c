@@ -71,7 +71,9 @@ static void select_charges(struct tally *tally, const struct charge *charges,
 	vec_each(charge, charges) {
 		int64_t weight = weight_of(charge->weight, query->cpu_only);
 		struct thread_time *thread = tally_thread(tally, charge->thread);
-		bool in_scope = thread ? thread->status != NULL : query->scope.kind == SCOPE_ALL;
+		// A span's charges have been chosen by the timeline, which knows more threads.
+		bool in_scope = thread ? thread->status != NULL
+				       : query->scope.kind == SCOPE_ALL || span_length(query->span);
 		if (weight <= 0 || tally->cancelled || !in_scope)
 			continue;
 		tally->unfiltered += weight;

@@ -2,6 +2,7 @@
 #include "resolve/base/clock.h"
 #include "sampler/profile/tally.h"
 #include "tests/unit/unit.h"
+#include "ui/report/profile/path_sequence.h"
 
 #define DEPTH 4096
 #define STACKS_PER_EPOCH 512 // Of 32 KiB each.
@@ -162,6 +163,35 @@ TEST(the_timeline_follows_stacks_that_are_folded)
 	profile_release(&profile);
 }
 
+TEST(time_that_has_left_the_timeline_comes_first_in_a_sequence)
+{
+	struct profile profile;
+	profile_open(&profile, NULL);
+	profile.timeline.limits = (struct timeline_limits){ 2 * SECOND, 1 << 20, false };
+	const char *roots[] = { "zebra", "aphid", "yak", "aphid" };
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		struct batch batch = begin_epoch(&profile);
+		charge_stack(&batch, roots[i], SECOND);
+		batch.charges->span = (struct span){ profile.stats.elapsed, batch.stats.elapsed };
+		profile_add(&profile, &batch);
+	}
+	struct tally *tally = tally_whole(&profile, false);
+	struct paths paths = paths_collect(tally, PATHS_IN_FULL);
+	struct path_index index = path_index_build(&paths, tally);
+	struct path_share *sequence = sequence_of_all(&index);
+	const char *expected[] = { "aphid", "zebra", "yak", "aphid" };
+	assert_int_equal(arrlen(sequence), ARRAY_SIZE(expected));
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		assert_string_equal(paths.all[sequence[i].path].frames[0]->name, expected[i]);
+		assert_int_equal(sequence[i].weight.wall, SECOND);
+	}
+	arrfree(sequence);
+	path_index_release(&index);
+	paths_release(&paths);
+	tally_destroy(tally);
+	profile_release(&profile);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +199,7 @@ int main(void)
 		cmocka_unit_test(light_old_stacks_make_room_for_new_ones),
 		cmocka_unit_test(a_snapshot_keeps_its_own_stacks_and_no_others),
 		cmocka_unit_test(the_timeline_follows_stacks_that_are_folded),
+		cmocka_unit_test(time_that_has_left_the_timeline_comes_first_in_a_sequence),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,6 +47,12 @@ static struct time_view time_view_of(const struct model *model)
 	return (struct time_view){ tally->lanes.viewport, tally->snapshot->timeline.span };
 }
 
+static struct span shown_span(const struct model *model)
+{
+	struct time_view view = time_view_of(model);
+	return span_overlap(viewport_span(view.shown), view.kept);
+}
+
 static int cursor_column(const struct model *model)
 {
 	return time_cursor_column(&model->timeline.cursor, time_view_of(model));
@@ -78,8 +84,8 @@ static void page_open(struct page *page, const struct model *model, struct area 
 	page->axis = area_take_top(&area, 1);
 	int details = area.rows < 12 ? 0 : area.columns < WIDE_COLUMNS ? 3 : 2;
 	int below = 3 + details + MIN_STALL_ROWS; // With the marks, the legend and the title.
-	int room = MAX(MAX(area.rows - below, area.rows / 2 - 1), 1);
-	room = MIN(room, MAX(area.rows * 2 / 3, 1));
+	int room = MAX(area.rows - below, area.rows / 2 - 1);
+	room = MAX(MIN(room, area.rows * 2 / 3), 2);
 	list_lanes(page, room);
 	page->lane_area = area_take_top(&area, MIN(room, (int)arrlen(page->rows)));
 	page->marks = area_take_top(&area, 1);
@@ -191,7 +197,9 @@ static void scroll(struct model *model, const struct page *page, int index)
 	for (int i = 1; stall && i < lanes; i++)
 		lane = lane_has_thread(page->rows[i], stall->thread.number) ? i : lane;
 	struct timeline_state *state = &model->timeline;
-	state->first_lane = scroll_to(state->first_lane, lane, page->lane_area.rows, lanes);
+	// The lane of the stalls stays at the top.
+	state->first_lane =
+		scroll_to(state->first_lane, lane - 1, page->lane_area.rows - 1, lanes - 1);
 	state->first_stall = scroll_to(state->first_stall, stall ? index - lanes : 0,
 				       page->stall_area.rows, (int)arrlen(page->lanes->stalls));
 }
@@ -237,7 +245,7 @@ static void select_row(struct model *model, const struct page *page, int index)
 	} else if (lane) {
 		struct lane_details details =
 			lane_details_count(lane, cursor_cell(model), cursor_column(model));
-		state->details = lane_describe(lane, &details);
+		state->details = lane_describe(lane, &details, model_tally(model)->snapshot);
 		stack = details.stack;
 	} else {
 		state->details =
@@ -287,7 +295,9 @@ static void draw_lanes(struct page *page)
 	struct pen pen = pen_at(page->axis, 0, STYLE_HEADING);
 	pen_cell(&pen, label_width(), label_width() > NAME_WIDTH ? "     TID THREAD" : " THREAD");
 	lane_draw_axis(viewport, pen);
-	draw_part(page, model->timeline.first_lane, count, page->lane_area);
+	struct area area = page->lane_area;
+	draw_part(page, 0, 1, area_take_top(&area, 1));
+	draw_part(page, 1 + model->timeline.first_lane, count, area);
 	pen = pen_at(page->marks, 0, STYLE_FAINT);
 	int hidden = count - page->lane_area.rows;
 	SCOPED(free_pointer) char *more = hidden ? xasprintf(" and %d more", hidden) : xstrdup("");
@@ -341,15 +351,18 @@ static void open_selection(struct model *model)
 	if (state->is_on_stall ||
 	    (model->selected.stall && state->scope.kind != SCOPE_ALL && !is_in_span))
 		narrow_to_stall(model, model->selected.stall);
-	else if (span_length(cell))
-		narrow_to(model, state->scope, is_in_span ? model->settings.span : cell);
+	else if (is_in_span)
+		narrow_to(model, state->scope, model->settings.span);
+	else if (model->selected.stack || state->scope.kind == SCOPE_ALL)
+		narrow_to(model, state->scope, cell);
+	else // The lane has no time under the cursor.
+		narrow_to(model, state->scope, shown_span(model));
 }
 
 // Without another end yet, the span reaches to the edge of the view.
 static void mark(struct model *model, int side)
 {
-	struct time_view view = time_view_of(model);
-	struct span shown = span_overlap(viewport_span(view.shown), view.kept);
+	struct span shown = shown_span(model);
 	struct span cell = cursor_cell(model);
 	struct span old = span_length(model->settings.span) ? model->settings.span : shown;
 	if (model->chosen_stall) {

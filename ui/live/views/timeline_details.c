@@ -2,9 +2,12 @@
 
 #include "resolve/base/scoped.h"
 #include "sampler/profile/stall_causes.h"
+#include "ui/live/short_command.h"
 #include "ui/live/views/lane.h"
 #include "ui/report/stall_text.h"
 #include "ui/report/time_text.h"
+
+#define COMMAND_WIDTH 50
 
 bool lane_has_thread(const struct lane *lane, uint32_t thread)
 {
@@ -65,14 +68,25 @@ static char *describe_times(const struct lane_details *details)
 	return text ? text : xstrdup("nothing is recorded");
 }
 
-char *lane_describe(const struct lane *lane, const struct lane_details *details)
+// Among several processes, a main thread goes by its command line.
+static char *describe_thread(const struct lane *lane, const struct profile_snapshot *snapshot)
 {
-	SCOPED(free_pointer) char *name = lane_describe_name(lane);
+	const struct thread_status *status = &lane->track->status;
+	const struct profile_thread *known = threads_find(snapshot->threads, status->thread);
+	bool has_command = known && known->status.command && status->tid == status->pid &&
+			   snapshot->stats.processes > 1;
+	SCOPED(free_pointer)
+	char *name = has_command ? short_command(known->status.command, COMMAND_WIDTH)
+				 : lane_describe_name(lane);
+	return lane->members ? TAKE(name) : xasprintf("%d %s", status->tid, name);
+}
+
+char *lane_describe(const struct lane *lane, const struct lane_details *details,
+		    const struct profile_snapshot *snapshot)
+{
+	SCOPED(free_pointer) char *thread = describe_thread(lane, snapshot);
 	SCOPED(free_pointer) char *times = describe_times(details);
-	struct time_text span = time_text_span(details->span);
-	return lane->members ? xasprintf("%s, %s: %s", span.text, name, times)
-			     : xasprintf("%s, %d %s: %s", span.text, lane->track->status.tid, name,
-					 times);
+	return xasprintf("%s, %s: %s", time_text_span(details->span).text, thread, times);
 }
 
 char *stall_describe(const struct stall *stall, const struct recording_stats *stats,

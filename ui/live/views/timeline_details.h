@@ -19,7 +19,8 @@ bool lane_has_thread(const struct lane *lane, uint32_t thread);
 
 // The caller frees each text. The name is such as "worker-3", or "worker-* ×8" for a pool.
 char *lane_describe_name(const struct lane *lane);
-char *lane_describe(const struct lane *lane, const struct lane_details *details);
+char *lane_describe(const struct lane *lane, const struct lane_details *details,
+		    const struct profile_snapshot *snapshot);
 
 // If not all of it fits in @area, what its row says is left out.
 char *stall_describe(const struct stall *stall, const struct recording_stats *stats,

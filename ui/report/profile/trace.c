@@ -16,6 +16,7 @@
 #include "ui/report/text.h"
 
 #define WINDOW (10 * SECOND) // The events of this much time are sorted at once.
+#define MAX_WINDOWS 100000
 #define ROUNDING (2 * SPAN_GRAIN) // A gap of up to this does not end the frames around it.
 #define REUSED_ID_OFFSET 10000000 // More than any ID.
 
@@ -213,14 +214,29 @@ static void write_events_before(struct writer *writer, int64_t time)
 		arrdeln(writer->events, 0, count);
 }
 
+// The first @time or later at which there may be a charge. A sum of recordings has long gaps.
+static int64_t skip_gap(const struct writer *writer, int64_t time)
+{
+	int64_t next = NEVER;
+	vec_each(row, writer->rows) {
+		vec_each(chunk, row->track->chunks) {
+			if ((*chunk)->bounds.end > time)
+				next = MIN(next, (*chunk)->bounds.start);
+		}
+	}
+	return MAX(next, time);
+}
+
 static void pass_through_time(struct writer *writer, bool is_first_pass)
 {
 	writer->is_first_pass = is_first_pass;
 	writer->sequence = 0;
 	struct span span = tally_span(writer->tally);
-	for (int64_t start = span.start; start < span.end; start += WINDOW) {
-		writer->window = (struct span){ start, MIN(start + WINDOW, span.end) };
-		bool is_last = writer->window.end == span.end;
+	int64_t length = MAX(WINDOW, span_length(span) / MAX_WINDOWS);
+	for (int64_t start = span.start, next; start < span.end; start = next) {
+		writer->window = (struct span){ start, MIN(start + length, span.end) };
+		next = skip_gap(writer, writer->window.end);
+		bool is_last = next >= span.end;
 		vec_each(row, writer->rows) {
 			struct timed_charge *slices = track_in_order(row->track, writer->window);
 			vec_each(slice, slices)

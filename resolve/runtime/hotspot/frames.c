@@ -156,12 +156,14 @@ static bool step_stub(struct stepper *stepper)
 	    (is_native_caller(stepper) || is_sound(stepper)))
 		return true;
 	// A call is patched once it is resolved, and a safepoint's stub is reached by a signal.
+	bool is_built = !stepper->exact || frame.fp + 2 * WORD == frame.sp + blob->frame_bytes;
 	if (blob->frame_bytes && try_frame_size(stepper) &&
-	    (has_called_blob(stepper) || (!stepper->exact && is_sound(stepper))))
+	    (has_called_blob(stepper) || (is_built && is_sound(stepper))))
 		return true;
 	if (try_frame_pointer(stepper) && has_called_blob(stepper))
 		return true;
-	if (stepper->exact && try_returning(stepper, frame.sp + WORD) &&
+	// One without a frame aligns the stack before it calls.
+	if (try_returning(stepper, frame.sp + (stepper->exact ? WORD : 2 * WORD)) &&
 	    (has_called_blob(stepper) || is_sound(stepper)))
 		return true;
 	return try_instructions(stepper) &&

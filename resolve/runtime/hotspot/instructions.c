@@ -8,7 +8,7 @@
 
 struct known_layout {
 	uint64_t pc;
-	struct recipe cfa, saved_fp; // Unknown if the search failed.
+	struct recipe cfa, return_address, saved_fp; // Unknown if the search failed.
 };
 
 static struct cursor code_at(struct jvm *jvm, uint64_t address, uint8_t *buffer, size_t size)
@@ -103,10 +103,10 @@ static struct known_layout follow_to_return(struct jvm *jvm, const struct blob *
 		layout_table_find(&table, &query, &layout);
 	}
 	struct known_layout known = { .pc = pc };
-	if (!layout || layout->rule.return_address.kind != RECIPE_AT_CFA ||
-	    layout->rule.return_address.offset != -(int32_t)WORD)
+	if (!layout)
 		return known;
 	known.cfa = layout->rule.cfa;
+	known.return_address = layout->rule.return_address;
 	if (!(layout->rule.lost & REG_BIT(RBP)))
 		known.saved_fp = (struct recipe){ .kind = RECIPE_REG_PLUS, .source = RBP };
 	for (unsigned i = 0; i < layout->rule.saved_count; i++) {
@@ -139,7 +139,8 @@ static uint64_t evaluate(struct recipe recipe, struct stack_reader *stack, struc
 	uint64_t base = from_cfa ? cfa : 0;
 	if (from_register && recipe.source == RSP)
 		base = frame.sp;
-	else if (from_register && recipe.source == RBP && (position_has_fp(frame) || cfa))
+	else if (from_register && recipe.source == RBP &&
+		 (position_has_fp(frame) || (cfa && recipe.kind == RECIPE_REG_PLUS)))
 		base = frame.fp;
 	uint64_t value = base + (uint64_t)(int64_t)recipe.offset;
 	bool loads = recipe.kind == RECIPE_AT_CFA || recipe.kind == RECIPE_AT_REG;
@@ -150,8 +151,10 @@ bool instructions_unwind(struct jvm *jvm, struct blob *blob, struct stack_reader
 			 struct position frame, bool exact, struct position *ret)
 {
 	const struct known_layout *known = find_layout(jvm, blob, frame.pc, exact);
-	if (!position_returning(stack, frame, evaluate(known->cfa, stack, frame, 0), ret))
+	uint64_t cfa = evaluate(known->cfa, stack, frame, 0);
+	if (cfa <= frame.sp)
 		return false;
-	ret->fp = evaluate(known->saved_fp, stack, frame, ret->sp);
-	return true;
+	*ret = (struct position){ evaluate(known->return_address, stack, frame, cfa), cfa,
+				  evaluate(known->saved_fp, stack, frame, cfa) };
+	return ret->pc;
 }

@@ -134,6 +134,7 @@ static void copy_tables(struct jvm *jvm, struct blob *blob)
 static void read_nmethod(struct jvm *jvm, struct blob *blob)
 {
 	const struct hotspot_offsets *at = &jvm->layout.at;
+	blob->trampolines = blob->start + offset_in(jvm, blob, at->nmethod_stubs);
 	blob->deopt_handlers[0] = address_in(jvm, blob, at->nmethod_deopt);
 	blob->deopt_handlers[1] = address_in(jvm, blob, at->nmethod_deopt_mh);
 	blob->original_pc_offset = offset_in(jvm, blob, at->nmethod_original_pc);

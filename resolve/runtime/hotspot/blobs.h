@@ -35,6 +35,8 @@ struct blob {
 	struct known_layout *layouts; // A vector of what instructions.c has found.
 
 	// Of an nmethod.
+	uint64_t trampolines; // Where its own code ends, and that for calls of the interpreter
+			      // starts.
 	uint64_t deopt_handlers[2];
 	uint64_t original_pc_offset; // Where a deoptimised frame keeps its pc.
 	struct bytes places, scopes, metadata; // Copies of its PcDescs and what they lead to.

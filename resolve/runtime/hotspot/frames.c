@@ -103,7 +103,14 @@ static bool try_instructions(struct stepper *stepper)
 
 static bool has_called_blob(struct stepper *stepper)
 {
-	return instruction_called(stepper->jvm, stepper->caller.pc, stepper->blob);
+	struct jvm *jvm = stepper->jvm;
+	uint64_t pc = stepper->caller.pc;
+	if (!strstr(stepper->blob->name, "signature handlers"))
+		return instruction_called(jvm, pc, stepper->blob);
+	// The interpreter calls these through a register.
+	const struct blob *caller = blob_find(jvm, pc);
+	return stepper->caller.sp == stepper->frame.sp + WORD && caller &&
+	       caller->kind == BLOB_INTERPRETER && instruction_was_call(jvm, pc);
 }
 
 static bool is_native_caller(struct stepper *stepper)
@@ -202,7 +209,9 @@ static bool step_nmethod(struct stepper *stepper)
 		return false;
 	bool exact = stepper->exact && pc == frame.pc;
 	enum frame_stage stage = exact ? instruction_stage(jvm, blob, frame) : STAGE_BUILT;
-	if (jvm_trusts(jvm, blob->since))
+	if (stage == STAGE_NONE && blob->trampolines && pc >= blob->trampolines)
+		stepper->step->is_plumbing = true;
+	else if (jvm_trusts(jvm, blob->since))
 		scopes_name(jvm, blob, pc, exact, stage == STAGE_BUILT, &stepper->step->names);
 	// Only at a call of Java code or of the JVM is the frame sure to have its stated size.
 	if (!exact && scopes_describe(jvm, blob, pc))

@@ -188,8 +188,10 @@ static bool step_entering(struct jvm *jvm, struct runtime_step *step, const stru
 		name_entering(jvm, step, register_or_zero(regs, RBX));
 	if (frame.pc > codelet->pops_at && frame.pc <= codelet->pushes_at)
 		return true;
-	bool has_pushed_fp = codelet->pops_at && frame.pc > codelet->pushes_at + 1;
-	return stack_read(step->stack, frame.sp + (has_pushed_fp ? WORD : 0), WORD, &ret->pc);
+	if (!codelet->pops_at || frame.pc <= codelet->pushes_at + 1)
+		return stack_read(step->stack, frame.sp, WORD, &ret->pc);
+	return stack_read(step->stack, frame.sp, WORD, &ret->fp) &&
+	       stack_read(step->stack, frame.sp + WORD, WORD, &ret->pc);
 }
 
 static bool step_leaving(struct runtime_step *step, const struct exit *exit, struct position frame,

@@ -143,9 +143,9 @@ static bool is_call_stub(const struct stepper *stepper)
 {
 	uint64_t pc = stepper->frame.pc;
 	uint64_t middle = stepper->jvm->call_stub_return;
+	const struct named_stub *stub = vec_floor(stepper->blob->stubs, middle);
 	if (stepper->blob->stubs)
-		return blob_stub_at(stepper->blob, pc).start ==
-		       blob_stub_at(stepper->blob, middle).start;
+		return stub && middle < stub->end && pc >= stub->start && pc < stub->end;
 	return pc - middle + CALL_STUB_BEFORE < CALL_STUB_BEFORE + CALL_STUB_AFTER;
 }
 

@@ -87,8 +87,7 @@ static void read_codelet(struct interpreter *interpreter, struct codelet codelet
 			continue;
 		// What follows there runs between two frames, and calls into the JVM.
 		if (codelet.handles_exceptions)
-			exit = (struct exit){ exit.start, .end = codelet.end,
-					      .pc_register = REG_NONE };
+			exit.end = codelet.end;
 		arrput(interpreter->exits, exit);
 	}
 	arrput(interpreter->codelets, codelet);
@@ -203,6 +202,16 @@ static bool step_leaving(struct runtime_step *step, const struct exit *exit, str
 	return frame.pc > exit->pops_at || stack_read(step->stack, frame.sp, WORD, &ret->pc);
 }
 
+// With its frame gone and the caller's sp in rbx, it pushes an exception and the return address.
+static bool step_seeking_handler(struct runtime_step *step, struct position frame,
+				 struct position *ret)
+{
+	*ret = (struct position){ 0, register_or_zero(step->regs, RBX), frame.fp };
+	step->is_plumbing = true;
+	return !step->frame->exact && ret->sp - frame.sp <= 3 * WORD &&
+	       stack_read(step->stack, ret->sp - 2 * WORD, WORD, &ret->pc);
+}
+
 bool interpreter_step(struct jvm *jvm, struct runtime_step *step, struct position frame,
 		      struct position *ret)
 {
@@ -211,7 +220,8 @@ bool interpreter_step(struct jvm *jvm, struct runtime_step *step, struct positio
 		return false;
 	const struct exit *exit = vec_floor(jvm->interpreter->exits, frame.pc);
 	if (exit && frame.pc < exit->end)
-		return exit->pc_register != REG_NONE && step_leaving(step, exit, frame, ret);
+		return codelet->handles_exceptions ? step_seeking_handler(step, frame, ret)
+						   : step_leaving(step, exit, frame, ret);
 	// Some entries, as for Math.sqrt, never build a frame.
 	if (codelet->is_entry &&
 	    (!codelet->pops_at || frame.pc <= codelet->pushes_at + SAVES_CALLER_SP))

@@ -130,13 +130,13 @@ static bool step_adapter(struct stepper *stepper)
 	if (!stepper->exact)
 		return r13 - frame.sp < 2 * MAX_ARGUMENT_BYTES &&
 		       try_returning(stepper, r13 + WORD) && is_sound(stepper);
-	if (try_returning(stepper, frame.sp + WORD) && is_sound(stepper))
+	bool has_saved_sp = instructions_saved_sp(stepper->jvm, stepper->blob, frame.pc);
+	if (!has_saved_sp && try_returning(stepper, frame.sp + WORD) && is_sound(stepper))
 		return true;
-	caller->sp = r13 - frame.sp <= MAX_ARGUMENT_BYTES ? r13 : frame.sp;
-	if (is_sound(stepper))
-		return true;
-	caller->pc = rax;
-	return is_sound(stepper);
+	*caller = (struct position){ rax, has_saved_sp ? r13 : frame.sp, frame.fp };
+	return is_sound(stepper) ||
+	       (has_saved_sp && stack_read(stepper->stack, frame.sp, WORD, &caller->pc) &&
+		is_sound(stepper));
 }
 
 static bool is_call_stub(const struct stepper *stepper)

@@ -11,6 +11,12 @@ struct known_layout {
 	struct recipe cfa, return_address, saved_fp; // Unknown if the search failed.
 };
 
+uint64_t code_find(struct bytes code, uint64_t start, const char *pattern, size_t length)
+{
+	const uint8_t *found = code.size ? memmem(code.data, code.size, pattern, length) : NULL;
+	return found ? start + (uint64_t)(found - code.data) : 0;
+}
+
 static struct cursor code_at(struct jvm *jvm, uint64_t address, uint8_t *buffer, size_t size)
 {
 	memory_read(&jvm->runtime.memory, address, buffer, size);
@@ -82,6 +88,17 @@ bool instruction_called(struct jvm *jvm, uint64_t pc, const struct blob *blob)
 	if (!SKIP(&far, "\x41\xff\xd2"))
 		target = SKIP(&near, "\xe8") ? pc + (uint64_t)cursor_int(&near, 4) : 0;
 	return target >= blob->code && target < blob->code_end;
+}
+
+// The way to the interpreter comes last in the blob. It has `lea r13, [rsp + 8]`, or in JDK 17
+// `pop rax; mov r13, rsp`.
+bool instructions_saved_sp(struct jvm *jvm, const struct blob *blob, uint64_t pc)
+{
+	if (!string_starts_with(blob->name, "I2C/C2I"))
+		return false;
+	SCOPED(bytes_free) struct bytes before = jvm_copy(jvm, blob->code, pc);
+	return CODE_FIND(before, 1, "\x4c\x8d\x6c\x24\x08") ||
+	       CODE_FIND(before, 1, "\x58\x4c\x8b\xec");
 }
 
 static struct known_layout follow_to_return(struct jvm *jvm, const struct blob *blob, uint64_t pc,

@@ -11,6 +11,10 @@ enum frame_stage {
 	STAGE_BUILT,
 };
 
+// The address of @pattern in @code, which starts at @start; or 0.
+uint64_t code_find(struct bytes code, uint64_t start, const char *pattern, size_t length);
+#define CODE_FIND(code, start, pattern) code_find(code, start, pattern, sizeof(pattern) - 1)
+
 // Of an nmethod that was interrupted at @frame.
 enum frame_stage instruction_stage(struct jvm *jvm, const struct blob *blob, struct position frame);
 
@@ -19,6 +23,9 @@ bool instruction_is_safepoint(struct jvm *jvm, uint64_t pc);
 // Whether the instruction before @pc is a call; and whether it is one into @blob.
 bool instruction_was_call(struct jvm *jvm, uint64_t pc);
 bool instruction_called(struct jvm *jvm, uint64_t pc, const struct blob *blob);
+
+// Whether an adapter has put its caller's stack pointer in r13 by the time that it gets to @pc.
+bool instructions_saved_sp(struct jvm *jvm, const struct blob *blob, uint64_t pc);
 
 // The caller, by following the code to its return. That is slow the first time at each pc.
 bool instructions_unwind(struct jvm *jvm, struct blob *blob, struct stack_reader *stack,

@@ -1,6 +1,7 @@
 #include "resolve/runtime/hotspot/interpreter.h"
 
 #include "resolve/base/scoped.h"
+#include "resolve/runtime/hotspot/instructions.h"
 #include "resolve/runtime/hotspot/methods.h"
 
 // How far below the frame pointer these are.
@@ -33,15 +34,6 @@ struct interpreter {
 	struct exit *exits; // A sorted vector.
 };
 
-// The address of @pattern in @code, which starts at @start; or 0.
-#define FIND(code, start, pattern) find(code, start, pattern, sizeof(pattern) - 1)
-
-static uint64_t find(struct bytes code, uint64_t start, const char *pattern, size_t length)
-{
-	const uint8_t *found = code.size ? memmem(code.data, code.size, pattern, length) : NULL;
-	return found ? start + (uint64_t)(found - code.data) : 0;
-}
-
 static uint8_t dwarf_number(uint64_t encoding, bool is_high)
 {
 	static const uint8_t low[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
@@ -69,8 +61,9 @@ static bool read_exit(struct cursor cursor, uint64_t start, struct exit *ret)
 	struct bytes rest = { cursor.bytes.data + offset,
 			      MIN(cursor.bytes.size - offset, MAX_EXIT_BYTES) };
 	// A loop that has been compiled is entered by jmp [rbx + N].
-	uint64_t jump = find(rest, start + offset, (char[]){ '\xff', (char)(0xe0 | pop % 8) }, 2)
-				?: FIND(rest, start + offset, "\xff\xa3");
+	uint64_t jump =
+		code_find(rest, start + offset, (char[]){ '\xff', (char)(0xe0 | pop % 8) }, 2)
+			?: CODE_FIND(rest, start + offset, "\xff\xa3");
 	ret->end = jump ? jump + 1 : ret->start;
 	return true;
 }
@@ -78,8 +71,8 @@ static bool read_exit(struct cursor cursor, uint64_t start, struct exit *ret)
 static void read_codelet(struct interpreter *interpreter, struct codelet codelet, struct bytes code)
 {
 	// pop rax; lea r14, [rsp + rcx * 8 - 8]. And push rax; push rbp; mov rbp, rsp; push r13.
-	codelet.pops_at = FIND(code, codelet.start, "\x58\x4c\x8d\x74\xcc\xf8");
-	codelet.pushes_at = FIND(code, codelet.start, "\x50\x55\x48\x8b\xec\x41\x55");
+	codelet.pops_at = CODE_FIND(code, codelet.start, "\x58\x4c\x8d\x74\xcc\xf8");
+	codelet.pushes_at = CODE_FIND(code, codelet.start, "\x50\x55\x48\x8b\xec\x41\x55");
 	for (uint64_t at = 0; at < code.size; at++) {
 		struct exit exit;
 		if (code.data[at] != 0xc9 ||

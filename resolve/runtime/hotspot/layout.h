@@ -22,6 +22,7 @@ struct hotspot_offsets {
 	uint64_t pool_size, pool_holder, pool_length, pool_source;
 	uint64_t symbol_length, symbol_body;
 	uint64_t class_name, class_super, class_shape, class_pool, class_fields;
+	uint64_t class_loader_data, loader_object, loader_is_hidden;
 	uint64_t list_length, list_threads;
 	uint64_t thread_os, thread_object, thread_stack_base, thread_stack_size, thread_anchor;
 	uint64_t thread_entering, thread_waiting, thread_owner_id, thread_locks;

@@ -2,6 +2,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
+#include "resolve/runtime/hotspot/objects.h"
 #include "resolve/runtime/hotspot/symbols.h"
 
 #define ACCESS_NATIVE 0x100
@@ -107,17 +108,38 @@ static bool has_identity(const struct method *method, const struct method_identi
 	return method && memcmp(&method->identity, identity, sizeof(*identity)) == 0;
 }
 
+// Whether its class is from one of the JDK's own loaders, which never unload one.
+static bool is_permanent(struct jvm *jvm, const struct method *method)
+{
+	const struct hotspot_offsets *at = &jvm->layout.at;
+	uint64_t class = jvm_word(jvm, method->identity.pool + at->pool_holder);
+	uint64_t data = jvm_word(jvm, class + at->class_loader_data);
+	if (jvm_uint(jvm, data + at->loader_is_hidden, 1))
+		return false;
+	if (!jvm_word(jvm, data + at->loader_object))
+		return true;
+	uint64_t loader = java_object_of_handle(jvm, data + at->loader_object);
+	return java_class_find_ancestor(jvm, java_object_class(jvm, loader),
+					"jdk.internal.loader.BuiltinClassLoader");
+}
+
+// A class that can be unloaded may be back at its old address, after another has been there.
+static int64_t find_since(struct jvm *jvm, const struct method *old, const struct method *method)
+{
+	jvm_read_turnovers(jvm);
+	if (has_identity(old, &method->identity) && strcmp(old->name, method->name) == 0 &&
+	    is_permanent(jvm, method))
+		return old->since;
+	// A class that is redefined frees its methods, although nothing is unloaded.
+	return old && old->class_turnover == jvm->class_turnover.count
+		       ? clock_now()
+		       : jvm->class_turnover.steady_since;
+}
+
 static struct method *replace(struct jvm *jvm, struct method *old, struct method *method)
 {
-	if (method) {
-		jvm_read_turnovers(jvm);
-		bool is_same = has_identity(old, &method->identity) &&
-			       strcmp(old->name, method->name) == 0;
-		method->since = is_same ? old->since : jvm->class_turnover.steady_since;
-		// A class that is redefined frees its methods, although nothing is unloaded.
-		if (old && !is_same && old->class_turnover == jvm->class_turnover.count)
-			method->since = clock_now();
-	}
+	if (method)
+		method->since = find_since(jvm, old, method);
 	if (old)
 		HASH_DEL(jvm->methods, old);
 	method_destroy(old);

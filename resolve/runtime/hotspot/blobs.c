@@ -166,7 +166,9 @@ static enum blob_kind kind_of(const char *name)
 		return BLOB_INTERPRETER;
 	if (strcasestr(name, "upcall") || strcasestr(name, "continuation"))
 		return BLOB_CALLS_JAVA;
-	return strstr(name, "adapters") ? BLOB_ADAPTER : BLOB_STUB;
+	return strstr(name, "adapters") || strstr(name, "vtable") || strstr(name, "InlineCache")
+		       ? BLOB_ADAPTER
+		       : BLOB_STUB;
 }
 
 static void blob_destroy(struct blob *blob)

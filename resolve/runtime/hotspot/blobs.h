@@ -5,7 +5,7 @@
 
 enum blob_kind {
 	BLOB_STUB,
-	BLOB_ADAPTER, // Between the interpreter's and the compilers' ways of passing arguments.
+	BLOB_ADAPTER, // It has no frame, and passes a call on to a Java method.
 	BLOB_CALLS_JAVA, // A stub that Java methods return to, and that keeps a frame pointer.
 	BLOB_COMPILED,
 	BLOB_NATIVE_WRAPPER,

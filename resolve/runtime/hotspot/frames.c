@@ -169,6 +169,13 @@ static bool step_stub(struct stepper *stepper)
 		return true;
 	if (try_frame_pointer(stepper) && has_called_blob(stepper))
 		return true;
+	// The barrier at a method's entry has a word between its return address and its frame.
+	if (try_frame_pointer(stepper) &&
+	    stack_read(stepper->stack, stepper->caller.sp, WORD, &stepper->caller.pc)) {
+		stepper->caller.sp += WORD;
+		if (has_called_blob(stepper))
+			return true;
+	}
 	// One without a frame aligns the stack before it calls.
 	if (try_returning(stepper, frame.sp + (stepper->exact ? WORD : 2 * WORD)) &&
 	    (has_called_blob(stepper) || is_sound(stepper)))
@@ -343,9 +350,6 @@ void hotspot_mark_plumbing(struct runtime *runtime, struct trace *trace)
 	bool calls_java = false;
 	vec_each(frame, trace->frames) {
 		calls_java |= frame->site->kind == SITE_RUNTIME;
-		frame->is_plumbing |=
-			calls_java && (frame->module == runtime->memory.module ||
-				       (frame->site->kind == SITE_GENERATED &&
-					frame->site->naming->symbol && frame->via == VIA_CFI));
+		frame->is_plumbing |= calls_java && frame->module == runtime->memory.module;
 	}
 }

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "resolve/base/containers.h"
-#include "resolve/image/exports.h"
 #include "resolve/runtime/go/listing.h"
 #include "resolve/runtime/go/variables.h"
 
@@ -15,14 +14,14 @@
 static struct runtime *go_open(const struct runtime *base)
 {
 	const struct image *image = base->memory.module->image;
-	if (!exports_find_section(image, ".go.buildinfo").v)
+	struct go_release release;
+	Elf *elf = image_begin_elf(image);
+	bool is_go = gotab_release_name(image, elf, &release);
+	elf_end(elf);
+	if (!is_go)
 		return NULL;
 	struct go_program *program = XCNEW(struct go_program);
 	program->runtime = *base;
-	struct go_release release = { "" };
-	Elf *elf = image_begin_elf(image);
-	gotab_release_name(image, elf, &release);
-	elf_end(elf);
 	if (string_starts_with(release.name, "go1.")) {
 		const char *version = release.name + strlen("go");
 		program->minor = strtoul(version + strlen("1."), NULL, 10);
@@ -71,6 +70,15 @@ static char *examine(struct go_program *program)
 	return NULL;
 }
 
+static bool has_memory(struct go_program *program)
+{
+	struct memory *memory = &program->runtime.memory;
+	uint8_t byte;
+	return space_read(memory->space,
+			  (struct live_addr){ program->table.module_data.v + memory->module->bias },
+			  &byte, 1);
+}
+
 static void go_list_tasks(struct runtime *runtime, const struct task_request *request,
 			  struct task_list *ret)
 {
@@ -78,16 +86,19 @@ static void go_list_tasks(struct runtime *runtime, const struct task_request *re
 	if (!program->is_examined)
 		program->problem = examine(program);
 	program->is_examined = true;
-	ret->is_unreadable = program->problem;
-	if (program->problem)
+	if (!program->problem && (program->allgs = program->allgs ?: go_find_allgs(program))) {
+		go_list_goroutines(program, request, ret);
+	} else if (program->table.module_data.v && !has_memory(program)) {
+		// It may just have ended, which says nothing against its release.
+		ret->problem = "goroutines are not shown: the program's memory cannot be read";
+	} else if (program->problem) {
 		ret->problem =
 			strings_add(catalog_epoch_strings(runtime->catalog), program->problem);
-	else if ((program->allgs = program->allgs ?: go_find_allgs(program)))
-		go_list_goroutines(program, request, ret);
-	else
-		ret->problem =
-			"goroutines are not shown: the runtime has not made its list of them "
-			"yet, or that is damaged";
+		ret->is_unreadable = true;
+	} else {
+		ret->problem = "goroutines are not shown: the runtime has not made its list of "
+			       "them yet, or that is damaged";
+	}
 }
 
 static void go_settle_tasks(struct runtime *runtime, const struct task_request *request,

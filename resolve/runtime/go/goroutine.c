@@ -52,6 +52,8 @@ const char *goroutine_state(const struct goroutine *goroutine)
 
 bool goroutine_is_running(const struct goroutine *goroutine)
 {
-	return goroutine->fields[GO_STATUS] == GO_RUNNING ||
-	       goroutine->fields[GO_STATUS] == GO_COPYING_STACK;
+	// One that works for the collector poses as waiting, but keeps its thread.
+	uint64_t status = goroutine->fields[GO_STATUS];
+	return status == GO_RUNNING || status == GO_COPYING_STACK ||
+	       (status == GO_WAITING && goroutine->fields[GO_THREAD]);
 }

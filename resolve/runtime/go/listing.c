@@ -116,19 +116,19 @@ enum outcome {
 static enum outcome read_task(struct listing *listing, uint64_t address, struct runtime_task *ret)
 {
 	struct goroutine goroutine;
+	bool is_read = false;
 	bool is_steady = false;
 	for (int i = 0; i < MAX_ATTEMPTS && !is_steady; i++) {
 		// One that has been seen to change gets no benefit of the doubt.
 		int64_t quick_until = i ? 0 : clock_now() + TOO_QUICK;
 		// The record of one that has ended is briefly cleared when it is used again.
-		if (!goroutine_read(listing->program, address, &goroutine))
-			return goroutine.fields[GO_STATUS] == GO_DEAD ? ENDED : UNREADABLE;
-		if (!goroutine_state(&goroutine))
+		is_read = goroutine_read(listing->program, address, &goroutine);
+		if (is_read ? !goroutine_state(&goroutine) : goroutine.fields[GO_STATUS] == GO_DEAD)
 			return ENDED;
-		is_steady = !goroutine_is_running(&goroutine) &&
+		is_steady = is_read && !goroutine_is_running(&goroutine) &&
 			    walk_steadily(listing, address, &goroutine, quick_until);
 	}
-	if (goroutine.fields[GO_ID] > INT64_MAX)
+	if (!is_read || goroutine.fields[GO_ID] > INT64_MAX)
 		return UNREADABLE;
 	*ret = running_task(address, &goroutine);
 	if (is_steady) {

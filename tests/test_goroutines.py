@@ -10,6 +10,7 @@ import pytest
 from support import cores, go
 from support.chain import tool
 from support.lab import line_of, wait_for
+from support.safety import dawdling
 from support.terminal import open_view
 
 LEAK = line_of("go/goroutines.go", "// Starts a leak.")
@@ -109,11 +110,14 @@ def test_the_length_of_a_wait_is_true(lab, program):
         "--dump", "-p", target.pid).stdout
 
 
+@pytest.mark.timed
 @pytest.mark.parametrize("deny", [None, "perf"])
 def test_no_stack_is_torn_or_another_s(lab, program, deny):
-    target = lab.start(program)
+    target = lab.start(program, "bare")
     go.ask(target, "churn")
-    assert sum(go.count_churning(lab.dump(target, deny=deny).process) for _ in range(12)) >= 12
+    dumps = [lab.dump(target, deny=deny, env=dawdling(lab, "read") if number % 2 else None)
+             for number in range(12)]
+    assert sum(go.count_churning(dump.process) for dump in dumps) >= 12
 
 
 @cores.needs_kernel_cores

@@ -29,7 +29,7 @@ def test_goroutines(lab, release, extra, flags):
     wait_for(lambda: go.count_preempted(lab.dump(target).process), "one to be preempted")
 
     lab.close()
-    target = lab.start(program)
+    target = lab.start(program, "bare")
     go.ask(target, "churn")
     assert sum(go.count_churning(lab.dump(target).process) for _ in range(10)) >= 10
 

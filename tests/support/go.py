@@ -122,6 +122,7 @@ def count_churning(process):
     """Fails on a stack that cannot be, and returns how many were in a chain."""
     count = 0
     for task in process["tasks"]:
+        assert task["end"] == "complete" or task["state"] == "running", task
         names = functions(task)
         chain = [name for name in names if re.fullmatch(r"main\.(left|right)\d", name or "")][::-1]
         if not chain:
@@ -129,7 +130,6 @@ def count_churning(process):
         side = "left" if "left" in chain[0] else "right"
         assert chain == [f"main.{side}{level}" for level in (1, 2, 3)][:len(chain)], task
         assert "main.brief" not in names or (side == "left") == (task["id"] % 2 == 1), task
-        assert task["end"] == "complete" or task["state"] == "running", task
         count += 1
     return count
 

@@ -1,4 +1,5 @@
-// Leaves goroutines in many kinds of wait. Each line of input is a command:
+// Leaves goroutines in many kinds of wait, unless it has an argument. Each line of input is a
+// command:
 //
 //	stacks FILE  save what runtime.Stack says
 //	leak N       leak N more
@@ -137,9 +138,11 @@ func settle() {
 
 func main() {
 	debug.SetGCPercent(-1)
-	pose()
-	leak(500)
-	settle()
+	if len(os.Args) == 1 {
+		pose()
+		leak(500)
+		settle()
+	}
 	fmt.Println("ready", runtime.Version())
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); fmt.Println("done") {
 		command, argument, _ := strings.Cut(input.Text(), " ")

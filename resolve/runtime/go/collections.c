@@ -6,7 +6,7 @@
 #include "resolve/runtime/go/variables.h"
 
 #define KEPT UINT64_C(256)
-#define YEAR (365 * 86400 * SECOND)
+#define YEAR (SECOND * 86400 * 365)
 #define LONGEST_PAUSE SECOND // Between a stamp and the end of the collection that it names.
 
 // Byte offsets.

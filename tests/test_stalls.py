@@ -13,6 +13,7 @@ from support.recording_file import sample
 from support.recordings import undisturbed
 from support.safety import Recording
 from support.stalls import names, parse, run_stalling, without_cpu
+from support.terminal import open_view
 
 PERIOD = 1_000_000 // 99
 KINDS = {"mutex": "mutex", "rwlock": "rwlock", "flock": "file lock", "busy": "busy", "gil": "gil",
@@ -114,6 +115,19 @@ def test_the_example_leads_to_the_holders_line_as_it_runs_and_from_its_recording
     assert re.search(rf"compact_cache spike.c:\d+ <- tidy_up spike.c:{calls}$", lines[-1])
     loaded = lab.run("--stalls", "100ms", "--load", "x.livestack").stdout
     assert wait in loaded and stack in loaded and lines[-1] in loaded
+
+
+@pytest.mark.timed  # The holder must have a CPU.
+def test_three_keys_lead_to_the_same_line(lab):
+    lab.run("-d", 1.3, "-o", "x.livestack", "--", lab.examples / "spike")
+    terminal = open_view(lab, "--load", "x.livestack")
+    terminal.expect("FUNCTION")
+    terminal.press("7")
+    terminal.expect(r"^> +\d+ ms .* worker-\d +cache_lock +handle_request +janitor")
+    terminal.press("o")
+    terminal.expect(r"^>.* compact_cache")
+    terminal.press("o")
+    terminal.expect(r"^>.*cache\[i\] = cache\[cache")
 
 
 def test_any_length_and_any_part_of_a_recording(lab):

@@ -7,6 +7,7 @@ static void drop_before(struct past_batch *history, int64_t time)
 {
 	while (arrlen(history) && history[0].start < time) {
 		arrfree(history[0].charges);
+		arrfree(history[0].by_thread);
 		arrdel(history, 0);
 	}
 }
@@ -19,6 +20,19 @@ void history_add(struct past_batch **history, int64_t start, const struct record
 	vec_each(charge, charges)
 		past.thread_time += charge->weight.wall;
 	arrput(*history, past);
+}
+
+void history_find(struct past_batch *batch, uint32_t thread, const struct charge ***ret)
+{
+	size_t count = arrlenu(batch->charges);
+	if (!batch->by_thread) {
+		for (size_t i = 0; i < count; i++)
+			arrput(batch->by_thread, (uint64_t)batch->charges[i].thread << 32 | i);
+		vec_sort(batch->by_thread, compare_leading_key);
+	}
+	for (size_t i = vec_bisect(key, batch->by_thread, *key >> 32 < thread);
+	     i < count && batch->by_thread[i] >> 32 == thread; i++)
+		arrput(*ret, &batch->charges[(uint32_t)batch->by_thread[i]]);
 }
 
 double history_rate(const struct past_batch *history, int64_t elapsed)

@@ -75,13 +75,14 @@ static struct span range_of(const struct stall *stall)
 	return stall->kind == ACTIVITY_RUNNING ? stall->span : stall->held;
 }
 
-static void add_charges(struct stall *stall, const struct past_batch *batch)
+static void add_charges(struct stall *stall, struct past_batch *batch)
 {
 	bool busy = stall->kind == ACTIVITY_RUNNING;
 	struct span range = range_of(stall);
-	vec_each(charge, batch->charges) {
-		if (charge->thread != culprit_of(stall))
-			continue;
+	const struct charge **charges = NULL;
+	history_find(batch, culprit_of(stall), &charges);
+	vec_each(entry, charges) {
+		const struct charge *charge = *entry;
 		struct stall_share share = {
 			charge->stack, stack_activity(charge->stack, charge->weight.cpu),
 			weight_within(charge->weight, charge->span, range).wall, charge->span.start
@@ -91,19 +92,13 @@ static void add_charges(struct stall *stall, const struct past_batch *batch)
 		if (share.time > 0 && !(busy && share.activity == ACTIVITY_IDLE))
 			add_share(&stall->meanwhile, share);
 	}
+	arrfree(charges);
 }
 
 // Of the vector @open, which is sorted by thread, the one that @stall continues; or NULL.
 static struct stall *find_earlier(struct stall *open, const struct stall *stall)
 {
-	size_t low = 0;
-	for (size_t high = arrlenu(open); low < high;) {
-		size_t middle = (low + high) / 2;
-		if (open[middle].thread.number < stall->thread.number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = vec_bisect(other, open, other->thread.number < stall->thread.number);
 	for (; low < arrlenu(open) && open[low].thread.number == stall->thread.number; low++) {
 		if (open[low].kind == stall->kind && open[low].span.start == stall->span.start &&
 		    culprit_of(&open[low]) == culprit_of(stall) &&
@@ -113,7 +108,7 @@ static struct stall *find_earlier(struct stall *open, const struct stall *stall)
 	return NULL;
 }
 
-static void add_batches(struct stall *stall, const struct past_batch *history, size_t first)
+static void add_batches(struct stall *stall, struct past_batch *history, size_t first)
 {
 	for (size_t i = first; i < arrlenu(history); i++)
 		add_charges(stall, &history[i]);
@@ -123,7 +118,7 @@ static void add_batches(struct stall *stall, const struct past_batch *history, s
 }
 
 // A stall may outlast the history, so an open one gathers its charges batch by batch.
-static void explain(struct stall *stall, struct stall *open, const struct past_batch *history)
+static void explain(struct stall *stall, struct stall *open, struct past_batch *history)
 {
 	if (!culprit_of(stall))
 		return;
@@ -199,7 +194,7 @@ static bool awaits_charges(const struct stall *stall, const struct recording_sta
 	       length - stall_explained_time(stall) > MAX(stats->period, length / NOTABLE_SHARE);
 }
 
-void stall_list_add(struct stall_list *list, struct stall *stalls, const struct past_batch *history,
+void stall_list_add(struct stall_list *list, struct stall *stalls, struct past_batch *history,
 		    const struct recording_stats *stats)
 {
 	vec_each(stall, list->settling)

@@ -64,7 +64,7 @@ struct stalled_thread stalled_thread_of(struct profile_thread *threads, uint32_t
  *
  * That batch's charges are the last in @history.
  */
-void stall_list_add(struct stall_list *list, struct stall *stalls, const struct past_batch *history,
+void stall_list_add(struct stall_list *list, struct stall *stalls, struct past_batch *history,
 		    const struct recording_stats *stats);
 
 // No more charges will come.

@@ -53,7 +53,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	struct thread_table *table = &recording->table;
 	events_review(recording, now);
 	hash_each(thread, table->threads)
-		stalls_review(thread, now);
+		stalls_review(recording, thread, now);
 	if (last)
 		thread_table_settle(table, now);
 	runtime_poll_names(recording, now);

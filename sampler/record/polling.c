@@ -14,6 +14,7 @@
 #define ACTIVE_FOR SECOND // A thread is polled at every tick for this long after it has run.
 #define IDLE_POLL_COST (SECOND / 2000) // One idle thread is polled for each such interval.
 #define MIN_IDLE_POLLS 8
+#define STALL_IDLE_POLLS 128 // A stall may begin at any tick, in any thread.
 #define MAX_TICK (10 * MILLISECOND) // Well within what perf's rings hold.
 #define MIN_VISITS 256 // In a tick, even if a busy machine makes that take longer.
 
@@ -258,7 +259,8 @@ void polling_tick(struct recording *recording, int64_t interval)
 		}
 	}
 	recording->accounting.peeks_behind = *left;
-	size_t turns = MIN((size_t)MAX(MIN(interval, SECOND) / IDLE_POLL_COST, MIN_IDLE_POLLS),
+	int64_t least = recording->settings.sought_stalls ? STALL_IDLE_POLLS : MIN_IDLE_POLLS;
+	size_t turns = MIN((size_t)MAX(MIN(interval, SECOND) / IDLE_POLL_COST, least),
 			   HASH_COUNT(table->threads));
 	for (struct recorded_thread *thread;
 	     turns-- && (thread = thread_table_next_in_turn(table));) {

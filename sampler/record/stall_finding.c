@@ -7,6 +7,7 @@
 
 #define HOLDER_PACE ((struct pace){ .share = 100, .burst = 5 * MILLISECOND })
 #define LOOKS_PER_AGE 4 // The longer a wait has lasted, the less often its holder is read.
+#define YOUNG_WAIT SECOND // An older one is attended to only once for each batch.
 #define CALLS_FOR_WORK "accept accept4 epoll_wait epoll_pwait epoll_pwait2"
 // Each may sleep many times, and a program hardly repeats one without transferring anything.
 #define LONG_DISK_CALLS                                                                            \
@@ -177,10 +178,10 @@ static void look_at_holder(struct recording *recording, struct recorded_thread *
 	pacer_charge(&recording->stalls.looks, HOLDER_PACE, clock_thread_cpu() - cpu_before);
 }
 
-static bool needs_attention(const struct stall_watch *watch)
+static bool needs_attention(const struct stall_watch *watch, int64_t now)
 {
-	return watch->wait.last.stack || watch->sighting.stack ||
-	       (watch->is_exact && stall_switches_want_reading(watch));
+	return (watch->wait.last.stack && now - watch->wait.span.start < YOUNG_WAIT) ||
+	       watch->sighting.stack || (watch->is_exact && stall_switches_want_reading(watch));
 }
 
 void stalls_tick(struct recording *recording, int64_t drained_to)
@@ -191,20 +192,23 @@ void stalls_tick(struct recording *recording, int64_t drained_to)
 		if (thread && thread->stalls.needs_attention) {
 			catch_up(thread, drained_to);
 			look_at_holder(recording, thread, drained_to);
-			thread->stalls.needs_attention = needs_attention(&thread->stalls.watch);
+			thread->stalls.needs_attention =
+				needs_attention(&thread->stalls.watch, drained_to);
 		}
 		if (!thread || !thread->stalls.needs_attention)
 			arrdelswap(attention, i);
 	}
 }
 
-void stalls_review(struct recorded_thread *thread, int64_t now)
+void stalls_review(struct recording *recording, struct recorded_thread *thread, int64_t now)
 {
 	struct stall_watch *watch = &thread->stalls.watch;
 	const struct ledger *ledger = &thread->ledger;
 	if (!watch->watching)
 		return;
 	catch_up(thread, now);
+	if (watch->wait.last.stack)
+		attend(recording, thread);
 	if (watch->is_exact)
 		stall_switches_report_open(watch, now,
 					   ledger->is_polled ? 0 : ledger->switched.woken_by);

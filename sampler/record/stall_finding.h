@@ -36,4 +36,4 @@ void stalls_on_loss(struct recorded_thread *thread, int64_t time);
 void stalls_tick(struct recording *recording, int64_t drained_to);
 
 // Before its ledger is flushed for a batch: add the thread's open stalls to the log.
-void stalls_review(struct recorded_thread *thread, int64_t now);
+void stalls_review(struct recording *recording, struct recorded_thread *thread, int64_t now);

@@ -102,8 +102,7 @@ void stall_polls_read(struct stall_watch *watch, const struct task *task, int64_
 	struct schedstat before = watch->polled.stat;
 	watch->polled.stat = *stat;
 	if (!before.slices) {
-		watch->polled.blocked_from =
-			MAX(watch->since, time - watch->watching->accounting->period);
+		watch->polled.blocked_from = watch->since;
 		watch->since = time;
 		return;
 	}

@@ -55,9 +55,9 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 		watch->exact.timeouts_since = 0;
 	if (watch->wait.last.stack) {
 		const struct wait_sighting *last = &watch->wait.last;
-		// After a wait for the disk, only a sighting shows that another belongs to the same
-		// call.
-		if (last->wait.kind != WAIT_DISK || !watch->has_woken)
+		// A short sleep that was not seen is the next part of the wait, but for the disk's.
+		int64_t longest_unseen = 2 * MAX(interval, watch->watching->accounting->period);
+		if (!watch->has_woken || (last->wait.kind != WAIT_DISK && length < longest_unseen))
 			watch->wait.span.end = time;
 		watch->has_woken = true;
 		if (!is_stopped && !(last->wait.kind == WAIT_GIL ? timed_out : last->has_progress))

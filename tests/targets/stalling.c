@@ -23,7 +23,8 @@
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t index_lock = PTHREAD_RWLOCK_INITIALIZER;
 static sem_t taken;
-static long long length, began;
+static long long length;
+static _Atomic long long began;
 
 static long long now(void)
 {
@@ -44,7 +45,9 @@ DISTINCT static void *hold_mutex(void *name)
 	pthread_setname_np(pthread_self(), name);
 	pthread_mutex_lock(&table_lock);
 	sem_post(&taken);
-	spin(length); // Under the mutex.
+	while (!began)
+		sched_yield();
+	spin(length);
 	pthread_mutex_unlock(&table_lock);
 	return NULL;
 }
@@ -193,6 +196,7 @@ int main(int argc, char **argv)
 		for (int tick = 0; tick < TICKS; tick++)
 			usleep(NAP / 2);
 		length = strtol(argv[i], NULL, 10) * 1000LL;
+		began = 0;
 		kind->stall();
 		fprintf(truth, "%s %lld %lld\n", name, began, now() - began);
 		usleep(NAP);

@@ -102,7 +102,8 @@ def test_the_menu_has_times_and_shares_say_what_they_are_of(show):
     page.choose("worker (11)")
     assert page.boxes()[-2:] == [("serve", 100), ("parse", 75)]
     page.part("cpu").click()
-    assert page.texts("#owner option")[2:4] == ["500.0 ms · shop (process 10)", "350.0 ms · worker (11)"]
+    assert page.texts("#owner option")[2:4] == [
+        "500.0 ms · shop (process 10)", "350.0 ms · worker (11)"]
     assert page.search("parse") == "1 box: 85.7% of the CPU time of worker (11)"
     assert page.texts("#figures caption") == ["Shares are of the time of worker (11)."]
     page.part("functions").click()
@@ -152,6 +153,8 @@ def test_the_table_sorts_by_own_time_total_time_and_name(show):
         ["100.0 ms 10.0%", "600.0 ms 60.0%", "serve"],  # Its recursion counts once.
         ["50.0 ms 5.0%", "450.0 ms 45.0%", "read"], ["0 0.0%", "600.0 ms 60.0%", "start"],
         ["0 0.0%", "400.0 ms 40.0%", "main"], ["0 0.0%", "400.0 ms 40.0%", "wait"]]
+    page.press(Keys.DOWN, Keys.DOWN)
+    assert page.text("name") == "schedule"
     for heading, order in [("total", "serve start parse read main schedule wait"),
                            ("name", "main parse read schedule serve start wait"),
                            ("name", "wait start serve schedule read parse main")]:
@@ -266,6 +269,10 @@ def test_keys_alone_choose_a_box_whose_details_stay(show):
     page.actions().double_click(page.part("name")).perform()
     page.tooltip("start")
     assert page.run("return String(getSelection())").strip() == page.text("name") == "serve"
+    page.press("/")
+    page.press_with(Keys.SHIFT, Keys.TAB, Keys.TAB, Keys.TAB)
+    page.press(Keys.RIGHT, Keys.RIGHT)
+    assert page.controls()[0] == "functions" and page.part("table").is_displayed()
 
 
 def test_touch_on_a_dark_phone(show, browser):
@@ -436,6 +443,7 @@ def test_a_difference_is_red_and_blue(lab, browser):
     lab.run("--diff", before, after, "-o", path)
     page = Page(browser, path)
     assert "<b>old.livestack" in page.text("title") and page.all("b, i") == []
+    assert page.text("summary").endswith("; 4 functions changed by more than noise")
     assert page.boxes()[2:] == [("<i>gone", 10), ("fresh", 5), ("grew", 25), ("shrank", 30),
                                 ("steady", 30)]
     redness = dict(page.run("""
@@ -454,6 +462,8 @@ def test_a_difference_is_red_and_blue(lab, browser):
     page.press(Keys.ESCAPE)
     page.part("after").click()
     assert page.boxes()[2:] == [("fresh", 10), ("grew", 40), ("shrank", 20), ("steady", 30)]
+    with dark_phone(browser):
+        assert all(map(page.is_in_sight, page.all("#figures td.figure")))
     page.part("functions").click()
     assert [(row[4], row[0]) for row in page.cells("#rows tr")] == [
         ("grew", "+300.0 ms +300%"), ("shrank", "\u2212202.0 ms \u221251%"),

@@ -16,10 +16,10 @@ class Controls {
     byId("remarks").textContent =
         Object.entries(profile.remarks).map(([kind, reason]) => `${kind}: ${reason}.`).join(" ");
     byId("kernel-key").hidden = !profile.frames.some(frame => frame.kind === "kernel");
-    this.checkView =
-        createChoice("views", presentation.views, view => router.go({view, zoom: "", box: ""}));
-    this.checkMeasure =
-        createChoice("measures", presentation.measures, measure => router.go({measure}));
+    this.checkView = createChoice("views", presentation.views, (view, byPointer) =>
+        this.choose(view === scene.view ? {} : {view, zoom: "", box: ""}, byPointer));
+    this.checkMeasure = createChoice("measures", presentation.measures, (measure, byPointer) =>
+        this.choose(measure === scene.measure ? {} : {measure}, byPointer));
 
     this.menu = /** @type {HTMLSelectElement} */ (byId("owner"));
     this.menu.hidden = profile.threads.length < 2;
@@ -54,6 +54,16 @@ class Controls {
       "N": () => this.step(-1),
       "Escape": () => graph.zoomOut(),
     });
+  }
+
+  /**
+   * @param {Partial<State>} change
+   * @param {boolean} byPointer Then any arrow keys are meant for the view, not for the buttons.
+   */
+  choose(change, byPointer) {
+    router.go(change);
+    if (byPointer)
+      focusView();
   }
 
   /** @param {number} direction 1 or -1. */

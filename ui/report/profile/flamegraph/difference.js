@@ -4,8 +4,8 @@
 // decided when the page was written.
 
 /**
- * @typedef {object} DifferenceData A change is four numbers: the nanoseconds for each second
- *     recorded before, those after, how far the two may differ by chance, and 1 if they differ more.
+ * @typedef {object} DifferenceData A change is four numbers: nanoseconds for each second
+ *     recorded before, and after; how far the two may differ by chance; and 1 if they differ more.
  * @property {number[]} elapsed Before and after.
  * @property {number[]} nodes For each node of the tree, its total change and then its own.
  * @property {number[]} functions The same for each frame.
@@ -112,6 +112,9 @@ function sideColumn(side) {
   };
 }
 
+const changedFunctions = profile.frames.filter(
+    (_, frame) => changeAt(difference.functions, frame, "own")("significant") ||
+                  changeAt(difference.functions, frame, "total")("significant")).length;
 const PER_SECOND = `Figures are ${COMPARED_TIME} for each second recorded`;
 
 /** @type {Presentation} */
@@ -121,7 +124,8 @@ const CHANGES = {
   count: () => new ChangeTally(),
   summary: ({tally}) => `${COMPARED_TIME} for each second: ${formatTime(tally.whole("before"))} ` +
       `before, and ${formatTime(tally.whole("after"))} after; ` +
-      `${difference.elapsed.map(formatTime).join(" and ")} recorded`,
+      `${difference.elapsed.map(formatTime).join(" and ")} recorded; ` +
+      `${formatCount(changedFunctions, "function", "functions")} changed by more than noise`,
   whole: ({measure}) => `the ${COMPARED_TIME} ${measure === "both" ? "of both" : measure}`,
   legend: ({measure}) => [
     "less time ", create("span", "scale changes"), " more; grey is within noise, ",
@@ -132,7 +136,7 @@ const CHANGES = {
     const growth = growthOf(figures), significant = figures("significant") === 1;
     const part = Math.abs(growth) / Math.max(figures("before"), figures("after"));
     const strength = significant ? FAINTEST_CHANGE + (100 - FAINTEST_CHANGE) * part : 0;
-    box.classList.add(!significant ? "noise" : growth > 0 ? "more" : "less");
+    box.style.setProperty("--shade", "0%"); // It would pass for a smaller change.
     box.classList.toggle("vanished", significant && !figures("after"));
     box.classList.toggle("new", significant && !figures("before"));
     box.style.setProperty("--colour", "color-mix(in oklab, var(--neutral), " +

@@ -60,14 +60,14 @@ function bindKeys(element, actions) {
  * Fills a fieldset with radio buttons.
  * @param {string} id
  * @param {Record<string, string>} labels By value.
- * @param {(value: string) => void} choose
+ * @param {(value: string, byPointer: boolean) => void} choose
  * @returns {(value: string) => void} Checks one of them.
  */
 function createChoice(id, labels, choose) {
   const buttons = Object.entries(labels).map(([value, label]) => {
     const button = Object.assign(document.createElement("input"),
                                  {type: "radio", name: id, id: value});
-    button.addEventListener("change", () => choose(value));
+    button.addEventListener("click", event => choose(value, event.detail > 0));
     byId(id).append(create("label", "", button, label));
     return button;
   });

@@ -99,8 +99,8 @@ class Graph {
     element.classList.toggle("match", search?.frames[tree.frame[node]] === true);
     element.classList.toggle("ancestor", tree.depth[node] < tree.depth[zoomed]);
     element.classList.toggle("chosen", node === chosenNode);
-    presentation.paint(scene, element, tally.ofNode(tree, node));
     element.style.setProperty("--shade", `${SHADES[frame.name.length % SHADES.length]}%`);
+    presentation.paint(scene, element, tally.ofNode(tree, node));
     return element;
   }
 

@@ -22,7 +22,7 @@ function show() {
 }
 
 function focusView() {
-  (scene.showsTable ? table : graph).viewport.focus();
+  (scene.showsTable ? table : graph).viewport.focus({preventScroll: true});
 }
 
 show();

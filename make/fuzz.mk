@@ -1,6 +1,6 @@
 # libFuzzer on each parser of our own, as in: make fuzz FUZZERS=gotab FUZZ_SECONDS=600
 
-PACKAGES_fuzz = clang libclang-rt-dev libc6-dev-i386 golang-go
+PACKAGES_fuzz = python3 clang libclang-rt-dev libc6-dev-i386 golang-go
 # For the tests of files on a filesystem that does not answer.
 PACKAGES_check += libfuse3-dev
 

@@ -8,7 +8,8 @@ from datetime import datetime
 
 import pytest
 from support.exports import EXTENSIONS, make_up, pprof, record
-from support.terminal import open_stage
+from support.recording_file import fields_of, split_blocks
+from support.terminal import assert_left_cleanly, open_stage, open_view
 
 ROW = r"^[> ] *(?:([\d.]+)%)? +([\d.]+)% [ ■·]*(\S+)"
 
@@ -121,3 +122,47 @@ def test_pprof_starts_when_the_recording_did(lab):
     raw = pprof(record(lab, [target], "pprof"), "-raw")
     start = datetime.fromisoformat(re.search(r"^Time: (\S+ [\d:]+\.\d{0,6})", raw, re.M)[1] + "Z")
     assert before < start.timestamp() < time.time()
+
+
+def test_a_saved_view_gives_the_same_screen_and_the_same_exports(lab):
+    terminal, target = open_stage(lab, columns=85, rows=120)
+    terminal.press("Space")
+    terminal.press("i")
+    terminal.expect(r"% futex_wait ")
+    terminal.press("i")
+    terminal.expect_gone("futex_wait")
+    terminal.press("t")
+    terminal.expect(r"\[WALL\] cpu  all ")
+    direct = {form: export(lab, terminal, form, form) for form in ["text", *READERS]}
+    terminal.type("eG\n\x15x.livestack\n")
+    terminal.expect("^saved x.livestack")
+    top = top_of(terminal)
+    target.end()
+    for form, path in direct.items():
+        result = lab.run("--load", "x.livestack", "--format", form, "-o", "loaded")
+        assert result.returncode == 0, result.stderr
+        loaded = lab.directory / "loaded"
+        if form in ("text", "folded"):
+            assert sorted(loaded.read_text().splitlines()) == sorted(path.read_text().splitlines())
+        else:
+            expected = shares_of(READERS[form](path))
+            for name, shares in shares_of(READERS[form](loaded)).items():
+                assert shares == pytest.approx(expected.pop(name), abs=0.01), (form, name)
+            assert not expected
+    # The view has read the command line, which a file gets only with --cmdline.
+    assert not any(9 in dict(fields_of(thread))
+                   for kind, body in split_blocks((lab.directory / "x.livestack").read_bytes())
+                   for number, thread in fields_of(body) if (kind, number) == ("B", 5))
+
+    terminal.close()
+    lab.targets.remove(terminal)
+    terminal = open_view(lab, "--load", "x.livestack", columns=85, rows=120)
+    terminal.expect(r"all \d+s +SAVED$")
+    export(lab, terminal, "folded", "again")
+    assert top_of(terminal) == top
+    terminal.press("2")
+    terminal.expect(r"ledger_lock held by \d+")
+    terminal.press("d")
+    terminal.expect("a saved recording cannot be dumped")
+    terminal.press("q")
+    assert_left_cleanly(terminal)

@@ -71,6 +71,22 @@ def test_version_1_opens_with_all_that_it_holds(lab):
     assert f"0x1000/0x9000/0x1000 /opt/shop/bin/shop {BUILD_ID.hex()}" in raw
 
 
+def test_version_1_has_stalls_for_a_cpu_in_columns(lab):
+    file = RecordingFile()
+    file.status((8, 10 * MS))
+    file.thread(1, 101, "one")
+    file.thread(2, 102, "two")
+    work, rest = file.path("main;work"), file.path("main;rest")
+    file.batch(SECOND, cpu_stalls=[(1, work, 100 * MS, 130 * MS), (1, work, 500 * MS, 540 * MS),
+                                   (2, rest, 200 * MS, 250 * MS)])
+    lab.run("--load", save(lab, file.finish()), "-o", "again.livestack")
+    for name in "x.livestack", "again.livestack":
+        assert [(stall["time"][-10:-4], stall["duration_us"], stall["name"],
+                 stall["frames"][0]["function"]) for stall in stalls(lab, name)] == [
+            ("40.100", 30_000, "one", "work"), ("40.200", 50_000, "two", "rest"),
+            ("40.500", 40_000, "one", "work")]
+
+
 def test_what_a_later_release_adds_is_skipped(lab):
     news = [(90, 7), (91, "text"), (92, message((1, 2)))]
     file = RecordingFile(more=news)
@@ -191,7 +207,7 @@ def test_what_is_no_usable_recording_is_named(lab, case):
 
 
 def one_charge(*changes):
-    return list({9: [1], 10: [1], 11: [0], 12: [1], 13: [0], 14: [0], **dict(changes)}.items())
+    return list({9: [1], 10: [0], 11: [0], 12: [1], 13: [0], 14: [0], **dict(changes)}.items())
 
 
 WRONG_NUMBERS = {
@@ -204,7 +220,9 @@ WRONG_NUMBERS = {
     "thread 0": [(5, message((6, 1)))],
     "state": [(5, message((1, 1), (10, 27)))],
     "stall": [(6, message((1, 1), (2, 1), (6, 5), (7, 4)))],
-    "charge's stack": one_charge((10, [2])),
+    "charge's stack": one_charge((10, [10])),
+    "earlier row": one_charge((10, [1])),
+    "long column": one_charge((14, [0, 0])),
     "short column": one_charge((12, [])),
     "empty span": one_charge((12, [0])),
     "start": one_charge((11, [2001])),

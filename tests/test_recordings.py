@@ -8,7 +8,7 @@ import time
 
 import pytest
 from support.lab import PATIENCE, Profile, needs_root, wait_for
-from support.recording_file import fields_of, split_blocks
+from support.recording_file import split_blocks, start_of
 from support.recordings import undisturbed
 
 BLOCKED = ("descend", "descend", "descend", "park")
@@ -85,7 +85,7 @@ def test_sigkill_loses_less_than_a_second(lab):
     killed_at = time.time()
     recorder.end()
     target.end()
-    started_at = fields_of(next(split_blocks(path.read_bytes()))[1])[3] / 1e9
+    started_at = start_of(path.read_bytes())
     assert b"descend" in contents(path)  # The program itself could name it too.
     profile = load(lab, path)
     assert "x.livestack is cut off after" in profile.stderr
@@ -131,7 +131,7 @@ def test_a_part_is_right_to_within_a_sample(lab):
     path = lab.directory / "x.livestack"
     result = undisturbed(lambda: (lab.run("-o", path, "--", lab.build("acts.c")), path.read_bytes()))
     path.write_bytes(result[1])
-    started_at = fields_of(next(split_blocks(result[1]))[1])[3] / 1e9
+    started_at = start_of(result[1])
     _, asleep, awake = (float(word) - started_at for word in result[0].stdout.split())
     profile = load(lab, path, "--from", asleep - 0.12, "--to", awake + 0.07)
     for function, length in ("opening", 0.12), ("interlude", awake - asleep), ("finale", 0.07):

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "sampler/saved/columns.h"
+
 static void forget_epoch(struct batch_reader *reader)
 {
 	vec_each(stack, reader->stacks)
@@ -184,55 +186,49 @@ static void read_tasks(struct batch_reader *reader, struct cursor message)
 	arrput(reader->interval.tasks, summary);
 }
 
-// The time @count units after @base, which is a whole number of them.
-static int64_t time_of(struct batch_reader *reader, int64_t base, int64_t count, int64_t unit)
+// For loops over the @lists of some columns, which must end together.
+static bool next_row(struct batch_reader *reader, struct column_coder *coder, struct cursor *lists,
+		     struct charge *ret)
 {
-	int64_t time;
-	bool valid = !__builtin_mul_overflow(count, unit, &time) &&
-		     !__builtin_add_overflow(time, base, &time) && time >= 0 &&
-		     time <= SAVED_MAX_TIME;
-	reader->failed |= !valid;
-	return valid ? time : 0;
-}
-
-// Change @charge from the one before it to the next, whose numbers are @row.
-static void read_charge(struct batch_reader *reader, const uint64_t row[COLUMN_COUNT],
-			int64_t batch_end, struct charge *charge)
-{
+	struct column_row row;
+	if (!proto_has_more(&lists[0])) {
+		for (unsigned i = 0; i < coder->column_count; i++)
+			reader->failed |= proto_has_more(&lists[i]);
+		return false;
+	}
+	reader->failed |= !columns_take(coder, lists, &row);
+	const struct stack *stack = reader->failed ? NULL : stack_of(reader, row.stack);
+	if (!stack)
+		return false;
 	int64_t span_unit = reader->header->span_unit;
 	int64_t weight_unit = reader->header->weight_unit;
-	int64_t time = charge->stack && !row[COLUMN_THREAD] ? charge->span.end : batch_end;
-	reader->failed |= row[COLUMN_THREAD] > UINT32_MAX - charge->thread || !row[COLUMN_STACK] ||
-			  row[COLUMN_LENGTH] - 1 >= SAVED_MAX_TIME ||
-			  row[COLUMN_CPU] > SAVED_MAX_TIME;
-	charge->thread += (uint32_t)row[COLUMN_THREAD];
-	charge->stack = stack_of(reader, row[COLUMN_STACK]);
-	struct span *span = &charge->span;
-	span->start = time_of(reader, time, zigzag_decode(row[COLUMN_START]), span_unit);
-	span->end = time_of(reader, span->start, (int64_t)row[COLUMN_LENGTH], span_unit);
-	struct weight *weight = &charge->weight;
-	weight->wall = time_of(reader, span_length(*span) / weight_unit * weight_unit,
-			       zigzag_decode(row[COLUMN_WALL]), weight_unit);
-	weight->cpu = row[COLUMN_CPU] == CPU_ALL ? weight->wall : 0;
-	if (row[COLUMN_CPU] > CPU_ALL)
-		weight->cpu = time_of(reader, 0, (int64_t)(row[COLUMN_CPU] - 1), weight_unit);
-	reader->failed |= weight->cpu > weight->wall;
+	int64_t cpu = row.cpu != CPU_BY_STATE	      ? row.cpu
+		      : stack->state == STACK_RUNNING ? row.wall
+						      : 0;
+	*ret = (struct charge){ row.thread,
+				stack,
+				{ cpu * weight_unit, row.wall * weight_unit },
+				{ row.start * span_unit, (row.start + row.length) * span_unit } };
+	return true;
 }
 
-static void read_charges(struct batch_reader *reader, struct cursor columns[COLUMN_COUNT])
+static void read_columns(struct batch_reader *reader, struct cursor *lists,
+			 uint32_t first_new_stack)
 {
-	int64_t unit = reader->header->span_unit;
-	int64_t batch_end = reader->interval.stats.elapsed / unit * unit;
-	struct charge charge = { 0 };
-	while (!reader->failed && proto_has_more(&columns[0])) {
-		uint64_t row[COLUMN_COUNT];
-		for (unsigned i = 0; i < COLUMN_COUNT; i++)
-			row[i] = cursor_uleb(&columns[i]);
-		read_charge(reader, row, batch_end, &charge);
-		arrput(reader->interval.charges, charge);
-	}
-	for (unsigned i = 0; i < COLUMN_COUNT; i++)
-		reader->failed |= columns[i].failed || proto_has_more(&columns[i]);
+	struct interval *interval = &reader->interval;
+	struct column_coder charges = { .header = reader->header,
+					.batch_end = interval->stats.elapsed,
+					.first_new_stack = first_new_stack,
+					.column_count = COLUMN_COUNT };
+	struct column_coder stalls = charges;
+	stalls.column_count = STALL_COLUMN_COUNT;
+	for (struct charge row; next_row(reader, &charges, lists, &row);)
+		arrput(interval->charges, row);
+	for (struct charge row; next_row(reader, &stalls, lists + COLUMN_COUNT, &row);)
+		arrput(interval->stalls, ((struct recorded_stall){ .thread = row.thread,
+								   .kind = ACTIVITY_QUEUED,
+								   .span = row.span,
+								   .stack = row.stack }));
 }
 
 int64_t batch_find_end(struct cursor message)
@@ -252,7 +248,8 @@ bool batch_reader_read(struct batch_reader *reader, struct cursor message)
 	if (interval->new_epoch)
 		forget_epoch(reader);
 	interval->stats.elapsed = end;
-	struct cursor columns[COLUMN_COUNT] = { 0 };
+	uint32_t first_new_stack = (uint32_t)arrlenu(reader->stacks) + 1;
+	struct cursor columns[COLUMN_COUNT + STALL_COLUMN_COUNT] = { 0 };
 	for (struct proto_field field; next(reader, &message, &field);) {
 		struct cursor nested = proto_open(field.bytes);
 		if (field.number == BATCH_STATUS)
@@ -268,9 +265,9 @@ bool batch_reader_read(struct batch_reader *reader, struct cursor message)
 			interval->lists_tasks = field.value;
 		else if (field.number == BATCH_TASKS)
 			read_tasks(reader, nested);
-		else if (field.number - BATCH_FIRST_COLUMN < COLUMN_COUNT)
-			columns[field.number - BATCH_FIRST_COLUMN] = nested;
+		else if (field.number - BATCH_CHARGE_COLUMNS < ARRAY_SIZE(columns))
+			columns[field.number - BATCH_CHARGE_COLUMNS] = nested;
 	}
-	read_charges(reader, columns);
+	read_columns(reader, columns, first_new_stack);
 	return !reader->failed;
 }

@@ -301,6 +301,14 @@ static void begin_epoch(struct playback *playback)
 	}
 }
 
+static int compare_ends(const void *left, const void *right)
+{
+	const struct recorded_stall *a = left;
+	const struct recorded_stall *b = right;
+	int order = COMPARE(a->span.end, b->span.end);
+	return order ? order : COMPARE(a->thread, b->thread);
+}
+
 static struct batch encode(struct playback *playback)
 {
 	struct interval *next = &playback->next;
@@ -309,6 +317,7 @@ static struct batch encode(struct playback *playback)
 		begin_epoch(playback);
 	struct batch batch =
 		batch_encode(encoder, next->charges, next->threads, sum_stats(playback));
+	vec_sort(next->stalls, compare_ends);
 	batch_encode_stalls(encoder, &batch, next->stalls);
 	for (size_t i = 0; next->lists_tasks && i < arrlenu(playback->tracks); i++)
 		batch_encode_tasks(encoder, &batch, playback->tracks[i].tasks);

@@ -64,24 +64,8 @@ enum batch_field {
 	BATCH_STALL = 6,
 	BATCH_LISTS_TASKS = 7,
 	BATCH_TASKS = 8,
-	BATCH_FIRST_COLUMN = 9, // And the five after it.
-};
-
-// Charges are stored by column, since that packs far better.
-enum charge_column {
-	COLUMN_THREAD,
-	COLUMN_STACK,
-	COLUMN_START,
-	COLUMN_LENGTH,
-	COLUMN_WALL,
-	COLUMN_CPU,
-	COLUMN_COUNT
-};
-
-// In COLUMN_CPU. Any greater number is one more than the CPU time.
-enum {
-	CPU_NONE = 0,
-	CPU_ALL = 1
+	BATCH_CHARGE_COLUMNS = 9, // And the five after it.
+	BATCH_STALL_COLUMNS = 15, // And the three after it.
 };
 
 // Fields that hold no plain member. Their numbers are the same in each message that has them.

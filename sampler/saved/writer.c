@@ -2,10 +2,10 @@
 
 #include <sys/utsname.h>
 
-#include "sampler/saved/schema.h"
+#include "sampler/saved/columns.h"
 #include "sampler/saved/site_writer.h"
 
-#define WEIGHT_UNIT MICROSECOND
+#define UNITS_PER_PERIOD 20 // At least, so that rounding adds nothing to the error of sampling.
 #define BASE_BITS 16
 
 struct written_stack {
@@ -16,6 +16,7 @@ struct written_stack {
 
 struct written_thread {
 	struct thread_status status;
+	int64_t cpu_carried, other_carried; // What rounding has left out so far.
 	UT_hash_handle hh;
 };
 
@@ -31,18 +32,19 @@ struct written_epoch {
 };
 
 struct writer {
-	bool with_commands;
+	struct writer_settings settings;
+	struct saved_header header;
 	struct block_writer blocks;
 	struct site_writer sites;
 	struct written_epoch *epoch; // NULL before the first batch.
 	struct proto batch;
 };
 
-struct writer *writer_create(FILE *stream, struct namer *namer, bool with_commands)
+struct writer *writer_create(FILE *stream, struct writer_settings settings)
 {
 	struct writer *writer = XCNEW(struct writer);
-	writer->with_commands = with_commands;
-	writer->sites.namer = namer;
+	writer->settings = settings;
+	writer->sites.namer = settings.namer;
 	block_writer_open(&writer->blocks, stream);
 	return writer;
 }
@@ -71,15 +73,19 @@ static void write_header(struct writer *writer, const struct recording_stats *st
 {
 	struct utsname system = { 0 };
 	uname(&system);
-	struct saved_header header = { .release = LIVESTACK_VERSION,
-				       .host = stats->hosts ?: system.nodename,
-				       .started_at = stats->started_at,
-				       .period = stats->period,
-				       .weight_unit = WEIGHT_UNIT,
-				       .span_unit = SPAN_GRAIN,
-				       .cpu_only = stats->cpu_only };
+	int64_t unit = SPAN_GRAIN;
+	while (unit > MICROSECOND && unit * UNITS_PER_PERIOD > stats->period)
+		unit /= 10;
+	writer->header = (struct saved_header){ .release = LIVESTACK_VERSION,
+						.host = stats->hosts ?: system.nodename,
+						.started_at = stats->started_at,
+						.period = stats->period,
+						.weight_unit = writer->settings.is_exact ? 1 : unit,
+						.span_unit = SPAN_GRAIN,
+						.cpu_only = stats->cpu_only };
 	struct proto message = { 0 };
-	fields_put(&message, header_fields, &header, NULL);
+	fields_put(&message, header_fields, &writer->header, NULL);
+	writer->header.host = NULL;
 	block_write(&writer->blocks, BLOCK_HEADER, &message);
 }
 
@@ -175,19 +181,25 @@ static void put_status(struct writer *writer, const struct recording_stats *stat
 	stats_copy_strings(&epoch->stats, &epoch->strings);
 }
 
+static struct written_thread *thread_of(struct written_epoch *epoch, uint32_t number)
+{
+	struct written_thread *written;
+	HASH_FIND(hh, epoch->threads, &number, sizeof(number), written);
+	if (!written) {
+		written = XCNEW(struct written_thread);
+		written->status.thread = number;
+		HASH_ADD(hh, epoch->threads, status.thread, sizeof(number), written);
+	}
+	return written;
+}
+
 // What has changed of a thread, if anything has.
 static void put_thread(struct writer *writer, struct thread_status status)
 {
 	struct written_epoch *epoch = writer->epoch;
-	struct written_thread *written;
-	HASH_FIND(hh, epoch->threads, &status.thread, sizeof(status.thread), written);
-	if (!written) {
-		written = XCNEW(struct written_thread);
-		written->status.thread = status.thread;
-		HASH_ADD(hh, epoch->threads, status.thread, sizeof(status.thread), written);
-	}
+	struct written_thread *written = thread_of(epoch, status.thread);
 	const struct thread_status *before = &written->status;
-	status.command = writer->with_commands && status.command
+	status.command = writer->settings.with_commands && status.command
 				 ? strings_add(&epoch->strings, status.command)
 				 : before->command;
 	wait_copy_strings(&status.wait, &epoch->strings);
@@ -231,39 +243,79 @@ static int compare_charges(const void *left, const void *right)
 	return order ? order : COMPARE(a->span.start, b->span.start);
 }
 
-static int64_t in_weight_units(int64_t time)
+static int compare_stalls(const void *left, const void *right)
 {
-	return (MAX(time, 0) + WEIGHT_UNIT / 2) / WEIGHT_UNIT;
+	const struct recorded_stall *a = left;
+	const struct recorded_stall *b = right;
+	int order = COMPARE(a->thread, b->thread);
+	return order ? order : COMPARE(a->span.start, b->span.start);
 }
 
-// Each number is stored as its distance from what is likely, so that most are small.
-static void put_charges(struct writer *writer, struct interval *interval)
+// In whole units. The rest is @carried to the thread's next charge, so that its sum stays right.
+static int64_t round_weight(int64_t time, int64_t unit, int64_t *carried)
 {
-	struct proto columns[COLUMN_COUNT] = { 0 };
-	uint32_t thread = 0;
-	int64_t time = 0;
-	vec_sort(interval->charges, compare_charges);
-	vec_each(charge, interval->charges) {
-		if (charge == interval->charges || charge->thread != thread)
-			time = interval->stats.elapsed / SPAN_GRAIN;
-		int64_t start = charge->span.start / SPAN_GRAIN;
-		int64_t length = span_length(charge->span) / SPAN_GRAIN;
-		int64_t wall = in_weight_units(charge->weight.wall);
-		int64_t cpu = MIN(in_weight_units(charge->weight.cpu), wall);
-		proto_append(&columns[COLUMN_THREAD], charge->thread - thread);
-		proto_append(&columns[COLUMN_STACK], stack_number(writer, charge->stack));
-		proto_append(&columns[COLUMN_START], zigzag_encode(start - time));
-		proto_append(&columns[COLUMN_LENGTH], (uint64_t)length);
-		proto_append(&columns[COLUMN_WALL],
-			     zigzag_encode(wall - length * SPAN_GRAIN / WEIGHT_UNIT));
-		proto_append(&columns[COLUMN_CPU], !cpu		 ? CPU_NONE
-						   : cpu == wall ? CPU_ALL
-								 : (uint64_t)cpu + 1);
-		thread = charge->thread;
-		time = start + length;
+	if (time <= 0)
+		return 0;
+	int64_t units = (time + *carried + unit / 2) / unit;
+	*carried += time - units * unit;
+	return units;
+}
+
+static struct column_row row_of(struct writer *writer, uint32_t thread, const struct stack *stack,
+				struct span span)
+{
+	return (struct column_row){ .thread = thread,
+				    .stack = stack_number(writer, stack),
+				    .start = span.start / SPAN_GRAIN,
+				    .length = span_length(span) / SPAN_GRAIN };
+}
+
+static void put_columns(struct writer *writer, unsigned first_field, struct proto *lists,
+			unsigned count)
+{
+	for (unsigned i = 0; i < count && lists[i].bytes; i++)
+		proto_put_nested(&writer->batch, first_field + i, &lists[i]);
+}
+
+static void put_charges(struct writer *writer, struct charge *charges, struct column_coder coder)
+{
+	struct proto lists[COLUMN_COUNT] = { 0 };
+	int64_t unit = writer->header.weight_unit;
+	coder.column_count = COLUMN_COUNT;
+	vec_sort(charges, compare_charges);
+	vec_each(charge, charges) {
+		struct written_thread *thread = thread_of(writer->epoch, charge->thread);
+		struct weight weight = charge->weight;
+		int64_t cpu = round_weight(weight.cpu, unit, &thread->cpu_carried);
+		int64_t other =
+			round_weight(weight.wall - weight.cpu, unit, &thread->other_carried);
+		if (!cpu && !other)
+			continue;
+		struct column_row row = row_of(writer, charge->thread, charge->stack, charge->span);
+		row.wall = cpu + other;
+		row.cpu =
+			(charge->stack->state == STACK_RUNNING ? other : cpu) ? cpu : CPU_BY_STATE;
+		columns_put(&coder, &row, lists);
 	}
-	for (unsigned i = 0; i < COLUMN_COUNT; i++)
-		proto_put_nested(&writer->batch, BATCH_FIRST_COLUMN + i, &columns[i]);
+	put_columns(writer, BATCH_CHARGE_COLUMNS, lists, COLUMN_COUNT);
+}
+
+// On a machine that is short of CPUs, nearly every turn of a thread ends a stall.
+static void put_stalls(struct writer *writer, struct recorded_stall *stalls,
+		       struct column_coder coder)
+{
+	struct proto lists[STALL_COLUMN_COUNT] = { 0 };
+	coder.column_count = STALL_COLUMN_COUNT;
+	vec_sort(stalls, compare_stalls);
+	vec_each(stall, stalls) {
+		if (stall->kind != ACTIVITY_QUEUED || stall->is_open) {
+			put_stall(writer, stall);
+			continue;
+		}
+		struct column_row row = row_of(writer, stall->thread, stall->stack, stall->span);
+		columns_put(&coder, &row, lists);
+	}
+	put_columns(writer, BATCH_STALL_COLUMNS, lists, STALL_COLUMN_COUNT);
 }
 
 void writer_add(struct writer *writer, struct interval *interval)
@@ -277,15 +329,18 @@ void writer_add(struct writer *writer, struct interval *interval)
 		writer->epoch = XCNEW(struct written_epoch);
 		proto_put_number(&writer->batch, BATCH_NEW_EPOCH, true);
 	}
+	// Charges come first, so that their new stacks are numbered in turn.
+	struct column_coder coder = { .header = &writer->header,
+				      .batch_end = interval->stats.elapsed,
+				      .first_new_stack = HASH_COUNT(writer->epoch->stacks) + 1 };
+	put_charges(writer, interval->charges, coder);
+	put_stalls(writer, interval->stalls, coder);
 	put_status(writer, &interval->stats);
 	vec_each(status, interval->threads)
 		put_thread(writer, *status);
-	vec_each(stall, interval->stalls)
-		put_stall(writer, stall);
 	proto_put_number(&writer->batch, BATCH_LISTS_TASKS, interval->lists_tasks);
 	vec_each(summary, interval->tasks)
 		put_tasks(writer, summary);
-	put_charges(writer, interval);
 	site_writer_flush(&writer->sites, &writer->blocks, false);
 	block_write(&writer->blocks, BLOCK_BATCH, &writer->batch);
 }

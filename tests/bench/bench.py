@@ -12,6 +12,7 @@ import large_dwarf
 import page
 import python
 import recordings
+import saved
 import scaling
 import throughput
 import traces
@@ -19,7 +20,8 @@ import unwinding
 from figures import Verdict
 from running import Bench
 
-ROWS = {**dumps.ROWS, **recordings.ROWS, **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
+ROWS = {**dumps.ROWS, **recordings.ROWS, **saved.ROWS,
+        **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
         **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
         **python.ROWS, **go.ROWS}
 

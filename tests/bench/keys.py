@@ -25,7 +25,8 @@ TIMELINE_TOUR = [*((key, "STALL") for key in "7gjjl++<>-tnztgj<<<<>>["), ("1", "
 
 
 class Screen:
-    def __init__(self, fd: int) -> None:
+    def __init__(self, fd: int, pid: int) -> None:
+        self.pid = pid
         self.fd = fd
         self.drawn = b""
 
@@ -68,7 +69,7 @@ def on_screen(directory: Path, *command: object) -> Iterator[Screen]:
                           env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"},
                           start_new_session=True) as process:
         try:
-            yield Screen(master)
+            yield Screen(master, process.pid)
         finally:
             process.kill()
             os.close(master)

@@ -46,3 +46,13 @@ objcopy --change-section-address .text=0x100 "$object"
 } >"$corpus/jit_list/seed"
 truncate -s 4200 "$corpus/jit_list/seed"
 rm "$object"
+
+PYTHONPATH=$(dirname "$0")/.. python3 -B - "$corpus/recording" <<'END'
+import sys
+from pathlib import Path
+from support.recording_file import sample, split_blocks
+file = sample().finish()
+Path(sys.argv[1], "file").write_bytes(file)
+Path(sys.argv[1], "blocks").write_bytes(b"".join(
+    kind.encode() + len(body).to_bytes(2, "little") + body for kind, body in split_blocks(file)))
+END

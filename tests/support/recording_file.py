@@ -49,8 +49,8 @@ def split_blocks(data):
 
 
 def fields_of(body):
-    """The last value of each field of a message, by its number."""
-    stream, fields = io.BytesIO(body), {}
+    """The number and the value of each field of a message."""
+    stream = io.BytesIO(body)
 
     def number():
         [byte] = stream.read(1)
@@ -58,20 +58,53 @@ def fields_of(body):
 
     while stream.tell() < len(body):
         tag = number()
-        fields[tag >> 3] = stream.read(number()) if tag & 7 else number()
-    return fields
+        yield tag >> 3, stream.read(number()) if tag & 7 else number()
 
 
-def columns(charges, end):
-    """The fields for (thread, stack, start, end, wall, cpu), in units of 1 us and 1 ms."""
-    rows, last_thread, time = [], None, 0
-    for thread, stack, start, stop, wall, cpu in sorted(charges):
+def start_of(data):
+    """When the recording began, in seconds since 1970."""
+    return dict(fields_of(next(split_blocks(data))[1]))[3] / SECOND
+
+
+def repeat(data, times):
+    """A recording whose batches come so many times in a row. Each round begins an epoch."""
+    blocks = list(split_blocks(data))
+    batches = [list(fields_of(body)) for kind, body in blocks if kind == "B"]
+    length = -(-dict(batches[-1])[1] // MS) * MS
+
+    def shifted(fields, numbers, by):
+        return message(*((number, value + by if number in numbers else value)
+                         for number, value in fields))
+
+    def moved(fields, by):
+        stall_times = {6: 0, 7: 0}
+        return shifted([(number, shifted({**stall_times, **dict(fields_of(value))}.items(),
+                                         (6, 7, 9, 10), by) if number == 6 else value)
+                        for number, value in fields], (1,), by)
+
+    return b"".join([data[:len(SIGNATURE) + 2],
+                     *(block(kind, body) for kind, body in blocks if kind in "HS"),
+                     *(block("B", moved(fields, turn * length))
+                       for turn in range(times) for fields in batches), block("E")])
+
+
+def columns(rows, end, new_stack, running, first_field=9):
+    """The fields for rows of (thread, stack, start, end), and for charges also (wall, cpu)."""
+    table, last_thread, time, recent = [], None, 0, []
+    for thread, stack, start, stop, *weights in sorted(rows):
         time = time if thread == last_thread else end // MS
-        rows.append((thread - (last_thread or 0), stack, signed(start // MS - time),
-                     (stop - start) // MS, signed((wall - (stop - start)) // US),
-                     0 if not cpu else 1 if cpu == wall else cpu // US + 1))
-        last_thread, time = thread, stop // MS
-    return [(9 + index, list(column)) for index, column in enumerate(zip(*rows))]
+        code = 0 if stack == new_stack else recent.index(stack) + 1 if stack in recent else stack + 8
+        table.append([thread - (last_thread or 0), code, signed(start // MS - time),
+                      (stop - start) // MS])
+        if weights:
+            wall, cpu = weights
+            missing = (stop - start - wall) // US
+            table[-1] += [0 if not missing else 2 * missing - 1 if 0 < missing * US < wall
+                          else 2 * wall // US,
+                          0 if cpu == (wall if stack in running else 0) else cpu // US + 1]
+        last_thread, time, recent = thread, stop // MS, [stack, *recent[:7]]
+        new_stack += stack == new_stack
+    return [(first_field + index, list(column)) for index, column in enumerate(zip(*table))]
 
 
 class RecordingFile:
@@ -79,9 +112,9 @@ class RecordingFile:
         header = message((1, "0.1.0"), (2, host), (3, start), (4, 10 * MS), (5, US), (6, MS),
                          (7, int(cpu_only)), *more)
         self.blocks = [block("H", header)]
-        self.strings, self.sites, self.stacks = {}, {}, {}
-        self.site_count = self.image_count = self.stack_count = 0
-        self.site_fields, self.batch_fields = [], [(2, 1)]
+        self.strings, self.sites, self.site_fields = {}, {}, []
+        self.site_count = self.image_count = 0
+        self.begin_epoch()
 
     def string(self, text):
         if text and text not in self.strings:
@@ -113,6 +146,8 @@ class RecordingFile:
     def stack(self, sites, *more):
         self.batch_fields.append((4, message((6, sites), *more)))
         self.stack_count += 1
+        if dict(more).get(8, "running") == "running":
+            self.running.add(self.stack_count)
         return self.stack_count
 
     def path(self, text, module="prog"):
@@ -135,17 +170,19 @@ class RecordingFile:
 
     def begin_epoch(self):
         self.stacks, self.stack_count, self.batch_fields = {}, 0, [(2, 1)]
+        self.new_stack, self.running = 1, set()
 
     def flush_sites(self):
         if self.site_fields:
             self.blocks.append(block("S", message(*self.site_fields)))
         self.site_fields = []
 
-    def batch(self, end, charges=(), *more):
+    def batch(self, end, charges=(), *more, cpu_stalls=()):
         self.flush_sites()
-        self.blocks.append(
-            block("B", message((1, end), *self.batch_fields, *more, *columns(charges, end))))
-        self.batch_fields = []
+        tables = (columns(charges, end, self.new_stack, self.running) +
+                  columns(cpu_stalls, end, self.new_stack, self.running, 15))
+        self.blocks.append(block("B", message((1, end), *self.batch_fields, *more, *tables)))
+        self.batch_fields, self.new_stack = [], self.stack_count + 1
 
     def finish(self, version=1):
         self.flush_sites()

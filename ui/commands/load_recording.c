@@ -57,7 +57,7 @@ static struct error *show(struct loading *loading)
 static struct error *save(struct loading *loading, struct output *output)
 {
 	SCOPED(saving_close) struct saving saving;
-	return saving_open(&saving, output, &loading->profile, true) ?:
+	return saving_open(&saving, output, &loading->profile, NULL) ?:
 		       read_all(loading) ?: saving_finish(&saving);
 }
 

@@ -76,10 +76,7 @@ static struct error *begin_saving(struct session *session, struct saving *saving
 {
 	if (!session->options->format || !session->options->format->is_recording)
 		return NULL;
-	struct error *error =
-		saving_open(saving, output, &session->profile, session->sampling->with_commands);
-	saving->is_live = true;
-	return error;
+	return saving_open(saving, output, &session->profile, session->sampling);
 }
 
 static int record_and_write(struct session *session, struct output *output)

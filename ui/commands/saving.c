@@ -16,13 +16,17 @@ static void save_batch(void *context, const struct batch *batch)
 }
 
 struct error *saving_open(struct saving *ret, struct output *output, struct profile *profile,
-			  bool with_commands)
+			  const struct sampler_settings *live)
 {
-	*ret = (struct saving){ .output = output, .profile = profile };
+	*ret = (struct saving){ .output = output, .profile = profile, .is_live = live };
 	struct error *error = output_begin(output);
 	if (error)
 		return error;
-	ret->writer = writer_create(output->stream, profile->namer, with_commands);
+	ret->writer = writer_create(
+		output->stream,
+		(struct writer_settings){ .namer = profile->namer,
+					  .with_commands = !live || live->with_commands,
+					  .is_exact = !live });
 	profile->observer = (struct profile_observer){ ret, save_batch };
 	return NULL;
 }

@@ -2,19 +2,25 @@
 #pragma once
 
 #include "sampler/saved/writer.h"
+#include "sampler/settings.h"
 #include "ui/cli/output.h"
 
 struct saving {
 	struct output *output;
 	struct profile *profile;
 	struct writer *writer; // NULL unless a recording is being saved.
-	bool is_live; // The file takes its name with the first samples, not once it is whole.
+	bool is_live;
 	struct error *error; // Why nothing more is written, or NULL.
 };
 
-// Before the profile's first batch. @ret must stay where it is. Close it even on failure.
+/**
+ * Call it before the profile's first batch. @ret must stay where it is. Close it even on failure.
+ *
+ * @live is how the batches are being recorded, or NULL if they come from files. The file then takes
+ * its name only once it is whole, and not with the first samples.
+ */
 struct error *saving_open(struct saving *ret, struct output *output, struct profile *profile,
-			  bool with_commands);
+			  const struct sampler_settings *live);
 
 // After the last batch, once the namer is done.
 struct error *saving_finish(struct saving *saving);

@@ -1,0 +1,95 @@
+"""What a saved recording costs to write, to keep and to open."""
+
+import importlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from figures import Figure, Outcome, at_most, beats, in_turns
+from keys import on_screen
+from running import Bench, Run, require, run, run_weighed, settled
+
+THREADS = 8
+SECONDS = 20
+SHORT_SECONDS = 5
+HOUR = 3600
+ROUNDS = 5
+CPUS = min(len(os.sched_getaffinity(0)), THREADS)
+
+
+def record(bench: Bench, pid: int, seconds: int, path: Path) -> Run:
+    result = run(bench.livestack, "-p", pid, "-d", seconds, "-o", path)
+    require(" 0 lost" in result.messages, "livestack")
+    return result
+
+
+def make_hour(bench: Bench, threads: int = THREADS) -> Path:
+    """A real recording, repeated. Each round defines its stacks anew, which a real hour does six
+    times, so the size errs on the high side."""
+    sys.path.append(str(Path(__file__).parents[1]))
+    repeat = importlib.import_module("support.recording_file").repeat
+    path = bench.directory / f"hour-{threads}.livestack"
+    if not path.exists():
+        with settled(bench.programs / "server", threads, busy=threads) as target:
+            record(bench, target.pid, SECONDS, path)
+        path.write_bytes(repeat(path.read_bytes(), HOUR // SECONDS))
+    return path
+
+
+def size_for_perf(bench: Bench) -> float:
+    data = bench.directory / "perf.data"
+    with settled(bench.programs / "server", THREADS, busy=THREADS) as target:
+        run("perf", "record", "-q", "--no-buildid-cache", "-e", "task-clock", "-F", 99,
+            "--call-graph", "dwarf", "-p", target.pid, "-o", data, "--", "sleep", SHORT_SECONDS)
+    size = data.stat().st_size * HOUR / SHORT_SECONDS
+    data.unlink()
+    return size
+
+
+def an_hour(bench: Bench) -> Outcome:
+    hour = make_hour(bench)
+    sizes = [Figure(f"livestack, on {CPUS} CPUs", [hour.stat().st_size / 1e6], "MB"),
+             Figure(f"livestack, {CPUS} threads times {THREADS / CPUS:g}",
+                    [make_hour(bench, CPUS).stat().st_size * THREADS / CPUS / 1e6], "MB"),
+             Figure("perf record --call-graph dwarf", [size_for_perf(bench) / 1e6], "MB")]
+
+    def report() -> Run:
+        result = run_weighed(bench.livestack, "--load", hour)
+        require(f"{HOUR}.00 s recorded" in result.output and " answer " in result.output,
+                "livestack")
+        return result
+
+    def view() -> Run:
+        start = time.perf_counter()
+        with on_screen(bench.directory, bench.livestack, "--load", hour) as screen:
+            elapsed = screen.expect(" answer", start)
+            status = Path(f"/proc/{screen.pid}/status").read_text()
+        return Run("", "", elapsed, 0, int(status.split("VmHWM:")[1].split()[0]) / 1024)
+
+    reports, views = in_turns(ROUNDS, report, view)
+    times = [Figure("opening it as a text report", [one.elapsed for one in reports], "ms"),
+             Figure("opening it in the live view", [one.elapsed for one in views], "ms")]
+    memory = Figure("peak memory in the live view", [one.memory for one in views], "MiB")
+    return Outcome(f"an hour of a busy server of {THREADS} threads at 99 Hz, made by repeating "
+                   f"{SECONDS} s", [*sizes, *times, memory],
+                   [at_most(sizes[0], 20), at_most(sizes[1], 20), beats(sizes[0], sizes[2], 100),
+                    *(at_most(figure, 2000) for figure in times), at_most(memory, 200)])
+
+
+def saving(bench: Bench) -> Outcome:
+    with settled(bench.programs / "server", THREADS, busy=THREADS) as target:
+        saved, plain = in_turns(ROUNDS, *(
+            partial(record, bench, target.pid, SHORT_SECONDS, bench.directory / name)
+            for name in ("x.livestack", "x.txt")))
+    figures = [Figure("with -o x.livestack", [one.cpu for one in saved], "ms"),
+               Figure("with -o x.txt", [one.cpu for one in plain], "ms"),
+               Figure("added by saving", [100 * (one.cpu / other.cpu - 1)
+                                          for one, other in zip(saved, plain)], "%")]
+    return Outcome(f"own CPU for {SHORT_SECONDS} s of a busy server of {THREADS} threads at 99 Hz",
+                   figures, [at_most(figures[2], 10)])
+
+
+ROWS: dict[str, Callable[[Bench], Outcome]] = {"saved-hour": an_hour, "saving": saving}

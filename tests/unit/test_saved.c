@@ -1,0 +1,269 @@
+// Recordings that are written and read again, whole, cut and damaged.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "sampler/saved/playback.h"
+#include "sampler/saved/snapshot_writer.h"
+#include "tests/unit/unit.h"
+
+#define BATCH (250 * MILLISECOND)
+#define SLICE (2500 * MICROSECOND)
+#define ODD_WEIGHT (SLICE - 33333) // No whole number of any unit.
+#define DEPTH 6
+
+// A profile whose batches are also saved.
+struct recording {
+	struct profile profile;
+	struct writer *writer;
+	FILE *stream;
+	char *bytes;
+	size_t size;
+};
+
+struct loaded {
+	struct saved_sites sites;
+	struct saved_file file;
+	struct playback playback;
+	struct profile profile;
+	struct error *error;
+};
+
+static void save_batch(void *context, const struct batch *batch)
+{
+	struct recording *recording = context;
+	struct interval interval = interval_of_batch(&recording->profile, batch);
+	writer_add(recording->writer, &interval);
+	interval_release(&interval);
+	fflush(recording->stream);
+}
+
+static void begin_file(struct recording *recording, bool is_exact)
+{
+	recording->stream = open_memstream(&recording->bytes, &recording->size);
+	recording->writer =
+		writer_create(recording->stream, (struct writer_settings){ .is_exact = is_exact });
+}
+
+static void begin(struct recording *recording)
+{
+	*recording = (struct recording){ 0 };
+	profile_open(&recording->profile, NULL);
+	recording->profile.observer = (struct profile_observer){ recording, save_batch };
+	begin_file(recording, false);
+}
+
+static void end_file(struct recording *recording)
+{
+	writer_destroy(recording->writer);
+	fclose(recording->stream);
+	free(recording->bytes);
+}
+
+static void end(struct recording *recording)
+{
+	end_file(recording);
+	profile_release(&recording->profile);
+}
+
+// It begins an epoch, in which the stack n spells n in binary, in the functions "0" and "1".
+static struct batch make_batch(const struct profile *profile, int64_t length, uint32_t stacks)
+{
+	struct batch batch = { .new_epoch = true,
+			       .stats = { .period = 10 * MILLISECOND,
+					  .elapsed = profile->stats.elapsed + length } };
+	arrput(batch.modules, (struct batch_module){ .name = "module" });
+	arrput(batch.sites,
+	       ((struct batch_site){ .module = 1, .symbol = "0", .source.function = "0" }));
+	arrput(batch.sites,
+	       ((struct batch_site){ .module = 1, .symbol = "1", .source.function = "1" }));
+	for (uint32_t number = 1; number <= stacks; number++) {
+		for (unsigned bit = 0; bit < DEPTH; bit++)
+			arrput(batch.frames, 1 + (number >> bit & 1));
+		arrput(batch.stacks,
+		       ((struct batch_stack){ .kind = number % 5 ? STACK_WHOLE : STACK_SHORT,
+					      .depth = DEPTH }));
+	}
+	arrput(batch.threads, ((struct batch_thread){ .status = { .thread = 1, .state = 'R' } }));
+	return batch;
+}
+
+static void add_busy_batch(struct profile *profile, uint32_t stacks)
+{
+	int64_t start = profile->stats.elapsed;
+	struct batch batch = make_batch(profile, BATCH, stacks);
+	for (int64_t i = 0; i < BATCH / SLICE; i++) {
+		struct span span = { start + i * SLICE, start + (i + 1) * SLICE };
+		arrput(batch.charges, ((struct batch_charge){ 1,
+							      (uint32_t)(i * i % stacks + 1),
+							      { ODD_WEIGHT, ODD_WEIGHT },
+							      span }));
+	}
+	profile_add(profile, &batch);
+}
+
+static void load(const char *bytes, size_t size, struct span part, struct loaded *ret)
+{
+	int fd = memfd_create("recording", 0);
+	assert_int_equal(write(fd, bytes, size), size);
+	*ret = (struct loaded){ 0 };
+	profile_open(&ret->profile, NULL);
+	ret->error = saved_file_open(fd, "file", &ret->sites, &ret->file)
+			     ?: playback_open((struct saved_file *[]){ &ret->file }, 1, part,
+					      &ret->playback);
+	struct batch_source source = playback_source(&ret->playback);
+	if (!ret->error)
+		profile_collect(&ret->profile, &source);
+	assert_null(ret->playback.error);
+}
+
+static void unload(struct loaded *loaded)
+{
+	error_destroy(loaded->error);
+	profile_release(&loaded->profile);
+	playback_release(&loaded->playback);
+	saved_file_close(&loaded->file);
+	saved_sites_release(&loaded->sites);
+}
+
+static const struct span all = { 0, NEVER };
+
+// The time of the stack that spells @number.
+static int64_t time_of(const struct profile *profile, uint32_t number)
+{
+	int64_t time = 0;
+	hash_each(entry, profile->entries) {
+		const struct stack *stack = entry->key.stack;
+		uint32_t spelled = 0;
+		for (unsigned bit = 0; bit < DEPTH; bit++)
+			spelled |= (uint32_t)(stack->sites[bit]->naming->symbol[0] - '0') << bit;
+		assert_int_equal(stack->depth, DEPTH + !(spelled % 5));
+		time += spelled == number ? entry->weight.wall : 0;
+	}
+	return time;
+}
+
+TEST(rounding_keeps_the_sum_of_a_thread_and_favours_no_stack)
+{
+	struct recording recording;
+	begin(&recording);
+	add_busy_batch(&recording.profile, 61);
+	struct loaded loaded;
+	load(recording.bytes, recording.size, all, &loaded);
+	assert_true(llabs(loaded.profile.sums.total.cpu - recording.profile.sums.total.cpu) <=
+		    SPAN_GRAIN / 2);
+	for (uint32_t number = 1; number <= 61; number++) {
+		int64_t time = time_of(&recording.profile, number);
+		assert_true(llabs(time_of(&loaded.profile, number) - time) <= time / 30);
+	}
+	unload(&loaded);
+	end(&recording);
+}
+
+TEST(a_cut_at_any_byte_keeps_every_whole_batch)
+{
+	struct recording recording;
+	begin(&recording);
+	size_t ends[3];
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		add_busy_batch(&recording.profile, 3);
+		ends[i] = recording.size;
+	}
+	writer_finish(recording.writer);
+	fflush(recording.stream);
+	for (size_t size = 1, whole = 0; size <= recording.size; size++) {
+		whole += whole < ARRAY_SIZE(ends) && size == ends[whole];
+		struct loaded loaded;
+		load(recording.bytes, size, all, &loaded);
+		if (!whole)
+			assert_non_null(strstr(loaded.error->message, "before its first samples"));
+		assert_int_equal(loaded.profile.stats.elapsed, (int64_t)whole * BATCH);
+		assert_int_equal(loaded.file.is_cut, size < recording.size);
+		assert_false(loaded.file.damaged_at);
+		unload(&loaded);
+	}
+	end(&recording);
+}
+
+TEST(a_change_to_any_byte_is_noticed)
+{
+	struct recording recording;
+	begin(&recording);
+	add_busy_batch(&recording.profile, 3);
+	add_busy_batch(&recording.profile, 3);
+	writer_finish(recording.writer);
+	fflush(recording.stream);
+	for (size_t at = 0; at < recording.size; at++) {
+		recording.bytes[at] ^= 0x10;
+		struct loaded loaded;
+		load(recording.bytes, recording.size, all, &loaded);
+		assert_true(loaded.error || loaded.file.damaged_at);
+		unload(&loaded);
+		recording.bytes[at] ^= 0x10;
+	}
+	end(&recording);
+}
+
+// A member that is added to the struct fails here until the schema has it.
+TEST(every_member_of_a_wait_and_every_kind_is_saved)
+{
+	for (unsigned kind = 0; kind < WAIT_KINDS; kind++) {
+		struct wait wait;
+		memset(&wait, 1, sizeof(wait));
+		wait.syscall = wait.object = wait.brief = NULL;
+		wait.variable = NULL;
+		wait.kind = (enum wait_kind)kind;
+		struct recording recording;
+		begin(&recording);
+		struct batch batch = make_batch(&recording.profile, BATCH, 1);
+		arrput(batch.waits, (struct batch_wait){ .wait = wait });
+		batch.threads[0].wait = 1;
+		profile_add(&recording.profile, &batch);
+		struct loaded loaded;
+		load(recording.bytes, recording.size, all, &loaded);
+		assert_memory_equal(&loaded.profile.threads[0].status.wait, &wait, sizeof(wait));
+		unload(&loaded);
+		end(&recording);
+	}
+}
+
+TEST(a_snapshot_is_saved_with_the_time_that_its_timeline_has_dropped)
+{
+	struct recording recording;
+	begin(&recording);
+	struct profile *profile = &recording.profile;
+	profile->timeline.limits = TIMELINE_RECENT;
+	profile->timeline.limits.length = 2 * SECOND;
+	for (int i = 0; i < 4 * 70; i++)
+		add_busy_batch(profile, i < 4 * 69 ? 7 : 1);
+	end_file(&recording);
+	begin_file(&recording, true);
+	struct profile_snapshot *snapshot = profile_snapshot_take(profile);
+	assert_true(snapshot->timeline.span.start > 10 * SECOND);
+	snapshot_write_recording(snapshot, recording.writer);
+	profile_snapshot_drop(snapshot);
+	fflush(recording.stream);
+
+	struct loaded loaded;
+	load(recording.bytes, recording.size, all, &loaded);
+	assert_int_equal(loaded.profile.stats.elapsed, 70 * SECOND);
+	for (uint32_t number = 1; number <= 7; number++)
+		assert_int_equal(time_of(&loaded.profile, number), time_of(profile, number));
+	unload(&loaded);
+	load(recording.bytes, recording.size, (struct span){ 69 * SECOND, NEVER }, &loaded);
+	assert_int_equal(loaded.profile.sums.total.wall, SECOND / SLICE * ODD_WEIGHT);
+	assert_int_equal(time_of(&loaded.profile, 1), loaded.profile.sums.total.wall);
+	unload(&loaded);
+	end(&recording);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rounding_keeps_the_sum_of_a_thread_and_favours_no_stack),
+		cmocka_unit_test(a_cut_at_any_byte_keeps_every_whole_batch),
+		cmocka_unit_test(a_change_to_any_byte_is_noticed),
+		cmocka_unit_test(every_member_of_a_wait_and_every_kind_is_saved),
+		cmocka_unit_test(a_snapshot_is_saved_with_the_time_that_its_timeline_has_dropped),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -23,10 +23,10 @@ long ptrace(int request, pid_t tid, void *address, void *data)
 	return syscall(SYS_ptrace, request, tid, address, data);
 }
 
-ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
 	const char *mode = getenv("DAWDLE");
 	if (mode && strcmp(mode, "read") == 0)
 		usleep(20);
-	return syscall(SYS_pread64, fd, buffer, size, offset);
+	return syscall(SYS_pread64, fd, buf, nbytes, offset);
 }

@@ -49,11 +49,11 @@ def test_a_leak_comes_first(lab, program):
     text = lab.run("--dump", "-p", target.pid).stdout
     _, counts, leak, *others = text.split("\n\n")
     assert re.search(r"process \d+ goroutines  Go 1\.\d+", text)
-    assert re.fullmatch(r"514 goroutines, and \d+ of the runtime's own that --frames all shows",
-                        counts)
+    assert re.fullmatch(r"514 goroutines, of which 3 wait for a mutex; "
+                        r"--frames all shows \d+ more, of the runtime's own", counts)
     assert re.match(rf"500 goroutines: chan receive; created by main.leak goroutines.go:{LEAK}.*\n"
                     r"  IDs (\d+, ){4}\d+ and 495 more\n.* main.receive ", leak)
-    assert len([group for group in others if re.match(r"Goroutine(?s:.*)\.pay", group)]) == 2
+    assert len([group for group in others[:3] if re.match(r"Goroutine(?s:.*)\.pay", group)]) == 2
     assert "runtime.gopark" not in leak and "runtime.bgsweep" not in text
 
     whole = lab.run("--dump", "--frames", "all", "-p", target.pid).stdout
@@ -141,11 +141,13 @@ def test_the_live_view_shows_a_leak_growing(lab, program):
     terminal.press("2")
     terminal.expect(r"×500 +\d+ +goroutine +chan receive +main\.receive")
     terminal.expect(r"×1 .*goroutine +(semacquire|sync.Mutex.Lock) +main\.\(\*account\)")
+    terminal.expect(r"goroutine +sleep +time\.Sleep")  # It is not in its creator.
     assert "GC sweep wait" not in terminal.screen()
     go.ask(target, "leak 9000")  # More than are read at a time.
     terminal.expect(r"×9500 +\+\d+k? .*chan receive")
     terminal.type("/main.receive\n")
-    terminal.expect(rf"main\.leaked(?s:.*)\[created by\](?s:.*)main\.leak +goroutines\.go:{LEAK}")
+    terminal.expect(r"stack of goroutine \d+(?s:.*)main\.leaked(?s:.*)\[created by\]"
+                    rf"(?s:.*)main\.leak +goroutines\.go:{LEAK}")
 
 
 def test_garbage_costs_those_frames_only(lab):

@@ -4,6 +4,7 @@
 #include "resolve/unwind/trace.h"
 
 #define TASK_GOROUTINE "goroutine"
+#define TASK_CREATOR_LABEL "[created by]" // In the live view, it leads on from a stack's root.
 
 // Its strings are static or of the catalog's epoch, and NULL if there is nothing to say.
 struct runtime_task {

@@ -19,7 +19,7 @@ static const struct stack *stack_of(struct recording *recording, const struct ru
 {
 	SCOPED(trace_release) struct trace trace = { .end = task->trace->end };
 	if (task->creator) {
-		struct site *label = catalog_label(recording->stacks.catalog, "[created by]");
+		struct site *label = catalog_label(recording->stacks.catalog, TASK_CREATOR_LABEL);
 		arrput(trace.frames, (struct frame){ .site = label });
 		arrput(trace.frames, task->creator->frames[0]);
 	}

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "resolve/base/scoped.h"
+#include "resolve/runtime/task.h"
 #include "ui/live/waiting.h"
 
 #define CLOCK_CHOICE_TIME (2 * SECOND)
@@ -118,6 +119,10 @@ const struct place *model_own_line(const struct model *model, const struct stack
 	// native code.
 	int best = 0;
 	vec_each(frame, frames) {
+		if (strcmp(frame->line->name, TASK_CREATOR_LABEL) == 0) {
+			found = frame == frames ? NULL : found;
+			break;
+		}
 		int rank = !(place_is_library(frame->line) || is_in_go_library(frame->line)) +
 			   2 * (frame->line->site->kind == SITE_RUNTIME);
 		found = rank > best ? frame->line : found;

@@ -1,5 +1,6 @@
 // What each thread is doing, with pools as one row, and the current stack of the selected one.
 #include "resolve/base/scoped.h"
+#include "resolve/runtime/task.h"
 #include "ui/live/narrowing.h"
 #include "ui/live/short_command.h"
 #include "ui/live/views/column.h"
@@ -201,7 +202,8 @@ static void draw_tasks(const struct table *table, const struct entry *entry, str
 	pen_column(pen_in(pen, STYLE_FAINT), table->history, tasks->kind.text);
 	SCOPED(free_pointer)
 	char *state = tasks->waited < SECOND ? xstrdup(tasks->state.text)
-					     : xasprintf("%s, over %s", tasks->state.text,
+					     : xasprintf("%s, %sover %s", tasks->state.text,
+							 tasks->count > 1 ? "oldest " : "",
 							 time_text_floor(tasks->waited).text);
 	pen_cell(pen_in(pen, STYLE_BLOCKED), table->state - 1, state);
 	pen_cell(pen_in(pen, STYLE_PLAIN), 1, "");
@@ -351,6 +353,13 @@ static void update(struct model *model, struct area area)
 	arrfree(table.entries);
 }
 
+static char *describe_task_stack(const struct task_summary *tasks)
+{
+	bool is_goroutine = strcmp(tasks->kind.text, TASK_GOROUTINE) == 0;
+	return xasprintf("stack of %s %s", is_goroutine ? TASK_GOROUTINE : "the task",
+			 tasks->name.text);
+}
+
 static void draw(const struct model *model, struct area area)
 {
 	struct area pane = stack_pane_take(&area);
@@ -364,7 +373,7 @@ static void draw(const struct model *model, struct area area)
 		const struct entry *entry = &table.entries[selection->index];
 		const struct thread_status *status = &entry->thread->status;
 		SCOPED(free_pointer)
-		char *title = entry->tasks ? xasprintf("stack of the task %s", name_of(entry))
+		char *title = entry->tasks ? describe_task_stack(entry->tasks)
 					   : xasprintf("%s stack of %d %s",
 						       span_length(model->settings.span) ? "hottest"
 						       : status->state == 'X'		 ? "last"

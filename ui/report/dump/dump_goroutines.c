@@ -81,18 +81,50 @@ static void write_group(FILE *stream, const struct task_group *group)
 		fprintf(stream, "  incomplete: %s\n", trace_end_text(first->trace->end));
 }
 
-void dump_write_goroutines(FILE *stream, const struct task_group *groups)
+// Before Go 1.20 the state does not tell a mutex from a WaitGroup, but this function does.
+static bool waits_for_mutex(const struct task_group *group)
+{
+	vec_each(frame, group->tasks[0]->trace->frames) {
+		const struct naming *naming = frame->site->naming;
+		const char *symbol = naming && naming->symbol ? naming->symbol : "";
+		if (strstr(symbol, "sync.runtime_Semacquire") && strstr(symbol, "Mutex"))
+			return true;
+	}
+	return false;
+}
+
+static void write_counts(FILE *stream, const struct task_group *groups)
 {
 	size_t shown = 0;
 	size_t folded = 0;
-	vec_each(group, groups)
-		*(task_is_folded(group->tasks[0]) ? &folded : &shown) += arrlenu(group->tasks);
-	fprintf(stream, "\n%zu goroutine%s", shown, shown == 1 ? "" : "s");
-	if (folded)
-		fprintf(stream, ", and %zu of the runtime's own that --frames all shows", folded);
-	fputc('\n', stream);
+	size_t on_mutexes = 0;
 	vec_each(group, groups) {
-		if (!task_is_folded(group->tasks[0]))
-			write_group(stream, group);
+		*(task_is_folded(group->tasks[0]) ? &folded : &shown) += arrlenu(group->tasks);
+		on_mutexes += waits_for_mutex(group) ? arrlenu(group->tasks) : 0;
+	}
+	fprintf(stream, "\n%zu goroutine%s", shown, shown == 1 ? "" : "s");
+	if (on_mutexes)
+		fprintf(stream, ", of which %zu wait%s for a mutex", on_mutexes,
+			on_mutexes == 1 ? "s" : "");
+	if (folded)
+		fprintf(stream, "; --frames all shows %zu more, of the runtime's own", folded);
+	fputc('\n', stream);
+}
+
+// The largest group may be a leak, and those that wait for a mutex a deadlock, so they come first.
+void dump_write_goroutines(FILE *stream, const struct task_group *groups)
+{
+	write_counts(stream, groups);
+	const struct task_group *largest = NULL;
+	for (int pass = 0; pass < 2; pass++) {
+		vec_each(group, groups) {
+			if (task_is_folded(group->tasks[0]))
+				continue;
+			largest = largest ?: group;
+			bool is_early = (group == largest && arrlen(group->tasks) > 1) ||
+					waits_for_mutex(group);
+			if (is_early == (pass == 0))
+				write_group(stream, group);
+		}
 	}
 }

@@ -47,7 +47,7 @@ def test_lanes_show_each_activity_at_its_time(lab):
     terminal.press("m")
     terminal.expect(lane("worker-* ×4", "▄{5}D▄{14}LLL▄{7}▇{10}Q▇{22}"))
     terminal.type("fparse\n")
-    terminal.expect(r"stalls\n" + lane("worker-* ×4", "▄{30}") + r"(?s:.*)No stall of 10 ms or more")
+    terminal.expect(r"stalls\n" + lane("worker-* ×4", "▄{30}") + r"(?s:.*)No stall of 10 ms")
     terminal.press("q")
     assert_left_cleanly(terminal)
 

@@ -157,7 +157,7 @@ TEST(the_timeline_follows_stacks_that_are_folded)
 	struct tally *after = count_span(whole->snapshot);
 	assert_int_equal(total_of(after, "light 0.1"), 0);
 	assert_int_equal(total_of(after, "[merged]"), total_of(whole, "[merged]"));
-	assert_int_equal(after->total, EPOCHS * STACKS_PER_EPOCH * MILLISECOND);
+	assert_int_equal(after->total, MILLISECOND * EPOCHS * STACKS_PER_EPOCH);
 	tally_destroy(after);
 	tally_destroy(whole);
 	profile_release(&profile);

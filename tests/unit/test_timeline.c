@@ -85,7 +85,7 @@ TEST(a_long_wait_is_one_charge)
 	for (int64_t time = 0; time < 3600 * SECOND; time += 250 * MS)
 		add_to(&timeline, 1, &idle, (struct span){ time, time + 250 * MS }, 250 * MS + 17);
 	assert_int_equal(timeline_bytes(&timeline), 0);
-	assert_int_equal(time_in(&timeline, &idle, ALL), 3600 * SECOND + 4 * 3600 * 17);
+	assert_int_equal(time_in(&timeline, &idle, ALL), (SECOND + 4 * INT64_C(17)) * 3600);
 	timeline_release(&timeline);
 }
 
@@ -146,7 +146,7 @@ TEST(threads_that_ended_long_ago_become_one)
 	}
 	assert_in_range(arrlen(timeline.tracks), 2, 2 * TIMELINE_MAX_ENDED);
 	assert_string_equal(timeline.tracks->status.name.text, OTHER_THREADS_NAME);
-	assert_int_equal(time_in(&timeline, &parse, ALL), 3 * TIMELINE_MAX_ENDED * MS);
+	assert_int_equal(time_in(&timeline, &parse, ALL), MS * 3 * TIMELINE_MAX_ENDED);
 	timeline_advance(&timeline, 700 * SECOND);
 	assert_int_equal(arrlen(timeline.tracks), 1);
 	timeline_release(&timeline);

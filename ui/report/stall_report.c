@@ -54,13 +54,10 @@ static void write_stack(FILE *stream, const char *title, const struct stack *sta
 static void write_when(FILE *stream, const struct stall *stall, int64_t started_at)
 {
 	struct timespec start = clock_timespec(started_at + stall->span.start);
-	struct tm parts = { 0 };
-	localtime_r(&start.tv_sec, &parts);
 	SCOPED(free_pointer)
 	char *length = concat(stall->is_open || began_earlier(stall) ? ">" : "",
 			      time_text_length(span_length(stall->span)).text, NULL);
-	fprintf(stream, "%02d:%02d:%02d.%03d %9s  ", parts.tm_hour, parts.tm_min, parts.tm_sec,
-		(int)(start.tv_nsec / MILLISECOND), length);
+	fprintf(stream, "%s %9s  ", time_text_local(start).text, length);
 }
 
 void stall_write_text(FILE *stream, const struct stall *stall, int64_t started_at)

@@ -64,6 +64,16 @@ struct time_text time_text_utc(struct timespec time)
 	return ret;
 }
 
+struct time_text time_text_local(struct timespec time)
+{
+	struct tm parts = { 0 };
+	struct time_text ret;
+	localtime_r(&time.tv_sec, &parts);
+	snprintf(ret.text, sizeof(ret.text), "%02d:%02d:%02d.%03d", parts.tm_hour, parts.tm_min,
+		 parts.tm_sec, (int)(time.tv_nsec / MILLISECOND));
+	return ret;
+}
+
 struct time_text time_text_span(struct span span)
 {
 	int64_t precision = span_length(span) / 20;

@@ -19,5 +19,8 @@ struct time_text time_text_offset(int64_t time, int64_t precision);
 // Such as "2025-03-01T10:15:02.481020Z", for a @time by CLOCK_REALTIME.
 struct time_text time_text_utc(struct timespec time);
 
+// The same by the local clock, such as "10:15:02.481".
+struct time_text time_text_local(struct timespec time);
+
 // Such as "12.48s to 12.63s".
 struct time_text time_text_span(struct span span);

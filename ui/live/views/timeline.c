@@ -5,8 +5,8 @@
 #include "ui/live/views/lane.h"
 #include "ui/live/views/stack_pane.h"
 #include "ui/live/views/stall_row.h"
+#include "ui/live/views/timeline_actions.h"
 #include "ui/live/views/timeline_details.h"
-#include "ui/live/views/view.h"
 #include "ui/report/stall_text.h"
 #include "ui/report/time_text.h"
 
@@ -39,28 +39,6 @@ static void ask(const struct model *model, struct query *query)
 {
 	query->need = NEED_LANES;
 	query->viewport = time_cursor_viewport(&model->timeline.cursor, count_columns());
-}
-
-static struct time_view time_view_of(const struct model *model)
-{
-	const struct tally *tally = model_tally(model);
-	return (struct time_view){ tally->lanes.viewport, tally->snapshot->timeline.span };
-}
-
-static struct span shown_span(const struct model *model)
-{
-	struct time_view view = time_view_of(model);
-	return span_overlap(viewport_span(view.shown), view.kept);
-}
-
-static int cursor_column(const struct model *model)
-{
-	return time_cursor_column(&model->timeline.cursor, time_view_of(model));
-}
-
-static struct span cursor_cell(const struct model *model)
-{
-	return time_cursor_cell(&model->timeline.cursor, time_view_of(model));
 }
 
 // Pools are shown as their threads if all of those fit in @room rows, unless the user has chosen.
@@ -114,8 +92,7 @@ static uint64_t item_at(void *context, int index)
 	if (stall_at(page, index))
 		return stall_key(stall_at(page, index));
 	const struct lane *lane = page->rows[index];
-	// A pool and its first thread are the same item, so the selection survives a change of
-	// rows.
+	// A pool is the same item as its first thread, so the selection survives a regrouping.
 	return lane ? (uint64_t)lane->track->status.thread << 2 | 2 : 1;
 }
 
@@ -155,7 +132,7 @@ static void draw_lane(const struct page *page, int index, struct pen *pen)
 		pen_cell(pen, label_width() - NAME_WIDTH, "");
 	SCOPED(free_pointer) char *name = lane ? lane_describe_name(lane) : xstrdup("stalls");
 	pen_column(pen_in(pen, lane ? STYLE_PLAIN : STYLE_STRONG), end - pen->column, name);
-	struct lane_marks marks = { pen->selected ? cursor_column(model) : -1,
+	struct lane_marks marks = { pen->selected ? timeline_cursor_column(model) : -1,
 				    marked_span(model->selected.stall, lane) };
 	if (lane)
 		lane_draw(page->lanes, lane, marks, *pen);
@@ -208,8 +185,8 @@ static void scroll(struct model *model, const struct page *page, int index)
 static bool fills_cell(const struct model *model, const struct lane *lane,
 		       const struct stall *stall)
 {
-	const struct cell *cell = &lane->cells[cursor_column(model)];
-	struct span span = cursor_cell(model);
+	const struct cell *cell = &lane->cells[timeline_cursor_column(model)];
+	struct span span = timeline_cursor_cell(model);
 	return stall->kind == lane_shown_activity(cell) &&
 	       lane_has_thread(lane, stall->thread.number) &&
 	       span_length(span_overlap(stall->span, span)) * 2 * CELL_FULL >=
@@ -220,7 +197,7 @@ static bool fills_cell(const struct model *model, const struct lane *lane,
 static const struct stall *stall_under_cursor(const struct page *page, const struct lane *lane)
 {
 	vec_each(stall, page->lanes->stalls) {
-		if (span_length(span_overlap((*stall)->span, cursor_cell(page->model))) &&
+		if (span_length(span_overlap((*stall)->span, timeline_cursor_cell(page->model))) &&
 		    (!lane || fills_cell(page->model, lane, *stall)))
 			return *stall;
 	}
@@ -243,13 +220,13 @@ static void select_row(struct model *model, const struct page *page, int index)
 		state->details =
 			stall_describe(stall, &model_tally(model)->snapshot->stats, page->details);
 	} else if (lane) {
-		struct lane_details details =
-			lane_details_count(lane, cursor_cell(model), cursor_column(model));
+		struct lane_details details = lane_details_count(lane, timeline_cursor_cell(model),
+								 timeline_cursor_column(model));
 		state->details = lane_describe(lane, &details, model_tally(model)->snapshot);
 		stack = details.stack;
 	} else {
-		state->details =
-			xasprintf("%s, all threads", time_text_span(cursor_cell(model)).text);
+		state->details = xasprintf("%s, all threads",
+					   time_text_span(timeline_cursor_cell(model)).text);
 	}
 	const struct place *line = model_own_line(model, stack);
 	model->selected = (struct selected){ line ? line->as[BY_FUNCTION] : NULL, line, stack,
@@ -302,7 +279,8 @@ static void draw_lanes(struct page *page)
 	int hidden = count - page->lane_area.rows;
 	SCOPED(free_pointer) char *more = hidden ? xasprintf(" and %d more", hidden) : xstrdup("");
 	pen_cell(&pen, label_width(), more);
-	lane_draw_marks(viewport, (struct lane_marks){ cursor_column(model), model->settings.span },
+	lane_draw_marks(viewport,
+			(struct lane_marks){ timeline_cursor_column(model), model->settings.span },
 			*pen_in(&pen, STYLE_KEY));
 	lane_draw_legend(viewport, pen_at(page->legend, 0, STYLE_FAINT));
 }
@@ -343,97 +321,6 @@ static void draw(const struct model *model, struct area area)
 					      : "hottest stack under the cursor");
 }
 
-static void open_selection(struct model *model)
-{
-	const struct timeline_state *state = &model->timeline;
-	struct span cell = cursor_cell(model);
-	bool is_in_span = span_length(span_overlap(cell, model->settings.span));
-	if (state->is_on_stall ||
-	    (model->selected.stall && state->scope.kind != SCOPE_ALL && !is_in_span))
-		narrow_to_stall(model, model->selected.stall);
-	else if (is_in_span)
-		narrow_to(model, state->scope, model->settings.span);
-	else if (model->selected.stack || state->scope.kind == SCOPE_ALL)
-		narrow_to(model, state->scope, cell);
-	else // The lane has no time under the cursor.
-		narrow_to(model, state->scope, shown_span(model));
-}
-
-// Without another end yet, the span reaches to the edge of the view.
-static void mark(struct model *model, int side)
-{
-	struct span shown = shown_span(model);
-	struct span cell = cursor_cell(model);
-	struct span old = span_length(model->settings.span) ? model->settings.span : shown;
-	if (model->chosen_stall) {
-		narrowing_undo(model);
-		old = shown;
-	}
-	model->settings.span =
-		side < 0
-			? (struct span){ cell.start, old.end > cell.start ? old.end : shown.end }
-			: (struct span){ old.start < cell.end ? old.start : shown.start, cell.end };
-}
-
-// Select the next stall of the list, or the one before.
-static void seek_stall(struct model *model, int direction)
-{
-	const struct stall **stalls = model_tally(model)->lanes.stalls;
-	int count = (int)arrlen(stalls);
-	int index = direction > 0 ? 0 : count - 1;
-	for (int i = 0; model->timeline.is_on_stall && i < count; i++)
-		index = stalls[i] == model->selected.stall ? (i + count + direction) % count
-							   : index;
-	if (count)
-		model->selections[VIEW_TIMELINE].item = stall_key(stalls[index]);
-	model->timeline.seeks_stall = count;
-}
-
-// Empty if there is neither a stall nor a span.
-static struct span selected_span(const struct model *model)
-{
-	bool prefers_stall = model->timeline.is_on_stall || !span_length(model->settings.span);
-	return model->selected.stall && prefers_stall ? model->selected.stall->span
-						      : model->settings.span;
-}
-
-static bool act_on_time(struct model *model, enum action action, int amount)
-{
-	struct time_cursor *cursor = &model->timeline.cursor;
-	struct time_view view = time_view_of(model);
-	if (action == MOVE_SIDEWAYS)
-		time_cursor_move(cursor, view, amount);
-	else if (action == MOVE_IN_TIME)
-		time_cursor_move(cursor, view, amount * (view.shown.columns / 4));
-	else if (action == ZOOM)
-		time_cursor_zoom(cursor, view, amount);
-	else if (action == ZOOM_TO)
-		time_cursor_zoom_to(cursor, view, selected_span(model));
-	else if (action == MARK)
-		mark(model, amount);
-	else
-		return false;
-	return true;
-}
-
-static bool act(struct model *model, enum action action, int amount)
-{
-	struct selection *selection = &model->selections[VIEW_TIMELINE];
-	// From now on, a new longest stall must not take the selection or the cursor.
-	selection->item = selection->placed;
-	if (action == OPEN) {
-		open_selection(model);
-	} else if (action == GROUP) {
-		model->timeline.pools_chosen = true;
-		model->timeline.shows_members ^= true;
-	} else if (action == SEEK && !model->search_text.text[0]) {
-		seek_stall(model, amount);
-	} else {
-		return act_on_time(model, action, amount) || view_move(selection, action, amount);
-	}
-	return true;
-}
-
 void view_timeline_switch_window(struct model *model)
 {
 	time_cursor_switch_window(&model->timeline.cursor, count_columns(),
@@ -441,4 +328,4 @@ void view_timeline_switch_window(struct model *model)
 	model->selections[VIEW_TIMELINE] = (struct selection){ 0 };
 }
 
-const struct view view_timeline = { "Timeline", ask, update, draw, act };
+const struct view view_timeline = { "Timeline", ask, update, draw, timeline_act };

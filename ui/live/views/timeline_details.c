@@ -92,20 +92,15 @@ char *lane_describe(const struct lane *lane, const struct lane_details *details,
 char *stall_describe(const struct stall *stall, const struct recording_stats *stats,
 		     struct area area)
 {
-	int64_t time = stats->started_at + stall->span.start;
-	char clock[16];
-	struct tm parts = { 0 };
-	localtime_r(&(time_t){ (time_t)(time / SECOND) }, &parts);
-	strftime(clock, sizeof(clock), "%H:%M:%S", &parts);
+	struct time_text start =
+		time_text_local(clock_timespec(stats->started_at + stall->span.start));
 	SCOPED(free_pointer) char *text = stall_text(stall);
 	SCOPED(free_pointer) char *cause = stall_cause_text(stall);
-	int milliseconds = (int)(time % SECOND / MILLISECOND);
 	SCOPED(free_pointer)
-	char *whole =
-		xasprintf("%s.%03d, %d %s %s%s%s%s", clock, milliseconds, stall->thread.tid,
-			  stall->thread.name.text, text, stall->is_open ? " (not over yet)" : "",
-			  cause ? "; " : "", cause ? cause : "");
+	char *whole = xasprintf(
+		"%s, %d %s %s%s%s%s", start.text, stall->thread.tid, stall->thread.name.text, text,
+		stall->is_open ? " (not over yet)" : "", cause ? "; " : "", cause ? cause : "");
 	return cause && pen_measure_wrapped(area.columns, whole) > area.rows
-		       ? xasprintf("%s.%03d, %s", clock, milliseconds, cause)
+		       ? xasprintf("%s, %s", start.text, cause)
 		       : TAKE(whole);
 }

@@ -3,19 +3,30 @@
 #define COMMON_PERCENT 75
 #define NOTABLE_SHARE 8
 
-// The index in the vector @frames; their number if all are labels.
+// How well a frame says which of the user's lines is to blame. 0 for a label or the kernel.
+static int rank_of(const struct stack_frame *frame)
+{
+	const struct place *line = frame->line;
+	if (line->layer >= LAYER_KERNEL)
+		return 0;
+	if (place_is_library(line) || line->unnamed)
+		return 1;
+	// A runtime's own functions cannot be told from a native program's.
+	return frame->site->kind == SITE_RUNTIME ? 3 : 2;
+}
+
+// The index of the innermost of the best in the vector @frames; their number if there is none.
 static size_t find_own_frame(const struct stack_frame *frames)
 {
-	size_t count = arrlenu(frames);
-	size_t fallback = count;
-	for (size_t i = 0; i < count; i++) {
-		const struct place *line = frames[i].line;
-		if (!place_is_library(line) && !line->unnamed)
-			return i;
-		if (fallback == count && line->layer < LAYER_KERNEL)
-			fallback = i;
+	size_t best = arrlenu(frames);
+	int best_rank = 0;
+	for (size_t i = 0; i < arrlenu(frames); i++) {
+		if (rank_of(&frames[i]) > best_rank) {
+			best_rank = rank_of(&frames[i]);
+			best = i;
+		}
 	}
-	return fallback;
+	return best;
 }
 
 const struct place *stack_own_line(const struct stack *stack)

@@ -42,7 +42,7 @@ static int64_t usual_limit(const struct busy_habit *habit)
 
 bool busy_stretch_is_stall(const struct busy_stretch *stretch, const struct busy_habit *habit)
 {
-	if (habit->count < MIN_STRETCHES || stretch->starved > span_length(stretch->span) / 2)
+	if (habit->count < MIN_STRETCHES)
 		return false;
 	// A client that each answer wakes may take the CPU, and have its next request ready in
 	// time.

@@ -10,7 +10,6 @@ struct busy_stretch {
 	struct span span; // Its end is set when it is judged.
 	int64_t cpu;
 	int64_t preemptions;
-	int64_t starved; // In waits for a CPU that are stalls by themselves.
 };
 
 // Zero-initialise it.

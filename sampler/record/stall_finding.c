@@ -1,5 +1,7 @@
 #include "sampler/record/stall_finding.h"
 
+#include <linux/futex.h>
+
 #include "resolve/runtime/runtime.h"
 #include "sampler/record/stall_polls.h"
 #include "sampler/record/stall_switches.h"
@@ -105,6 +107,43 @@ static void see(struct recording *recording, struct recorded_thread *thread,
 		attend(recording, thread);
 }
 
+// Of a futex call, by CLOCK_MONOTONIC; 0 if it has none within a second or so of @now.
+static int64_t read_deadline(const struct process *process, const struct task_syscall *call,
+			     int64_t now)
+{
+	uint8_t timeout[16];
+	if ((call->arguments[1] & ~(uint64_t)FUTEX_PRIVATE_FLAG) != FUTEX_WAIT_BITSET ||
+	    !call->arguments[3] ||
+	    !space_read(process->space, (struct live_addr){ call->arguments[3] }, timeout,
+			sizeof(timeout)))
+		return 0;
+	uint64_t seconds = load_uint(timeout, 8, process->arch->big_endian);
+	uint64_t nanoseconds = load_uint(timeout + 8, 8, process->arch->big_endian);
+	bool is_near = seconds - (uint64_t)(now / SECOND) <= 2 && nanoseconds < (uint64_t)SECOND;
+	return is_near ? (int64_t)seconds * SECOND + (int64_t)nanoseconds : 0;
+}
+
+// Add what tells this wait from a later one at the same place.
+static void note_progress(struct recorded_thread *thread, const struct task_syscall *call,
+			  struct wait_sighting *sighting)
+{
+	const struct process *process = thread->process->target;
+	const struct wait *wait = &sighting->wait;
+	if (wait->kind == WAIT_GIL) {
+		struct runtime_wait gil = runtime_describe_wait(
+			space_runtime(process->space), thread->task.tid, call->arguments[0], NULL);
+		sighting->progress = gil.handovers;
+		sighting->has_progress = true;
+		if (gil.interval > 0)
+			thread->stalls.watch.watching->gil_interval = gil.interval;
+	} else if (wait->kind == WAIT_MONITOR) {
+		sighting->deadline = read_deadline(process, call, sighting->time);
+	} else if (wait->kind == WAIT_DISK && wait->syscall &&
+		   string_has_word(LONG_DISK_CALLS, wait->syscall)) {
+		sighting->has_progress = task_read_transferred(&thread->task, &sighting->progress);
+	}
+}
+
 void stalls_on_wait(struct recording *recording, struct recorded_thread *thread, int64_t time,
 		    const struct stack *stack, const struct task_syscall *call, bool has_resumed)
 {
@@ -114,18 +153,7 @@ void stalls_on_wait(struct recording *recording, struct recorded_thread *thread,
 		return;
 	struct wait_sighting sighting = { time, thread->perf.asleep_slices, stack,
 					  thread->wait.latest, .has_resumed = has_resumed };
-	if (sighting.wait.kind == WAIT_GIL) {
-		struct runtime_wait gil =
-			runtime_describe_wait(space_runtime(thread->process->target->space),
-					      thread->task.tid, call->arguments[0], NULL);
-		sighting.progress = gil.handovers;
-		sighting.has_progress = true;
-		if (gil.interval > 0)
-			watch->watching->gil_interval = gil.interval;
-	} else if (sighting.wait.kind == WAIT_DISK && sighting.wait.syscall &&
-		   string_has_word(LONG_DISK_CALLS, sighting.wait.syscall)) {
-		sighting.has_progress = task_read_transferred(&thread->task, &sighting.progress);
-	}
+	note_progress(thread, call, &sighting);
 	see(recording, thread, sighting);
 }
 

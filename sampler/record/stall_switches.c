@@ -1,6 +1,8 @@
 #include "sampler/record/stall_switches.h"
 
 #define RESUMING_CPU (500 * MICROSECOND) // A thread that only goes back to its wait needs less.
+#define FIRST_RETRY MILLISECOND // HotSpot's first two timeouts for a monitor.
+#define SECOND_RETRY (8 * MILLISECOND)
 #define PROMPT_READING (30 * MILLISECOND)
 
 static void end_wait_if_left(struct stall_watch *watch, int64_t time)
@@ -22,10 +24,11 @@ void stall_switches_catch_up(struct stall_watch *watch, int64_t time)
 		return;
 	if (sighting->time >= watch->since && !watch->exact.is_held &&
 	    (watch->phase == PHASE_BLOCKED || watch->phase == PHASE_UNKNOWN)) {
-		bool began_earlier = sighting->wait.kind == WAIT_GIL && watch->exact.timeouts_since;
+		int64_t earlier = sighting->wait.kind == WAIT_GIL ? watch->exact.timeouts_since
+				  : sighting->deadline		  ? watch->exact.retries_since
+								  : 0;
 		sighting->has_resumed |= watch->exact.was_held;
-		stall_watch_see(watch, sighting,
-				began_earlier ? watch->exact.timeouts_since : watch->since);
+		stall_watch_see(watch, sighting, earlier ?: watch->since);
 		watch->exact.seen_at = sighting->time;
 	}
 	sighting->stack = NULL;
@@ -45,24 +48,53 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 	delays->wait_stack = watch->exact.seen_at ? watch->idle_stack : NULL;
 }
 
-static void end_real_wait(struct stall_watch *watch, int64_t time)
+// A wait for the GIL or a monitor begins with sleeps that are too short to be sure of a peek.
+static void note_timeout(struct stall_watch *watch, int64_t length)
 {
-	int64_t length = time - watch->since;
 	int64_t interval = watch->watching->gil_interval;
-	bool is_stopped = watch->stopped_at && time >= watch->stopped_at;
-	bool timed_out = length >= interval || watch->exact.was_held;
 	if (watch->exact.seen_at || length < interval || length >= 2 * interval)
 		watch->exact.timeouts_since = 0;
+	bool is_second = length >= SECOND_RETRY && length < 2 * SECOND_RETRY &&
+			 watch->since - watch->exact.retries_since < 3 * FIRST_RETRY;
+	if (length >= FIRST_RETRY && length < 2 * FIRST_RETRY)
+		watch->exact.retries_since = watch->since;
+	else if (!is_second)
+		watch->exact.retries_since = 0;
+}
+
+// Whether the thread, which has woken at @time, may be about to go back to its wait.
+static bool may_resume(const struct stall_watch *watch, int64_t time)
+{
+	const struct wait_sighting *last = &watch->wait.last;
+	// Its timeout runs from before the switch, and it may have been preempted in between.
+	if (last->wait.kind == WAIT_GIL)
+		return watch->exact.was_held ||
+		       time - MAX(watch->exact.woke_at, watch->wait.span.start) >=
+			       watch->watching->gil_interval;
+	if (last->deadline)
+		return time >= last->deadline &&
+		       (watch->exact.seen_at || watch->exact.retries_since);
+	return last->has_progress;
+}
+
+static void end_real_wait(struct stall_watch *watch, int64_t time)
+{
+	const struct stall_watching *watching = watch->watching;
+	int64_t length = time - watch->since;
+	bool is_stopped = watch->stopped_at && time >= watch->stopped_at;
+	note_timeout(watch, length);
 	if (watch->wait.last.stack) {
-		const struct wait_sighting *last = &watch->wait.last;
 		// A short sleep that was not seen is the next part of the wait, but for the disk's.
-		int64_t longest_unseen = 2 * MAX(interval, watch->watching->accounting->period);
-		if (!watch->has_woken || (last->wait.kind != WAIT_DISK && length < longest_unseen))
+		int64_t longest_unseen =
+			2 * MAX(watching->gil_interval, watching->accounting->period);
+		if (!watch->has_woken ||
+		    (watch->wait.last.wait.kind != WAIT_DISK && length < longest_unseen))
 			watch->wait.span.end = time;
 		watch->has_woken = true;
-		if (!is_stopped && !(last->wait.kind == WAIT_GIL ? timed_out : last->has_progress))
+		if (!is_stopped && !may_resume(watch, time))
 			stall_watch_end_wait(watch);
 	}
+	watch->exact.woke_at = time;
 	watch->cpu_since_wait = 0;
 	watch->exact.was_held = false;
 	busy_habit_pass(&watch->habit, length, 0);
@@ -104,6 +136,8 @@ static void leave(struct stall_watch *watch, int64_t time, enum phase phase)
 	watch->running_stack = NULL;
 	if (!watch->exact.timeouts_since || watch->cpu_since_wait > RESUMING_CPU)
 		watch->exact.timeouts_since = time;
+	if (watch->cpu_since_wait > RESUMING_CPU)
+		watch->exact.retries_since = 0;
 }
 
 void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase phase)

@@ -1,5 +1,8 @@
 #include "sampler/record/stall_watch.h"
 
+#define BUSY_SHARE                                                                                 \
+	4 // With less CPU time than this part of the shortest stall, it only waited for a CPU.
+
 void stall_watch_open(struct stall_watch *watch, struct stall_watching *watching, uint32_t thread,
 		      int64_t now, bool is_exact)
 {
@@ -33,6 +36,8 @@ static bool continues_wait(const struct stall_watch *watch, const struct wait_si
 		return false;
 	if (sighting->wait.kind == WAIT_GIL)
 		return !wait_stall_may_have_had_gil(wait, sighting, watch->watching->gil_interval);
+	if (wait->last.deadline && sighting->time >= wait->last.deadline)
+		return true;
 	return !watch->has_woken || sighting->has_resumed ||
 	       (sighting->has_progress && sighting->progress == wait->last.progress &&
 		sighting->wait.object == wait->last.wait.object);
@@ -65,6 +70,7 @@ void stall_watch_judge_stretch(struct stall_watch *watch, int64_t end, bool is_o
 	struct stall_watching *watching = watch->watching;
 	stretch->span.end = end;
 	if (!stretch->span.start || span_length(stretch->span) < watching->log.shortest ||
+	    stretch->cpu < watching->log.shortest / BUSY_SHARE ||
 	    !busy_stretch_is_stall(stretch, &watch->habit))
 		return;
 	const struct stack *stack = watch->running_stack ?: watching->accounting->cpu_unsampled;
@@ -97,8 +103,6 @@ void stall_watch_report_queued(struct stall_watch *watch, struct span span,
 					    : watch->running_stack;
 	stall_log_add(&watching->log, &(struct recorded_stall){ watch->thread, ACTIVITY_QUEUED,
 								is_open, span, .stack = stack });
-	if (!is_open && watch->stretch.span.start && span.end > watch->stretch.span.start)
-		watch->stretch.starved += span_length(span);
 }
 
 void stall_watch_sample(struct stall_watch *watch, int64_t time, const struct stack *stack)

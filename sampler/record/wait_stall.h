@@ -16,6 +16,7 @@ struct wait_sighting {
 	// or how much the thread has read and written.
 	uint64_t progress;
 	bool has_progress;
+	int64_t deadline; // At which a waiter for a monitor wakes only to wait again; or 0.
 };
 
 struct tenure {

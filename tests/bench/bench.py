@@ -14,6 +14,7 @@ import python
 import recordings
 import saved
 import scaling
+import stalls
 import throughput
 import traces
 import unwinding
@@ -22,6 +23,7 @@ from running import Bench
 
 ROWS = {**dumps.ROWS, **recordings.ROWS, **saved.ROWS,
         **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
+        **stalls.ROWS,
         **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
         **python.ROWS, **go.ROWS}
 

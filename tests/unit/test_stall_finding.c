@@ -302,6 +302,21 @@ TEST_BOTH(a_long_stretch_of_an_event_loop_is_a_stall)
 		assert_stall(scene, i, ACTIVITY_RUNNING, stretches[i]);
 }
 
+TEST_BOTH(a_stretch_is_whole_though_it_mostly_waits_for_a_cpu)
+{
+	block(scene, 2 * MS, "poll");
+	struct span stretch = { scene->now, scene->now + 200 * MS };
+	run(scene, 4 * MS, "parse");
+	while (scene->now < stretch.end) {
+		act(scene, ACT_PREEMPT, NULL);
+		pass(scene, 24 * MS);
+		run(scene, 4 * MS, "parse");
+	}
+	tick(scene, 20);
+	play(scene, 7 + 1);
+	assert_stall(scene, 7, ACTIVITY_RUNNING, stretch);
+}
+
 TEST_BOTH(a_loop_that_takes_turns_with_its_client_is_not_stalled)
 {
 	for (int i = 0; i < 500; i++) {
@@ -416,6 +431,7 @@ int main(void)
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),
 		cmocka_unit_test(the_sleeps_of_one_fsync_are_one_stall_and_those_of_many_are_none),
+		cmocka_unit_test(a_stretch_is_whole_though_it_mostly_waits_for_a_cpu),
 		cmocka_unit_test(long_jobs_that_are_the_rule_are_no_stalls),
 		cmocka_unit_test(lost_records_make_up_no_stall),
 		cmocka_unit_test(charges_lie_where_their_time_passed),

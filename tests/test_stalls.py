@@ -80,6 +80,16 @@ def test_the_holder_and_what_it_did_meanwhile(lab, flags, options):
     assert flock["holder"]["meanwhile"][0]["function"] == "take_flock"
 
 
+def test_the_sleeps_of_a_wait_for_a_java_monitor_are_one_stall(lab):
+    subprocess.run(["javac", "-d", lab.directory, TARGETS / "Stalling.java"], check=True)
+    truths, stalls = run_stalling(lab, "--stalls", "50ms", "--", "java", "-cp", ".", "Stalling")
+    stall = truths[0].find(stalls, "monitor")
+    assert stall["duration_us"] > 560_000  # The longest of those sleeps takes 512 ms.
+    assert ("Stalling.main", line_of("Stalling.java", "The wait for the monitor")) in [
+        (frame.get("function"), frame.get("line")) for frame in stall["frames"]]
+    assert "Stalling.hold" in names(stall["holder"]["frames"])
+
+
 def test_a_slow_read_is_a_wait_for_the_disk(lab):
     fuse = Fuse(lab)
     (fuse.files / "slow").write_bytes(bytes(1 << 20))

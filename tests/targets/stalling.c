@@ -1,7 +1,7 @@
 /*
  * stalling KIND:MILLISECONDS...: a loop of short sleeps that stalls once for each argument.
- * It writes each stall, as it has timed it, to the file "truth": the kind, and then the start by
- * CLOCK_REALTIME and the length, in microseconds.
+ * It writes each stall, as it has timed it, to the file $TRUTH or "truth": the kind, and then the
+ * start by CLOCK_REALTIME and the length, in microseconds.
  *
  * A read is of the file "slow". The last two kinds need the right to real-time scheduling.
  */

@@ -1,0 +1,36 @@
+// As stalling.c, for one wait for a monitor. HotSpot sleeps through it in several parts.
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+
+public class Stalling {
+	static final Object table = new Object();
+	static final Semaphore taken = new Semaphore(0);
+
+	static long now() {
+		return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
+	}
+
+	static void hold() {
+		synchronized (table) {
+			taken.release();
+			LockSupport.parkNanos(700_000_000);
+		}
+	}
+
+	public static void main(String[] arguments) throws Exception {
+		now();
+		new Thread(Stalling::hold, "holder").start();
+		taken.acquire();
+		long began = now();
+		long length;
+		synchronized (table) { // The wait for the monitor.
+			length = now() - began;
+		}
+		Files.writeString(Path.of("truth"), "monitor " + began + " " + length + "\n");
+	}
+}

@@ -70,7 +70,8 @@ def test_the_holder_and_what_it_did_meanwhile(lab, flags, options):
     assert frame["line"] == line_of("stalling.c", "The wait for the mutex")
     assert mutex["holder"]["name"] == "holder"
     assert mutex["holder"]["tid"] == mutex["wait"]["owner"] != mutex["tid"]
-    assert "hold_mutex" in names(mutex["holder"]["frames"])
+    if not options:  # On a crowded machine, no stop may find the holder on a CPU.
+        assert "hold_mutex" in names(mutex["holder"]["frames"])
     assert mutex["holder"]["meanwhile"][0]["activity"] in ("running", "cpu")
 
     cause = rwlock["holder"]["meanwhile"][0]

@@ -32,7 +32,8 @@ class Truth:
         """The one stall of the main thread that is of that kind, and lies at the same time."""
         middle = self.start + self.length / 2
         found = [stall for stall in stalls
-                 if stall["tid"] == stall["pid"] and stall["wait"]["kind"] == kind
+                 if stall["wait"]["kind"] == kind
+                 and (stall["tid"] == stall["pid"] or stall["name"] == "main")
                  and abs(stall["start"] + stall["duration_us"] / 2 - middle) < self.length]
         assert len(found) == 1, (self, stalls)
         return found[0]

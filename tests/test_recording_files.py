@@ -78,13 +78,15 @@ def test_version_1_has_stalls_for_a_cpu_in_columns(lab):
     file.thread(2, 102, "two")
     work, rest = file.path("main;work"), file.path("main;rest")
     file.batch(SECOND, cpu_stalls=[(1, work, 100 * MS, 130 * MS), (1, work, 500 * MS, 540 * MS),
-                                   (2, rest, 200 * MS, 250 * MS)])
+                                   (2, rest, 200 * MS, 250 * MS)],
+               open_cpu_stalls=[(2, rest, 940 * MS, SECOND)])
     lab.run("--load", save(lab, file.finish()), "-o", "again.livestack")
     for name in "x.livestack", "again.livestack":
         assert [(stall["time"][-10:-4], stall["duration_us"], stall["name"],
                  stall["frames"][0]["function"]) for stall in stalls(lab, name)] == [
             ("40.100", 30_000, "one", "work"), ("40.200", 50_000, "two", "rest"),
-            ("40.500", 40_000, "one", "work")]
+            ("40.500", 40_000, "one", "work"), ("40.940", 60_000, "two", "rest")]
+        assert [stall.get("unfinished", False) for stall in stalls(lab, name)] == [False] * 3 + [True]
 
 
 def test_what_a_later_release_adds_is_skipped(lab):
@@ -213,7 +215,7 @@ def one_charge(*changes):
 WRONG_NUMBERS = {
     "site": [(4, message((6, [9])))],
     "no sites": [(4, b"")],
-    "base": [(4, message((4, 2), (5, 1)))],
+    "base": [(4, message((4, 3), (5, 1)))],
     "shared": [(4, message((4, 1), (5, 3)))],
     "variable": [(4, message((6, [1]), (3, message((1, 9)))))],
     "thread's stack": [(5, message((1, 1), (2, 2)))],

@@ -3,11 +3,15 @@
 uint64_t cursor_uleb(struct cursor *cursor)
 {
 	uint64_t value = 0;
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint64_t byte = cursor_uint(cursor, 1);
+	uint64_t at = cursor->offset;
+	for (unsigned shift = 0; shift < 64 && !cursor->failed && at < cursor->bytes.size;
+	     shift += 7) {
+		uint64_t byte = cursor->bytes.data[at++];
 		value |= (byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			return cursor->failed ? 0 : value;
+		if (!(byte & 0x80)) {
+			cursor->offset = at;
+			return value;
+		}
 	}
 	cursor->failed = true;
 	return 0;

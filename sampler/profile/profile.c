@@ -1,5 +1,7 @@
 #include "sampler/profile/profile.h"
 
+#include "resolve/base/word_hash.h"
+
 #define QUIET_LISTINGS 30 // After so many, a group of tasks no longer counts as growing.
 
 void profile_open(struct profile *profile, struct namer *namer)

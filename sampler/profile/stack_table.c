@@ -1,5 +1,7 @@
 #include "sampler/profile/stack_table.h"
 
+#include "resolve/base/word_hash.h"
+
 #define MERGED_DEPTH 3 // A leaf, "[merged]" and "[incomplete]".
 
 // The stack's wait follows its sites. The key is all from the stack's kind on.

@@ -1,22 +1,6 @@
 #include "sampler/record/stacks.h"
 
-#include <stdint.h>
-#include <string.h>
-
-// A word at a time; uthash's own function would cost as much as the unwinding.
-static unsigned hash_words(const void *key, size_t size)
-{
-	uint64_t hash = 0;
-	for (size_t at = 0; at < size; at += sizeof(uintptr_t)) {
-		uintptr_t word;
-		memcpy(&word, (const char *)key + at, sizeof(word));
-		hash = (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	}
-	return (unsigned)(hash >> 32);
-}
-#define HASH_FUNCTION(key, size, ret) ((ret) = hash_words(key, size))
-
-#include "resolve/base/containers.h"
+#include "resolve/base/word_hash.h"
 #include "resolve/unwind/tail_calls.h"
 
 struct stack_entry {

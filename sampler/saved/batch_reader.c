@@ -103,7 +103,7 @@ static void read_stack(struct batch_reader *reader, struct cursor message)
 			wait = read_wait(reader, proto_open(field.bytes));
 			model.wait = &wait;
 		} else if (field.number == STACK_BASE) {
-			base = stack_of(reader, field.value);
+			base = stack_of(reader, arrlenu(reader->stacks) + 1 - field.value);
 		} else if (field.number == STACK_SHARED) {
 			shared = field.value;
 		} else if (field.number == STACK_SITES) {
@@ -196,7 +196,7 @@ static bool next_row(struct batch_reader *reader, struct column_coder *coder, st
 			reader->failed |= proto_has_more(&lists[i]);
 		return false;
 	}
-	reader->failed |= !columns_take(coder, lists, &row);
+	reader->failed = reader->failed || !columns_take(coder, lists, &row);
 	const struct stack *stack = reader->failed ? NULL : stack_of(reader, row.stack);
 	if (!stack)
 		return false;
@@ -212,23 +212,33 @@ static bool next_row(struct batch_reader *reader, struct column_coder *coder, st
 	return true;
 }
 
+static void read_cpu_stalls(struct batch_reader *reader, struct cursor *lists, bool open,
+			    struct column_coder coder)
+{
+	coder.column_count = STALL_COLUMN_COUNT;
+	for (struct charge row; next_row(reader, &coder, lists, &row);) {
+		struct recorded_stall stall = { .thread = row.thread,
+						.kind = ACTIVITY_QUEUED,
+						.is_open = open,
+						.span = row.span,
+						.stack = row.stack };
+		arrput(reader->interval.stalls, stall);
+	}
+}
+
+// @lists are the batch's fields from BATCH_CHARGE_COLUMNS on.
 static void read_columns(struct batch_reader *reader, struct cursor *lists,
 			 uint32_t first_new_stack)
 {
-	struct interval *interval = &reader->interval;
-	struct column_coder charges = { .header = reader->header,
-					.batch_end = interval->stats.elapsed,
-					.first_new_stack = first_new_stack,
-					.column_count = COLUMN_COUNT };
-	struct column_coder stalls = charges;
-	stalls.column_count = STALL_COLUMN_COUNT;
-	for (struct charge row; next_row(reader, &charges, lists, &row);)
-		arrput(interval->charges, row);
-	for (struct charge row; next_row(reader, &stalls, lists + COLUMN_COUNT, &row);)
-		arrput(interval->stalls, ((struct recorded_stall){ .thread = row.thread,
-								   .kind = ACTIVITY_QUEUED,
-								   .span = row.span,
-								   .stack = row.stack }));
+	struct column_coder coder = { .header = reader->header,
+				      .batch_end = reader->interval.stats.elapsed,
+				      .first_new_stack = first_new_stack,
+				      .column_count = COLUMN_COUNT };
+	read_cpu_stalls(reader, lists + (BATCH_STALL_COLUMNS - BATCH_CHARGE_COLUMNS), false, coder);
+	read_cpu_stalls(reader, lists + (BATCH_OPEN_STALL_COLUMNS - BATCH_CHARGE_COLUMNS), true,
+			coder);
+	for (struct charge row; next_row(reader, &coder, lists, &row);)
+		arrput(reader->interval.charges, row);
 }
 
 int64_t batch_find_end(struct cursor message)
@@ -249,7 +259,7 @@ bool batch_reader_read(struct batch_reader *reader, struct cursor message)
 		forget_epoch(reader);
 	interval->stats.elapsed = end;
 	uint32_t first_new_stack = (uint32_t)arrlenu(reader->stacks) + 1;
-	struct cursor columns[COLUMN_COUNT + STALL_COLUMN_COUNT] = { 0 };
+	struct cursor columns[COLUMN_COUNT + 2 * STALL_COLUMN_COUNT] = { 0 };
 	for (struct proto_field field; next(reader, &message, &field);) {
 		struct cursor nested = proto_open(field.bytes);
 		if (field.number == BATCH_STATUS)

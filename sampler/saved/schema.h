@@ -66,6 +66,7 @@ enum batch_field {
 	BATCH_TASKS = 8,
 	BATCH_CHARGE_COLUMNS = 9, // And the five after it.
 	BATCH_STALL_COLUMNS = 15, // And the three after it.
+	BATCH_OPEN_STALL_COLUMNS = 19, // The same.
 };
 
 // Fields that hold no plain member. Their numbers are the same in each message that has them.

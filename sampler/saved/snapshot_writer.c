@@ -27,8 +27,10 @@ static struct recording_stats stats_at(const struct snapshot_writing *writing, i
 	stats.started_at += part.start;
 	stats.elapsed = span_length(part);
 	stats.shortest_stall = writing->shortest_stall;
-	stats.target_exited &= time == writing->whole.end;
-	stats.has_exit_status &= time == writing->whole.end;
+	if (time < all.end) {
+		stats.target_exited = stats.has_exit_status = false;
+		stats.deadlocked = stats.behind_deadlock = 0;
+	}
 	return stats;
 }
 
@@ -61,7 +63,7 @@ static void write_batch(const struct snapshot_writing *writing, struct span batc
 	const struct profile_snapshot *snapshot = writing->snapshot;
 	add_stalls(writing, batch, interval);
 	interval->stats = stats_at(writing, batch.end);
-	if (batch.end == writing->whole.end) {
+	if (batch.end >= snapshot->stats.elapsed) {
 		vec_each(thread, snapshot->threads)
 			arrput(interval->threads, thread->status);
 		vec_each(summary, snapshot->tasks)
@@ -192,12 +194,16 @@ static int64_t find_shortest_stall(const struct profile_snapshot *snapshot)
 		       : MAX(shortest, span_length(snapshot->stalls[STALLS_KEPT - 1].span));
 }
 
-void snapshot_write_recording(const struct profile_snapshot *snapshot, struct writer *writer)
+void snapshot_write_recording(const struct profile_snapshot *snapshot, struct span span,
+			      struct writer *writer)
 {
 	const struct recording_stats *stats = &snapshot->stats;
-	int64_t start = stats->elapsed - stats->unrecorded - snapshot->lengths[WINDOW_WHOLE];
-	struct span whole = { start / SPAN_GRAIN * SPAN_GRAIN,
-			      MAX(roundup(stats->elapsed, SPAN_GRAIN), SPAN_GRAIN) };
+	if (!span_length(span))
+		span = (struct span){ stats->elapsed - stats->unrecorded -
+					      snapshot->lengths[WINDOW_WHOLE],
+				      stats->elapsed };
+	struct span whole = { span.start / SPAN_GRAIN * SPAN_GRAIN,
+			      MAX(roundup(span.end, SPAN_GRAIN), SPAN_GRAIN) };
 	struct span timed = { roundup(snapshot->timeline.span.start, SPAN_GRAIN), whole.end };
 	struct snapshot_writing writing = { snapshot, writer, whole, span_overlap(timed, whole),
 					    find_shortest_stall(snapshot) };

@@ -144,7 +144,7 @@ static void put_stack(struct writer *writer, const struct written_stack *added)
 	fields_put(&message, stack_fields, stack, NULL);
 	if (stack->wait)
 		put_wait(writer, &message, stack->wait);
-	proto_put_number(&message, STACK_BASE, shared ? base->number : 0);
+	proto_put_number(&message, STACK_BASE, shared ? added->number - base->number : 0);
 	proto_put_number(&message, STACK_SHARED, shared);
 	for (uint32_t i = 0; i < own_depth(stack) - shared; i++)
 		proto_append(&sites, site_writer_number(&writer->sites, stack->sites[i]));
@@ -301,21 +301,31 @@ static void put_charges(struct writer *writer, struct charge *charges, struct co
 }
 
 // On a machine that is short of CPUs, nearly every turn of a thread ends a stall.
-static void put_stalls(struct writer *writer, struct recorded_stall *stalls,
-		       struct column_coder coder)
+static void put_cpu_stalls(struct writer *writer, const struct recorded_stall *stalls, bool open,
+			   struct column_coder coder)
 {
 	struct proto lists[STALL_COLUMN_COUNT] = { 0 };
 	coder.column_count = STALL_COLUMN_COUNT;
-	vec_sort(stalls, compare_stalls);
 	vec_each(stall, stalls) {
-		if (stall->kind != ACTIVITY_QUEUED || stall->is_open) {
-			put_stall(writer, stall);
+		if (stall->kind != ACTIVITY_QUEUED || stall->is_open != open)
 			continue;
-		}
 		struct column_row row = row_of(writer, stall->thread, stall->stack, stall->span);
 		columns_put(&coder, &row, lists);
 	}
-	put_columns(writer, BATCH_STALL_COLUMNS, lists, STALL_COLUMN_COUNT);
+	put_columns(writer, open ? BATCH_OPEN_STALL_COLUMNS : BATCH_STALL_COLUMNS, lists,
+		    STALL_COLUMN_COUNT);
+}
+
+static void put_stalls(struct writer *writer, struct recorded_stall *stalls,
+		       struct column_coder coder)
+{
+	vec_sort(stalls, compare_stalls);
+	put_cpu_stalls(writer, stalls, false, coder);
+	put_cpu_stalls(writer, stalls, true, coder);
+	vec_each(stall, stalls) {
+		if (stall->kind != ACTIVITY_QUEUED)
+			put_stall(writer, stall);
+	}
 }
 
 void writer_add(struct writer *writer, struct interval *interval)

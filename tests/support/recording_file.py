@@ -177,10 +177,11 @@ class RecordingFile:
             self.blocks.append(block("S", message(*self.site_fields)))
         self.site_fields = []
 
-    def batch(self, end, charges=(), *more, cpu_stalls=()):
+    def batch(self, end, charges=(), *more, cpu_stalls=(), open_cpu_stalls=()):
         self.flush_sites()
         tables = (columns(charges, end, self.new_stack, self.running) +
-                  columns(cpu_stalls, end, self.new_stack, self.running, 15))
+                  columns(cpu_stalls, end, self.new_stack, self.running, 15) +
+                  columns(open_cpu_stalls, end, self.new_stack, self.running, 19))
         self.blocks.append(block("B", message((1, end), *self.batch_fields, *more, *tables)))
         self.batch_fields, self.new_stack = [], self.stack_count + 1
 
@@ -207,9 +208,9 @@ def sample(**header):
     mutex = [(1, variable), (2, "mutex"), (3, "futex"), (4, "mutex"), (5, "mutex"), (6, 0x5507000)]
     held = message(*mutex, (8, 102), (9, "thread"))
     parsing = file.stack([parse, serve, main])
-    locking = file.stack([lock], (4, parsing), (5, 2), (8, "blocked"), (3, message(*mutex)))
-    compacting = file.stack([compact], (4, parsing), (5, 1))
-    waiting = file.stack([queued], (4, compacting), (5, 2), (8, "queued"))
+    locking = file.stack([lock], (4, 1), (5, 2), (8, "blocked"), (3, message(*mutex)))
+    compacting = file.stack([compact], (4, 2), (5, 1))
+    waiting = file.stack([queued], (4, 1), (5, 2), (8, "queued"))
     file.status((4, 200), (8, 10 * MS), name="shop")
     file.thread(1, 101, "worker", (2, parsing), process="shop")
     file.thread(2, 102, "janitor", (2, compacting), process="shop")

@@ -239,8 +239,7 @@ TEST(a_snapshot_is_saved_with_the_time_that_its_timeline_has_dropped)
 	begin_file(&recording, true);
 	struct profile_snapshot *snapshot = profile_snapshot_take(profile);
 	assert_true(snapshot->timeline.span.start > 10 * SECOND);
-	snapshot_write_recording(snapshot, recording.writer);
-	profile_snapshot_drop(snapshot);
+	snapshot_write_recording(snapshot, (struct span){ 0 }, recording.writer);
 	fflush(recording.stream);
 
 	struct loaded loaded;
@@ -253,6 +252,17 @@ TEST(a_snapshot_is_saved_with_the_time_that_its_timeline_has_dropped)
 	assert_int_equal(loaded.profile.sums.total.wall, SECOND / SLICE * ODD_WEIGHT);
 	assert_int_equal(time_of(&loaded.profile, 1), loaded.profile.sums.total.wall);
 	unload(&loaded);
+
+	end_file(&recording);
+	begin_file(&recording, true);
+	snapshot_write_recording(snapshot, (struct span){ 69 * SECOND, 69 * SECOND + BATCH },
+				 recording.writer);
+	fflush(recording.stream);
+	load(recording.bytes, recording.size, all, &loaded);
+	assert_int_equal(loaded.profile.stats.elapsed, BATCH);
+	assert_int_equal(loaded.profile.sums.total.wall, BATCH / SLICE * ODD_WEIGHT);
+	unload(&loaded);
+	profile_snapshot_drop(snapshot);
 	end(&recording);
 }
 

@@ -161,6 +161,6 @@ def test_two_runs_of_a_real_program_show_no_change_and_another_build_does(lab):
 
     first, second = record("1.livestack"), record("2.livestack")
     assert not changed(*compare(lab, first, second))
-    own, _ = compare(lab, first, record("3.livestack", "-DPARSING=6", "-DHASHING=2"))
-    assert set(changed(own)) == {"parse", "hash"}
-    assert own["parse"].times[0] == pytest.approx(400, abs=100)
+    own, total = compare(lab, first, record("3.livestack", "-DPARSING=6", "-DHASHING=2"))
+    assert set(changed(own, total)) == {"parse", "hash"}
+    assert {**own, **total}["parse"].times[0] == pytest.approx(400, abs=100)

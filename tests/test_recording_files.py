@@ -87,6 +87,8 @@ def test_version_1_has_stalls_for_a_cpu_in_columns(lab):
             ("40.100", 30_000, "one", "work"), ("40.200", 50_000, "two", "rest"),
             ("40.500", 40_000, "one", "work"), ("40.940", 60_000, "two", "rest")]
         assert [stall.get("unfinished", False) for stall in stalls(lab, name)] == [False] * 3 + [True]
+    later = save(lab, sample(start=EPOCH + 9 * SECOND).finish(), "later")
+    assert [stall["duration_us"] for stall in stalls(lab, name, later)][3:] == [60_000, 300_000]
 
 
 def test_what_a_later_release_adds_is_skipped(lab):
@@ -117,6 +119,9 @@ def test_a_part_has_its_share_of_each_charge(lab):
     assert re.search(r" 101 +0\.000s +0\.500s +worker", result.stdout)
     assert stalls(lab, name, "--from", 0.5)[0]["time"] == stalls(lab, name)[0]["time"]
     assert stalls(lab, name, "--from", 1.1) == []
+    lab.run("--load", name, "--to", 0.8, "-o", "part.livestack")
+    for [stall] in stalls(lab, name, "--to", 0.8), stalls(lab, "part.livestack"):
+        assert (stall["duration_us"], stall["unfinished"]) == (100_000, True)
 
 
 def test_a_part_has_the_charges_that_came_late(lab):

@@ -187,7 +187,8 @@ static void read_stalls(struct profile *profile, const struct batch *batch)
 			read_wait(profile, batch, defined->wait, &profile->stalls.strings);
 		struct stall stall = {
 			.kind = defined->kind,
-			.is_open = defined->is_open,
+			.is_open = defined->is_open || defined->is_cut,
+			.is_cut = defined->is_cut,
 			.span = defined->span,
 			.thread = stalled_thread_of(profile->threads, defined->thread, 0),
 			.stack = profile->epoch_stacks[defined->stack - 1],

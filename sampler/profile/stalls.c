@@ -203,7 +203,7 @@ void stall_list_add(struct stall_list *list, struct stall *stalls, struct past_b
 	struct stall *were_open = TAKE(list->open);
 	vec_each(stall, stalls) {
 		explain(stall, were_open, history);
-		if (stall->is_open)
+		if (stall->is_open && !stall->is_cut)
 			arrput(list->open, *stall);
 		else if (awaits_charges(stall, stats))
 			arrput(list->settling, *stall);

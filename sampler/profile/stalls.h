@@ -25,6 +25,7 @@ struct stall_share {
 struct stall {
 	enum activity kind; // ACTIVITY_RUNNING for a busy stretch. Never ACTIVITY_IDLE.
 	bool is_open; // It had not ended by the latest batch.
+	bool is_cut; // No later batch will have it, though it is open.
 	struct span span;
 	struct stalled_thread thread;
 	const struct stack *stack; // Where it waited. Of a busy stretch, the heaviest.

@@ -140,6 +140,7 @@ struct batch_stall {
 	uint32_t thread;
 	enum activity kind; // ACTIVITY_RUNNING for a busy stretch. Never ACTIVITY_IDLE.
 	bool is_open; // It goes on, so the next batch has it again, with the same start.
+	bool is_cut; // It is not open, only because a file, or the part that is read of it, ends.
 	struct span span;
 	uint32_t stack; // Never 0.
 	uint32_t wait; // With its owner; or 0.

@@ -118,6 +118,7 @@ void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
 		struct batch_stall defined = { .thread = stall->thread,
 					       .kind = stall->kind,
 					       .is_open = stall->is_open,
+					       .is_cut = stall->is_cut,
 					       .span = encode_span(encoder, batch, stall->span),
 					       .stack = define_stack(encoder, batch, stall->stack),
 					       .holder = stall->holder };

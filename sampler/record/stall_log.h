@@ -17,6 +17,7 @@ struct recorded_stall {
 	struct wait wait;
 	uint32_t holder;
 	struct span held;
+	bool is_cut;
 };
 
 struct stall_log {

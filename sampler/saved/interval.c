@@ -20,6 +20,7 @@ struct interval interval_of_batch(const struct profile *profile, const struct ba
 		struct recorded_stall stall = { .thread = defined->thread,
 						.kind = defined->kind,
 						.is_open = defined->is_open,
+						.is_cut = defined->is_cut,
 						.span = defined->span,
 						.stack = profile_stack_of(profile, defined->stack),
 						.wait = profile_wait_of(profile, batch,

@@ -145,6 +145,8 @@ static void add_stalls(struct playback *playback, const struct playback_track *t
 		struct recorded_stall stall = *read;
 		stall.thread = renumber(playback, track, stall.thread);
 		stall.holder = renumber(playback, track, stall.holder);
+		stall.is_open &= saved_file_has_more(track->file);
+		stall.is_cut |= !stall.is_open && (read->is_open || read->span.end > part.end);
 		stall.span = clip(stall.span, part);
 		stall.held = clip(stall.held, part);
 		if (span_length(stall.span))

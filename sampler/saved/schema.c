@@ -274,6 +274,7 @@ const struct field stall_fields[] = {
 	NUMBER(8, holder, UINT32_MAX),
 	TIME(9, held.start),
 	TIME(10, held.end),
+	FLAG(11, is_cut),
 	{ 0 },
 };
 #undef OBJECT

@@ -43,10 +43,12 @@ static void add_stalls(const struct snapshot_writing *writing, struct span batch
 		if (stall->span.start < so_far.start ||
 		    !span_length(span_overlap(stall->span, batch)))
 			continue;
+		bool is_open = stall->span.end > batch.end && batch.end < writing->whole.end;
 		struct recorded_stall saved = {
 			.thread = stall->thread.number,
 			.kind = stall->kind,
-			.is_open = stall->is_open || stall->span.end > batch.end,
+			.is_open = is_open,
+			.is_cut = !is_open && (stall->is_open || stall->span.end > batch.end),
 			.span = shifted(writing, span_overlap(stall->span, so_far)),
 			.stack = stall->stack,
 			.wait = stall->wait,

@@ -301,13 +301,18 @@ static void put_charges(struct writer *writer, struct charge *charges, struct co
 }
 
 // On a machine that is short of CPUs, nearly every turn of a thread ends a stall.
+static bool fits_columns(const struct recorded_stall *stall)
+{
+	return stall->kind == ACTIVITY_QUEUED && !stall->is_cut;
+}
+
 static void put_cpu_stalls(struct writer *writer, const struct recorded_stall *stalls, bool open,
 			   struct column_coder coder)
 {
 	struct proto lists[STALL_COLUMN_COUNT] = { 0 };
 	coder.column_count = STALL_COLUMN_COUNT;
 	vec_each(stall, stalls) {
-		if (stall->kind != ACTIVITY_QUEUED || stall->is_open != open)
+		if (!fits_columns(stall) || stall->is_open != open)
 			continue;
 		struct column_row row = row_of(writer, stall->thread, stall->stack, stall->span);
 		columns_put(&coder, &row, lists);
@@ -323,7 +328,7 @@ static void put_stalls(struct writer *writer, struct recorded_stall *stalls,
 	put_cpu_stalls(writer, stalls, false, coder);
 	put_cpu_stalls(writer, stalls, true, coder);
 	vec_each(stall, stalls) {
-		if (stall->kind != ACTIVITY_QUEUED)
+		if (!fits_columns(stall))
 			put_stall(writer, stall);
 	}
 }

@@ -1,7 +1,7 @@
 #include "sampler/record/kernel_time.h"
 
 #include "resolve/base/clock.h"
-#include "sampler/record/samples.h"
+#include "sampler/record/stop_fallback.h"
 #include "sampler/wait/restart.h"
 
 #define LEAST_PERCENT 3 // Of its CPU time. Less cannot put a share off by more than is promised.
@@ -69,7 +69,7 @@ void kernel_time_sample(struct recording *recording, struct recorded_thread *thr
 		window->use = use;
 	// A hypervisor that takes the CPU away leaves the same gap in the samples.
 	else if (use.system_time > window->use.system_time &&
-		 samples_move_to_stops(recording, thread, time))
+		 stop_fallback_begin(recording, thread, time))
 		*window = (struct thread_kernel_time){ .uses_stops = true,
 						       .begun_at = time,
 						       .use = use };
@@ -77,7 +77,7 @@ void kernel_time_sample(struct recording *recording, struct recorded_thread *thr
 
 static void return_to_perf(struct recording *recording, struct recorded_thread *thread, int64_t now)
 {
-	samples_return_to_perf(recording, thread, now);
+	stop_fallback_end(recording, thread, now);
 	begin_window(thread, now);
 }
 

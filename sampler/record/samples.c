@@ -8,6 +8,7 @@
 #include "sampler/record/run_queue.h"
 #include "sampler/record/short_lives.h"
 #include "sampler/record/stall_finding.h"
+#include "sampler/record/stop_fallback.h"
 #include "sampler/target/unwinding.h"
 
 #define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
@@ -26,31 +27,6 @@ void samples_name_ring_limit(struct recording *recording)
 				  limits.ring_bytes >> 10));
 }
 
-bool samples_move_to_stops(struct recording *recording, struct recorded_thread *thread,
-			   int64_t time)
-{
-	struct capture_facts facts = { recording->settings.sampler, FOR_RECORDING, .running = true,
-				       .needs_stop = true,
-				       .stop_failed = thread->process->stops.retry_at ||
-						      thread->process->peek_refused };
-	if (capture_choose(facts) != CAPTURE_PTRACE)
-		return false;
-	if (!thread->perf.falls_short) {
-		thread->perf.falls_short = true;
-		thread_table_reopen(&recording->table, thread, time, true);
-	}
-	return true;
-}
-
-void samples_return_to_perf(struct recording *recording, struct recorded_thread *thread,
-			    int64_t time)
-{
-	if (!thread->perf.falls_short)
-		return;
-	thread->perf.falls_short = false;
-	thread_table_reopen(&recording->table, thread, time, recording_polls(recording, thread));
-}
-
 static void watch_for_shortfall(struct recording *recording, struct recorded_thread *thread,
 				const struct capture *capture)
 {
@@ -67,7 +43,7 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 	if (++thread->perf.samples == SHORTFALL_WINDOW)
 		thread->perf.samples = thread->perf.shortfalls = 0;
 	if (thread->perf.shortfalls >= SHORTFALL_WINDOW / 8)
-		samples_move_to_stops(recording, thread, capture->time);
+		stop_fallback_begin(recording, thread, capture->time);
 }
 
 static const struct stack *top_of_sample(struct recording *recording, struct bytes callchain)
@@ -92,7 +68,7 @@ static const struct stack *stack_of(struct recording *recording, struct recorded
 	process_unwind(process->target, &sample->capture, reported ? MAPS_REPORTED : MAPS_POLLED,
 		       &recording->trace);
 	if (recording->trace.end == END_MAPS_CHANGED ||
-	    (recording->trace.needs_stop && samples_move_to_stops(recording, thread, sample->time)))
+	    (recording->trace.needs_stop && stop_fallback_begin(recording, thread, sample->time)))
 		return NULL;
 	return stacks_add(&recording->stacks, top_of_sample(recording, sample->callchain),
 			  &recording->trace);

@@ -9,11 +9,5 @@ void samples_take(struct recording *recording, struct recorded_thread *thread,
 // Bring the thread's total of CPU time up to @time, before its ledger is told of a record.
 void samples_count_cpu(struct recorded_thread *thread, int64_t time);
 
-// False if the thread cannot be stopped, so that perf's samples will have to do.
-bool samples_move_to_stops(struct recording *recording, struct recorded_thread *thread,
-			   int64_t time);
-void samples_return_to_perf(struct recording *recording, struct recorded_thread *thread,
-			    int64_t time);
-
 // Samples were lost or cut short. If the rings are smaller than they should be, warn of that.
 void samples_name_ring_limit(struct recording *recording);

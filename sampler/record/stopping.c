@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "resolve/base/clock.h"
-#include "sampler/record/samples.h"
 #include "sampler/record/stall_finding.h"
+#include "sampler/record/stop_fallback.h"
 #include "sampler/target/refusal.h"
 #include "sampler/target/unwinding.h"
 
@@ -232,7 +232,7 @@ static void return_to_perf(struct recording *recording, const struct recorded_pr
 {
 	hash_each(thread, recording->table.threads) {
 		if (thread->process == process)
-			samples_return_to_perf(recording, thread, clock_now());
+			stop_fallback_end(recording, thread, clock_now());
 	}
 }
 

@@ -11,7 +11,7 @@
 #include "ui/report/stall_text.h"
 #include "ui/report/text.h"
 
-// A piece takes about 30 bytes of the page.
+// A piece takes about 40 bytes of the page.
 #define SPARE_STACK_PIECES 200000
 #define SPARE_LANE_PIECES 60000
 #define MAX_STALL_PIECES 40000

@@ -1,8 +1,8 @@
 #include "sampler/record/stall_switches.h"
 
 #define RESUMING_CPU (500 * MICROSECOND) // A thread that only goes back to its wait needs less.
-#define FIRST_RETRY MILLISECOND // HotSpot's first two timeouts for a monitor.
-#define SECOND_RETRY (8 * MILLISECOND)
+#define FIRST_RETRY MILLISECOND // HotSpot's first timeout for a monitor,
+#define RETRY_GROWTH 8 // and how much longer each next one is.
 #define PROMPT_READING (30 * MILLISECOND)
 
 static void end_wait_if_left(struct stall_watch *watch, int64_t time)
@@ -16,6 +16,17 @@ static void end_wait_if_left(struct stall_watch *watch, int64_t time)
 		stall_watch_end_wait(watch);
 }
 
+// The sleep that has been seen may not be the first of its wait.
+static int64_t start_of(const struct stall_watch *watch, const struct wait_sighting *sighting)
+{
+	if (sighting->wait.kind == WAIT_GIL)
+		return watch->exact.timeouts_since ?: watch->since;
+	int64_t timeout = sighting->deadline - watch->since;
+	int64_t expected = RETRY_GROWTH * watch->exact.last_retry;
+	bool is_retry = sighting->deadline && timeout > expected / 2 && timeout <= expected;
+	return is_retry ? watch->exact.retries_since : watch->since;
+}
+
 void stall_switches_catch_up(struct stall_watch *watch, int64_t time)
 {
 	struct wait_sighting *sighting = &watch->sighting;
@@ -24,11 +35,8 @@ void stall_switches_catch_up(struct stall_watch *watch, int64_t time)
 		return;
 	if (sighting->time >= watch->since && !watch->exact.is_held &&
 	    (watch->phase == PHASE_BLOCKED || watch->phase == PHASE_UNKNOWN)) {
-		int64_t earlier = sighting->wait.kind == WAIT_GIL ? watch->exact.timeouts_since
-				  : sighting->deadline		  ? watch->exact.retries_since
-								  : 0;
 		sighting->has_resumed |= watch->exact.was_held;
-		stall_watch_see(watch, sighting, earlier ?: watch->since);
+		stall_watch_see(watch, sighting, start_of(watch, sighting));
 		watch->exact.seen_at = sighting->time;
 	}
 	sighting->stack = NULL;
@@ -54,12 +62,12 @@ static void note_timeout(struct stall_watch *watch, int64_t length)
 	int64_t interval = watch->watching->gil_interval;
 	if (watch->exact.seen_at || length < interval || length >= 2 * interval)
 		watch->exact.timeouts_since = 0;
-	bool is_second = length >= SECOND_RETRY && length < 2 * SECOND_RETRY &&
-			 watch->since - watch->exact.retries_since < 3 * FIRST_RETRY;
-	if (length >= FIRST_RETRY && length < 2 * FIRST_RETRY)
+	int64_t retry = length >= FIRST_RETRY ? FIRST_RETRY : 0;
+	while (retry && length >= RETRY_GROWTH * retry)
+		retry *= RETRY_GROWTH;
+	if (retry != RETRY_GROWTH * watch->exact.last_retry)
 		watch->exact.retries_since = watch->since;
-	else if (!is_second)
-		watch->exact.retries_since = 0;
+	watch->exact.last_retry = retry;
 }
 
 // Whether the thread, which has woken at @time, may be about to go back to its wait.
@@ -73,7 +81,7 @@ static bool may_resume(const struct stall_watch *watch, int64_t time)
 			       watch->watching->gil_interval;
 	if (last->deadline)
 		return time >= last->deadline &&
-		       (watch->exact.seen_at || watch->exact.retries_since);
+		       (watch->exact.seen_at || watch->exact.retries_since < watch->since);
 	return last->has_progress;
 }
 
@@ -137,7 +145,7 @@ static void leave(struct stall_watch *watch, int64_t time, enum phase phase)
 	if (!watch->exact.timeouts_since || watch->cpu_since_wait > RESUMING_CPU)
 		watch->exact.timeouts_since = time;
 	if (watch->cpu_since_wait > RESUMING_CPU)
-		watch->exact.retries_since = 0;
+		watch->exact.last_retry = 0;
 }
 
 void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase phase)

@@ -54,7 +54,8 @@ struct stall_watch {
 			bool was_held; // Just before its present wait.
 			int64_t seen_at; // In the present wait; or 0.
 			int64_t timeouts_since; // Its waits from then on could all be for the GIL.
-			int64_t retries_since; // The same for a monitor; or 0.
+			int64_t retries_since,
+				last_retry; // The same for a monitor, and its timeout.
 			int64_t woke_at; // From its last wait.
 			const struct stack *left_stack; // As it left the CPU, or NULL.
 			struct wake_delays delays;

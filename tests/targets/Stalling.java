@@ -15,16 +15,19 @@ public class Stalling {
 		return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
 	}
 
-	static void hold() {
+	static void hold(Thread waiter) {
 		synchronized (table) {
 			taken.release();
+			while (waiter.getState() != Thread.State.BLOCKED)
+				Thread.yield();
 			LockSupport.parkNanos(700_000_000);
 		}
 	}
 
 	public static void main(String[] arguments) throws Exception {
 		now();
-		new Thread(Stalling::hold, "holder").start();
+		Thread self = Thread.currentThread();
+		new Thread(() -> hold(self), "holder").start();
 		taken.acquire();
 		long began = now();
 		long length;

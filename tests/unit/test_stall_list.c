@@ -39,7 +39,7 @@ static void work(struct batch *batch, uint32_t stack, struct span span)
 
 static void stall(struct batch *batch, struct span span, bool is_open)
 {
-	arrput(batch->stalls, ((struct batch_stall){ WAITER, ACTIVITY_LOCK, is_open, span,
+	arrput(batch->stalls, ((struct batch_stall){ WAITER, ACTIVITY_LOCK, is_open, .span = span,
 						     .stack = 1, .holder = HOLDER, .held = span }));
 }
 

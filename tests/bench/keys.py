@@ -1,17 +1,13 @@
 """How soon the live view answers a key, when it has much else to do."""
 
 import os
-import pty
-import select
-import subprocess
-import termios
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 
 from figures import Check, Figure, Outcome, check
-from running import PATIENCE, Bench, require, settled, wait_for, words
+from running import PATIENCE, Bench, require, settled, wait_for
+from saved import make_hour
+from screens import Screen, on_screen
 
 LIMIT = 50  # Milliseconds.
 STACKS = 100_000
@@ -24,56 +20,13 @@ TIMELINE_TOUR = [*((key, "STALL") for key in "7gjjl++<>-tnztgj<<<<>>["), ("1", "
                  ("4", "all that is on view"), ("2", "STATE OR WAIT"), ("t", "STATE OR WAIT")]
 
 
-class Screen:
-    def __init__(self, fd: int, pid: int) -> None:
-        self.pid = pid
-        self.fd = fd
-        self.drawn = b""
-
-    def press(self, keys: str) -> float:
-        """Returns when, after dropping what was drawn before."""
-        while select.select([self.fd], [], [], 0)[0]:
-            os.read(self.fd, 65536)
-        self.drawn = b""
-        os.write(self.fd, keys.encode())
-        return time.perf_counter()
-
-    def expect(self, text: str, since: float) -> float:
-        """Milliseconds from `since` until the text has been drawn."""
-        while text.encode() not in self.drawn:
-            left = since + PATIENCE - time.perf_counter()
-            require(left > 0 and select.select([self.fd], [], [], left)[0],
-                    f"the screen, which lacks {text!r},")
-            self.drawn += os.read(self.fd, 65536)
-        return 1000 * (time.perf_counter() - since)
-
-    def shows(self, text: str) -> bool:
-        """Has everything drawn anew, since curses sends only what has changed."""
-        self.expect("filter", self.press("\f"))
-        return text.encode() in self.drawn
-
-    def tour(self) -> list[tuple[float, float]]:
-        """For each key, how long the answer took, and how long the whole view."""
-        times = []
-        for key, taken, whole in TOUR:
-            start = self.press(key)
-            times.append((self.expect(taken, start), self.expect(whole, start)))
-        return times
-
-
-@contextmanager
-def on_screen(directory: Path, *command: object) -> Iterator[Screen]:
-    master, slave = pty.openpty()
-    termios.tcsetwinsize(slave, (50, 150))
-    with subprocess.Popen(words(command), stdin=slave, stdout=slave, cwd=directory,
-                          env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"},
-                          start_new_session=True) as process:
-        try:
-            yield Screen(master, process.pid)
-        finally:
-            process.kill()
-            os.close(master)
-            os.close(slave)
+def tour(screen: Screen) -> list[tuple[float, float]]:
+    """For each key, how long the answer took, and how long the whole view."""
+    times = []
+    for key, taken, whole in TOUR:
+        start = screen.press(key)
+        times.append((screen.expect(taken, start), screen.expect(whole, start)))
+    return times
 
 
 def top_answers(bench: Bench) -> Figure:
@@ -105,7 +58,7 @@ def while_loading(bench: Bench) -> Outcome:
                 first_screens.append(screen.expect("filter", start))
                 wait_for(lambda: screen.shows("reading libceph"), "the debug file to be opened")
                 while screen.shows("reading libceph"):
-                    times += screen.tour()
+                    times += tour(screen)
     answers = Figure("livestack, answer to a key", [answer for answer, _ in times], "ms")
     peer = top_answers(bench)
     return Outcome("keys in the live view, while it reads libceph-common's DWARF",
@@ -130,7 +83,7 @@ def with_many_stacks(bench: Bench) -> Outcome:
         while (stacks := count_stacks(bench, screen)) < STACKS:
             require(time.monotonic() < deadline, "the live view")
             time.sleep(2)
-        times = [one for _ in range(10) for one in screen.tour()]
+        times = [one for _ in range(10) for one in tour(screen)]
     answers = Figure("livestack, answer to a key", [answer for answer, _ in times], "ms")
     peer = top_answers(bench)
     return Outcome(f"keys in the live view, with {stacks:,} distinct stacks and more coming",
@@ -139,9 +92,9 @@ def with_many_stacks(bench: Bench) -> Outcome:
                    [judge(answers, peer)])
 
 
-def tour_timeline(bench: Bench, path: Path) -> Outcome:
+def in_timeline(bench: Bench) -> Outcome:
     times = []
-    with on_screen(bench.directory, bench.livestack, "--load", path) as screen:
+    with on_screen(bench.directory, bench.livestack, "--load", make_hour(bench)) as screen:
         screen.expect("FUNCTION", time.perf_counter())
         for key, whole in 5 * TIMELINE_TOUR:
             start = screen.press(key + "\f")  # Curses would send only what has changed.
@@ -155,4 +108,5 @@ def tour_timeline(bench: Bench, path: Path) -> Outcome:
 
 
 ROWS: dict[str, Callable[[Bench], Outcome]] = {"keys-loading": while_loading,
-                                               "keys-stacks": with_many_stacks}
+                                               "keys-stacks": with_many_stacks,
+                                               "keys-timeline": in_timeline}

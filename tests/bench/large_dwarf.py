@@ -7,8 +7,8 @@ from functools import partial
 
 from dumps import GDB
 from figures import Figure, Outcome, in_turns
-from keys import on_screen
 from running import Bench, Run, require, run_weighed, settled
+from screens import on_screen
 
 FUNCTION = "parse_config_files"
 SOURCE = "config.cc:"

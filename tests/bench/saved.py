@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from figures import Figure, Outcome, at_most, beats, in_turns
-from keys import on_screen
 from running import Bench, Run, require, run, run_weighed, settled
+from screens import on_screen
 
 THREADS = 8
 SECONDS = 20

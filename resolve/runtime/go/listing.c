@@ -30,7 +30,8 @@ struct listing {
 static struct listing listing_begin(struct go_program *program, const struct task_request *request,
 				    struct task_list *list)
 {
-	return (struct listing){ program, request, .stacks = { list, { .program = program } } };
+	return (struct listing){ program, request,
+				 .stacks = { list, .places = { .program = program } } };
 }
 
 static void listing_release(struct listing *listing)

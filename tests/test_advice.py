@@ -37,7 +37,8 @@ def start_generated_code(lab, name):
 
 def test_a_dump_has_the_hint_of_the_runtime(lab):
     for name, remedy in [("node", "run node with --perf-basic-prof"),
-                         ("java", "run jcmd PID Compiler.perfmap"),
+                         ("java", "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
+                                  "else run jcmd PID Compiler.perfmap"),
                          ("nodeless", "have its runtime write /tmp/perf-PID.map")]:
         assert hints(lab, ["--dump"], start_generated_code(lab, name)) == [
             f"JIT code has no names: {remedy}"]

@@ -30,7 +30,15 @@ struct runtime_stack {
 struct runtime_thread {
 	uint64_t tid;
 	const char *name; // Of the catalog's epoch.
+	bool is_doubtful; // It may be from an object's old address.
 };
+
+// A doubtful name counts if the kernel's name for the thread is its start.
+static inline bool runtime_thread_is_named(const struct runtime_thread *thread,
+					   const char *kernel_name)
+{
+	return !thread->is_doubtful || string_starts_with(thread->name, kernel_name);
+}
 
 enum runtime_wait_kind {
 	RUNTIME_WAIT_NONE,

@@ -24,7 +24,7 @@ struct runtime_step {
 	struct site **names; // A vector from runtime_site(), innermost first. They hide the frame.
 	struct site *site; // A better one for the frame itself, such as a stub's; or NULL.
 	bool is_plumbing; // Hide the frame although it has no names.
-	bool relies_on_hold; // On the capture's @held_tid, which its taker must then confirm.
+	bool relies_on_hold; // As in struct trace.
 	struct regs caller; // At least the pc and the stack pointer.
 	bool caller_is_exact; // Its pc is no return address.
 	enum trace_end end; // END_STACK_MISSING takes the address from @stack.

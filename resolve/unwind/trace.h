@@ -49,7 +49,10 @@ struct trace {
 	const char *runtime_label; // What then stands for them in a profile.
 	bool needs_stop; // The problem is that the thread went on running.
 	bool holds_gil;
-	bool relies_on_hold; // It is true only if the thread has not run since its capture.
+	// Some generated code can be known only if the thread has not run since its capture. So a
+	// peek must be confirmed, and any other capture has left frames unnamed that the next one
+	// may name.
+	bool relies_on_hold;
 
 	// With --locals.
 	struct thread_state *state;

@@ -30,7 +30,7 @@ struct dumped_thread {
 	struct frame *kernel_frames; // A vector, from the last peek or sample.
 	struct copy_plan plan;
 	enum next_step next;
-	unsigned gaps_filled; // In its stack, for another shot.
+	unsigned shots_retaken; // After a gap in its stack was filled, or its code had changed.
 	bool shot_failed, stop_timed_out;
 	bool is_captured; // Since this was last cleared.
 	unsigned stops;

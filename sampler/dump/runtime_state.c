@@ -94,7 +94,7 @@ void snapshot_read_runtime(struct snapshot *snapshot, struct space *space, int64
 		pthread_mutex_lock(live->lock);
 	vec_each(name, names) {
 		struct thread_snapshot *thread = find(ids, name->tid);
-		if (thread)
+		if (thread && runtime_thread_is_named(name, thread->name.text))
 			thread->runtime_name = name->name;
 	}
 	snapshot->runtime = state;

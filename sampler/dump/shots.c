@@ -10,7 +10,7 @@
 
 #define SHOT_PATIENCE (100 * MILLISECOND)
 #define LAST_SHOT_PATIENCE SECOND // When no stop can follow, or none would land any sooner.
-#define MAX_GAPS 2
+#define MAX_RETAKES 2
 #define FAIR_CHANCE MILLISECOND // Of CPU time, for a sample.
 
 static void finish_shot(struct gathering *gathering, struct dumped_thread *dumped,
@@ -24,14 +24,15 @@ static void finish_shot(struct gathering *gathering, struct dumped_thread *dumpe
 		return;
 	bool short_copy = end == END_STACK_MISSING || gathering->trace.needs_stop ||
 			  trace_lacks_registers(&gathering->trace);
+	bool is_outdated = gathering->trace.relies_on_hold && dumped->shots_retaken++ < MAX_RETAKES;
 	if (gathering->settings->kernel)
 		kernel_frames_of_sample(gathering->kernel_symbols, record->callchain,
 					gathering->process->catalog, &dumped->kernel_frames);
 	dumped_thread_keep_trace(gathering, dumped, CAPTURE_PERF, NULL);
-	bool may_mend = end == END_STACK_MISSING && dumped->gaps_filled++ < MAX_GAPS &&
+	bool may_mend = end == END_STACK_MISSING && dumped->shots_retaken++ < MAX_RETAKES &&
 			stack_fill_gaps(gathering->process, &record->capture, missing);
 	dumped->shot_failed = short_copy && !may_mend;
-	if (short_copy)
+	if (short_copy || is_outdated)
 		dumped_thread_plan_for_running(gathering, dumped);
 }
 

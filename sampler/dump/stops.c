@@ -27,6 +27,8 @@ static void finish_stop(struct gathering *gathering, struct dumped_thread *dumpe
 	if (trace.runtime_problem && dumped->stops < MAX_STOPS &&
 	    (trace.needs_stop || stop->call.running))
 		dumped->next = NEXT_STOP;
+	if (trace.relies_on_hold && dumped->stops < MAX_STOPS)
+		dumped->next = NEXT_STOP;
 	if (trace.end == END_STACK_MISSING && dumped->stops < MAX_STOPS) {
 		process_refresh(gathering->process);
 		if (copy_plan_extend(&dumped->plan, gathering->process, &stop->capture, &trace))

@@ -27,8 +27,10 @@ static enum layer layer_of(const struct place *line)
 	if (site->kind == SITE_LABEL)
 		return LAYER_LABEL;
 	if (site->kind == SITE_RUNTIME)
-		return fits(line->file, "@(*/lib*/python3*/*|<frozen *)") ? LAYER_SCRIPT_LIBRARY
-									  : LAYER_PROGRAM;
+		return fits(line->file,
+			    "@(*/lib*/python3*/*|<frozen *|@(java|javax|jdk|sun)/*.java)")
+			       ? LAYER_SCRIPT_LIBRARY
+			       : LAYER_PROGRAM;
 	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)
 		return LAYER_KERNEL;
 	return image_name_is_libc(site->module) ? LAYER_LIBC : LAYER_PROGRAM;

@@ -25,7 +25,8 @@ static void read_names(struct recording *recording, struct recorded_process *pro
 			continue;
 		uint64_t tid = (uint64_t)space_inner_tid(space, thread->task.tid);
 		const struct runtime_thread *found = vec_floor(names, tid);
-		if (found && found->tid == tid) {
+		if (found && found->tid == tid &&
+		    runtime_thread_is_named(found, thread->status.name.text)) {
 			thread->runtime_name = runtime_fit_name(found->name);
 			thread->runtime_name_of = process->number;
 		}

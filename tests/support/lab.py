@@ -233,6 +233,7 @@ class Lab:
     def __init__(self, binaries, directory):
         self.livestack = binaries.livestack
         self.build = binaries.build
+        self.cache = binaries.cache
         self.examples = binaries.examples
         self.directory = directory
         directory.chmod(0o777)

@@ -6,7 +6,8 @@ static const struct {
 	const char *pattern, *remedy;
 } runtimes[] = {
 	{ "?(lib)node?(js)?(.so*)", "run node with --perf-basic-prof" },
-	{ "@(java|libjvm.so)", "run jcmd PID Compiler.perfmap" },
+	{ "@(java|libjvm.so)", "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
+			       "else run jcmd PID Compiler.perfmap" },
 	{ "@(dotnet|libcoreclr.so)", "start .NET with DOTNET_PerfMapEnabled=1" },
 	{ "?(lib)luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS" },
 	{ "beam.smp", "run erl with +JPperf true" },

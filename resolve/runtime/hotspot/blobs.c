@@ -196,6 +196,10 @@ static bool read_blob(struct jvm *jvm, struct blob *blob, uint64_t pc)
 	    pc < blob->code || pc >= blob->code_end ||
 	    blob->code_end > blob->start + blob->identity.size)
 		return false;
+	// A stale address may lead to an nmethod that is still being filled in.
+	if (blob->kind == BLOB_COMPILED &&
+	    memory_int(&jvm->runtime.memory, blob->start + at->nmethod_state, 1) < 0)
+		return false;
 	if (blob->kind == BLOB_COMPILED)
 		read_nmethod(jvm, blob);
 	else if (string_starts_with(blob->name, "StubRoutines"))

@@ -159,6 +159,11 @@ static bool step_stub(struct stepper *stepper)
 		return (stepper->exact && try_instructions(stepper) && is_native_caller(stepper)) ||
 		       (try_frame_pointer(stepper) && is_native_caller(stepper));
 	}
+	// A virtual thread that has gone on gets its frames back a few at a time, through a stub.
+	if (!stepper->exact && blob->kind == BLOB_CALLS_JAVA &&
+	    strcasestr(blob->name, "continuation") && !stepper->step->frame[-1].module)
+		arrput(stepper->step->names,
+		       runtime_site(&stepper->jvm->runtime, "[frames in the heap]", NULL, 0));
 	if (!stepper->exact && blob->kind == BLOB_CALLS_JAVA && try_frame_pointer(stepper) &&
 	    (is_native_caller(stepper) || is_sound(stepper)))
 		return true;
@@ -333,7 +338,7 @@ enum runtime_step_result hotspot_step(struct runtime *runtime, struct runtime_st
 				   .exact = frame->exact };
 	bool stepped = stepper.blob && step_blob(&stepper);
 	step->site = stepper.blob ? code_site(&stepper) : unknown_site(jvm);
-	step->relies_on_hold = jvm->relies_on_hold;
+	step->relies_on_hold = jvm->relies_on_hold || !stepper.blob;
 	if (!stepped)
 		return runtime_step_end(step, explain(&stepper));
 	step->caller.pc = stepper.caller.pc;

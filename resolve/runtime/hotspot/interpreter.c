@@ -138,15 +138,9 @@ bool interpreter_unwind_built(struct stack_reader *stack, struct position frame,
 	       stack_read(stack, frame.fp - CALLER_SP_SLOT, WORD, &ret->sp) && ret->sp > frame.fp;
 }
 
-static const struct method *find_method(struct jvm *jvm, uint64_t address)
-{
-	const struct method *method = method_find(jvm, address, jvm->sampled_at);
-	return method && jvm_trusts(jvm, method->since) ? method : NULL;
-}
-
 static void name_entering(struct jvm *jvm, struct runtime_step *step, uint64_t address)
 {
-	const struct method *method = find_method(jvm, address);
+	const struct method *method = method_of_frame(jvm, address);
 	if (method)
 		arrput(step->names, method_site(jvm, method, 0));
 }
@@ -157,7 +151,7 @@ static void name_built(struct jvm *jvm, struct runtime_step *step, uint64_t fp)
 	const struct method *method =
 		stack_read(step->stack, fp - METHOD_SLOT, WORD, &address) &&
 				stack_read(step->stack, fp - BYTECODE_SLOT, WORD, &saved)
-			? find_method(jvm, address)
+			? method_of_frame(jvm, address)
 			: NULL;
 	if (!method)
 		return;

@@ -5,6 +5,7 @@
 
 #define MAX_COPY (UINT64_C(8) << 20)
 #define MAX_FLAGS 4096
+#define FIRST_GC_EPOCH 2
 #define JVM_REMEDY "start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap"
 // To unload something and put another in its place takes a collection, and so longer than this.
 #define SHORTEST_TURNOVER MILLISECOND
@@ -70,9 +71,10 @@ static void note_symbol(void *context, const char *name, struct link_range range
 	if (is_code)
 		return;
 	uint64_t address = range.start.v + jvm->runtime.memory.module->bias;
-	if (strcmp(name, "_ZN14NMethodSweeper11_traversalsE") == 0 ||
-	    strcmp(name, "_ZN9CodeCache9_gc_epochE") == 0)
+	if (strcmp(name, "_ZN14NMethodSweeper11_traversalsE") == 0)
 		jvm->code_turnover.address = address;
+	else if (strcmp(name, "_ZN9CodeCache9_gc_epochE") == 0)
+		jvm->code_turnover = (struct turnover){ address, .count = FIRST_GC_EPOCH };
 	else if (strcmp(name, "_ZN9metaspace13InternalStats17_num_arena_deathsE") == 0)
 		jvm->class_turnover.address = address;
 	else if (strcmp(name, "_ZN12StubCodeDesc5_listE") == 0)
@@ -103,8 +105,8 @@ bool jvm_prepare(struct jvm *jvm)
 				  "on x86_64. For this JVM, " JVM_REMEDY);
 	else if (fault)
 		runtime->note =
-			xasprintf("Java frames are not shown: this JVM does not describe %s "
-				  "as its release does. For this JVM, " JVM_REMEDY,
+			xasprintf("Java frames are not shown: this JVM does not describe itself as "
+				  "expected (%s). For this JVM, " JVM_REMEDY,
 				  fault);
 	if (runtime->note)
 		return false;
@@ -121,9 +123,10 @@ static void read_turnover(struct jvm *jvm, struct turnover *turnover)
 	uint64_t address = turnover->is_rough ? jvm_word(jvm, jvm->layout.statics.heap) +
 							jvm->layout.at.heap_collections
 					      : turnover->address;
-	uint32_t count = 0;
-	space_read(jvm->runtime.memory.space, (struct live_addr){ address }, &count, sizeof(count));
-	if (count != turnover->count && jvm->turnovers_read_at)
+	uint8_t bytes[4] = { 0 };
+	space_read(jvm->runtime.memory.space, (struct live_addr){ address }, bytes, sizeof(bytes));
+	uint32_t count = (uint32_t)load_uint(bytes, sizeof(bytes), false);
+	if (count != turnover->count)
 		turnover->steady_since = clock_now() - SHORTEST_TURNOVER;
 	turnover->count = count;
 }
@@ -138,6 +141,6 @@ void jvm_read_turnovers(struct jvm *jvm)
 
 bool jvm_trusts(struct jvm *jvm, int64_t since)
 {
-	jvm->relies_on_hold |= since > jvm->sampled_at && jvm->is_held;
+	jvm->relies_on_hold |= since > jvm->sampled_at;
 	return since <= jvm->sampled_at || jvm->is_held;
 }

@@ -70,6 +70,7 @@ static const struct wanted {
 	ROW(AT(nmethod_method), "CompiledMethod::_method", "nmethod::_method"),
 	ROW(AT(nmethod_id), "nmethod::_compile_id"),
 	ROW(AT(nmethod_original_pc), "nmethod::_orig_pc_offset"),
+	ROW(AT(nmethod_state), "nmethod::_state"),
 	ROW(AT(nmethod_stubs), "nmethod::_stub_offset"),
 	ROW(AT(nmethod_deopt), "CompiledMethod::_deopt_handler_begin",
 	    "nmethod::_deopt_handler_offset"),

@@ -11,7 +11,8 @@ struct hotspot_offsets {
 	uint64_t blob_name, blob_size, blob_frame_size;
 	uint64_t blob_code, blob_code_end; // The first is a pointer; from JDK 25 on, an offset.
 	uint64_t blob_mutable, blob_mutable_size, blob_relocation_size;
-	uint64_t nmethod_size, nmethod_method, nmethod_id, nmethod_original_pc, nmethod_stubs;
+	uint64_t nmethod_size, nmethod_method, nmethod_id, nmethod_original_pc, nmethod_stubs,
+		nmethod_state;
 	uint64_t nmethod_deopt, nmethod_deopt_mh, nmethod_scopes; // As @blob_code.
 	uint64_t nmethod_places, nmethod_places_end, nmethod_metadata;
 	uint64_t nmethod_immutable, nmethod_immutable_size;

@@ -127,6 +127,7 @@ static bool is_permanent(struct jvm *jvm, const struct method *method)
 static int64_t find_since(struct jvm *jvm, const struct method *old, const struct method *method)
 {
 	jvm_read_turnovers(jvm);
+	old = old && old->was_in_use ? old : NULL;
 	if (has_identity(old, &method->identity) && strcmp(old->name, method->name) == 0 &&
 	    is_permanent(jvm, method))
 		return old->since;
@@ -151,21 +152,38 @@ static struct method *replace(struct jvm *jvm, struct method *old, struct method
 	return method;
 }
 
-const struct method *method_find(struct jvm *jvm, uint64_t address, int64_t time)
+// It was in use at @used_at, and what is known of it must be no older than @time.
+static const struct method *find(struct jvm *jvm, uint64_t address, int64_t time, int64_t used_at)
 {
 	struct method *method;
 	HASH_FIND(hh, jvm->methods, &address, sizeof(address), method);
-	bool none_unloaded = method && method->class_turnover == jvm->class_turnover.count;
-	if (none_unloaded && method->checked_at >= time)
+	bool is_current = method && method->class_turnover == jvm->class_turnover.count;
+	if (is_current && method->since > used_at && !jvm_trusts(jvm, method->since))
+		return NULL;
+	is_current = is_current && method->was_in_use;
+	if (is_current && method->checked_at >= time)
 		return method;
 	int64_t now = clock_now();
 	struct method_identity identity = read_identity(jvm, address);
-	if (!none_unloaded || !has_identity(method, &identity))
+	if (!is_current || !has_identity(method, &identity))
 		method = replace(jvm, method,
 				 address % WORD ? NULL : read_method(jvm, address, identity));
-	if (method)
-		method->checked_at = now;
-	return method;
+	if (!method)
+		return NULL;
+	method->checked_at = now;
+	method->was_in_use = method->since <= used_at || jvm_trusts(jvm, method->since);
+	return method->was_in_use ? method : NULL;
+}
+
+const struct method *method_of_frame(struct jvm *jvm, uint64_t address)
+{
+	return find(jvm, address, jvm->sampled_at, jvm->sampled_at);
+}
+
+// An nmethod keeps its methods loaded.
+const struct method *method_of_blob(struct jvm *jvm, uint64_t address, const struct blob *blob)
+{
+	return find(jvm, address, blob->read_at, blob->checked_at);
 }
 
 // The table is not in order. As in the JVM, the first exact entry counts, or else the last nearest.

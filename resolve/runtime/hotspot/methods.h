@@ -1,7 +1,7 @@
 // Java methods: their names and their lines.
 #pragma once
 
-#include "resolve/runtime/hotspot/jvm.h"
+#include "resolve/runtime/hotspot/blobs.h"
 
 // What shows, in two reads, that a Method is still the same one.
 struct method_identity {
@@ -13,6 +13,7 @@ struct method {
 	struct method_identity identity;
 	uint32_t class_turnover; // When its names were read.
 	int64_t since, checked_at; // It was at its address between these times.
+	bool was_in_use; // Else it may have been read from what an unloaded class has left behind.
 	char *name; // Such as "java.lang.Thread.run".
 	char *file; // Such as "java/lang/Thread.java"; or NULL.
 	uint64_t code; // The address of its bytecode.
@@ -21,9 +22,12 @@ struct method {
 	UT_hash_handle hh;
 };
 
-// The Method at @address, as it was at @time or later; NULL if there is none. It lasts until the
-// next call.
-const struct method *method_find(struct jvm *jvm, uint64_t address, int64_t time);
+// The Method that a frame of the sample has at @address; NULL if there is none, or if it may be
+// another by now. It lasts until the next call.
+const struct method *method_of_frame(struct jvm *jvm, uint64_t address);
+
+// The same for one that @blob, an nmethod, refers to.
+const struct method *method_of_blob(struct jvm *jvm, uint64_t address, const struct blob *blob);
 
 #define NO_BYTECODE (-2)
 

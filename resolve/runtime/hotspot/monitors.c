@@ -6,6 +6,8 @@
 #include "resolve/runtime/hotspot/threads.h"
 
 #define ANONYMOUS_OWNER 1 // Another thread has inflated the lock, and does not know who holds it.
+#define LOCK_BITS 3 // Of an object's header.
+#define HAS_MONITOR 2
 #define LOCK_STACK_SLOTS 8
 #define STATUS_BLOCKED 0x401 // As JVMTI numbers the states of threads.
 #define OWNABLE "java.util.concurrent.locks.AbstractOwnableSynchronizer"
@@ -38,6 +40,17 @@ static bool meets_claim(struct jvm *jvm, uint64_t thread, const struct claim *cl
 		jvm_word(jvm, thread + at->thread_stack_base) - claim->stack_address - 1 <
 			jvm_word(jvm, thread + at->thread_stack_size)) ||
 	       (claim->object && has_locked(jvm, thread, claim->object));
+}
+
+// Its object, whose header must lead back to it: ZGC leaves old addresses behind for a while.
+static uint64_t find_object(struct jvm *jvm, uint64_t monitor)
+{
+	uint64_t object = java_object_of_handle(jvm, monitor + jvm->layout.at.monitor_object);
+	uint64_t header = jvm_word(jvm, object);
+	// A compact header has no room for the address.
+	bool agrees = jvm->flags.has_compact_headers ? (header & LOCK_BITS) == HAS_MONITOR
+						     : header == (monitor | HAS_MONITOR);
+	return agrees ? object : 0;
 }
 
 static struct claim read_claim(struct jvm *jvm, uint64_t monitor)
@@ -100,8 +113,7 @@ static struct runtime_wait wait_on(struct jvm *jvm, enum runtime_wait_kind kind,
 static struct runtime_wait describe_entry(struct jvm *jvm, uint64_t monitor)
 {
 	struct runtime_wait wait =
-		wait_on(jvm, RUNTIME_WAIT_MONITOR, "monitor", "of",
-			java_object_of_handle(jvm, monitor + jvm->layout.at.monitor_object));
+		wait_on(jvm, RUNTIME_WAIT_MONITOR, "monitor", "of", find_object(jvm, monitor));
 	wait.address = monitor;
 	wait.owner = find_owner(jvm, monitor);
 	return wait;
@@ -140,7 +152,7 @@ static struct runtime_wait describe_object_wait(struct jvm *jvm, uint64_t thread
 	// Once it is notified, it must get the monitor back.
 	if (is_blocked(jvm, java_thread_object(jvm, thread)))
 		return describe_entry(jvm, monitor);
-	uint64_t object = java_object_of_handle(jvm, monitor + jvm->layout.at.monitor_object);
+	uint64_t object = find_object(jvm, monitor);
 	if (runs(first_java_frame(trace, "java.lang.Object.wait"), "java.lang.Thread.join"))
 		return (struct runtime_wait){ .kind = RUNTIME_WAIT_JOIN,
 					      .object = "Thread.join",
@@ -160,7 +172,9 @@ static struct runtime_wait describe_park(struct jvm *jvm, uint64_t thread)
 			: 0;
 	uint64_t owner = java_object_follow(
 		jvm, blocker, java_class_find_field(jvm, ownable, "exclusiveOwnerThread"));
-	struct runtime_wait wait = wait_on(jvm, RUNTIME_WAIT_CONDITION, "park", "on", blocker);
+	// Under ZGC, any other object may be at the blocker's old address.
+	struct runtime_wait wait = wait_on(jvm, RUNTIME_WAIT_CONDITION, "park", "on",
+					   ownable || !jvm->flags.uses_zgc ? blocker : 0);
 	if (!owner && !(ownable && strstr(wait.object, "Lock$")))
 		return wait;
 	wait = wait_on(jvm, RUNTIME_WAIT_LOCK, "lock", "of", blocker);

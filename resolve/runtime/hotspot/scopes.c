@@ -70,7 +70,7 @@ static void read_scopes(const struct jvm *jvm, const struct blob *blob, size_t p
 
 static bool have_same_line(struct jvm *jvm, const struct blob *blob, struct scope a, struct scope b)
 {
-	const struct method *method = method_find(jvm, a.method, blob->read_at);
+	const struct method *method = method_of_blob(jvm, a.method, blob);
 	return method && method_line(method, a.index) == method_line(method, b.index);
 }
 
@@ -125,10 +125,8 @@ void scopes_name(struct jvm *jvm, const struct blob *blob, uint64_t pc, bool exa
 	if (!scopes.count)
 		scopes.at[scopes.count++] = (struct scope){ blob->identity.method, NO_BYTECODE };
 	for (size_t i = 0; i < scopes.count; i++) {
-		// An nmethod keeps its methods loaded.
-		const struct method *method = method_find(jvm, scopes.at[i].method, blob->read_at);
-		if (!method ||
-		    (method->since > blob->checked_at && !jvm_trusts(jvm, method->since))) {
+		const struct method *method = method_of_blob(jvm, scopes.at[i].method, blob);
+		if (!method) {
 			vec_clear(*ret);
 			return;
 		}

@@ -93,10 +93,12 @@ void hotspot_list_threads(struct runtime *runtime, struct runtime_thread **ret)
 		SCOPED(free_pointer)
 		char *name = java_object_text(
 			jvm, java_object_follow(jvm, object, jvm->fields.thread_name));
-		if (name && name[0])
-			arrput(*ret, ((struct runtime_thread){
-					     thread->tid,
-					     strings_add(catalog_epoch_strings(runtime->catalog),
-							 name) }));
+		if (!name || !name[0])
+			continue;
+		// The launcher's thread is the one that the JVM does not name for the kernel.
+		arrput(*ret, ((struct runtime_thread){
+				     thread->tid,
+				     strings_add(catalog_epoch_strings(runtime->catalog), name),
+				     jvm->flags.uses_zgc && strcmp(name, "main") != 0 }));
 	}
 }

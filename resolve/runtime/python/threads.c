@@ -38,10 +38,11 @@ void python_list_threads(struct runtime *runtime, struct runtime_thread **ret)
 						   python_attribute(python, object->value, "_name"))
 				     : NULL;
 		if (name)
-			arrput(*ret, ((struct runtime_thread){
-					     state->tid,
-					     strings_add(catalog_epoch_strings(runtime->catalog),
-							 name) }));
+			arrput(*ret,
+			       ((struct runtime_thread){
+				       state->tid,
+				       .name = strings_add(catalog_epoch_strings(runtime->catalog),
+							   name) }));
 	}
 	arrfree(objects);
 }

@@ -178,6 +178,7 @@ public class Poses {
         poseWithMonitors();
         System.load(arguments[0]);
         poseWithNativeCode();
+        System.gc(); // It moves the threads' objects, and may unload code.
         System.out.println("ready");
         System.in.read();
     }

@@ -169,7 +169,7 @@ def test_garbage_costs_only_its_frames(lab, jdk):
         assert after[name]["end"] == "complete"
         assert java_frames(after[name]) == [frame for frame in java_frames(before[name])
                                             if frame[0] != "Poses.calledBack"]
-    assert len(java_frames(after["called back"])) == len(java_frames(before["called back"])) - 1
+    assert [frame.get("region") for frame in after["called back"]["frames"]].count(UNKNOWN) == 1
 
 
 def whole_share(profile):

@@ -273,7 +273,8 @@ static struct site *code_site(const struct stepper *stepper)
 	const struct blob *blob = stepper->blob;
 	const struct runtime_step *step = stepper->step;
 	if (!jvm_trusts(stepper->jvm, blob->since) ||
-	    (blob_is_method(blob) && !arrlen(step->names) && !step->is_plumbing))
+	    ((blob_is_method(blob) || blob->kind == BLOB_INTERPRETER) && !arrlen(step->names) &&
+	     !step->is_plumbing))
 		return unknown_site(stepper->jvm);
 	struct named_stub stub = blob_stub_at(blob, stepper->frame.pc);
 	return runtime_code_site(&stepper->jvm->runtime, stub.name, stub.start, stub.end);

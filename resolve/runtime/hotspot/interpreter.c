@@ -170,6 +170,7 @@ static bool step_entering(struct jvm *jvm, struct runtime_step *step, const stru
 	const struct regs *regs = step->regs;
 	*ret = (struct position){ register_or_zero(regs, RAX), register_or_zero(regs, R13),
 				  frame.fp };
+	step->is_plumbing = !codelet->pops_at;
 	if (codelet->pops_at)
 		name_entering(jvm, step, register_or_zero(regs, RBX));
 	if (frame.pc > codelet->pops_at && frame.pc <= codelet->pushes_at)

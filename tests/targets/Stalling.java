@@ -31,9 +31,8 @@ public class Stalling {
 		taken.acquire();
 		long began = now();
 		long length;
-		synchronized (table) { // The wait for the monitor.
-			length = now() - began;
-		}
+		// One line, since HotSpot's interpreter is at the next bytecode while it waits.
+		synchronized (table) { length = now() - began; } // The wait for the monitor.
 		Files.writeString(Path.of("truth"), "monitor " + began + " " + length + "\n");
 	}
 }

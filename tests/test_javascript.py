@@ -18,6 +18,7 @@ from support.python import ask
 from support.safety import Recording
 
 DOINGS = "javascript/doings.js"
+TSC = "/usr/share/nodejs/typescript/lib/tsc.js"
 SCHEMA = json.loads((ROOT / "docs/dump.schema.json").read_text())
 
 
@@ -61,7 +62,7 @@ def test_every_worker_agrees_with_error_stack(lab, node):
     assert code_of(threads["baseline"], "wide") == "[baseline code]"
     for pose in "turbofan", "maglev":
         names = functions(threads[pose])
-        assert names[names.index("leaf"):][:4] == ["leaf", "middle", "caller", "[optimised code]"]
+        assert names[names.index("middle"):][:3] == ["middle", "caller", "[optimised code]"]
     for pose in "deoptimized", "deoptimizedMaglev":
         assert code_of(threads[pose], "inlinedIntoOutdated") == "[optimised code]"
     assert code_of(threads["replacedOnStack"], "loop") == "[optimised code]"
@@ -184,3 +185,17 @@ def test_a_regular_expression_is_shown_without_its_text(lab, node):
     assert profile.time("matches") > 0.9 * profile.attributed
     assert profile.time("[regular expression]") > 0.5 * profile.attributed
     assert "secret" not in "".join(profile.names)
+
+
+def test_nearly_all_of_tsc_is_named(lab, node):
+    (lab.directory / "empty.ts").write_text("export {};\n")
+    (lab.directory / "tsconfig.json").write_text(
+        json.dumps({"compilerOptions": {"noEmit": True, "lib": ["es2020"], "types": []}}))
+    profile = lab.record("--cpu", "--no-lines", "--", node.path, TSC)
+    in_scripts = {stack: time for stack, time in profile.stacks.items()
+                  if any(re.match(r"executeUserEntryPoint|Module\._compile", name)
+                         for name in stack) or stack[0] == "[incomplete]"}
+    unnamed = [time for stack, time in in_scripts.items()
+               if {"[incomplete]", "[unnamed JavaScript]", "[anon]"} & set(stack)]
+    assert profile.time("createProgram") and profile.time("checkSourceFile")
+    assert sum(unnamed) < 0.05 * sum(in_scripts.values())

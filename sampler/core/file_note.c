@@ -132,9 +132,8 @@ static struct loaded_file load_run(const struct finder *finder, struct run *run)
 	return file;
 }
 
-static bool place_piece(const void *context, const struct image *image, uint64_t *ret)
+static bool place_piece(const struct mapping *piece, const struct image *image, uint64_t *ret)
 {
-	const struct mapping *piece = context;
 	vec_each(segment, image->segments) {
 		if (segment->executable && piece->offset - segment->offset < segment->file_size) {
 			*ret = piece->start.v - piece->offset + segment->offset - segment->start.v;
@@ -144,23 +143,15 @@ static bool place_piece(const void *context, const struct image *image, uint64_t
 	return false;
 }
 
-// Part of a file's code, mapped by itself as V8 does. The whole file in @files has the build ID.
-static struct loaded_file load_piece(const struct finder *finder, const struct mapping *piece,
-				     const struct loaded_file *files)
+// Part of a file's code, mapped by itself as V8 does. The whole file is among @files.
+static struct loaded_file load_piece(const struct mapping *piece, const struct loaded_file *files)
 {
-	struct wanted_file wanted = { .path = piece->path,
-				      .is_program = is_program(finder->core, piece),
-				      .place = place_piece,
-				      .context = piece };
+	struct loaded_file file = { 0 };
 	vec_each(whole, files) {
 		if (whole->listed_as == piece->path)
-			wanted.build_id = whole->build_id;
+			file = (struct loaded_file){ whole->module, .build_id = whole->build_id };
 	}
-	struct loaded_file file = { .module.bias = piece->start.v - piece->offset,
-				    .build_id = wanted.build_id };
-	if (wanted.build_id.size)
-		finder_find(finder, &wanted, &file.module);
-	if (file.module.image)
+	if (file.module.image && place_piece(piece, file.module.image, &file.module.bias))
 		arrput(file.code, ((struct live_range){ piece->start, piece->end }));
 	return file;
 }
@@ -223,7 +214,7 @@ struct loaded_file *file_note_list(const struct finder *finder)
 			arrput(pieces, run.first);
 	}
 	vec_each(piece, pieces)
-		keep_if_code(&files, load_piece(finder, *piece, files));
+		keep_if_code(&files, load_piece(*piece, files));
 	arrfree(pieces);
 	return files;
 }

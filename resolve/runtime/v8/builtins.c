@@ -1,52 +1,74 @@
 #include "resolve/runtime/v8/builtins.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/image/fdes.h"
 
 #define FEWEST_BYTES (512 << 10)
-#define PADDING_BYTES (64 << 10) // The most by which their size and that of a copy can differ.
-#define COMPARED_BYTES 256
+#define SOUGHT_BYTES 1024
+#define CHECKED_BYTES 32
+#define MAX_COPIES 256
+#define FREE_FAILURES 256
+#define REST_AFTER_FAILURE (100 * MILLISECOND)
 
 // No symbol that survives stripping says where they are.
 bool v8_builtins_find(struct v8 *v8)
 {
-	v8->builtins = fdes_widest_gap(v8->runtime.memory.module->image);
-	return v8->builtins.end.v - v8->builtins.start.v >= FEWEST_BYTES;
+	v8->builtins.range = fdes_widest_gap(v8->runtime.memory.module->image);
+	return v8->builtins.range.end.v - v8->builtins.range.start.v >= FEWEST_BYTES;
 }
 
-// V8 maps the builtins again beside its generated code. If it cannot open its file, it copies them.
-static bool find_copy(struct v8 *v8, struct live_addr pc)
+static bool holds(const struct v8 *v8, uint64_t address)
+{
+	return address >= v8->builtins.range.start.v && address < v8->builtins.range.end.v;
+}
+
+// A copy ends with its worker, and other code may take its place.
+static bool is_copy_at(struct v8 *v8, uint64_t pc, uint64_t bias)
 {
 	struct memory *memory = &v8->runtime.memory;
-	const struct mapping *mapping = maptree_find(space_maps(memory->space), pc);
-	uint64_t size = v8->builtins.end.v - v8->builtins.start.v;
-	if (!mapping ||
-	    mapping->end.v - mapping->start.v - size + PADDING_BYTES > 2 * PADDING_BYTES)
-		return false;
-	if (mapping->start.v == v8->builtins_copy.start)
-		return true;
-	uint8_t first[COMPARED_BYTES];
-	struct bytes file = image_bytes_at(memory->module->image, v8->builtins.start);
-	const uint8_t *found =
-		file.data && memory_read(memory, mapping->start.v, first, sizeof(first))
-			? memmem(file.data, MIN(file.size, PADDING_BYTES), first, sizeof(first))
-			: NULL;
-	if (!found)
-		return false;
-	v8->builtins_copy.start = mapping->start.v;
-	v8->builtins_copy.bias =
-		mapping->start.v - v8->builtins.start.v - (uint64_t)(found - file.data);
-	return true;
+	uint8_t found[CHECKED_BYTES], wanted[CHECKED_BYTES];
+	uint64_t start = pc - pc % CHECKED_BYTES;
+	return holds(v8, pc - bias) && memory_read(memory, start, found, sizeof(found)) &&
+	       image_read(memory->module->image, (struct link_addr){ start - bias }, wanted,
+			  sizeof(wanted)) &&
+	       memcmp(found, wanted, sizeof(found)) == 0;
 }
 
 struct link_addr v8_builtins_locate(struct v8 *v8, const struct frame *frame)
 {
 	const struct module *module = frame->module;
-	struct link_addr address = { 0 };
-	if (module && module->image == v8->runtime.memory.module->image)
-		address = module_link_addr(module, frame->pc);
-	else if (!module && find_copy(v8, frame->pc))
-		address.v = frame->pc.v - v8->builtins_copy.bias;
-	return address.v >= v8->builtins.start.v && address.v < v8->builtins.end.v
-		       ? address
-		       : (struct link_addr){ 0 };
+	if (module) {
+		struct link_addr address = module_link_addr(module, frame->pc);
+		bool is_ours = module->image == v8->runtime.memory.module->image;
+		return is_ours && holds(v8, address.v) ? address : (struct link_addr){ 0 };
+	}
+	vec_each(bias, v8->builtins.copies) {
+		if (is_copy_at(v8, frame->pc.v, *bias))
+			return (struct link_addr){ frame->pc.v - *bias };
+	}
+	return (struct link_addr){ 0 };
+}
+
+bool v8_builtins_seek_copy(struct v8 *v8, uint64_t pc)
+{
+	struct memory *memory = &v8->runtime.memory;
+	struct link_range range = v8->builtins.range;
+	struct bytes file = image_bytes_at(memory->module->image, range.start);
+	uint8_t sought[SOUGHT_BYTES];
+	uint64_t start = pc - pc % SOUGHT_BYTES;
+	if (!file.data || v8->read_at < v8->builtins.resting_until ||
+	    !memory_read(memory, start, sought, sizeof(sought)))
+		return false;
+	const uint8_t *end = file.data + MIN(file.size, range.end.v - range.start.v);
+	const uint8_t *found = memmem(file.data, (size_t)(end - file.data), sought, sizeof(sought));
+	if (!found || memmem(found + 1, (size_t)(end - found - 1), sought, sizeof(sought))) {
+		// Dumps and cores have few frames, and no later chance.
+		if (++v8->builtins.failures > FREE_FAILURES)
+			v8->builtins.resting_until = v8->read_at + REST_AFTER_FAILURE;
+		return false;
+	}
+	if (arrlen(v8->builtins.copies) == MAX_COPIES)
+		vec_clear(v8->builtins.copies);
+	arrput(v8->builtins.copies, start - range.start.v - (uint64_t)(found - file.data));
+	return true;
 }

@@ -103,7 +103,8 @@ static bool read_tables(struct v8 *v8, struct v8_code *code)
 		bool is_maglev = identity->kind == (uint32_t)v8->layout.code.baseline_kind + 1;
 		code->positions = v8_positions_read(v8, identity->positions);
 		code->optimized.calls = v8_calls_read(v8, code->start, identity->size, is_maglev);
-		return v8_optimized_read(v8, identity->data, &code->optimized);
+		code->optimized.data = identity->data;
+		return v8_optimized_read(v8, &code->optimized);
 	}
 	return true;
 }
@@ -151,7 +152,7 @@ static void add(struct v8 *v8, struct v8_code *code)
 	v8->codes[rank] = (struct v8_code_range){ code->start, code };
 }
 
-const struct v8_code *v8_code_find(struct v8 *v8, uint64_t address)
+struct v8_code *v8_code_find(struct v8 *v8, uint64_t address)
 {
 	const struct v8_code_range *range = vec_floor(v8->codes, address);
 	if (range && address - range->start < range->code->identity.size &&
@@ -168,32 +169,36 @@ const struct v8_code *v8_code_find(struct v8 *v8, uint64_t address)
 	return code;
 }
 
-static void name_baseline(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
-			  uint32_t offset, bool was_there, struct site ***ret)
+static struct site *baseline_site(struct v8 *v8, const struct v8_code *code,
+				  const struct v8_frame *frame, uint32_t offset, bool was_there)
 {
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
 	if (bytecode != code->bytecode && (bytecode || !was_there))
-		return;
-	struct site *site = v8_bytecode_site(
-		v8, frame, code->bytecode,
-		code->positions ? v8_positions_find(code->positions, offset, -1).offset
-				: V8_NO_OFFSET);
-	if (site)
-		arrput(*ret, site);
+		return NULL;
+	return v8_bytecode_site(v8, frame, code->bytecode,
+				code->positions
+					? v8_positions_find(code->positions, offset, -1).offset
+					: V8_NO_OFFSET);
 }
 
-void v8_code_name(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
-		  uint64_t pc, bool exact, struct site ***ret)
+bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame, uint64_t pc,
+		  bool exact, struct site ***ret)
 {
 	// Code that was first seen after the sample may have taken the place of other code since.
 	bool was_there = code->loaded_at <= v8->sampled_at;
 	uint32_t offset = (uint32_t)(pc - code->start);
 	if (code->kind == V8_CODE_BASELINE) {
-		name_baseline(v8, code, frame, offset - !exact, was_there, ret);
-		return;
+		struct site *site = baseline_site(v8, code, frame, offset - !exact, was_there);
+		if (site)
+			arrput(*ret, site);
+		return site;
 	}
-	const struct v8_call *call = exact ? NULL : v8_optimized_call(&code->optimized, offset);
-	if (was_there || call || v8_frame_shared(v8, frame) == code->optimized.shared)
-		v8_optimized_name(v8, &code->optimized, code->positions,
+	struct v8_optimized *optimized = &code->optimized;
+	struct v8_call *call = exact ? NULL : v8_optimized_call(optimized, offset);
+	if (!was_there && !call && v8_frame_shared(v8, frame) != optimized->shared)
+		return false;
+	if (!call || !v8_optimized_name_call(v8, optimized, call, ret))
+		v8_optimized_name(v8, optimized, code->positions,
 				  (call ? call->end : offset) - !exact, ret);
+	return true;
 }

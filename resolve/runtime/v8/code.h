@@ -25,9 +25,9 @@ struct v8_code {
 };
 
 // The code that has @address now, or NULL. The result lasts until the next call.
-const struct v8_code *v8_code_find(struct v8 *v8, uint64_t address);
+struct v8_code *v8_code_find(struct v8 *v8, uint64_t address);
 void v8_forget_codes(struct v8 *v8);
 
-// Append to the vector @ret the sites of @pc, if it is certain that @frame ran this code.
-void v8_code_name(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
-		  uint64_t pc, bool exact, struct site ***ret);
+// Append to the vector @ret the sites of @pc. False unless it is certain that @frame ran this code.
+bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame, uint64_t pc,
+		  bool exact, struct site ***ret);

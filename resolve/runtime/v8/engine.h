@@ -32,11 +32,13 @@ struct v8 {
 		int64_t at;
 	} misses[64]; // Places where no code object was found.
 
-	struct link_range builtins;
-	uint64_t interpreter_pc; // Where calls from bytecode return to, once one has been seen.
 	struct {
-		uint64_t start, bias;
-	} builtins_copy; // The last one that was found in anonymous memory.
+		struct link_range range;
+		uint64_t *copies; // A vector of their biases.
+		unsigned failures; // Of the search for a copy.
+		int64_t resting_until;
+		uint64_t interpreter_pc; // Where calls from bytecode return to, once that is seen.
+	} builtins;
 	struct v8_known_shape *shapes; // A hash map.
 	struct {
 		bool sought;

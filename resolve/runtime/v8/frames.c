@@ -7,7 +7,6 @@
 #include "resolve/runtime/v8/unoptimized.h"
 
 #define MAX_CACHED_BYTES (32 << 20)
-#define UNNAMED "[unnamed JavaScript]"
 
 void v8_forget(struct v8 *v8)
 {
@@ -16,6 +15,7 @@ void v8_forget(struct v8 *v8)
 	v8_forget_scripts(v8);
 	v8_forget_shapes(v8);
 	strings_release(&v8->names);
+	arrfree(v8->builtins.copies);
 	v8->cached_bytes = 0;
 }
 
@@ -28,12 +28,26 @@ static void begin_walk(struct v8 *v8, const struct runtime_step *step)
 	v8->leaf_is_frameless = false;
 }
 
-// A name from a perf map says more.
-static void label(struct v8 *v8, struct runtime_step *step, const char *name)
+// From a perf map, which then says more than we can.
+static bool has_name(const struct frame *frame)
 {
-	const struct frame *frame = step->frame;
-	if (frame->module || !atomic_load(&frame->site->naming)->symbol)
-		step->site = runtime_code_site(&v8->runtime, name, 0, 0);
+	return !frame->module && atomic_load(&frame->site->naming)->symbol;
+}
+
+static void label(struct v8 *v8, struct runtime_step *step, const char *name, uint64_t start,
+		  uint64_t end)
+{
+	if (!has_name(step->frame))
+		step->site = runtime_code_site(&v8->runtime, name, start, end);
+}
+
+// Were the frame just hidden, its caller would seem to have called its callee.
+static void leave_unnamed(struct v8 *v8, struct runtime_step *step)
+{
+	if (has_name(step->frame))
+		step->is_plumbing = false;
+	else
+		arrput(step->names, runtime_site(&v8->runtime, "[unnamed JavaScript]", NULL, 0));
 }
 
 static bool is_return_address(struct v8 *v8, uint64_t address)
@@ -114,7 +128,7 @@ static bool runs_script(struct v8 *v8, const struct v8_frame *frame, uint64_t pc
 {
 	const struct v8_layout *layout = &v8->layout;
 	uint64_t shared = v8_frame_shared(v8, frame);
-	return pc == v8->interpreter_pc ||
+	return pc == v8->builtins.interpreter_pc ||
 	       v8_type(v8, v8_slot(frame, layout->frame.bytecode)) == layout->type.bytecode ||
 	       (v8_type(v8, shared) == layout->type.shared && v8_function_script(v8, shared));
 }
@@ -130,22 +144,21 @@ static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct
 	int32_t offset = find_bytecode_offset(v8, step, frame, bytecode);
 	struct site *site = v8_bytecode_site(v8, frame, bytecode, offset);
 	if (site && has_called && offset >= 0)
-		v8->interpreter_pc = step->frame->pc.v;
+		v8->builtins.interpreter_pc = step->frame->pc.v;
 	site = site ?: v8_builtin_site(v8, frame);
-	if (site) {
+	if (site)
 		arrput(step->names, site);
-	} else if (has_called && runs_script(v8, frame, step->frame->pc.v)) {
-		// Were it hidden, its caller would seem to have called its callee.
-		step->is_plumbing = false;
-		label(v8, step, UNNAMED);
-	}
+	else if (has_called && runs_script(v8, frame, step->frame->pc.v))
+		leave_unnamed(v8, step);
 }
 
 static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_step *step,
 						const struct v8_frame *frame, struct link_addr pc)
 {
+	uint64_t bias = step->frame->pc.v - pc.v;
 	if (!step->frame->module)
-		label(v8, step, "[V8 builtin]");
+		label(v8, step, "[V8 builtins]", v8->builtins.range.start.v + bias,
+		      v8->builtins.range.end.v + bias);
 	if (step_without_frame(v8, step, v8_builtin_shape(v8, pc))) {
 		v8->leaf_is_frameless |= arrlen(step->trace->frames) == 1;
 		step->is_plumbing = true;
@@ -156,30 +169,23 @@ static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_st
 }
 
 static enum runtime_step_result step_in_code(struct v8 *v8, struct runtime_step *step,
-					     struct v8_frame frame, const struct v8_code *code)
+					     struct v8_frame frame, struct v8_code *code)
 {
 	uint64_t pc = step->frame->pc.v;
 	bool exact = step->frame->exact;
 	struct v8_shape shape = exact ? v8_code_shape(v8, code, pc) : (struct v8_shape){ 0 };
 	bool stepped = step_without_frame(v8, step, shape);
 	frame.fp = shape.is_frameless ? 0 : frame.fp;
-	switch (code->kind) {
-	case V8_CODE_OTHER:
-		label(v8, step, "[V8 stub]");
+	static const char *const labels[] = { [V8_CODE_OTHER] = "[V8 stub]",
+					      [V8_CODE_REGEXP] = "[regular expression]",
+					      [V8_CODE_BASELINE] = "[baseline code]",
+					      [V8_CODE_OPTIMIZED] = "[optimised code]" };
+	label(v8, step, labels[code->kind], code->start, code->start + code->identity.size);
+	if (code->kind == V8_CODE_OTHER)
 		name_by_slots(v8, step, &frame);
-		break;
-	case V8_CODE_REGEXP:
-		label(v8, step, "[regular expression]");
-		break;
-	case V8_CODE_BASELINE:
-	case V8_CODE_OPTIMIZED:
-		v8_code_name(v8, code, &frame, pc, exact, &step->names);
-		label(v8, step,
-		      !arrlen(step->names)	       ? UNNAMED
-		      : code->kind == V8_CODE_BASELINE ? "[baseline code]"
-						       : "[optimised code]");
-		break;
-	}
+	else if (code->kind != V8_CODE_REGEXP &&
+		 !v8_code_name(v8, code, &frame, pc, exact, &step->names))
+		leave_unnamed(v8, step);
 	return stepped ? RUNTIME_STEP_TO_CALLER : step_by_frame(v8, step, &frame);
 }
 
@@ -189,14 +195,16 @@ static enum runtime_step_result step_in_generated(struct v8 *v8, struct runtime_
 	const struct v8_layout *layout = &v8->layout;
 	if (v8_slot(frame, layout->frame.marker) == 2 * (uint64_t)layout->frame.wasm_marker)
 		return RUNTIME_STEP_BY_RULES;
-	const struct v8_code *code = v8_code_find(v8, step->frame->pc.v - !step->frame->exact);
+	struct v8_code *code = v8_code_find(v8, step->frame->pc.v - !step->frame->exact);
 	if (code)
 		return step_in_code(v8, step, *frame, code);
+	if (v8_builtins_seek_copy(v8, step->frame->pc.v))
+		return step_in_builtin(v8, step, frame, v8_builtins_locate(v8, step->frame));
 	// At the top of the stack, the frame may be that of a caller of other code, such as an
 	// FFI's.
 	if (step->frame->exact || !v8_frame_has_function(v8, frame))
 		return RUNTIME_STEP_BY_RULES;
-	label(v8, step, UNNAMED);
+	leave_unnamed(v8, step);
 	return step_by_frame(v8, step, frame);
 }
 

@@ -9,6 +9,11 @@ struct v8_function {
 	int32_t start; // Its position in the script.
 };
 
+struct v8_source_frame {
+	struct v8_function function;
+	int32_t position; // Negative if it is not known.
+};
+
 bool v8_function_read(struct v8 *v8, uint64_t shared, struct v8_function *ret);
 
 // These give 0 if there is none.

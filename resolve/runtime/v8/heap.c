@@ -57,11 +57,11 @@ int32_t v8_array_length(struct v8 *v8, uint64_t array)
 	return v8_is_smi(length) ? v8_smi(length) : 0;
 }
 
-uint64_t v8_element(struct v8 *v8, uint64_t array, int32_t index)
+uint64_t v8_element(struct v8 *v8, uint64_t array, int64_t index)
 {
 	if (index < 0 || index >= v8_array_length(v8, array))
 		return 0;
-	return v8_field(v8, array, V8_ARRAY_DATA + (int64_t)index * V8_WORD) & ~WEAK_BIT;
+	return v8_field(v8, array, V8_ARRAY_DATA + index * V8_WORD) & ~WEAK_BIT;
 }
 
 uint8_t *v8_bytes(struct v8 *v8, uint64_t array, int32_t offset)

@@ -29,7 +29,7 @@ int32_t v8_type(struct v8 *v8, uint64_t object);
 int32_t v8_array_length(struct v8 *v8, uint64_t array);
 
 // A weak reference comes back as a strong one. Zero if @index is out of range.
-uint64_t v8_element(struct v8 *v8, uint64_t array, int32_t index);
+uint64_t v8_element(struct v8 *v8, uint64_t array, int64_t index);
 
 // The contents of a byte array that start at @offset, as a vector; NULL if there are none.
 uint8_t *v8_bytes(struct v8 *v8, uint64_t array, int32_t offset);

@@ -21,6 +21,7 @@ static const struct release {
 	    .bytecode.positions = 32,
 	    .code = { .data = 16, .positions = 24, .regexp_kind = 3 },
 	    .deoptimization = { .literals = 2, .id = 5, .shared = 6, .inlinings = 7 },
+	    .translation = { "2103113131111111115334111112", 18, 20, false },
 	    .turbofan_safepoints = { 0, 8 } } },
 	{ 1103, // 20
 	  { .frame.feedback = -40,
@@ -35,6 +36,7 @@ static const struct release {
 		      .flags = 48,
 		      .size = 56,
 		      .regexp_kind = 3 },
+	    .translation = { "103311313111112111111115333401111121", 23, 26, true },
 	    .turbofan_safepoints = { 0, 8 } } },
 	{ 1204, // 22
 	  { .frame.feedback = -48,
@@ -44,6 +46,7 @@ static const struct release {
 	    .script.source_url = 112,
 	    .bytecode.positions = 24,
 	    .code = { .data = 8, .positions = 16, .regexp_kind = 3 },
+	    .translation = { "5333213432103311111111111111111101111121", 0, 3, true },
 	    .turbofan_safepoints = { 0, 8 },
 	    .maglev_safepoints = { 0, 16 } } },
 	{ 1306, // 24
@@ -54,6 +57,7 @@ static const struct release {
 	    .script.source_url = 112,
 	    .bytecode.positions = 24,
 	    .code = { .data = 8, .positions = 16, .regexp_kind = 3 },
+	    .translation = { "643321343331003311101111111111111111101111121", 0, 3, true },
 	    .turbofan_safepoints = { 4, 12 },
 	    .maglev_safepoints = { 4, 16 } } },
 	{ 1406, // 26
@@ -64,6 +68,7 @@ static const struct release {
 	    .script.source_url = 112,
 	    .bytecode.positions = 24,
 	    .code = { .data = 8, .positions = 16, .regexp_kind = 4 },
+	    .translation = { "643321343331003311101111111111111111101111121", 0, 3, true },
 	    .turbofan_safepoints = { 4, 12 },
 	    .maglev_safepoints = { 4, 16 } } },
 };

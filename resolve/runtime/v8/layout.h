@@ -41,6 +41,11 @@ struct v8_layout {
 	struct {
 		int32_t literals, id, shared, inlinings; // Indexes.
 	} deoptimization;
+	struct v8_translation_format {
+		const char *operand_counts; // A digit for each opcode.
+		unsigned first_frame, last_frame; // The opcodes that begin a function's frame.
+		bool has_basis; // Before that came, an opcode was a signed number.
+	} translation;
 	struct v8_safepoint_header {
 		int32_t length, size;
 	} turbofan_safepoints, maglev_safepoints;

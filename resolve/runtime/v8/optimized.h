@@ -6,24 +6,29 @@
 #include "resolve/runtime/v8/safepoints.h"
 
 struct v8_optimized {
+	uint64_t data; // The code's DeoptimizationData.
 	uint64_t shared;
 	struct v8_function function;
 	struct v8_inlined_call {
 		struct v8_function callee;
 		struct v8_position position; // In its caller.
 	} * inlined; // A vector.
-	struct v8_call *calls; // A vector.
 	uint32_t exits; // The offset from which on the code only deoptimises itself.
+	struct v8_call *calls; // A vector.
+	uint8_t *translations; // A vector, once a call has needed it.
 };
 
-// From a code object's deoptimisation @data. It leaves @calls alone. Release @ret in any case.
-bool v8_optimized_read(struct v8 *v8, uint64_t data, struct v8_optimized *ret);
+// Set @data and @calls first. Release it in any case.
+bool v8_optimized_read(struct v8 *v8, struct v8_optimized *optimized);
 void v8_optimized_release(struct v8_optimized *optimized);
 
 // The call that returns to @offset, or NULL.
-const struct v8_call *v8_optimized_call(const struct v8_optimized *optimized, uint64_t offset);
+struct v8_call *v8_optimized_call(const struct v8_optimized *optimized, uint64_t offset);
 
-// Append the sites of the instruction at @offset to the vector @ret, innermost first.
+// These append sites to the vector @ret, innermost first. The first is exact, but not every call
+// has a record, and then it returns false. The second serves for any instruction.
+bool v8_optimized_name_call(struct v8 *v8, struct v8_optimized *optimized, struct v8_call *call,
+			    struct site ***ret);
 void v8_optimized_name(struct v8 *v8, const struct v8_optimized *optimized,
 		       const struct v8_position_row *positions, uint32_t offset,
 		       struct site ***ret);

@@ -36,7 +36,7 @@ struct v8_call *v8_calls_read(struct v8 *v8, uint64_t start, uint32_t size, bool
 	struct v8_call *calls = NULL;
 	for (uint64_t previous = 0; count; count--) {
 		uint64_t end = take_number(&cursor, pc_size);
-		cursor_take(&cursor, index_size);
+		int32_t record = (int32_t)(take_number(&cursor, index_size) - 1);
 		uint64_t trampoline = take_number(&cursor, trampoline_size); // Plus one.
 		cursor_take(&cursor, rest_size);
 		if (end < previous || end > size || trampoline > size) {
@@ -44,9 +44,10 @@ struct v8_call *v8_calls_read(struct v8 *v8, uint64_t start, uint32_t size, bool
 			return NULL;
 		}
 		previous = end;
-		arrput(calls, ((struct v8_call){ end, (uint32_t)end }));
+		arrput(calls, ((struct v8_call){ end, (uint32_t)end, record, NULL }));
 		if (trampoline)
-			arrput(calls, ((struct v8_call){ trampoline - 1, (uint32_t)end }));
+			arrput(calls,
+			       ((struct v8_call){ trampoline - 1, (uint32_t)end, record, NULL }));
 	}
 	vec_sort(calls, compare_leading_key);
 	return calls;

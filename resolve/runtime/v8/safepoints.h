@@ -7,6 +7,8 @@
 struct v8_call {
 	uint64_t returns_to; // An offset: where the call ends, or its trampoline.
 	uint32_t end;
+	int32_t record; // The index of its entry in the deoptimisation data, or -1.
+	struct v8_source_frame *frames; // A vector, outermost first, once the record has been read.
 };
 
 // A sorted vector, for the @size bytes of instructions at @start.

@@ -2,7 +2,6 @@
 #include "resolve/runtime/v8/unoptimized.h"
 
 #include "resolve/base/clock.h"
-#include "resolve/runtime/v8/functions.h"
 #include "resolve/runtime/v8/positions.h"
 #include "resolve/runtime/v8/scripts.h"
 
@@ -112,18 +111,27 @@ static const struct v8_known_function *find_running(struct v8 *v8, const struct 
 		       : NULL;
 }
 
+static int32_t position_of(const struct v8_known_function *known, int32_t offset)
+{
+	return known->positions && offset >= -1
+		       ? v8_positions_find(known->positions, offset, known->function.start).offset
+		       : -1;
+}
+
 struct site *v8_bytecode_site(struct v8 *v8, const struct v8_frame *frame, uint64_t bytecode,
 			      int32_t offset)
 {
 	const struct v8_known_function *known =
 		v8_is_pointer(bytecode) ? find_running(v8, frame, bytecode) : NULL;
-	if (!known)
-		return NULL;
-	bool has_line = known->positions && offset >= -1;
-	return v8_function_site(
-		v8, &known->function,
-		has_line ? v8_positions_find(known->positions, offset, known->function.start).offset
-			 : -1);
+	return known ? v8_function_site(v8, &known->function, position_of(known, offset)) : NULL;
+}
+
+bool v8_shared_frame(struct v8 *v8, uint64_t shared, int32_t offset, struct v8_source_frame *ret)
+{
+	const struct v8_known_function *known = prove(v8, shared, v8_function_bytecode(v8, shared));
+	if (known)
+		*ret = (struct v8_source_frame){ known->function, position_of(known, offset) };
+	return known;
 }
 
 struct site *v8_builtin_site(struct v8 *v8, const struct v8_frame *frame)

@@ -1,6 +1,5 @@
 #include "resolve/runtime/v8/code.h"
 
-#include "resolve/base/clock.h"
 #include "resolve/runtime/v8/unoptimized.h"
 
 #define CODE_ALIGNMENT 32 // Of the first instruction.
@@ -62,12 +61,12 @@ static struct v8_code_identity read_identity(struct v8 *v8, uint64_t start)
 
 static bool is_unchanged(struct v8 *v8, struct v8_code *code)
 {
-	if (code->checked_at >= v8->sampled_at)
+	if (code->age.checked_at >= v8->sampled_at)
 		return true;
 	struct v8_code_identity identity = read_identity(v8, code->start);
 	if (memcmp(&identity, &code->identity, sizeof(identity)) != 0)
 		return false;
-	code->checked_at = v8->read_at;
+	code->age.checked_at = v8->read_at;
 	return true;
 }
 
@@ -116,8 +115,8 @@ static struct v8_code *load(struct v8 *v8, uint64_t address)
 	if (address - start >= identity.size)
 		return NULL;
 	struct v8_code *code = XNEW(struct v8_code);
-	*code = (struct v8_code){ start, identity, classify(v8, identity.kind), clock_now(),
-				  .checked_at = INT64_MIN };
+	*code = (struct v8_code){ start, identity, classify(v8, identity.kind),
+				  .age = { clock_now(), INT64_MIN } };
 	bool is_read = read_tables(v8, code);
 	memory_refresh(&v8->runtime.memory);
 	if (!is_read || !is_unchanged(v8, code)) {
@@ -152,11 +151,29 @@ static void add(struct v8 *v8, struct v8_code *code)
 	v8->codes[rank] = (struct v8_code_range){ code->start, code };
 }
 
-struct v8_code *v8_code_find(struct v8 *v8, uint64_t address)
+static struct v8_call *find_call(const struct v8_code *code, const struct v8_frame *frame)
 {
+	return frame->exact ? NULL : v8_optimized_call(&code->optimized, frame->pc - code->start);
+}
+
+// Whether the stack alone shows what it would if @frame ran this code.
+static bool is_borne_out(const struct v8 *v8, const struct v8_code *code,
+			 const struct v8_frame *frame)
+{
+	const struct v8_call *call = find_call(code, frame);
+	if (call)
+		return call->frame_size == frame->fp - frame->sp;
+	return !frame->exact && code->bytecode &&
+	       v8_slot(frame, v8->layout.frame.bytecode) == code->bytecode;
+}
+
+struct v8_code *v8_code_find(struct v8 *v8, const struct v8_frame *frame)
+{
+	uint64_t address = frame->pc - !frame->exact;
 	const struct v8_code_range *range = vec_floor(v8->codes, address);
 	if (range && address - range->start < range->code->identity.size &&
-	    is_unchanged(v8, range->code))
+	    ((v8_is_settled(v8, range->code->age) && is_borne_out(v8, range->code, frame)) ||
+	     is_unchanged(v8, range->code)))
 		return range->code;
 	struct v8_miss *miss = &v8->misses[address % ARRAY_SIZE(v8->misses)];
 	if (miss->pc == address && v8->read_at - miss->at < MISS_LASTS)
@@ -169,36 +186,48 @@ struct v8_code *v8_code_find(struct v8 *v8, uint64_t address)
 	return code;
 }
 
-static struct site *baseline_site(struct v8 *v8, const struct v8_code *code,
-				  const struct v8_frame *frame, uint32_t offset, bool was_there)
+// The frame must lead to a function that has the code's bytecode, which proves the code too.
+static bool name_baseline(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
+			  struct site ***ret)
 {
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
-	if (bytecode != code->bytecode && (bytecode || !was_there))
-		return NULL;
-	return v8_bytecode_site(v8, frame, code->bytecode,
-				code->positions
-					? v8_positions_find(code->positions, offset, -1).offset
-					: V8_NO_OFFSET);
+	if (bytecode ? bytecode != code->bytecode
+		     : code->age.loaded_at > v8->sampled_at &&
+			       v8_function_bytecode(v8, v8_frame_shared(v8, frame)) !=
+				       code->bytecode)
+		return false;
+	uint32_t offset = (uint32_t)(frame->pc - code->start) - !frame->exact;
+	struct site *site = v8_bytecode_site(
+		v8, frame, code->bytecode,
+		code->positions ? v8_positions_find(code->positions, offset, -1).offset
+				: V8_NO_OFFSET);
+	if (site)
+		arrput(*ret, site);
+	return site;
 }
 
-bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame, uint64_t pc,
-		  bool exact, struct site ***ret)
+// Code that was first seen after the sample may have taken the place of other code since. Such code
+// would hardly have a call that ends at the pc, or be without a frame just where the stack has
+// none.
+static bool name_optimized(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame,
+			   struct site ***ret)
 {
-	// Code that was first seen after the sample may have taken the place of other code since.
-	bool was_there = code->loaded_at <= v8->sampled_at;
-	uint32_t offset = (uint32_t)(pc - code->start);
-	if (code->kind == V8_CODE_BASELINE) {
-		struct site *site = baseline_site(v8, code, frame, offset - !exact, was_there);
-		if (site)
-			arrput(*ret, site);
-		return site;
-	}
 	struct v8_optimized *optimized = &code->optimized;
-	struct v8_call *call = exact ? NULL : v8_optimized_call(optimized, offset);
-	if (!was_there && !call && v8_frame_shared(v8, frame) != optimized->shared)
+	struct v8_call *call = find_call(code, frame);
+	if (code->age.loaded_at > v8->sampled_at && !call && frame->fp &&
+	    v8_frame_shared(v8, frame) != optimized->shared)
 		return false;
+	if (call)
+		call->frame_size = frame->fp - frame->sp;
+	uint32_t offset = (call ? call->end : (uint32_t)(frame->pc - code->start)) - !frame->exact;
 	if (!call || !v8_optimized_name_call(v8, optimized, call, ret))
-		v8_optimized_name(v8, optimized, code->positions,
-				  (call ? call->end : offset) - !exact, ret);
+		v8_optimized_name(v8, optimized, code->positions, offset, ret);
 	return true;
+}
+
+bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame,
+		  struct site ***ret)
+{
+	return code->kind == V8_CODE_BASELINE ? name_baseline(v8, code, frame, ret)
+					      : name_optimized(v8, code, frame, ret);
 }

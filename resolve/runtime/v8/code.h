@@ -18,16 +18,16 @@ struct v8_code {
 		uint32_t size, kind; // The second as V8 numbers it.
 	} identity;
 	enum v8_code_kind kind;
-	int64_t loaded_at, checked_at;
+	struct v8_age age;
 	struct v8_position_row *positions; // A vector.
 	uint64_t bytecode; // Of baseline code.
 	struct v8_optimized optimized;
 };
 
-// The code that has @address now, or NULL. The result lasts until the next call.
-struct v8_code *v8_code_find(struct v8 *v8, uint64_t address);
+// The code that now has the pc of @frame, or NULL. The result lasts until the next call.
+struct v8_code *v8_code_find(struct v8 *v8, const struct v8_frame *frame);
 void v8_forget_codes(struct v8 *v8);
 
-// Append to the vector @ret the sites of @pc. False unless it is certain that @frame ran this code.
-bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame, uint64_t pc,
-		  bool exact, struct site ***ret);
+// Append its sites to the vector @ret. False unless it is certain that @frame ran this code.
+bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame,
+		  struct site ***ret);

@@ -3,10 +3,12 @@
  *
  * A sample's stack is a copy, but the heap is read later, when the collector may have moved or
  * reused what the stack points to. So whatever is cached remembers the words that identify it, and
- * is used for a sample only if those are found unchanged after the sample was taken.
+ * is used for a sample only if those are found unchanged after the sample was taken. That check
+ * costs system calls, so what has lasted is spared it while the stack itself bears it out.
  */
 #pragma once
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/runtime/runtime.h"
 #include "resolve/runtime/v8/layout.h"
@@ -27,6 +29,10 @@ struct v8 {
 	struct v8_code_range *codes; // A sorted vector.
 	size_t cached_bytes;
 
+	struct v8_known_map {
+		uint64_t address;
+		int32_t type;
+	} maps[127]; // Of V8's own kinds of object. These never move.
 	struct v8_miss {
 		uint64_t pc;
 		int64_t at;
@@ -49,4 +55,17 @@ struct v8 {
 static inline struct v8 *v8_of(struct runtime *runtime)
 {
 	return (struct v8 *)runtime;
+}
+
+// When something in a cache was read, and when it was last found unchanged.
+struct v8_age {
+	int64_t loaded_at, checked_at;
+};
+
+// Whether it has lasted for a second, and was checked a small part of that time before the sample.
+static inline bool v8_is_settled(const struct v8 *v8, struct v8_age age)
+{
+	int64_t lasted = age.checked_at - age.loaded_at;
+	return lasted >= SECOND && v8->sampled_at >= age.loaded_at &&
+	       v8->sampled_at - age.checked_at < MIN(lasted / 4, 2 * SECOND);
 }

@@ -1,12 +1,23 @@
 #include "resolve/runtime/v8/frames.h"
 
-#include "resolve/base/clock.h"
 #include "resolve/runtime/v8/builtins.h"
 #include "resolve/runtime/v8/scripts.h"
 #include "resolve/runtime/v8/shape.h"
 #include "resolve/runtime/v8/unoptimized.h"
 
 #define MAX_CACHED_BYTES (32 << 20)
+
+// By DWARF's numbers: rdi, r12 and r9.
+enum {
+	CLOSURE_REGISTER = 5,
+	BYTECODE_REGISTER = 12,
+	OFFSET_REGISTER = 9,
+};
+
+static uint64_t register_or_zero(const struct regs *regs, unsigned index)
+{
+	return regs_known(regs, index) ? regs->value[index] : 0;
+}
 
 void v8_forget(struct v8 *v8)
 {
@@ -68,9 +79,8 @@ static bool try_return_address(struct v8 *v8, struct runtime_step *step, struct 
 	if (where.kind == RECIPE_AT_REG && where.base == arch->sp && where.offset >= 0) {
 		stack_read(step->stack, sp + (uint64_t)where.offset, V8_WORD, &pc);
 		sp += (uint64_t)where.offset + V8_WORD;
-	} else if (where.kind == RECIPE_REG_PLUS && step->frame->exact &&
-		   regs_known(regs, where.base)) {
-		pc = regs->value[where.base];
+	} else if (where.kind == RECIPE_REG_PLUS && step->frame->exact) {
+		pc = register_or_zero(regs, where.base);
 	}
 	if (!is_return_address(v8, pc))
 		return false;
@@ -110,25 +120,24 @@ static int32_t find_bytecode_offset(struct v8 *v8, const struct runtime_step *st
 {
 	const struct v8_layout *layout = &v8->layout;
 	const struct regs *regs = &step->stack->capture->regs;
-	unsigned array = (unsigned)layout->interpreter_register.bytecode;
-	unsigned counter = (unsigned)layout->interpreter_register.bytecode_offset;
 	uint64_t saved = v8_slot(frame, layout->frame.bytecode_offset);
 	uint64_t first = (uint64_t)layout->bytecode.data - 1; // Offsets count from the pointer.
 	if (!saved || !v8_is_smi(saved))
 		return V8_NO_OFFSET;
-	if (arrlen(step->trace->frames) == 1 + v8->leaf_is_frameless && regs_known(regs, array) &&
-	    regs_known(regs, counter) && regs->value[array] == bytecode &&
-	    regs->value[counter] - first < (uint32_t)v8_array_length(v8, bytecode))
-		return (int32_t)(regs->value[counter] - first);
+	uint64_t running = register_or_zero(regs, OFFSET_REGISTER) - first;
+	if (arrlen(step->trace->frames) == 1 + v8->leaf_is_frameless &&
+	    register_or_zero(regs, BYTECODE_REGISTER) == bytecode &&
+	    running < (uint32_t)v8_array_length(v8, bytecode))
+		return (int32_t)running;
 	return (int32_t)((uint32_t)v8_smi(saved) - (uint32_t)first);
 }
 
 // Whether a frame that could not be named is a script's, rather than a nameless builtin's.
-static bool runs_script(struct v8 *v8, const struct v8_frame *frame, uint64_t pc)
+static bool runs_script(struct v8 *v8, const struct v8_frame *frame)
 {
 	const struct v8_layout *layout = &v8->layout;
 	uint64_t shared = v8_frame_shared(v8, frame);
-	return pc == v8->builtins.interpreter_pc ||
+	return frame->pc == v8->builtins.interpreter_pc ||
 	       v8_type(v8, v8_slot(frame, layout->frame.bytecode)) == layout->type.bytecode ||
 	       (v8_type(v8, shared) == layout->type.shared && v8_function_script(v8, shared));
 }
@@ -139,16 +148,15 @@ static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct
 	step->is_plumbing = true;
 	if (!v8_frame_has_function(v8, frame))
 		return;
-	bool has_called = !step->frame->exact;
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
 	int32_t offset = find_bytecode_offset(v8, step, frame, bytecode);
 	struct site *site = v8_bytecode_site(v8, frame, bytecode, offset);
-	if (site && has_called && offset >= 0)
-		v8->builtins.interpreter_pc = step->frame->pc.v;
+	if (site && !frame->exact && offset >= 0)
+		v8->builtins.interpreter_pc = frame->pc;
 	site = site ?: v8_builtin_site(v8, frame);
 	if (site)
 		arrput(step->names, site);
-	else if (has_called && runs_script(v8, frame, step->frame->pc.v))
+	else if (!frame->exact && runs_script(v8, frame))
 		leave_unnamed(v8, step);
 }
 
@@ -171,22 +179,26 @@ static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_st
 static enum runtime_step_result step_in_code(struct v8 *v8, struct runtime_step *step,
 					     struct v8_frame frame, struct v8_code *code)
 {
-	uint64_t pc = step->frame->pc.v;
-	bool exact = step->frame->exact;
-	struct v8_shape shape = exact ? v8_code_shape(v8, code, pc) : (struct v8_shape){ 0 };
-	bool stepped = step_without_frame(v8, step, shape);
-	frame.fp = shape.is_frameless ? 0 : frame.fp;
 	static const char *const labels[] = { [V8_CODE_OTHER] = "[V8 stub]",
 					      [V8_CODE_REGEXP] = "[regular expression]",
 					      [V8_CODE_BASELINE] = "[baseline code]",
 					      [V8_CODE_OPTIMIZED] = "[optimised code]" };
 	label(v8, step, labels[code->kind], code->start, code->start + code->identity.size);
+	struct v8_shape shape =
+		frame.exact ? v8_code_shape(v8, code, frame.pc) : (struct v8_shape){ 0 };
+	if (shape.is_frameless) {
+		if (!step_without_frame(v8, step, shape)) {
+			leave_unnamed(v8, step);
+			return runtime_step_end(step, END_NO_RULE);
+		}
+		frame.fp = 0;
+		frame.closure = register_or_zero(step->regs, CLOSURE_REGISTER);
+	}
 	if (code->kind == V8_CODE_OTHER)
 		name_by_slots(v8, step, &frame);
-	else if (code->kind != V8_CODE_REGEXP &&
-		 !v8_code_name(v8, code, &frame, pc, exact, &step->names))
+	else if (code->kind != V8_CODE_REGEXP && !v8_code_name(v8, code, &frame, &step->names))
 		leave_unnamed(v8, step);
-	return stepped ? RUNTIME_STEP_TO_CALLER : step_by_frame(v8, step, &frame);
+	return shape.is_frameless ? RUNTIME_STEP_TO_CALLER : step_by_frame(v8, step, &frame);
 }
 
 static enum runtime_step_result step_in_generated(struct v8 *v8, struct runtime_step *step,
@@ -195,14 +207,14 @@ static enum runtime_step_result step_in_generated(struct v8 *v8, struct runtime_
 	const struct v8_layout *layout = &v8->layout;
 	if (v8_slot(frame, layout->frame.marker) == 2 * (uint64_t)layout->frame.wasm_marker)
 		return RUNTIME_STEP_BY_RULES;
-	struct v8_code *code = v8_code_find(v8, step->frame->pc.v - !step->frame->exact);
+	struct v8_code *code = v8_code_find(v8, frame);
 	if (code)
 		return step_in_code(v8, step, *frame, code);
-	if (v8_builtins_seek_copy(v8, step->frame->pc.v))
+	if (v8_builtins_seek_copy(v8, frame->pc))
 		return step_in_builtin(v8, step, frame, v8_builtins_locate(v8, step->frame));
 	// At the top of the stack, the frame may be that of a caller of other code, such as an
 	// FFI's.
-	if (step->frame->exact || !v8_frame_has_function(v8, frame))
+	if (frame->exact || !v8_frame_has_function(v8, frame))
 		return RUNTIME_STEP_BY_RULES;
 	leave_unnamed(v8, step);
 	return step_by_frame(v8, step, frame);
@@ -215,9 +227,10 @@ enum runtime_step_result v8_step(struct runtime *runtime, struct runtime_step *s
 	const struct regs *regs = step->regs;
 	if (arrlen(step->trace->frames) == 1)
 		begin_walk(v8, step);
-	if (!regs_known(regs, arch->sp) || !regs_known(regs, arch->fp))
+	if (!regs_known(regs, arch->sp) || !regs_known(regs, arch->fp) || !regs->value[arch->fp])
 		return RUNTIME_STEP_BY_RULES;
-	struct v8_frame frame = { step->stack, regs->value[arch->sp], regs->value[arch->fp] };
+	struct v8_frame frame = { step->stack, step->frame->pc.v, step->frame->exact,
+				  regs->value[arch->sp], .fp = regs->value[arch->fp] };
 	struct link_addr builtin = v8_builtins_locate(v8, step->frame);
 	if (builtin.v)
 		return step_in_builtin(v8, step, &frame, builtin);

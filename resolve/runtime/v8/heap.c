@@ -3,6 +3,7 @@
 #define MAX_ARRAY_BYTES (16 << 20)
 #define MAX_TEXT 1024
 #define MAX_STRING_STEPS 4096 // Through the parts of a string, in one reading.
+#define FIRST_PROGRAM_TYPE 1024 // Those of JavaScript's own objects are higher.
 #define WEAK_BIT UINT64_C(2)
 
 enum {
@@ -45,10 +46,16 @@ uint32_t v8_field32(struct v8 *v8, uint64_t object, int64_t offset)
 int32_t v8_type(struct v8 *v8, uint64_t object)
 {
 	uint64_t map = v8_field(v8, object, 0);
+	struct v8_known_map *known = &v8->maps[map % ARRAY_SIZE(v8->maps)];
+	if (map && known->address == map)
+		return known->type;
 	int32_t at = v8->layout.instance_type;
-	return (int32_t)read_field(v8, v8_field(v8, map, 0), at, 2) == v8->layout.type.map
-		       ? (int32_t)read_field(v8, map, at, 2)
-		       : V8_NO_TYPE;
+	if ((int32_t)read_field(v8, v8_field(v8, map, 0), at, 2) != v8->layout.type.map)
+		return V8_NO_TYPE;
+	int32_t type = (int32_t)read_field(v8, map, at, 2);
+	if (type < FIRST_PROGRAM_TYPE)
+		*known = (struct v8_known_map){ map, type };
+	return type;
 }
 
 int32_t v8_array_length(struct v8 *v8, uint64_t array)

@@ -100,8 +100,6 @@ static const struct {
 	{ FIELD(frame.bytecode), "off_fp_bytecode_array" },
 	{ FIELD(frame.bytecode_offset), "off_fp_bytecode_offset" },
 	{ FIELD(frame.wasm_marker), "frametype_WasmFrame" },
-	{ FIELD(interpreter_register.bytecode), "InterpreterBytecodeArrayRegister" },
-	{ FIELD(interpreter_register.bytecode_offset), "InterpreterBytecodeOffsetRegister" },
 	{ FIELD(instance_type), "class_Map__instance_type__uint16_t" },
 	{ FIELD(function_shared), "class_JSFunction__shared__SharedFunctionInfo" },
 	{ FIELD(shared.name), "class_SharedFunctionInfo__name_or_scope_info__Object" },
@@ -140,6 +138,9 @@ static const struct {
 	{ "class_SeqOneByteString__chars__char", 16 },
 	{ "class_ConsString__second__String", 24 },
 	{ "class_SlicedString__offset__SMI", 24 },
+	{ "JSFunctionRegister", 7 },
+	{ "InterpreterBytecodeArrayRegister", 12 },
+	{ "InterpreterBytecodeOffsetRegister", 9 },
 	{ "OneByteStringTag", 8 },
 	{ "ConsStringTag", 1 },
 	{ "ExternalStringTag", 2 },
@@ -211,7 +212,5 @@ bool v8_layout_find(const struct image *image, unsigned version, struct v8_layou
 		sound &= value && value > -MAX_CONSTANT && value < MAX_CONSTANT;
 	}
 	read_constant(image, "class_Code__instruction_start__Address", &ret->code.entry);
-	return sound && (unsigned)ret->interpreter_register.bytecode < REG_GENERAL_COUNT &&
-	       (unsigned)ret->interpreter_register.bytecode_offset < REG_GENERAL_COUNT &&
-	       ret->code.header > 0 && ret->code.header % 16 == 0;
+	return sound && ret->code.header > 0 && ret->code.header % 16 == 0;
 }

@@ -12,9 +12,6 @@ struct v8_layout {
 	struct {
 		int32_t function, marker, bytecode, bytecode_offset, feedback, wasm_marker;
 	} frame;
-	struct {
-		int32_t bytecode, bytecode_offset; // By DWARF's numbers too.
-	} interpreter_register;
 	int32_t instance_type; // In a map.
 	int32_t function_shared;
 	unsigned position_flags; // How many bits of them each row of a table of positions has.

@@ -44,10 +44,10 @@ struct v8_call *v8_calls_read(struct v8 *v8, uint64_t start, uint32_t size, bool
 			return NULL;
 		}
 		previous = end;
-		arrput(calls, ((struct v8_call){ end, (uint32_t)end, record, NULL }));
+		arrput(calls, ((struct v8_call){ end, (uint32_t)end, record, .frames = NULL }));
 		if (trampoline)
-			arrput(calls,
-			       ((struct v8_call){ trampoline - 1, (uint32_t)end, record, NULL }));
+			arrput(calls, ((struct v8_call){ trampoline - 1, (uint32_t)end, record,
+							 .frames = NULL }));
 	}
 	vec_sort(calls, compare_leading_key);
 	return calls;

@@ -5,7 +5,10 @@
 
 struct v8_frame {
 	struct stack_reader *stack;
+	uint64_t pc;
+	bool exact; // The pc is no return address.
 	uint64_t sp, fp; // The second is 0 if the code has no frame.
+	uint64_t closure; // If it has none, the register in which a call passes the function.
 };
 
 // Zero if the slot has not been pushed yet.
@@ -24,9 +27,14 @@ static inline bool v8_frame_has_function(const struct v8 *v8, const struct v8_fr
 	       v8_is_pointer(v8_slot(frame, v8->layout.frame.function));
 }
 
+static inline uint64_t v8_frame_closure(const struct v8 *v8, const struct v8_frame *frame)
+{
+	return frame->fp ? v8_slot(frame, v8->layout.frame.function) : frame->closure;
+}
+
 // Only a candidate. A young closure is moved within milliseconds, and although its old copy keeps
 // this field for a while, any other object may be there by now.
 static inline uint64_t v8_frame_shared(struct v8 *v8, const struct v8_frame *frame)
 {
-	return v8_field(v8, v8_slot(frame, v8->layout.frame.function), v8->layout.function_shared);
+	return v8_field(v8, v8_frame_closure(v8, frame), v8->layout.function_shared);
 }

@@ -1,7 +1,6 @@
 // Bytecode does not point to its function, so a frame must have something that leads to both.
 #include "resolve/runtime/v8/unoptimized.h"
 
-#include "resolve/base/clock.h"
 #include "resolve/runtime/v8/positions.h"
 #include "resolve/runtime/v8/scripts.h"
 
@@ -16,7 +15,9 @@ struct v8_known_function {
 	uint64_t key; // Its bytecode; for a built-in function, @shared.
 	uint64_t shared;
 	struct function_identity identity;
-	int64_t loaded_at, checked_at, proved_at;
+	struct v8_age age;
+	int64_t proved_at;
+	uint64_t closure, feedback; // Those that last led to it.
 	struct v8_function function;
 	struct v8_position_row *positions; // A vector.
 	UT_hash_handle hh;
@@ -43,12 +44,12 @@ static struct function_identity read_identity(struct v8 *v8, uint64_t shared)
 
 static bool is_unchanged(struct v8 *v8, struct v8_known_function *known)
 {
-	if (known->checked_at >= v8->sampled_at)
+	if (known->age.checked_at >= v8->sampled_at)
 		return true;
 	struct function_identity identity = read_identity(v8, known->shared);
 	if (memcmp(&identity, &known->identity, sizeof(identity)) != 0)
 		return false;
-	known->checked_at = v8->read_at;
+	known->age.checked_at = v8->read_at;
 	return true;
 }
 
@@ -68,8 +69,7 @@ static struct v8_known_function *load(struct v8 *v8, uint64_t shared, uint64_t b
 	*known = (struct v8_known_function){ .key = bytecode ?: shared,
 					     .shared = shared,
 					     .identity = read_identity(v8, shared),
-					     .loaded_at = clock_now(),
-					     .checked_at = INT64_MIN };
+					     .age = { clock_now(), INT64_MIN } };
 	known->positions = v8_positions_read(v8, known->identity.positions);
 	if (!v8_function_read(v8, shared, &known->function) || !is_unchanged(v8, known) ||
 	    !known->function.script != !bytecode) {
@@ -97,14 +97,22 @@ static struct v8_known_function *prove(struct v8 *v8, uint64_t shared, uint64_t 
 static const struct v8_known_function *find_running(struct v8 *v8, const struct v8_frame *frame,
 						    uint64_t bytecode)
 {
-	struct v8_known_function *known = prove(v8, v8_frame_shared(v8, frame), bytecode);
 	// Unlike a closure, a feedback vector is never young. Only warm functions have one.
 	uint64_t feedback = v8_slot(frame, v8->layout.frame.feedback);
-	known = known ?: prove(v8, v8_field(v8, feedback, FEEDBACK_SHARED), bytecode);
+	uint64_t closure = v8_frame_closure(v8, frame);
+	struct v8_known_function *known = find(v8, bytecode);
+	if (known && v8_is_settled(v8, known->age) &&
+	    ((closure && closure == known->closure) || (feedback && feedback == known->feedback)))
+		return known;
+	known = prove(v8, v8_field(v8, feedback, FEEDBACK_SHARED), bytecode);
+	if (known)
+		known->feedback = feedback;
+	else if ((known = prove(v8, v8_frame_shared(v8, frame), bytecode)))
+		known->closure = closure;
 	if (known)
 		return known;
 	known = find(v8, bytecode);
-	return known && known->loaded_at <= v8->sampled_at &&
+	return known && known->age.loaded_at <= v8->sampled_at &&
 			       v8->sampled_at - known->proved_at < VOUCHED_FOR &&
 			       is_unchanged(v8, known)
 		       ? known

@@ -22,7 +22,7 @@ static bool add_caller(struct walk *walk, const struct runtime_step *step)
 	// Only interrupted code can be without a frame.
 	if (cfa < sp || (cfa == sp && (!arrlast(trace->frames).exact || step->caller_is_exact)))
 		return trace_fail(trace, END_LOOP);
-	if (!walk_add_stated_caller(walk, caller->pc, step->caller_is_exact))
+	if (!walk_add_deferred_frame(walk, caller->pc, step->caller_is_exact, VIA_LAYOUT))
 		return false;
 	trace->frames[arrlen(trace->frames) - 2].cfa = cfa;
 	walk->regs = *caller;

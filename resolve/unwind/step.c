@@ -77,21 +77,22 @@ bool walk_add_frame(const struct walk_request *request, struct trace *trace, uin
 	return add_frame(request, trace, pc, exact, via, rules);
 }
 
-bool walk_add_stated_caller(struct walk *walk, uint64_t pc, bool exact)
+bool walk_add_deferred_frame(struct walk *walk, uint64_t pc, bool exact, enum frame_via via)
 {
 	const struct walk_request *request = walk->request;
 	const struct location *at = space_locate(request->space, (struct live_addr){ pc - !exact });
 	walk->rules = (struct site_rules){ 0 };
-	walk->rules_deferred = !at->module;
-	return walk->rules_deferred
-		       ? add_located(request, walk->trace, at, pc, exact, VIA_LAYOUT)
-		       : walk_add_frame(request, walk->trace, pc, exact, VIA_LAYOUT, &walk->rules);
+	walk->rules_deferred = at->site;
+	return add_located(request, walk->trace, at, pc, exact, via);
 }
 
 void walk_find_deferred_rules(struct walk *walk)
 {
+	const struct frame *frame = &arrlast(walk->trace->frames);
 	if (walk->rules_deferred)
-		walk->rules = rules_from_memory(walk->request, walk->regs.pc);
+		walk->rules = frame->site->image ? *rule_cache_find(walk->request->cache,
+								    frame->site, frame->exact)
+						 : rules_from_memory(walk->request, walk->regs.pc);
 	walk->rules_deferred = false;
 }
 

@@ -50,9 +50,9 @@ bool walk_fail_for_lack(struct walk *walk);
 bool walk_add_frame(const struct walk_request *request, struct trace *trace, uint64_t pc,
 		    bool exact, enum frame_via via, struct site_rules *rules);
 
-// The same for a caller that a runtime vouches for. If its code has no file, finding its rules
-// takes a system call, so that is left to walk_find_deferred_rules().
-bool walk_add_stated_caller(struct walk *walk, uint64_t pc, bool exact);
+// The same where a runtime may step out of the frame. Finding its rules can take a system call or a
+// search through its code, so that is left to walk_find_deferred_rules().
+bool walk_add_deferred_frame(struct walk *walk, uint64_t pc, bool exact, enum frame_via via);
 void walk_find_deferred_rules(struct walk *walk);
 
 // After a call through a bad pointer, append a frame as at any function's entry.

@@ -206,7 +206,10 @@ void walk_by_rules(const struct walk_request *request, struct trace *ret)
 			     .stack = { .capture = capture } };
 	vec_clear(ret->frames);
 	bool started =
-		walk_add_frame(request, ret, capture->regs.pc, true, VIA_REGISTERS, &walk.rules) ||
+		(request->runtime
+			 ? walk_add_deferred_frame(&walk, capture->regs.pc, true, VIA_REGISTERS)
+			 : walk_add_frame(request, ret, capture->regs.pc, true, VIA_REGISTERS,
+					  &walk.rules)) ||
 		(capture->faulted && walk_add_wild_frame(&walk, capture->regs.pc, VIA_REGISTERS));
 	bool (*step)(struct walk * walk) = ret->state	      ? step_out_keeping_registers
 					   : request->runtime ? step_out_of_any_code

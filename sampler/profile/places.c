@@ -3,6 +3,9 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#define SCRIPT_LIBRARIES                                                                           \
+	"@(*/lib*/python3*/*|<frozen *|@(java|javax|jdk|sun)/*.java|node:*|*/node_modules/*)"
+
 struct place_key {
 	const char *name, *module, *file;
 	const char *script; // Two of them may have the same last name, and the same functions.
@@ -27,8 +30,8 @@ static enum layer layer_of(const struct place *line)
 	if (site->kind == SITE_LABEL)
 		return LAYER_LABEL;
 	if (site->kind == SITE_RUNTIME)
-		return fits(line->file,
-			    "@(*/lib*/python3*/*|<frozen *|@(java|javax|jdk|sun)/*.java)")
+		return fits(line->file, SCRIPT_LIBRARIES) ||
+				       (!line->file && strcmp(site->module, "javascript") == 0)
 			       ? LAYER_SCRIPT_LIBRARY
 			       : LAYER_PROGRAM;
 	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)

@@ -81,7 +81,6 @@ static const struct {
 	const char *name;
 } constants[] = {
 	{ FIELD(type.map), "type_Map__MAP_TYPE" },
-	{ FIELD(type.function), "type_JSFunction__JS_FUNCTION_TYPE" },
 	{ FIELD(type.shared), "type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE" },
 	{ FIELD(type.scope), "type_ScopeInfo__SCOPE_INFO_TYPE" },
 	{ FIELD(type.script), "type_Script__SCRIPT_TYPE" },

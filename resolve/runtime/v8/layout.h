@@ -6,7 +6,7 @@
 // Offsets count from an object's start, and slots from a frame pointer.
 struct v8_layout {
 	struct {
-		int32_t map, function, shared, shared_wrapper, scope, script, debug_info, bytecode,
+		int32_t map, shared, shared_wrapper, scope, script, debug_info, bytecode,
 			interpreter_data, code, instruction_stream, first_nonstring;
 	} type;
 	struct {

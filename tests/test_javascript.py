@@ -18,7 +18,6 @@ from support.python import ask
 from support.safety import Recording
 
 DOINGS = "javascript/doings.js"
-TSC = "/usr/share/nodejs/typescript/lib/tsc.js"
 SCHEMA = json.loads((ROOT / "docs/dump.schema.json").read_text())
 
 
@@ -191,11 +190,13 @@ def test_nearly_all_of_tsc_is_named(lab, node):
     (lab.directory / "empty.ts").write_text("export {};\n")
     (lab.directory / "tsconfig.json").write_text(
         json.dumps({"compilerOptions": {"noEmit": True, "lib": ["es2020"], "types": []}}))
-    profile = lab.record("--cpu", "--no-lines", "--", node.path, TSC)
-    in_scripts = {stack: time for stack, time in profile.stacks.items()
-                  if any(re.match(r"executeUserEntryPoint|Module\._compile", name)
-                         for name in stack) or stack[0] == "[incomplete]"}
-    unnamed = [time for stack, time in in_scripts.items()
-               if {"[incomplete]", "[unnamed JavaScript]", "[anon]"} & set(stack)]
+    target = node.start(lab, "doings.js", "compiles")
+    recording = Recording(lab, "-p", target.pid, "--thread", target.pid, "--cpu", "--no-lines",
+                          "-F", 499).await_ticks(2)
+    target.tell()
+    assert target.read_line() == "ready"
+    profile = recording.finish()
+    unnamed = {stack: time for stack, time in profile.stacks.items()
+               if {"[incomplete]", "[unnamed JavaScript]", "[anon]"} & set(stack)}
     assert profile.time("createProgram") and profile.time("checkSourceFile")
-    assert sum(unnamed) < 0.05 * sum(in_scripts.values())
+    assert sum(unnamed.values()) < 0.05 * profile.attributed

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import dumps
 import go
+import javascript
 import keys
 import large_dwarf
 import page
@@ -25,6 +26,7 @@ ROWS = {**dumps.ROWS, **recordings.ROWS, **saved.ROWS,
         **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
         **stalls.ROWS,
         **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
+        **javascript.ROWS,
         **python.ROWS, **go.ROWS}
 
 

@@ -143,8 +143,8 @@ bool v8_string_read(struct v8 *v8, uint64_t string, uint32_t start, uint32_t cou
 			return false;
 		// In place, from the end.
 		for (size_t i = part; i--;)
-			ret[i] = piece.width == 1 ? raw[i]
-						  : (uint16_t)(raw[2 * i] | raw[2 * i + 1] << 8);
+			ret[i] = (uint16_t)(piece.width == 1 ? raw[i]
+							     : load_uint(raw + 2 * i, 2, false));
 		ret += part;
 		start += part;
 		count -= part;

@@ -29,6 +29,15 @@ const doings = {
         ready();
     }
   },
+  compiles() {
+    const pause = () => {
+      ready();
+      fs.readSync(0, Buffer.alloc(1));
+    };
+    pause();
+    process.on('exit', pause).argv.pop();
+    require('/usr/share/nodejs/typescript/lib/tsc.js');
+  },
   matches() {
     const text = 'a'.repeat(2000);
     ready();

@@ -65,7 +65,8 @@ static GElf_Sym read_symbol(const struct image *image, struct link_addr table, u
 	return symbol;
 }
 
-struct link_range exports_find(const struct image *image, const char *name)
+// Append each definition of @name to the vector @ret. False if there is no hash table.
+static bool look_up(const struct image *image, const char *name, GElf_Sym **ret)
 {
 	struct dynamic_tables tables = find_tables(image);
 	struct cursor table = cursor_in(image, tables.hash, 0);
@@ -73,7 +74,7 @@ struct link_range exports_find(const struct image *image, const char *name)
 	uint64_t first_symbol = cursor_uint(&table, 4);
 	uint64_t buckets_at = 16 + cursor_uint(&table, 4) * image->arch->word_size;
 	if (!tables.hash.v || !buckets)
-		return (struct link_range){ 0 };
+		return false;
 
 	uint32_t hash = (uint32_t)elf_gnu_hash(name);
 	struct cursor bucket = cursor_in(image, tables.hash, buckets_at + hash % buckets * 4);
@@ -88,9 +89,35 @@ struct link_range exports_find(const struct image *image, const char *name)
 		struct cursor text = cursor_in(image, tables.strings, symbol.st_name);
 		const char *found = cursor_string(&text);
 		if (found && symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0)
-			return range_of(image, &symbol);
+			arrput(*ret, symbol);
 	}
-	return (struct link_range){ 0 };
+	return true;
+}
+
+struct link_range exports_find(const struct image *image, const char *name)
+{
+	GElf_Sym *symbols = NULL;
+	look_up(image, name, &symbols);
+	struct link_range range = symbols ? range_of(image, symbols) : (struct link_range){ 0 };
+	arrfree(symbols);
+	return range;
+}
+
+struct link_addr *exports_list_versions(const struct image *image, const char *name)
+{
+	GElf_Sym *symbols = NULL;
+	struct link_addr *addresses = NULL;
+	if (!look_up(image, name, &symbols)) {
+		Elf *elf = image_begin_elf(image);
+		addresses = section_list_exports(elf, name);
+		elf_end(elf);
+	}
+	vec_each(symbol, symbols)
+		arrput(addresses, (struct link_addr){ GELF_ST_TYPE(symbol->st_info) == STT_FUNC
+							      ? symbol->st_value
+							      : 0 });
+	arrfree(symbols);
+	return addresses;
 }
 
 void exports_visit_all(const struct image *image, symbol_visitor *visit, void *context)

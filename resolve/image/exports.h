@@ -6,6 +6,9 @@
 // Through the dynamic linker's hash table, so it takes microseconds. Empty if there is none.
 struct link_range exports_find(const struct image *image, const char *name);
 
+// As section_list_exports(), but through the hash table if there is one.
+struct link_addr *exports_list_versions(const struct image *image, const char *name);
+
 typedef void symbol_visitor(void *context, const char *name, struct link_range range, bool is_code);
 
 // Every function and variable that the file itself names, exported or not.

@@ -1,5 +1,7 @@
 #include "resolve/image/plt.h"
 
+#include <limits.h>
+
 #include "resolve/base/containers.h"
 #include "resolve/image/sections.h"
 
@@ -25,17 +27,43 @@ static const char *symbol_name(Elf *elf, size_t table_index, uint64_t index)
 	return elf_strptr(elf, header.sh_link, symbol.st_name);
 }
 
+static bool bisect(Elf_Data *data, const GElf_Shdr *header, uint64_t slot, GElf_Rela *ret)
+{
+	uint64_t high = MIN(header->sh_size / MAX(header->sh_entsize, 1), INT_MAX);
+	for (uint64_t low = 0; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+		if (!read_relocation(data, header->sh_type, (int)middle, ret))
+			return false;
+		if (ret->r_offset == slot)
+			return true;
+		if (ret->r_offset > slot)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return false;
+}
+
+static bool scan(Elf_Data *data, const GElf_Shdr *header, uint64_t slot, GElf_Rela *ret)
+{
+	for (int i = 0; read_relocation(data, header->sh_type, i, ret); i++) {
+		if (ret->r_offset == slot)
+			return true;
+	}
+	return false;
+}
+
+// A large library has a hundred thousand relocations. Those of a PLT are usually in order.
 static bool find_relocation(Elf *elf, uint64_t slot, struct plt_entry *entry)
 {
 	GElf_Shdr header;
 	GElf_Rela relocation;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-		    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
-			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		for (int i = 0; read_relocation(data, header.sh_type, i, &relocation); i++) {
-			if (relocation.r_offset != slot)
+	for (int pass = 0; pass < 2; pass++) {
+		for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+			if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+			    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
+			    !(pass ? scan : bisect)(elf_getdata(section, NULL), &header, slot,
+						    &relocation))
 				continue;
 			entry->target =
 				symbol_name(elf, header.sh_link, GELF_R_SYM(relocation.r_info));

@@ -2,9 +2,9 @@
 
 #include "resolve/arch/jumps.h"
 #include "resolve/base/containers.h"
+#include "resolve/image/exports.h"
 #include "resolve/image/fdes.h"
 #include "resolve/image/plt.h"
-#include "resolve/image/sections.h"
 
 #define MAX_SCANNED_BYTES 16384 // For one call.
 #define MAX_FUNCTIONS 32 // The same.
@@ -49,9 +49,7 @@ static struct function function_at(const struct image *image, struct link_addr e
 static struct function exported_function(const struct search *search, const char *name)
 {
 	const struct image *image = search->image;
-	Elf *elf = image_begin_elf(image);
-	struct link_addr *versions = section_list_exports(elf, name);
-	elf_end(elf);
+	struct link_addr *versions = exports_list_versions(image, name);
 	struct function only = { 0 };
 	bool differ = false;
 	vec_each(entry, versions) {

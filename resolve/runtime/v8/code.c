@@ -5,7 +5,6 @@
 #define CODE_ALIGNMENT 32 // Of the first instruction.
 #define MAX_CODE_BYTES (1 << 20)
 #define SEARCH_CHUNK 4096
-#define MISS_LASTS SECOND
 #define STREAM_CODE 8 // In an InstructionStream.
 #define KIND_MASK 15
 
@@ -176,7 +175,7 @@ struct v8_code *v8_code_find(struct v8 *v8, const struct v8_frame *frame)
 	     is_unchanged(v8, range->code)))
 		return range->code;
 	struct v8_miss *miss = &v8->misses[address % ARRAY_SIZE(v8->misses)];
-	if (miss->pc == address && v8->read_at - miss->at < MISS_LASTS)
+	if (v8_is_recent_miss(v8, miss, address))
 		return NULL;
 	struct v8_code *code = load(v8, address);
 	if (code)

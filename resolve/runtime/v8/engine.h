@@ -34,9 +34,12 @@ struct v8 {
 		int32_t type;
 	} maps[127]; // Of V8's own kinds of object. These never move.
 	struct v8_miss {
-		uint64_t pc;
+		uint64_t address;
 		int64_t at;
-	} misses[64]; // Places where no code object was found.
+	} misses[61]; // Where a search found no code object, or no function for some bytecode.
+	struct v8_recent_script {
+		uint64_t address, id;
+	} recent_scripts[8]; // The latest first.
 
 	struct {
 		struct link_range range;
@@ -68,4 +71,10 @@ static inline bool v8_is_settled(const struct v8 *v8, struct v8_age age)
 	int64_t lasted = age.checked_at - age.loaded_at;
 	return lasted >= SECOND && v8->sampled_at >= age.loaded_at &&
 	       v8->sampled_at - age.checked_at < MIN(lasted / 4, 2 * SECOND);
+}
+
+static inline bool v8_is_recent_miss(const struct v8 *v8, const struct v8_miss *miss,
+				     uint64_t address)
+{
+	return miss->address == address && v8->read_at - miss->at < 100 * MILLISECOND;
 }

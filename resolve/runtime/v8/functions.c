@@ -7,6 +7,7 @@
 
 enum {
 	SCOPE_VARIABLE_COUNT = 24,
+	UNCOMPILED_START = 16,
 	DEBUG_INFO_SCRIPT = 24,
 	INTERPRETER_DATA_BYTECODE = 8,
 };
@@ -36,29 +37,37 @@ static const char *read_name(struct v8 *v8, uint64_t name)
 }
 
 // A scope's fields follow its variables, and its flags say which it has.
-static void read_scope(struct v8 *v8, uint64_t scope, struct description *ret)
+struct scope_fields {
+	uint64_t name, inferred_name, start; // Small integers where it has none.
+};
+
+static struct scope_fields read_scope(struct v8 *v8, uint64_t scope)
 {
 	const typeof(v8->layout.scope) *layout = &v8->layout.scope;
 	uint32_t flags = v8_field32(v8, scope, layout->flags);
-	int64_t variables = v8_smi(v8_field(v8, scope, SCOPE_VARIABLE_COUNT));
+	int64_t variables = (uint32_t)v8_smi(v8_field(v8, scope, SCOPE_VARIABLE_COUNT));
 	int64_t index = 1 + layout->first_variable + variables;
 	index += variables < MAX_INLINE_NAMES ? variables : 1;
 	index += (int32_t)(flags & SCOPE_TYPE) == layout->module_type;
 	index += !!(flags & HAS_CLASS_VARIABLE);
-	ret->name = "";
+	struct scope_fields fields = { 0 };
 	if (flags & HAS_FUNCTION_NAME) {
-		ret->name = read_name(v8, v8_field(v8, scope, index * V8_WORD));
+		fields.name = v8_field(v8, scope, index * V8_WORD);
 		index += 2;
 	}
-	if (flags & HAS_INFERRED_NAME) {
-		if (ret->name && !ret->name[0])
-			ret->name = read_name(v8, v8_field(v8, scope, index * V8_WORD));
-		index++;
-	}
-	uint64_t start = v8_field(v8, scope, layout->start ?: index * V8_WORD);
-	ret->start = v8_smi(start);
-	if (variables < 0 || !v8_is_smi(start))
-		ret->name = NULL;
+	if (flags & HAS_INFERRED_NAME)
+		fields.inferred_name = v8_field(v8, scope, index++ * V8_WORD);
+	fields.start = v8_field(v8, scope, layout->start ?: index * V8_WORD);
+	return fields;
+}
+
+int32_t v8_function_start(struct v8 *v8, uint64_t shared)
+{
+	uint64_t scope = v8_field(v8, shared, v8->layout.shared.name);
+	if (v8_type(v8, scope) == v8->layout.type.scope)
+		return v8_smi(read_scope(v8, scope).start);
+	return (int32_t)v8_field32(v8, v8_field(v8, shared, v8->layout.shared.data),
+				   UNCOMPILED_START);
 }
 
 uint64_t v8_function_script(struct v8 *v8, uint64_t shared)
@@ -75,10 +84,15 @@ static struct description describe(struct v8 *v8, uint64_t shared)
 		return (struct description){ 0 };
 	struct description description = { .script = v8_function_script(v8, shared), .start = -1 };
 	uint64_t name = v8_field(v8, shared, v8->layout.shared.name);
-	if (v8_type(v8, name) == v8->layout.type.scope)
-		read_scope(v8, name, &description);
-	else if (!description.script)
-		description.name = read_name(v8, name);
+	if (v8_type(v8, name) != v8->layout.type.scope) {
+		description.name = description.script ? NULL : read_name(v8, name);
+		return description;
+	}
+	struct scope_fields fields = read_scope(v8, name);
+	description.start = v8_smi(fields.start);
+	description.name = v8_is_smi(fields.start) ? read_name(v8, fields.name) : NULL;
+	if (description.name && !description.name[0])
+		description.name = read_name(v8, fields.inferred_name);
 	return description;
 }
 

@@ -16,6 +16,9 @@ struct v8_source_frame {
 
 bool v8_function_read(struct v8 *v8, uint64_t shared, struct v8_function *ret);
 
+// Its position in its script, whether it has been compiled or not.
+int32_t v8_function_start(struct v8 *v8, uint64_t shared);
+
 // These give 0 if there is none.
 uint64_t v8_function_script(struct v8 *v8, uint64_t shared);
 uint64_t v8_function_bytecode(struct v8 *v8, uint64_t shared);

@@ -140,6 +140,7 @@ static const struct {
 	{ "JSFunctionRegister", 7 },
 	{ "InterpreterBytecodeArrayRegister", 12 },
 	{ "InterpreterBytecodeOffsetRegister", 9 },
+	{ "class_UncompiledData__start_position__int32_t", 16 },
 	{ "OneByteStringTag", 8 },
 	{ "ConsStringTag", 1 },
 	{ "ExternalStringTag", 2 },

@@ -3,6 +3,7 @@
 
 #include "resolve/runtime/v8/positions.h"
 #include "resolve/runtime/v8/scripts.h"
+#include "resolve/runtime/v8/search.h"
 
 #define FEEDBACK_SHARED 24 // In a FeedbackVector.
 #define VOUCHED_FOR SECOND // How long one frame's proof serves others whose closures have moved.
@@ -109,14 +110,15 @@ static const struct v8_known_function *find_running(struct v8 *v8, const struct 
 		known->feedback = feedback;
 	else if ((known = prove(v8, v8_frame_shared(v8, frame), bytecode)))
 		known->closure = closure;
-	if (known)
+	if (known) {
+		v8_search_note(v8, known->shared);
 		return known;
+	}
 	known = find(v8, bytecode);
-	return known && known->age.loaded_at <= v8->sampled_at &&
-			       v8->sampled_at - known->proved_at < VOUCHED_FOR &&
-			       is_unchanged(v8, known)
-		       ? known
-		       : NULL;
+	if (known && known->age.loaded_at <= v8->sampled_at &&
+	    v8->sampled_at - known->proved_at < VOUCHED_FOR && is_unchanged(v8, known))
+		return known;
+	return prove(v8, v8_search_function(v8, frame, bytecode), bytecode);
 }
 
 static int32_t position_of(const struct v8_known_function *known, int32_t offset)

@@ -1,16 +1,19 @@
 #include "sampler/profile/time_order.h"
 
+// Without perf, spans are rough, and some have more time than room.
+#define MAX_DELAY (100 * MILLISECOND)
+
 // A charge whose span has begun.
 struct pending {
 	const struct timed_charge *charge;
 	int64_t placed; // Of its wall-clock time.
-	bool fills_span;
+	bool is_exact;
 };
 
 struct layout {
 	struct pending *pending; // A vector, with the most urgent last.
 	struct timed_charge *slices; // A vector.
-	int64_t now;
+	int64_t now, end;
 };
 
 static int compare_starts(const void *left, const void *right)
@@ -22,14 +25,16 @@ static int compare_starts(const void *left, const void *right)
 
 static bool goes_before(const struct pending *a, const struct pending *b)
 {
-	if (a->fills_span != b->fills_span)
-		return a->fills_span;
+	if (a->is_exact != b->is_exact)
+		return a->is_exact;
 	return a->charge->span.end < b->charge->span.end;
 }
 
 static void add_pending(struct layout *layout, const struct timed_charge *charge)
 {
-	struct pending added = { charge, 0, timed_charge_fills_span(charge) };
+	struct pending added = {
+		charge, 0, charge->activity != ACTIVITY_RUNNING && timed_charge_fills_span(charge)
+	};
 	size_t index = vec_bisect(other, layout->pending, goes_before(&added, other));
 	vec_insert(layout->pending, index, added);
 }
@@ -52,8 +57,9 @@ static void place_until(struct layout *layout, int64_t until)
 		struct timed_charge slice = *next->charge;
 		struct span whole = { 0, slice.weight.wall };
 		int64_t end = slice.span.end;
-		if (!next->fills_span)
-			end = MIN(end, layout->now + whole.end - next->placed);
+		if (!next->is_exact)
+			end = MIN(MIN(end + MAX_DELAY, layout->end),
+				  layout->now + whole.end - next->placed);
 		slice.span = (struct span){ layout->now, MAX(MIN(end, until), layout->now) };
 		struct span part = { next->placed, next->placed + span_length(slice.span) };
 		part.end = end <= until ? whole.end : MIN(part.end, whole.end);
@@ -73,7 +79,7 @@ struct timed_charge *track_in_order(const struct track *track, struct span span)
 	for (const struct timed_charge *charge; (charge = track_read(&reader));)
 		arrput(charges, *charge);
 	vec_sort(charges, compare_starts);
-	struct layout layout = { .now = span.start };
+	struct layout layout = { .now = span.start, .end = span.end };
 	vec_each(charge, charges) {
 		place_until(&layout, charge->span.start);
 		layout.now = charge->span.start;

@@ -6,7 +6,8 @@
 /**
  * A vector of the slices of a copy of a @track in @span, in order of time. The caller frees it.
  *
- * A charge that fills its span keeps its place. The others take turns in what is left of theirs,
- * and may be split. The weights add up as before: what finds no room is in a slice of no length.
+ * A wait that fills its span keeps its place. The other charges take turns in what is left of
+ * theirs, and may be split or a little late. The weights add up as before: what finds no room is in
+ * a slice that is shorter than its weight.
  */
 struct timed_charge *track_in_order(const struct track *track, struct span span);

@@ -167,15 +167,18 @@ TEST(in_order_a_wait_keeps_its_place_and_the_rest_goes_around_it)
 	add(&timeline, &render, 300, 310, 10);
 	add(&timeline, &locked, 20, 170, 150);
 	add(&timeline, &idle, 0, 250, 75); // 5 ms more than there is room for.
+	add(&timeline, &locked, 305, 900, 595); // What this pushes aside would be too late.
 	add(&timeline, &parse, 0, 200, 30);
 	struct timeline copy = timeline_copy(&timeline);
 	struct timed_charge *slices = track_in_order(copy.tracks, ALL);
-	assert_int_equal(arrlen(slices), 5);
+	assert_int_equal(arrlen(slices), 7);
 	assert_slice(&slices[0], &parse, 0, 20, 20);
 	assert_slice(&slices[1], &locked, 20, 170, 150);
 	assert_slice(&slices[2], &parse, 170, 180, 10);
-	assert_slice(&slices[3], &idle, 180, 250, 75);
-	assert_slice(&slices[4], &render, 300, 310, 10);
+	assert_slice(&slices[3], &idle, 180, 255, 75);
+	assert_slice(&slices[4], &render, 300, 305, 5);
+	assert_slice(&slices[5], &locked, 305, 900, 595);
+	assert_slice(&slices[6], &render, 900, 900, 5);
 	assert_int_equal(slices[1].activity, ACTIVITY_LOCK);
 	assert_int_equal(slices[2].weight.cpu, 10 * MS);
 	arrfree(slices);

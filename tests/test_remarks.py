@@ -28,7 +28,7 @@ def test_a_starved_thread(lab):
     start()
     terminal = open_view(lab, "-p", target.pid)
     terminal.press("2")
-    terminal.expect(r"Output +waiting for a CPU (9\d|100)%\n(?s:.*)"
+    terminal.expect(r"Timeline +waiting for a CPU (9\d|100)%\n(?s:.*)"
                     rf"^> *{target.pid} +\d% poses .* waiting for a CPU (?s:.*)"
                     r"^  waits for a CPU (9\d|100)% of the time")
     result = lab.run("-p", target.pid, "-d", 1)

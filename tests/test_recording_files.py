@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -10,6 +11,7 @@ from support.exports import pprof
 from support.lab import PATIENCE
 from support.recording_file import (BUILD_ID, EPOCH, MS, SAMPLE_FOLDED, SECOND, RecordingFile,
                                     block, message, sample)
+from support.terminal import Terminal
 
 SAMPLE = sample().finish()
 FIRST_BATCH = len(b"".join(sample().blocks[:3])) + 16  # Where it ends.
@@ -86,7 +88,7 @@ def test_version_1_has_stalls_for_a_cpu_in_columns(lab):
                  stall["frames"][0]["function"]) for stall in stalls(lab, name)] == [
             ("40.100", 30_000, "one", "work"), ("40.200", 50_000, "two", "rest"),
             ("40.500", 40_000, "one", "work"), ("40.940", 60_000, "two", "rest")]
-        assert [stall.get("unfinished", False) for stall in stalls(lab, name)] == [False] * 3 + [True]
+        assert ["unfinished" in stall for stall in stalls(lab, name)] == [False] * 3 + [True]
     later = save(lab, sample(start=EPOCH + 9 * SECOND).finish(), "later")
     assert [stall["duration_us"] for stall in stalls(lab, name, later)][3:] == [60_000, 300_000]
 
@@ -97,7 +99,8 @@ def test_what_a_later_release_adds_is_skipped(lab):
     file.blocks.append(block("Z", b"no message"))
     file.site_fields += news
     site = file.name(file.site("holographic", "prog"), ("main", None, 0))
-    stack = file.stack([site], (8, "dozing"), (3, message((2, "portal"), (5, "door"), *news)), *news)
+    wait = message((2, "portal"), (5, "door"), *news)
+    stack = file.stack([site], (8, "dozing"), (3, wait), *news)
     file.status((6, "peek telepathy"), *news)
     file.thread(1, 100, "prog", *news)
     stall = message((1, 1), (2, stack), (4, "boredom"), (7, SECOND))
@@ -134,7 +137,8 @@ def test_a_part_has_the_charges_that_came_late(lab):
     assert folded(lab, save(lab, file.finish()), "--to", 1) == {"main;work": 10_000}
 
 
-@pytest.mark.parametrize("apart, recorded", [(0, "2.00"), (500 * MS, "2.50"), (86400 * SECOND, "4.00")])
+@pytest.mark.parametrize("apart, recorded",
+                         [(0, "2.00"), (500 * MS, "2.50"), (86400 * SECOND, "4.00")])
 def test_files_are_summed_though_their_ids_collide(lab, apart, recorded):
     names = [save(lab, sample(host="beta", start=EPOCH + apart).finish(), "b"), save(lab, SAMPLE)]
     doubled = {stack: 2 * time for stack, time in SAMPLE_FOLDED.items()}
@@ -148,7 +152,25 @@ def test_files_are_summed_though_their_ids_collide(lab, apart, recorded):
         assert [stall["holder"]["frames"][0]["line"] for stall in found] == [140, 140]
         assert len({stall["time"] for stall in found}) == (2 if apart else 1)
     if apart > 2 * SECOND:
+        lab.run("--load", *names, "-o", "sum.pb.gz")
+        assert "Time: 2001-09-09 01:46:40" in pprof(lab.directory / "sum.pb.gz", "-raw")
         assert folded(lab, *names, "--from", "1h") == SAMPLE_FOLDED
+
+
+def test_the_view_of_a_piped_sum_takes_keys_and_saves_it(lab):
+    names = save(lab, SAMPLE), save(lab, sample(start=EPOCH + 3600 * SECOND).finish(), "b")
+    command = shlex.join(lab.command("--load", "-", "b"))
+    terminal = Terminal(lab.directory, f"cat {names[0]} | {command}; echo status $?; read line")
+    lab.targets.append(terminal)
+    terminal.expect(r" all 4s +SAVED")
+    terminal.type("eG\n\x15sum.livestack\n")
+    terminal.expect("^saved sum.livestack")
+    terminal.press("q")
+    terminal.expect("^status 0")
+    assert folded(lab, "sum.livestack") == folded(lab, *names)
+    assert stalls(lab, "sum.livestack") == stalls(lab, *names)
+    assert "4.00 s recorded" in lab.run("--load", "sum.livestack").stdout
+    assert "2.00 s recorded" in lab.run("--load", "sum.livestack", "--to", 2).stdout
 
 
 def test_a_sum_with_a_file_of_cpu_time_is_of_cpu_time(lab):

@@ -129,7 +129,8 @@ def test_a_full_disk_leaves_a_recording_that_opens(lab, launched):
 @pytest.mark.timed
 def test_a_part_is_right_to_within_a_sample(lab):
     path = lab.directory / "x.livestack"
-    result = undisturbed(lambda: (lab.run("-o", path, "--", lab.build("acts.c")), path.read_bytes()))
+    program = lab.build("acts.c")
+    result = undisturbed(lambda: (lab.run("-o", path, "--", program), path.read_bytes()))
     path.write_bytes(result[1])
     started_at = start_of(result[1])
     _, asleep, awake = (float(word) - started_at for word in result[0].stdout.split())

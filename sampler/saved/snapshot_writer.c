@@ -9,6 +9,7 @@ struct snapshot_writing {
 	struct span whole; // What is written, which then counts from its own start.
 	struct span timed; // The part of that which the timeline has.
 	int64_t shortest_stall;
+	int64_t empty; // The time so far without any charge, as between the files of a sum.
 };
 
 static struct span shifted(const struct snapshot_writing *writing, struct span span)
@@ -23,7 +24,8 @@ static struct recording_stats stats_at(const struct snapshot_writing *writing, i
 	struct span part = { writing->whole.start, time };
 	stats.samples = (uint64_t)span_part_within(all, (int64_t)stats.samples, part);
 	stats.lost = (uint64_t)span_part_within(all, (int64_t)stats.lost, part);
-	stats.unrecorded = span_part_within(all, stats.unrecorded, part);
+	if (part.start || time < all.end)
+		stats.unrecorded = MIN(stats.unrecorded, writing->empty);
 	stats.started_at += part.start;
 	stats.elapsed = span_length(part);
 	stats.shortest_stall = writing->shortest_stall;
@@ -175,12 +177,13 @@ static void add_track(const struct snapshot_writing *writing, const struct track
 	}
 }
 
-static void write_pass(const struct snapshot_writing *writing, struct span pass)
+static void write_pass(struct snapshot_writing *writing, struct span pass)
 {
 	struct interval *intervals = XCNEWVEC(struct interval, BATCHES_AT_ONCE);
 	vec_each(track, writing->snapshot->timeline.tracks)
 		add_track(writing, track, pass, intervals);
 	for (int64_t i = 0; i < BATCHES_AT_ONCE && span_length(batch_of(pass, i)); i++) {
+		writing->empty += intervals[i].charges ? 0 : span_length(batch_of(pass, i));
 		if (intervals[i].charges || batch_of(pass, i).end == writing->whole.end)
 			write_batch(writing, batch_of(pass, i), &intervals[i]);
 	}
@@ -207,8 +210,10 @@ void snapshot_write_recording(const struct profile_snapshot *snapshot, struct sp
 	struct span whole = { span.start / SPAN_GRAIN * SPAN_GRAIN,
 			      MAX(roundup(span.end, SPAN_GRAIN), SPAN_GRAIN) };
 	struct span timed = { roundup(snapshot->timeline.span.start, SPAN_GRAIN), whole.end };
-	struct snapshot_writing writing = { snapshot, writer, whole, span_overlap(timed, whole),
-					    find_shortest_stall(snapshot) };
+	struct snapshot_writing writing = {
+		snapshot, writer, whole, span_overlap(timed, whole), find_shortest_stall(snapshot),
+		0
+	};
 	if (writing.timed.start > whole.start || !span_length(writing.timed))
 		write_earlier(&writing);
 	const int64_t step = BATCHES_AT_ONCE * BATCH_LENGTH;

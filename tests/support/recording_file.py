@@ -93,7 +93,8 @@ def columns(rows, end, new_stack, running, first_field=9):
     table, last_thread, time, recent = [], None, 0, []
     for thread, stack, start, stop, *weights in sorted(rows):
         time = time if thread == last_thread else end // MS
-        code = 0 if stack == new_stack else recent.index(stack) + 1 if stack in recent else stack + 8
+        code = (0 if stack == new_stack else
+                recent.index(stack) + 1 if stack in recent else stack + 8)
         table.append([thread - (last_thread or 0), code, signed(start // MS - time),
                       (stop - start) // MS])
         if weights:

@@ -169,7 +169,8 @@ static void put_header(struct pprof *pprof, const struct tally *tally)
 	struct proto *top = &pprof->file.top;
 	const char *main_type = tally->query.cpu_only ? "cpu" : "wall";
 	const struct recording_stats *stats = &tally->snapshot->stats;
-	int64_t end = span_length(tally->query.span) ? tally_span(tally).end : stats->elapsed;
+	int64_t end = span_length(tally->query.span) ? tally_span(tally).end
+						     : stats->elapsed - stats->unrecorded;
 	int64_t start = stats->started_at + end - tally_length(tally);
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, "cpu");
 	if (!tally->query.cpu_only)

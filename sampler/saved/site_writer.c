@@ -120,7 +120,13 @@ static void put_remarks(struct site_writer *writer, struct written_image *writte
 	written->remarks = remarks;
 }
 
-void site_writer_flush(struct site_writer *writer, struct block_writer *blocks, bool last)
+static void write_beyond(struct site_writer *writer, size_t size)
+{
+	if (arrlenu(writer->message.bytes) > size)
+		block_write(writer->blocks, BLOCK_SITES, &writer->message);
+}
+
+void site_writer_flush(struct site_writer *writer, bool last)
 {
 	// Asked first, so that the names which are read below are final.
 	bool settled = last || !writer->namer || namer_wait(writer->namer, 0);
@@ -129,6 +135,7 @@ void site_writer_flush(struct site_writer *writer, struct block_writer *blocks, 
 		if (naming != pending->written)
 			put_name(writer, pending->site, naming);
 		pending->written = naming;
+		write_beyond(writer, BLOCK_MAX_BYTES / 16);
 	}
 	if (writer->namer && settled && (last || arrlen(writer->pending))) {
 		hash_each(written, writer->images)
@@ -136,8 +143,7 @@ void site_writer_flush(struct site_writer *writer, struct block_writer *blocks, 
 	}
 	if (settled)
 		vec_clear(writer->pending);
-	if (writer->message.bytes)
-		block_write(blocks, BLOCK_SITES, &writer->message);
+	write_beyond(writer, 0);
 }
 
 void site_writer_release(struct site_writer *writer)

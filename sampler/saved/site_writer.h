@@ -4,8 +4,9 @@
 #include "resolve/namer.h"
 #include "sampler/saved/blocks.h"
 
-// Zero-initialise it, and set the namer.
+// Zero-initialise it, and set the first two.
 struct site_writer {
+	struct block_writer *blocks;
 	struct namer *namer; // Of the sites; NULL if their images have no remarks.
 	struct proto message; // What has not been written yet.
 	uint32_t *numbers; // A vector, by site ID; 0 for those that are not defined.
@@ -19,6 +20,6 @@ struct site_writer {
 uint32_t site_writer_number(struct site_writer *writer, const struct site *site);
 
 // Write a block of all that is new, if there is any. No more names will come after the @last.
-void site_writer_flush(struct site_writer *writer, struct block_writer *blocks, bool last);
+void site_writer_flush(struct site_writer *writer, bool last);
 
 void site_writer_release(struct site_writer *writer);

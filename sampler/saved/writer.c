@@ -44,7 +44,7 @@ struct writer *writer_create(FILE *stream, struct writer_settings settings)
 {
 	struct writer *writer = XCNEW(struct writer);
 	writer->settings = settings;
-	writer->sites.namer = settings.namer;
+	writer->sites = (struct site_writer){ .blocks = &writer->blocks, .namer = settings.namer };
 	block_writer_open(&writer->blocks, stream);
 	return writer;
 }
@@ -356,12 +356,12 @@ void writer_add(struct writer *writer, struct interval *interval)
 	proto_put_number(&writer->batch, BATCH_LISTS_TASKS, interval->lists_tasks);
 	vec_each(summary, interval->tasks)
 		put_tasks(writer, summary);
-	site_writer_flush(&writer->sites, &writer->blocks, false);
+	site_writer_flush(&writer->sites, false);
 	block_write(&writer->blocks, BLOCK_BATCH, &writer->batch);
 }
 
 void writer_finish(struct writer *writer)
 {
-	site_writer_flush(&writer->sites, &writer->blocks, true);
+	site_writer_flush(&writer->sites, true);
 	block_write(&writer->blocks, BLOCK_END, &(struct proto){ 0 });
 }

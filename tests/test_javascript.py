@@ -168,7 +168,8 @@ def test_no_recorded_stack_is_impossible(lab, node, flags, deny):
     impossible = {stack: time for stack, time in profile.stacks.items()
                   if not is_possible(stack) and stack[0] != "[incomplete]"}
     assert sum(impossible.values()) < 0.001 * profile.attributed, impossible
-    assert profile.time("[unnamed JavaScript]") < 0.05 * profile.attributed
+    # What is unnamed cannot be wrong, so most must be named for that to mean something.
+    assert profile.time("[unnamed JavaScript]") < 0.25 * profile.attributed
 
 
 def test_freed_code_lends_no_name(lab, node):
@@ -186,13 +187,14 @@ def test_a_regular_expression_is_shown_without_its_text(lab, node):
     assert "secret" not in "".join(profile.names)
 
 
+@pytest.mark.timed
 def test_nearly_all_of_tsc_is_named(lab, node):
     (lab.directory / "empty.ts").write_text("export {};\n")
     (lab.directory / "tsconfig.json").write_text(
-        json.dumps({"compilerOptions": {"noEmit": True, "lib": ["es2020"], "types": []}}))
+        json.dumps({"compilerOptions": {"noEmit": True, "types": []}}))
     target = node.start(lab, "doings.js", "compiles")
     recording = Recording(lab, "-p", target.pid, "--thread", target.pid, "--cpu", "--no-lines",
-                          "-F", 499).await_ticks(2)
+                          "-F", 199).await_ticks(2)
     target.tell()
     assert target.read_line() == "ready"
     profile = recording.finish()

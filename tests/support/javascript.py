@@ -50,6 +50,8 @@ def shown_file(url):
         return "<eval>"
     if url.startswith("data:"):
         return "<data URL>"
+    if url.startswith("app:"):
+        return "app://host/named.js"
     return unquote(urlparse(url).path) if url.startswith("file:") else url
 
 

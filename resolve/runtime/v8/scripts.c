@@ -93,12 +93,13 @@ static uint64_t *find_line_starts(struct v8 *v8, uint64_t source)
 static void decode_escapes(char *text)
 {
 	char *out = text;
-	for (; *text; text++) {
-		bool is_escape = text[0] == '%' && isxdigit((unsigned char)text[1]) &&
-				 isxdigit((unsigned char)text[2]);
-		*out++ =
-			is_escape ? (char)strtol((char[]){ text[1], text[2], 0 }, NULL, 16) : *text;
-		text += is_escape ? 2 : 0;
+	for (; *text; text++, out++) {
+		*out = *text;
+		if (text[0] == '%' && isxdigit((unsigned char)text[1]) &&
+		    isxdigit((unsigned char)text[2])) {
+			*out = (char)strtol((char[]){ text[1], text[2], 0 }, NULL, 16);
+			text += 2;
+		}
 	}
 	*out = '\0';
 }
@@ -116,10 +117,9 @@ static const char *file_of_name(struct v8 *v8, const char *name)
 	SCOPED(free_pointer) char *url = xstrndup(name, strcspn(name, "?#"));
 	char *host = url + scheme + strlen("://");
 	const char *password_end = memrchr(host, '@', strcspn(host, "/"));
-	if (password_end)
-		memmove(host, password_end + 1, strlen(password_end));
 	if (!string_starts_with(url, "file:///"))
-		return strings_add(&v8->names, url);
+		return strings_format(&v8->names, "%.*s%s", (int)(host - url), url,
+				      password_end ? password_end + 1 : host);
 	decode_escapes(host);
 	return strings_add(&v8->names, host);
 }

@@ -3,8 +3,8 @@
 
 #include "resolve/runtime/v8/engine.h"
 
-// NULL if @script is none. The result lasts until v8_forget_scripts().
-const struct v8_script *v8_script_find(struct v8 *v8, uint64_t script);
+// NULL if no script is at @address. The result lasts until v8_forget_scripts().
+const struct v8_script *v8_script_find(struct v8 *v8, uint64_t address);
 void v8_forget_scripts(struct v8 *v8);
 
 // Tells a script from a later one at its address.

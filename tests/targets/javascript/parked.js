@@ -136,7 +136,7 @@ const poses = {
     const shifted = vm.runInThisContext(
       '(function shifted(f) {\r\n// \u2603\r\r// \u2028\nreturn f();\r\n})',
       { filename: 'shifted.js', lineOffset: 70000 });
-    const named = (0, eval)('(function named(f) {\nreturn f();\n})\n//# sourceURL=named.js');
+    const named = (0, eval)('(function named(f) {\nreturn f();\n})\n//# sourceURL=app://me:secret@host/named.js?secret');
     shifted(() => named(() => new Function('f', '\nf();')(park)));
   },
   async modules() {

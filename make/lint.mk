@@ -30,7 +30,8 @@ lint-tidy: $(TIDY_STAMPS)
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) $(if $(filter %.cc,$<),-std=gnu++17) \
-		-Itests/targets $(PYTHON_HEADERS) >$@.log 2>&1 || { grep -v 'warnings generated' $@.log; exit 1; }
+		-Itests/targets $(PYTHON_HEADERS) $(JNI_HEADERS) >$@.log 2>&1 || \
+		{ grep -v 'warnings generated' $@.log; exit 1; }
 	@touch $@
 
 format:

@@ -13,7 +13,7 @@ import pytest
 from support.chain import tool
 from support.cores import SCHEMA, dump_core
 from support.java import DEBIAN, SMALL, java_frames, patch, physical_frames
-from support.lab import functions, holds_run, line_of, wait_for
+from support.lab import functions, line_of, wait_for
 from support.python import by_runtime_name
 from support.recordings import glance, undisturbed
 from support.retries import retry_until
@@ -260,5 +260,6 @@ def test_nearly_all_of_javacs_time_has_a_whole_stack(lab, jdk):
     assert whole_share(profile) >= 97
     compiling = "com.sun.tools.javac.main.JavaCompiler.compile"
     assert profile.share(compiling) > 15
-    assert all(holds_run(stack, ["JavaMain", "com.sun.tools.javac.Main.main"])
-               for stack in profile.stacks if compiling in stack and "[incomplete]" not in stack)
+    assert {next(name for name in stack[stack.index("JavaMain"):] if name.startswith("com.sun."))
+            for stack in profile.stacks if compiling in stack and "[incomplete]" not in stack} == {
+        "com.sun.tools.javac.Main.main"}

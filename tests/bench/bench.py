@@ -7,6 +7,7 @@ from pathlib import Path
 
 import dumps
 import go
+import java
 import javascript
 import keys
 import large_dwarf
@@ -27,7 +28,7 @@ ROWS = {**dumps.ROWS, **recordings.ROWS, **saved.ROWS,
         **stalls.ROWS,
         **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
         **javascript.ROWS,
-        **python.ROWS, **go.ROWS}
+        **python.ROWS, **go.ROWS, **java.ROWS}
 
 
 def main() -> int:

@@ -46,7 +46,7 @@ def assert_agrees(process, expected):
     threads = {thread["tid"]: thread for thread in process["threads"]}
     ours = {tid: thread for tid, thread in expected.items()
             if any(name.startswith("Poses") for name, _, _ in thread[1])}
-    assert len(ours) == 18
+    assert len(ours) == 19
     for tid, (name, frames) in ours.items():
         thread = threads[tid]
         # jstack garbles what lies outside Unicode's basic plane.
@@ -120,7 +120,7 @@ def test_what_the_text_a_saved_dump_and_the_views_show(lab, jdk):
         assert "JavaCalls::call_helper" in everything and "JavaCalls::" not in mixed
         assert "[jit]" not in mixed and "[anon]" not in mixed and "perfmap" not in mixed
         assert re.search(r"buyer +waits for monitor of Poses\$Stock, held by \d+ seller", mixed)
-        assert "(java)" not in native
+        assert "2 threads {interpreted,compiled}" in mixed and "(java)" not in native
 
     profile = glance(lab, target, user=jdk.user)
     assert profile.time("Poses.outer", "Poses.middle", "Poses.inner", "Poses.rest")
@@ -215,6 +215,13 @@ def test_a_running_thread_without_perf_or_root(lab, jdk):
     for how in options, {"user": jdk.user}:
         retry_until(lambda: "Course.main" in functions(
             by_runtime_name(lab.dump(target, **how).process)["main"]), "a whole stack")
+
+
+def test_a_thread_that_spins_in_compiled_code_is_seen_to_stay_in_place(lab, jdk):
+    target = jdk.start(lab, "Shares")
+    retry_until(lambda: re.search(
+        r"main: .*\n(  .*\n)*?  has run, but had the same callers",
+        lab.run("--dump", "--repeat", 5, "-d", 0.02, "-p", target.pid).stdout), "dumps in loops")
 
 
 @pytest.mark.parametrize("flags", ["-Xint", "-XX:-Inline"])

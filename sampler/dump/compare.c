@@ -2,16 +2,38 @@
 
 #include "resolve/base/containers.h"
 
-// The innermost address of a thread that spins is never the same twice.
+// The innermost address of a thread that spins is never the same twice. Nor, in generated code,
+// are the lines that it stands for.
+static size_t first_caller(const struct trace *trace)
+{
+	size_t top = trace_kernel_depth(trace);
+	size_t depth = arrlenu(trace->frames);
+	size_t physical = top;
+	while (physical < depth && trace->frames[physical].site->kind == SITE_RUNTIME)
+		physical++;
+	if (physical + 1 < depth && trace->frames[physical].site->kind == SITE_GENERATED)
+		return physical + 1;
+	return top + (depth - top > 1);
+}
+
+// An interpreter is at the same address whichever function it runs.
+static bool is_same_call(const struct frame *a, const struct frame *b)
+{
+	if (a->site->kind != SITE_RUNTIME || b->site->kind != SITE_RUNTIME)
+		return a->pc.v == b->pc.v;
+	const struct source_frame *left = atomic_load(&a->site->naming)->frames;
+	const struct source_frame *right = atomic_load(&b->site->naming)->frames;
+	return strcmp(left->function, right->function) == 0;
+}
+
 static bool has_same_callers(const struct trace *a, const struct trace *b)
 {
-	size_t depth = trace_user_depth(a);
-	if (depth != trace_user_depth(b))
+	size_t i = first_caller(a);
+	size_t j = first_caller(b);
+	if (arrlenu(a->frames) - i != arrlenu(b->frames) - j)
 		return false;
-	size_t top_a = trace_kernel_depth(a);
-	size_t top_b = trace_kernel_depth(b);
-	for (size_t i = depth > 1; i < depth; i++) {
-		if (a->frames[top_a + i].pc.v != b->frames[top_b + i].pc.v)
+	for (; i < arrlenu(a->frames); i++, j++) {
+		if (!is_same_call(&a->frames[i], &b->frames[j]))
 			return false;
 	}
 	return true;

@@ -156,6 +156,8 @@ public class Poses {
     }
 
     public static void main(String[] arguments) throws Exception {
+        Pose idle = () -> outer(true);
+        start("interpreted", Thread.State.TIMED_WAITING, idle);
         // Each call is seen to sleep once, so that the compilers leave that path in.
         Shape shape = new Shape();
         for (int i = 0; i < 20_000; i++) {
@@ -170,7 +172,7 @@ public class Poses {
                 sink++;
             }
         }
-        start("compiled", Thread.State.TIMED_WAITING, () -> outer(true));
+        start("compiled", Thread.State.TIMED_WAITING, idle);
         start("deoptimised", Thread.State.TIMED_WAITING, () -> measure(shape, true));
         Class.forName("Poses$Square");
         start("a name of more than fifteen letters: é, 線 and 🧵", Thread.State.TIMED_WAITING,

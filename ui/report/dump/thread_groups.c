@@ -34,10 +34,31 @@ static int compare_frames(const struct frame *a, const struct frame *b, bool acr
 	return order ?: frame_compare_with_values(&left, &right);
 }
 
+// The same line of a runtime's may be interpreted in one thread and compiled in another.
+static size_t skip_hidden_code(const struct trace *trace, size_t index)
+{
+	while (index < arrlenu(trace->frames) && trace->frames[index].is_plumbing &&
+	       trace->frames[index].site->kind == SITE_GENERATED)
+		index++;
+	return index;
+}
+
+static int compare_traces(const struct trace *a, const struct trace *b, bool across_processes)
+{
+	for (size_t i = 0, j = 0;; i++, j++) {
+		i = skip_hidden_code(a, i);
+		j = skip_hidden_code(b, j);
+		if (i == arrlenu(a->frames) || j == arrlenu(b->frames))
+			return COMPARE(arrlenu(a->frames) - i, arrlenu(b->frames) - j);
+		int order = compare_frames(&a->frames[i], &b->frames[j], across_processes);
+		if (order)
+			return order;
+	}
+}
+
 static int compare_stacks(const struct thread_snapshot *a, const struct thread_snapshot *b,
 			  bool across_processes)
 {
-	size_t depth = arrlenu(a->trace.frames);
 	int order = COMPARE(!a->crash.signal, !b->crash.signal);
 	order = order ? order : COMPARE(a->state, b->state);
 	order = order ? order : COMPARE(a->waits_for_cpu, b->waits_for_cpu);
@@ -50,10 +71,7 @@ static int compare_stacks(const struct thread_snapshot *a, const struct thread_s
 		      : COMPARE((uintptr_t)a->trace.runtime_problem,
 				(uintptr_t)b->trace.runtime_problem);
 	order = order ? order : COMPARE(a->trace.end, b->trace.end);
-	order = order ? order : COMPARE(depth, arrlenu(b->trace.frames));
-	for (size_t i = 0; !order && i < depth; i++)
-		order = compare_frames(&a->trace.frames[i], &b->trace.frames[i], across_processes);
-	return order;
+	return order ?: compare_traces(&a->trace, &b->trace, across_processes);
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -45,10 +45,11 @@ def dump(bench: Bench) -> Outcome:
             require(f"\n{GOROUTINES} goroutines: chan receive" in result.output, "livestack")
             return result
         [runs] = in_turns(ROUNDS, ours)
-        # It takes long, and may end the target as it leaves, so it runs once and last.
-        delve = run_weighed("env", f"XDG_CONFIG_HOME={bench.directory}", program("dlv", "delve"),
-                            "attach", target.pid, "--check-go-version=false",
-                            "--allow-non-terminal-interactive", "--init", script)
+        # It takes long, so it runs once. As it leaves, it asks whether to kill the target.
+        delve = run_weighed("env", "TERM=dumb", f"XDG_CONFIG_HOME={bench.directory}", "sh", "-c",
+                            'echo n | "$@"', "sh", program("dlv", "delve"), "attach", target.pid,
+                            "--check-go-version=false", "--allow-non-terminal-interactive",
+                            "--init", script)
         require(delve.output.count(" in main.leaked\n") == GOROUTINES, "delve")
     times = [Figure("livestack", [one.elapsed for one in runs], "ms"),
              Figure("delve", [delve.elapsed], "ms")]

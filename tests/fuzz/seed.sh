@@ -11,6 +11,7 @@ done
 printf '1a2b, [libc.so.6+0x10] ./prog(main+0x1d) [0x551d]' >"$corpus/addresses/seed"
 cat /proc/self/cgroup >"$corpus/cgroups/seed"
 cat /proc/self/maps >"$corpus/maps/seed"
+printf 'Enough bytes for five patches, which spoil words of a Go program.' >"$corpus/go/seed"
 printf '1000 20 first\r\n0x1010 0x8 second one\n' >"$corpus/jitmap/seed"
 for bits in 32 64; do
 	gcc -m$bits -idirafter /usr/include/x86_64-linux-gnu -O2 -s -shared -fPIC -nostdlib \

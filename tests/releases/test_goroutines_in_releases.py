@@ -4,7 +4,7 @@ import os
 
 import pytest
 from support import cores, go, releases
-from support.lab import TARGETS, functions, wait_for
+from support.lab import TARGETS, functions, line_of, wait_for
 
 NEWEST = releases.FAMILIES["go"][-1]
 
@@ -53,3 +53,17 @@ def test_a_library_of_go_leaves_python_its_frames(lab, release):
     dump = lab.dump(lab.start("/usr/bin/python3", "-c", script).wait_until_blocked())
     assert dump.process["runtime"]["name"] == "python"
     assert {"main.stay", "call"} <= set(functions(dump.thread()))
+
+
+@pytest.mark.parametrize("release", [NEWEST], ids=lambda release: release.name)
+def test_a_plugin_and_leaks_that_go_has_found(lab, release):
+    release.build(TARGETS / "go/plugin.go", lab.directory / "plugin.so", "-buildmode=plugin")
+    target = lab.start(release.build([*go.SOURCES, TARGETS / "go/recent.go"],
+                                     lab.directory / "goroutines"))
+    wait_for(lambda: lab.run("--dump", "-p", target.pid).stdout.count(
+        ": sync.Mutex.Lock (leaked)") == 2, "the runtime to find the deadlock")
+
+    def in_plugin():
+        return [(task["end"], frame["line"]) for task in lab.dump(target).process["tasks"]
+                for frame in task["frames"] if frame.get("function", "").endswith(".Stay")]
+    wait_for(lambda: in_plugin() == [("complete", line_of("go/plugin.go", "<-"))], "the plugin")

@@ -1,0 +1,6 @@
+// For -buildmode=plugin.
+package main
+
+func Stay() {
+	<-make(chan int)
+}

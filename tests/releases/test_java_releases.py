@@ -3,6 +3,7 @@
 import pytest
 
 from support import releases
+from support.chain import tool
 from support.java import Jdk, java_frames
 from support.lab import functions
 from support.python import by_runtime_name
@@ -36,3 +37,17 @@ def test_virtual_threads_and_foreign_calls(lab, jdk):
     names = [name for name, _, _ in java_frames(carrier)]
     assert carrier["end"] == "complete" and names[:2] == ["Modern.spin", "Modern.descend"]
     assert "[frames in the heap]" in names and "jdk.internal.vm.Continuation.run" in names
+
+
+def test_an_older_release_gets_a_note(lab, release):
+    """One older release is tried beside each of those that are read."""
+    old = releases.Jdk({"21": "8", "25": "11"}[release.version])
+    home = old.home if old.home.exists() else old.directory
+    (lab.directory / "Idle.java").write_text(
+        "class Idle { public static void main(String[] none) throws Exception {"
+        ' System.out.println("ready"); System.in.read(); } }')
+    tool(home / "bin/javac", "Idle.java", cwd=lab.directory)
+    runtime = lab.dump(lab.start(home / "bin/java", "Idle")).process["runtime"]
+    assert "livestack reads JDK 17, 21 and 25" in runtime["note"]
+    assert "perf-map-agent" in runtime["note"]
+    assert runtime.get("version", "8").split(".")[0] == old.version

@@ -7,7 +7,7 @@
 #include "resolve/runtime/hotspot/threads.h"
 
 #define MAX_CACHED_BYTES ((size_t)32 << 20)
-#define MAX_ARGUMENT_BYTES 2080 // A method has at most 255 words of arguments.
+#define MAX_ARGUMENT_BYTES (260 * WORD) // A method has at most 255 words of arguments.
 #define CALL_STUB_BEFORE 200 // Bytes around its return address, if the stubs have no names.
 #define CALL_STUB_AFTER 100
 

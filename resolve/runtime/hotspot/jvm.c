@@ -1,12 +1,15 @@
 #include "resolve/runtime/hotspot/jvm.h"
 
+#include <ctype.h>
+
 #include "resolve/base/clock.h"
+#include "resolve/base/scoped.h"
 #include "resolve/image/exports.h"
 
 #define MAX_COPY (UINT64_C(8) << 20)
 #define MAX_FLAGS 4096
 #define FIRST_GC_EPOCH 2
-#define JVM_REMEDY "start it with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap"
+#define FIRST_WITH_PERF_MAP 16
 // To unload something and put another in its place takes a collection, and so longer than this.
 #define SHORTEST_TURNOVER MILLISECOND
 
@@ -81,13 +84,34 @@ static void note_symbol(void *context, const char *name, struct link_range range
 		jvm->stub_list = address;
 }
 
-// The version's text goes on to the build, as in "17.0.15+6-Debian-1".
+// The text goes on to the build, as in "17.0.15+6". JDK 8 has HotSpot's own version, "25.392-b08".
 static void read_version(struct jvm *jvm)
 {
 	char *version = jvm->runtime.version;
 	hotspot_text(&jvm->runtime.memory, jvm_word(jvm, jvm->layout.statics.release), version,
 		     sizeof(jvm->runtime.version));
-	version[strspn(version, "0123456789.")] = '\0';
+	size_t length = strspn(version, "0123456789.");
+	bool is_old = string_starts_with(version + length, "-b") &&
+		      isdigit((unsigned char)version[length + 2]);
+	version[is_old ? 0 : length] = '\0';
+	jvm->layout.major = is_old ? 8 : jvm->layout.major;
+}
+
+// NULL if it can be read. @fault is what its tables lack, or NULL.
+static char *write_note(const struct jvm *jvm, const char *fault)
+{
+	unsigned major = jvm->layout.major;
+	const char *map = major && major < FIRST_WITH_PERF_MAP ? "attach perf-map-agent"
+							       : "run jcmd PID Compiler.perfmap";
+	SCOPED(free_pointer) char *reason = NULL;
+	if (jvm->runtime.memory.arch != &arch_x86_64 || (major && !hotspot_is_known(major)))
+		reason = xstrdup("livestack reads JDK 17, 21 and 25 on x86_64");
+	else if (fault)
+		reason = xasprintf("this JVM does not describe itself as expected (%s)", fault);
+	return reason ? xasprintf("Java frames are not shown: %s; start this JVM with "
+				  "-XX:+PreserveFramePointer, and %s",
+				  reason, map)
+		      : NULL;
 }
 
 bool jvm_prepare(struct jvm *jvm)
@@ -98,16 +122,7 @@ bool jvm_prepare(struct jvm *jvm)
 	struct memory *memory = &runtime->memory;
 	const char *fault = hotspot_layout_read(memory, hotspot_tables_find(memory), &jvm->layout);
 	read_version(jvm);
-	if (memory->arch != &arch_x86_64 ||
-	    (jvm->layout.major && !hotspot_is_known(jvm->layout.major)))
-		runtime->note =
-			xasprintf("Java frames are not shown: livestack reads JDK 17, 21 and 25 "
-				  "on x86_64. For this JVM, " JVM_REMEDY);
-	else if (fault)
-		runtime->note =
-			xasprintf("Java frames are not shown: this JVM does not describe itself as "
-				  "expected (%s). For this JVM, " JVM_REMEDY,
-				  fault);
+	runtime->note = write_note(jvm, fault);
 	if (runtime->note)
 		return false;
 	read_flags(jvm);

@@ -10,7 +10,7 @@
 #define BYTE_ARRAY_SHAPE 0xc0000800U // A layout helper, less the size of the header.
 
 // In JDK 17, a field has six numbers of 16 bits.
-#define FIELD_BYTES 12
+#define FIELD_BYTES UINT64_C(12)
 #define FIELD_NAME 2
 #define FIELD_OFFSET 8
 // Later, each of these flags adds a number to it: an initial value, a signature, a group.
@@ -85,7 +85,7 @@ static struct field read_fixed_field(struct cursor *table)
 	struct field field = { .name_index = cursor_uint(table, 2),
 			       .is_ours = !(access & ACCESS_STATIC) };
 	cursor_take(table, FIELD_OFFSET - FIELD_NAME - 2);
-	field.offset = cursor_uint(table, FIELD_BYTES - FIELD_OFFSET) >> 2;
+	field.offset = cursor_uint(table, 4) >> 2;
 	return field;
 }
 

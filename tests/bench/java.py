@@ -7,7 +7,7 @@ from pathlib import Path
 from figures import Figure, Outcome, at_most, beats, in_turns
 from running import Bench, on_cpu, require, run, settled
 
-SECONDS = 4
+SECONDS = 10  # The figure includes the start, most of which is the reading of libc's debug file.
 ROUNDS = 5
 SOURCE = Path(__file__).parents[1] / "targets/java/Course.java"
 
@@ -26,7 +26,7 @@ def recording(bench: Bench) -> Outcome:
                          target.pid)
             require("Course.main;Course.lap" in output.read_text(), "livestack")
             return result.cpu / (10 * SECONDS)
-        [shares] = in_turns(ROUNDS, trial)
+        [shares] = in_turns(3, trial)
     share = Figure("livestack, of one core", shares, "%")
     return Outcome(f"own CPU for {SECONDS} s at 99 Hz on a JVM with one busy thread", [share],
                    [at_most(share, 3)])

@@ -127,14 +127,16 @@ def test_a_part_has_its_share_of_each_charge(lab):
         assert (stall["duration_us"], stall["unfinished"]) == (100_000, True)
 
 
+@pytest.mark.threaded
 def test_a_part_has_the_charges_that_came_late(lab):
     file = RecordingFile()
     file.status()
     file.thread(1, 100, "prog")
-    for second in range(1, 60):
+    for second in range(1, 3600):
         file.batch(second * SECOND)
-    file.batch(60 * SECOND, [(1, file.path("main;work"), 0, 10 * MS, 10 * MS, 10 * MS)])
-    assert folded(lab, save(lab, file.finish()), "--to", 1) == {"main;work": 10_000}
+    file.batch(3600 * SECOND, [(1, file.path("main;work"), 0, 10 * MS, 10 * MS, 10 * MS)])
+    name = save(lab, file.finish())
+    assert folded(lab, name, "--to", 1) == folded(lab, name) == {"main;work": 10_000}
 
 
 @pytest.mark.parametrize("apart, recorded",

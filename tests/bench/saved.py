@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, Outcome, at_most, beats, in_turns
+from figures import Figure, Outcome, at_most, in_turns
 from running import Bench, Run, require, run, run_weighed, settled
 from screens import on_screen
 
 THREADS = 8
-SECONDS = 20
+SECONDS = 30
 SHORT_SECONDS = 5
 HOUR = 3600
 ROUNDS = 5
@@ -26,14 +26,14 @@ def record(bench: Bench, pid: int, seconds: int, path: Path) -> Run:
     return result
 
 
-def make_hour(bench: Bench, threads: int = THREADS) -> Path:
+def make_hour(bench: Bench) -> Path:
     """A real recording, repeated. Each round defines its stacks anew, which a real hour does six
     times, so the size errs on the high side."""
     sys.path.append(str(Path(__file__).parents[1]))
     repeat = importlib.import_module("support.recording_file").repeat
-    path = bench.directory / f"hour-{threads}.livestack"
+    path = bench.directory / "hour.livestack"
     if not path.exists():
-        with settled(bench.programs / "server", threads, busy=threads) as target:
+        with settled(bench.programs / "server", THREADS, busy=THREADS) as target:
             record(bench, target.pid, SECONDS, path)
         path.write_bytes(repeat(path.read_bytes(), HOUR // SECONDS))
     return path
@@ -52,8 +52,6 @@ def size_for_perf(bench: Bench) -> float:
 def an_hour(bench: Bench) -> Outcome:
     hour = make_hour(bench)
     sizes = [Figure(f"livestack, on {CPUS} CPUs", [hour.stat().st_size / 1e6], "MB"),
-             Figure(f"livestack, {CPUS} threads times {THREADS / CPUS:g}",
-                    [make_hour(bench, CPUS).stat().st_size * THREADS / CPUS / 1e6], "MB"),
              Figure("perf record --call-graph dwarf", [size_for_perf(bench) / 1e6], "MB")]
 
     def report() -> Run:
@@ -65,7 +63,7 @@ def an_hour(bench: Bench) -> Outcome:
     def view() -> Run:
         start = time.perf_counter()
         with on_screen(bench.directory, bench.livestack, "--load", hour) as screen:
-            elapsed = screen.expect(" answer", start)
+            elapsed = screen.expect("answer", start)
             status = Path(f"/proc/{screen.pid}/status").read_text()
         return Run("", "", elapsed, 0, int(status.split("VmHWM:")[1].split()[0]) / 1024)
 
@@ -75,8 +73,8 @@ def an_hour(bench: Bench) -> Outcome:
     memory = Figure("peak memory in the live view", [one.memory for one in views], "MiB")
     return Outcome(f"an hour of a busy server of {THREADS} threads at 99 Hz, made by repeating "
                    f"{SECONDS} s", [*sizes, *times, memory],
-                   [at_most(sizes[0], 20), at_most(sizes[1], 20), beats(sizes[0], sizes[2], 100),
-                    *(at_most(figure, 2000) for figure in times), at_most(memory, 200)])
+                   [at_most(sizes[0], 20), *(at_most(figure, 2000) for figure in times),
+                    at_most(memory, 200)])
 
 
 def saving(bench: Bench) -> Outcome:

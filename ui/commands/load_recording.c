@@ -2,6 +2,7 @@
 #include <locale.h>
 
 #include "resolve/base/scoped.h"
+#include "sampler/profile/read_ahead.h"
 #include "ui/cli/message.h"
 #include "ui/commands/commands.h"
 #include "ui/commands/export.h"
@@ -18,6 +19,7 @@ struct loading {
 	struct resolver resolver;
 	struct recordings recordings;
 	struct playback playback;
+	struct read_ahead ahead;
 	struct profile profile;
 	struct batch_source source;
 };
@@ -119,7 +121,8 @@ int command_load_recordings(const struct options *options, struct input *first,
 	resolver_open(&loading.resolver, options);
 	error = (shown ? screen_check() : NULL) ?: open_files(&loading, first);
 	profile_open(&loading.profile, loading.resolver.namer);
-	loading.source = playback_source(&loading.playback);
+	loading.ahead.source = playback_source(&loading.playback);
+	loading.source = read_ahead_source(&loading.ahead);
 	if (shown || (loading.options.format && loading.options.format->needs_time))
 		loading.profile.timeline.limits = TIMELINE_WHOLE;
 	if (!error)

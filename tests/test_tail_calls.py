@@ -24,7 +24,7 @@ def start(lab, *flags, cc="gcc"):
 
 
 @pytest.mark.parametrize("cc, flags", [("gcc", []), ("gcc", ["-no-pie", "-fcf-protection"]),
-                                       ("clang", [])])
+                                       ("gcc", ["-fno-plt"]), ("clang", [])])
 def test_dump(lab, cc, flags):
     dump = lab.dump(start(lab, *flags, cc=cc))
     SCHEMA.validate(dump.json)

@@ -133,6 +133,9 @@ struct arch {
 	// Whom @code calls, if it starts with a direct call, which has that size; else 0.
 	uint64_t (*call_target)(const struct arch *arch, struct code code);
 	uint8_t direct_call_size;
+	// Where the call that ends @code reads its target, if that is a fixed address; else 0.
+	// @code has CALL_BYTES. NULL where such a call takes several instructions.
+	uint64_t (*call_slot)(struct code code);
 	// Where @code jumps to, if it starts with a direct jump; else 0.
 	uint64_t (*jump_target)(const struct arch *arch, struct code code);
 	// Whether the computed jump at @jump is a switch's, not a tail call. At least CALL_BYTES

@@ -115,6 +115,15 @@ static uint64_t x86_call_target(const struct arch *arch, struct code code)
 	return is_call ? arch_wrap(arch, code.start.v + cursor.offset + (uint64_t)distance) : 0;
 }
 
+// call *slot(%rip)
+static uint64_t x86_64_call_slot(struct code code)
+{
+	struct cursor cursor = cursor_at(code.bytes, CALL_BYTES - 6, false);
+	bool is_call = cursor_uint(&cursor, 2) == 0x15ff;
+	int64_t distance = cursor_int(&cursor, 4);
+	return is_call && !cursor.failed ? code.start.v + CALL_BYTES + (uint64_t)distance : 0;
+}
+
 static uint64_t x86_jump_target(const struct arch *arch, struct code code)
 {
 	struct cursor cursor = cursor_at(code.bytes, 0, arch->big_endian);
@@ -225,6 +234,7 @@ static const uint8_t i386_perf[] = { EAX,      EBX,	 ECX,	   EDX,	     ESI,     
 	.end_syscall = x86_end_syscall
 
 const struct arch arch_x86_64 = {
+	.call_slot = x86_64_call_slot,
 	.name = "x86_64",
 	.elf_machine = EM_X86_64,
 	.data_relocations = { R_X86_64_32, R_X86_64_64, R_X86_64_PC32, R_X86_64_PC64 },

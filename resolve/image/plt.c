@@ -123,3 +123,12 @@ bool plt_find(const struct image *image, Elf *elf, struct link_addr address, str
 	}
 	return false;
 }
+
+const char *plt_name_slot(Elf *elf, struct link_addr slot)
+{
+	GElf_Shdr got;
+	struct plt_entry entry;
+	bool found = section_find(elf, ".got", &got) && slot.v - got.sh_addr < got.sh_size &&
+		     find_relocation(elf, slot.v, &entry);
+	return found ? entry.target : NULL;
+}

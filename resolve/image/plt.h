@@ -11,3 +11,6 @@ struct plt_entry {
 
 // False if @address is in no PLT entry. @elf is a handle on @image.
 bool plt_find(const struct image *image, Elf *elf, struct link_addr address, struct plt_entry *ret);
+
+// The imported function whose address is in @slot, if that is part of the GOT; else NULL.
+const char *plt_name_slot(Elf *elf, struct link_addr slot);

@@ -140,13 +140,34 @@ static void add_call(struct catalog *catalog, const struct search *search, struc
 				    address.v == function.range.start.v };
 }
 
+// Code that is built with -fno-plt, as Rust's is, calls a library through the GOT. 0 for others.
+static uint64_t slot_called_from(const struct site *site)
+{
+	const struct arch *arch = site->image->arch;
+	struct link_addr start = { site->address.v + 1 - CALL_BYTES };
+	return arch->call_slot
+		       ? arch->call_slot((struct code){ image_bytes_at(site->image, start), start })
+		       : 0;
+}
+
+static struct function function_called(const struct search *search, const struct site *caller)
+{
+	if (caller->called.v != NO_ADDRESS)
+		return arrival(search, caller->image, caller->called);
+	Elf *elf = image_begin_elf(caller->image);
+	const char *name = plt_name_slot(elf, (struct link_addr){ slot_called_from(caller) });
+	struct function function = name ? exported_function(search, name) : (struct function){ 0 };
+	elf_end(elf);
+	return function;
+}
+
 static struct tail_calls *search_between(struct catalog *catalog, const struct site *callee,
 					 const struct site *caller)
 {
 	struct tail_calls *calls = XCNEW(struct tail_calls);
 	*calls = (struct tail_calls){ .callee_image = callee->image, .callee = callee->function };
 	struct search search = { .image = callee->image, .callee = callee->function.v };
-	struct function called = arrival(&search, caller->image, caller->called);
+	struct function called = function_called(&search, caller);
 	if (!called.image || is_callee(&search, called))
 		return calls;
 	follow_jumps(&search, called);
@@ -187,7 +208,9 @@ static uint64_t function_of(struct site *site)
 static const struct tail_calls *calls_between(struct catalog *catalog, struct site *callee,
 					      struct site *caller)
 {
-	if (called_from(caller) == NO_ADDRESS || function_of(callee) == NO_ADDRESS ||
+	bool is_known = called_from(caller) != NO_ADDRESS ||
+			(caller->image != callee->image && slot_called_from(caller));
+	if (!is_known || function_of(callee) == NO_ADDRESS ||
 	    (caller->called.v == callee->function.v && caller->image == callee->image))
 		return NULL;
 	unsigned count = 0;

@@ -22,6 +22,7 @@ struct site_entry {
 
 struct epoch {
 	atomic_size_t holds;
+	uint64_t number;
 	int64_t begun_at; // 0 in the first epoch, until its age is first asked.
 	struct site_entry *sites;
 	size_t carried_sites;
@@ -115,8 +116,14 @@ struct epoch *catalog_begin_epoch(struct catalog *catalog, int64_t now)
 {
 	struct epoch *last = catalog->epoch;
 	catalog->epoch = epoch_hold(XCNEW(struct epoch));
+	catalog->epoch->number = last->number + 1;
 	catalog->epoch->begun_at = now;
 	return last;
+}
+
+uint64_t catalog_epoch_number(const struct catalog *catalog)
+{
+	return catalog->epoch->number;
 }
 
 const struct image *catalog_find_image(struct catalog *catalog, int fd, const char *path)

@@ -67,6 +67,7 @@ struct image_cache *catalog_images(struct catalog *catalog);
 // Sites, and these strings, last until the next epoch begins and all holds on theirs are dropped.
 struct strings *catalog_epoch_strings(struct catalog *catalog);
 struct epoch *catalog_epoch(const struct catalog *catalog);
+uint64_t catalog_epoch_number(const struct catalog *catalog);
 
 // Whether it has lasted ten minutes, or has very many sites.
 bool catalog_epoch_is_over(struct catalog *catalog, int64_t now);

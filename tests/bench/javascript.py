@@ -5,14 +5,14 @@ from pathlib import Path
 from figures import Figure, Outcome, at_most, in_turns
 from running import Bench, on_cpu, require, run, started
 
-SECONDS = 8
+SECONDS = 10
 ROUNDS = 3
 SCRIPTS = Path(__file__).parents[1] / "targets/javascript"
 
 
 def share_of_core(bench: Bench, label: str, script: str, function: str) -> Figure:
     output = bench.directory / "node.folded"
-    with started("node", SCRIPTS / script) as target:
+    with started(*on_cpu(0), "node", SCRIPTS / script) as target:
         target.read_line()
 
         def trial() -> float:

@@ -27,6 +27,7 @@ struct v8 {
 	struct v8_script *scripts, **replaced_scripts; // A hash map, and a vector.
 	struct v8_known_function *functions; // A hash map.
 	struct v8_code_range *codes; // A sorted vector.
+	struct v8_known_site *sites; // A table of fixed size, or NULL.
 	size_t cached_bytes;
 
 	struct v8_known_map {

@@ -1,5 +1,6 @@
 #include "resolve/runtime/v8/frames.h"
 
+#include "resolve/base/scoped.h"
 #include "resolve/runtime/v8/builtins.h"
 #include "resolve/runtime/v8/scripts.h"
 #include "resolve/runtime/v8/shape.h"
@@ -25,6 +26,7 @@ void v8_forget(struct v8 *v8)
 	v8_forget_functions(v8);
 	v8_forget_scripts(v8);
 	v8_forget_shapes(v8);
+	free(TAKE(v8->sites));
 	strings_release(&v8->names);
 	arrfree(v8->builtins.copies);
 	v8->cached_bytes = 0;

@@ -4,6 +4,7 @@
 #include "resolve/runtime/v8/scripts.h"
 
 #define MAX_INLINE_NAMES 75 // From this many variables on, a scope keeps their names in a table.
+#define SITE_BITS 12
 
 enum {
 	SCOPE_VARIABLE_COUNT = 24,
@@ -18,6 +19,12 @@ enum {
 	HAS_CLASS_VARIABLE = 1 << 10,
 	HAS_FUNCTION_NAME = 3 << 12,
 	HAS_INFERRED_NAME = 1 << 14,
+};
+
+struct v8_known_site {
+	struct v8_source_frame frame;
+	uint64_t epoch;
+	struct site *site;
 };
 
 // Its name is NULL if it could not be read, and empty if the function has none.
@@ -139,6 +146,21 @@ uint64_t v8_function_bytecode(struct v8 *v8, uint64_t shared)
 struct site *v8_function_site(struct v8 *v8, const struct v8_function *function, int32_t position)
 {
 	const struct v8_script *script = function->script;
-	return runtime_site(&v8->runtime, function->name, script ? v8_script_file(script) : NULL,
-			    script ? v8_script_line(script, position) : 0);
+	if (!v8->sites)
+		v8->sites = XCNEWVEC(struct v8_known_site, 1 << SITE_BITS);
+	uint64_t key = (uintptr_t)function->name + (uint32_t)position;
+	struct v8_known_site *known =
+		&v8->sites[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS)];
+	uint64_t epoch = catalog_epoch_number(v8->runtime.catalog);
+	if (known->frame.function.name != function->name ||
+	    known->frame.function.script != script || known->frame.position != position ||
+	    known->epoch != epoch)
+		*known = (struct v8_known_site){
+			{ *function, position },
+			epoch,
+			runtime_site(&v8->runtime, function->name,
+				     script ? v8_script_file(script) : NULL,
+				     script ? v8_script_line(script, position) : 0)
+		};
+	return known->site;
 }

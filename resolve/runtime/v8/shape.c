@@ -24,6 +24,7 @@ struct search {
 	struct code code;
 	bool is_function; // Its frame is whole at any call or computed jump.
 	unsigned steps_left;
+	struct flow_state unchanged;
 	struct path *paths; // A vector of those still to follow.
 	uint64_t *targets; // A vector of those that a path has jumped to.
 	uint64_t call; // Where it met a call, in a function.
@@ -36,14 +37,6 @@ enum verdict {
 	LEAVES,
 	BUILDS_FRAME,
 };
-
-static struct flow_state unchanged_state(void)
-{
-	struct flow_state state = { 0 };
-	for (unsigned reg = 0; reg < REG_GENERAL_COUNT; reg++)
-		state.regs[reg] = symbolic_start(reg);
-	return state;
-}
 
 // Apply the instruction whose @effect on fresh registers is given to the path's pushed words.
 static void track_pushes(const struct arch *arch, struct path *path,
@@ -132,7 +125,7 @@ static enum verdict advance(struct search *search, struct path *path)
 	search->steps_left--;
 	struct code code = { { search->code.bytes.data + offset, search->code.bytes.size - offset },
 			     { path->address } };
-	struct flow_state effect = unchanged_state();
+	struct flow_state effect = search->unchanged;
 	struct flow_step step = arch->decode(arch, code, &effect);
 	if (symbolic_equal(effect.regs[arch->fp], symbolic_start(arch->sp)))
 		return BUILDS_FRAME;
@@ -147,7 +140,9 @@ static enum verdict advance(struct search *search, struct path *path)
 // Where no path tells, there is a frame: code without one is short.
 static struct v8_shape find_shape(struct search *search, uint64_t pc)
 {
-	struct path path = { pc, unchanged_state(), .pushes = 0 };
+	for (unsigned reg = 0; reg < REG_GENERAL_COUNT; reg++)
+		search->unchanged.regs[reg] = symbolic_start(reg);
+	struct path path = { pc, search->unchanged, .pushes = 0 };
 	enum verdict verdict;
 	while ((verdict = advance(search, &path)) == GO_ON ||
 	       (verdict == DEAD_END && arrlen(search->paths))) {

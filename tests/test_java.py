@@ -46,7 +46,7 @@ def assert_agrees(process, expected):
     threads = {thread["tid"]: thread for thread in process["threads"]}
     ours = {tid: thread for tid, thread in expected.items()
             if any(name.startswith("Poses") for name, _, _ in thread[1])}
-    assert len(ours) == 19
+    assert len(ours) == 20
     for tid, (name, frames) in ours.items():
         thread = threads[tid]
         # jstack garbles what lies outside Unicode's basic plane.
@@ -81,10 +81,13 @@ def test_a_dump_and_a_core_agree_with_jstack(lab, jdk):
     threads = by_runtime_name(dump.process)
     assert {threads[name]["capture"] for name in ("frameless", LONG_NAME, "buyer")} == {"peek"}
     assert {name: (threads[name]["wait"]["kind"], threads[name]["wait"]["on"])
-            for name in ("buyer", "notified", "waiter", "joiner", "compiled", "parker")} == {
+            for name in ("buyer", "notified", "waiter", "joiner", "resting", "compiled",
+                         "parker")} == {
         "buyer": ("monitor", "monitor of Poses$Stock"),
         "notified": ("monitor", "monitor of Poses$Ledger"),
-        "waiter": ("condition", "wait on Poses$Ledger"), "joiner": ("join", "Thread.join"),
+        "waiter": ("condition", "wait on Poses$Ledger"),
+        "joiner": ("join", f"join of thread {threads['holder']['tid']}"),
+        "resting": ("join", "Thread.join"),
         "compiled": ("sleep", "Thread.sleep"),
         "parker": ("mutex", "lock of java.util.concurrent.locks.ReentrantLock$NonfairSync")}
 

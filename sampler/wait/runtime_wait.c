@@ -18,6 +18,9 @@ void wait_apply_runtime(struct wait *wait, struct space *space, pid_t tid, uint6
 		runtime_describe_wait(space_runtime(space), tid, futex, wait->owner ? NULL : trace);
 	if (!found.kind)
 		return;
+	// The text of a lock's wait gets its address, and that of a join its thread.
+	bool is_incomplete =
+		found.kind == RUNTIME_WAIT_LOCK || (found.kind == RUNTIME_WAIT_JOIN && found.owner);
 	*wait = (struct wait){ .kind = kinds[found.kind],
 			       .syscall = wait->syscall,
 			       .object = found.object,
@@ -26,5 +29,5 @@ void wait_apply_runtime(struct wait *wait, struct space *space, pid_t tid, uint6
 			       .owner = found.owner,
 			       .limit = wait_kind_polls(kinds[found.kind]) ? LIMIT_NONE
 									   : wait->limit,
-			       .is_worded = found.kind != RUNTIME_WAIT_LOCK };
+			       .is_worded = !is_incomplete };
 }

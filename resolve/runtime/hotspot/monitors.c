@@ -205,6 +205,9 @@ struct runtime_wait hotspot_describe_wait(struct runtime *runtime, pid_t tid, ui
 		wait = (struct runtime_wait){ .kind = RUNTIME_WAIT_SLEEP,
 					      .object = "Thread.sleep",
 					      .brief = "sleep" };
+	// A thread joins itself on purpose, to rest until it is interrupted.
+	if (wait.kind == RUNTIME_WAIT_JOIN && wait.owner == tid)
+		wait.owner = 0;
 	// It has got its monitor, and now waits for a safepoint to end.
 	return wait.kind == RUNTIME_WAIT_MONITOR && wait.owner == tid ? (struct runtime_wait){ 0 }
 								      : wait;

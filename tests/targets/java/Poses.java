@@ -105,6 +105,7 @@ public class Poses {
         Thread holder = start("holder", Thread.State.WAITING, () -> hold(held));
         start("queuer", Thread.State.BLOCKED, () -> hold(held));
         start("joiner", Thread.State.WAITING, () -> holder.join());
+        start("resting", Thread.State.WAITING, () -> Thread.currentThread().join());
 
         Object bell = new Ledger(), silent = new Ledger();
         start("waiter", Thread.State.WAITING, () -> {

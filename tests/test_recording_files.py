@@ -182,6 +182,23 @@ def test_a_sum_with_a_file_of_cpu_time_is_of_cpu_time(lab):
     result = lab.run("--load", save(lab, SAMPLE), save(lab, file.finish(), "cpu"))
     assert "shares are of 3.55 s of CPU time" in result.stdout
     assert "cpu was recorded with --cpu, so only CPU time is counted" in result.stderr
+    assert lab.run("--load", "x.livestack", "--cpu", "-o", "less.livestack").returncode == 0
+    for files in ["x.livestack", "cpu"], ["less.livestack"]:
+        result = lab.run("--stalls", "20ms", "--load", *files)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert "has no waits, so it shows no stalls" in result.stderr
+
+
+def test_an_output_does_not_replace_a_recording_that_is_read(lab):
+    day, total = save(lab, SAMPLE, "day"), save(lab, SAMPLE, "sum.livestack")
+    for arguments in (["--load", day, "--stalls", "20ms", "-o", "./day"],
+                      ["--load", total, "--format", "folded", "-o", total],
+                      ["--load", day, total, "-o", total],
+                      ["--diff", total, day, "-o", day]):
+        assert_refused(lab.run(*arguments), 64, "-o would replace")
+    assert (lab.directory / day).read_bytes() == (lab.directory / total).read_bytes() == SAMPLE
+    assert lab.run("--load", total, "-o", total).returncode == 0
+    assert folded(lab, total) == SAMPLE_FOLDED
 
 
 @pytest.mark.parametrize("data", [SAMPLE, gzip.compress(SAMPLE), SAMPLE + b"\r\n"],

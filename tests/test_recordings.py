@@ -42,7 +42,12 @@ def test_a_file_holds_its_names_and_its_host_but_no_arguments_unless_asked(lab):
     plain = contents(lab.directory / "plain.livestack")
     assert os.uname().nodename.encode() in plain
     assert b" 1 003" not in plain and b"sesame" not in plain
-    assert "parked 1 003" in lab.run("--load", "full.livestack").stdout
+    for name in "x.txt", "x.html", "x.trace.json", "x.livestack":
+        for flags in [], ["--cmdline"]:
+            assert lab.run("--load", "full.livestack", "-o", name, *flags).returncode == 0
+            path = lab.directory / name
+            data = contents(path) if path.suffix == ".livestack" else path.read_bytes()
+            assert (b"parked 1 003" in data) == bool(flags), name
 
 
 def test_a_debug_file_names_more_later(lab):

@@ -107,6 +107,8 @@ static void add_thread(struct playback *playback, const struct playback_track *t
 {
 	status.thread = renumber(playback, track, status.thread);
 	status.process = renumber(playback, track, status.process);
+	if (playback->hides_commands)
+		status.command = NULL;
 	arrput(playback->next.threads, status);
 }
 
@@ -225,7 +227,9 @@ static bool read_batch(struct playback *playback, struct playback_track *track)
 			add_thread(playback, track, *status);
 	}
 	add_charges(playback, track);
-	add_stalls(playback, track);
+	// Without the waits, every holder would seem to have been running all the time.
+	if (!playback->cpu_only)
+		add_stalls(playback, track);
 	return is_due;
 }
 
@@ -283,6 +287,8 @@ static struct recording_stats sum_stats(const struct playback *playback)
 	sum.period = period;
 	sum.hosts = playback->hosts ?: "";
 	sum.cpu_only = playback->cpu_only;
+	if (sum.cpu_only)
+		sum.shortest_stall = 0;
 	sum.started_at = playback->tracks[0].file->header.started_at + playback->part.start;
 	sum.elapsed = MAX(MIN(playback->reached, playback->part.end) - playback->part.start, 0);
 	sum.unrecorded = MIN(playback->unrecorded, sum.elapsed);

@@ -18,6 +18,7 @@ struct playback {
 	int64_t length; // Of the sum.
 	struct span part; // Of the sum. Its start is the start of what is played.
 	bool cpu_only; // Some file has only CPU time. Set it to leave out the others' waits anyway.
+	bool hides_commands; // Set it to leave out the files' command lines.
 	const char *hosts; // Their names, with spaces between; or NULL.
 	struct error *error; // Why the batches ended early, or NULL.
 

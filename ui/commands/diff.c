@@ -56,12 +56,15 @@ static struct error *write_difference(const struct difference_request *request,
 
 int command_diff(const struct options *options, struct output *output)
 {
+	struct error *error = recordings_check_output(options);
+	if (error)
+		return message_failure(error, STATUS_USAGE);
 	struct resolver resolver;
 	resolver_open(&resolver, options);
 	struct comparing comparing = { .recordings.options = options,
 				       .request.with_nodes =
 					       options->format->write == profile_write_flamegraph };
-	struct error *error = open_both(&comparing, options);
+	error = open_both(&comparing, options);
 	if (!error) {
 		saved_names_improve(&comparing.recordings.sites, &resolver);
 		error = read_side(&comparing, SIDE_BEFORE) ?: read_side(&comparing, SIDE_AFTER) ?:

@@ -67,6 +67,7 @@ static struct error *export(struct loading *loading, struct output *output)
 {
 	const struct options *options = &loading->options;
 	loading->playback.cpu_only = options->sampling.cpu_only;
+	loading->playback.hides_commands = !options->sampling.with_commands;
 	if (!options->format)
 		return read_all(loading);
 	if (options->format->is_recording)
@@ -97,15 +98,13 @@ static struct error *open_files(struct loading *loading, struct input *first)
 		return error;
 	saved_names_improve(&recordings->sites, &loading->resolver);
 	loading->options.sampling.cpu_only = recordings_choose_cpu(recordings);
-	// A file has command lines only if they were asked for.
-	loading->options.sampling.with_commands = true;
 	return NULL;
 }
 
 static struct error *check_usage(struct options *options, const struct output *output)
 {
 	struct error *error = options_check_load(options, true) ?: options_choose_format(options);
-	return error ?: export_check(options->format, output);
+	return error ?: export_check(options->format, output) ?: recordings_check_output(options);
 }
 
 int command_load_recordings(const struct options *options, struct input *first,

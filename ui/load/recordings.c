@@ -1,8 +1,28 @@
 #include "ui/load/recordings.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "ui/cli/message.h"
+#include "ui/report/profile/formats.h"
+
+struct error *recordings_check_output(const struct options *options)
+{
+	struct stat64 output;
+	if (!options->output || stat64(options->output, &output) < 0 || !S_ISREG(output.st_mode) ||
+	    (arrlen(options->files) == 1 && options->format && options->format->is_recording))
+		return NULL;
+	vec_each(path, options->files) {
+		struct stat64 input;
+		if (stat64(*path, &input) == 0 && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return error_new(EINVAL,
+					 "-o would replace %s, a recording that is to be read; "
+					 "choose another name",
+					 *path);
+	}
+	return NULL;
+}
 
 struct error *recordings_add(struct recordings *recordings, struct input *input)
 {

@@ -12,6 +12,9 @@ struct recordings {
 	struct saved_file **files; // A vector.
 };
 
+// Refuses an -o that is one of the files to read, unless a single recording is saved anew.
+struct error *recordings_check_output(const struct options *options);
+
 // Add the recording in @input.
 struct error *recordings_add(struct recordings *recordings, struct input *input);
 

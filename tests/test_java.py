@@ -12,7 +12,7 @@ import pytest
 
 from support.chain import tool
 from support.cores import SCHEMA, dump_core
-from support.java import DEBIAN, SMALL, java_frames, patch, physical_frames
+from support.java import DEBIAN, java_frames, patch, physical_frames
 from support.lab import functions, line_of, wait_for
 from support.python import by_runtime_name
 from support.recordings import glance, undisturbed
@@ -256,6 +256,7 @@ def test_shares_of_inlined_methods_agree_with_the_programs_clock(lab, jdk):
     times = [profile.time(f"Shares.{name}") for name in ("large", "medium", "small")]
     for time, truth in zip(times, spent):
         assert 100 * time / sum(times) == pytest.approx(100 * truth / sum(spent), abs=3.5)
+    assert UNKNOWN not in profile.names  # Not even at first, although classes have been unloaded.
     assert profile.time("Shares.round", "Shares.large") > 0.9 * times[0]  # With no frame between.
     assert sum(times) > 0.9 * profile.time("Shares.main")
 
@@ -265,8 +266,7 @@ def test_nearly_all_of_javacs_time_has_a_whole_stack(lab, jdk):
         f"class C{i}<T extends Comparable<T>> {{ Object f(List<T> items) {{ return items.stream()"
         f".sorted().map(item -> Map.of(item, \"{i}\" + item)).filter(map -> map.size() > {i})"
         f".toList(); }} }}\n" for i in range(60)))
-    profile = lab.record("--cpu", "-F", 499, "--", jdk.home / "bin/javac",
-                         *(f"-J{flag}" for flag in SMALL[2:]), "Many.java")
+    profile = lab.record("--cpu", "-F", 499, "--", jdk.home / "bin/javac", "Many.java")
     assert whole_share(profile) >= 97
     compiling = "com.sun.tools.javac.main.JavaCompiler.compile"
     assert profile.share(compiling) > 15

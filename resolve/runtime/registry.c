@@ -81,3 +81,31 @@ struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 		seek_in_maps(&base);
 	return space_runtime(space);
 }
+
+static const struct mapping *find_file(const struct space *space, const char *name)
+{
+	const struct maptree *maps = space_maps(space);
+	const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 });
+	while (at && !(at->executable && string_starts_with(lbasename(at->path), name)))
+		at = maptree_first_from(maps, at->end);
+	return at;
+}
+
+void runtime_attach(struct catalog *catalog, struct space *space, size_t max_frames)
+{
+	const struct runtime base = { .catalog = catalog,
+				      .memory.space = space,
+				      .max_frames = max_frames };
+	for (size_t i = 0; runtime_types[i]; i++) {
+		const struct runtime_type *type = runtime_types[i];
+		const struct mapping *library = type->attach && find_file(space, type->launcher)
+							? find_file(space, type->library)
+							: NULL;
+		struct runtime *runtime =
+			library ? seek_in(base, space_locate(space, library->start)->module) : NULL;
+		if (runtime && runtime->type == type) {
+			memory_begin(&runtime->memory);
+			type->attach(runtime);
+		}
+	}
+}

@@ -12,3 +12,6 @@ const struct runtime_type *runtime_type_by_name(const char *name);
 // the modules of @trace; and in all modules if @trace has generated code.
 struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 			       const struct trace *trace, size_t max_frames);
+
+// Look for a runtime that has attach(), before there is any trace.
+void runtime_attach(struct catalog *catalog, struct space *space, size_t max_frames);

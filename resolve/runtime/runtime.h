@@ -87,6 +87,12 @@ struct runtime_type {
 	struct runtime *(*open)(const struct runtime *base);
 	void (*close)(struct runtime *runtime);
 
+	// For a runtime that must have been read before a sample in order to trust it. It is called
+	// on attaching to a process that maps both files. Without the @launcher, the runtime is
+	// embedded, and another may be the process's own.
+	void (*attach)(struct runtime *runtime);
+	const char *launcher, *library;
+
 	// For frames that are on the thread's stack. It sees every frame of a walk, innermost
 	// first, in one reading, and must pass quickly over those that are not its own.
 	enum runtime_step_result (*step)(struct runtime *runtime, struct runtime_step *step);

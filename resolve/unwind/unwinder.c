@@ -137,6 +137,12 @@ static void walk(struct unwinder *unwinder, struct space *space, const struct ca
 		runtime_merge_placed(runtime, request.runtime->placed, unwinder->frames, ret);
 }
 
+void unwinder_attach(struct unwinder *unwinder, struct space *space)
+{
+	if (unwinder->frames != FRAMES_NATIVE)
+		runtime_attach(unwinder->catalog, space, unwinder->max_frames);
+}
+
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
 		   struct trace *ret)
 {

@@ -32,5 +32,8 @@ void unwinder_forget_rules(struct unwinder *unwinder);
 // An error if the chosen walker cannot unwind @arch.
 struct error *unwinder_check(const struct unwinder *unwinder, const struct arch *arch);
 
+// Call it once for a live process, before its first capture.
+void unwinder_attach(struct unwinder *unwinder, struct space *space);
+
 void unwinder_walk(struct unwinder *unwinder, struct space *space, const struct capture *capture,
 		   struct trace *ret);

@@ -209,11 +209,13 @@ struct error *process_open(pid_t pid, struct catalog *catalog, struct unwinder *
 {
 	struct process *process = create(catalog, unwinder);
 	struct error *error = connect_to(process, pid);
-	if (error)
+	if (error) {
 		process_destroy(process);
-	else
-		*ret = process;
-	return error;
+		return error;
+	}
+	unwinder_attach(unwinder, process->space);
+	*ret = process;
+	return NULL;
 }
 
 struct process *process_open_child(const struct process *parent, pid_t pid)

@@ -3,6 +3,8 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
+#define MAX_SHORT_LOOKS 3
+
 struct node {
 	uint64_t tid;
 	pid_t blocker;
@@ -99,6 +101,19 @@ static bool passes(const struct waiter_probe *probe, struct node *node, enum pro
 	       (step == FIRST_LOOK || node->slices == before);
 }
 
+// A thread that retries has just woken, so it is unlikely to do that again during another look.
+static bool passes_again(const struct deadlock *cycle, struct node *nodes,
+			 const struct waiter_probe *probe)
+{
+	for (enum proof_step step = FIRST_LOOK; step <= SHORT_LOOK; step++) {
+		vec_each(tid, cycle->tids) {
+			if (!passes(probe, vec_floor(nodes, (uint64_t)*tid), step))
+				return false;
+		}
+	}
+	return true;
+}
+
 // Drop each set of threads in which one fails @step.
 static void check_cycles(struct deadlock **cycles, struct node *nodes,
 			 const struct waiter_probe *probe, enum proof_step step)
@@ -111,6 +126,9 @@ static void check_cycles(struct deadlock **cycles, struct node *nodes,
 			passed &= passes(probe, node, step);
 			all_poll &= node->polls;
 		}
+		for (int tries = 0; !passed && step == SHORT_LOOK && tries < MAX_SHORT_LOOKS;
+		     tries++)
+			passed = passes_again(&(*cycles)[i], nodes, probe);
 		if (!passed || all_poll) {
 			arrfree((*cycles)[i].tids);
 			arrdel(*cycles, i);

@@ -17,6 +17,17 @@ static struct runtime *hotspot_open(const struct runtime *base)
 	return &jvm->runtime;
 }
 
+// A JVM that has no threads yet may not have settled its tables or its flags either.
+static void hotspot_attach(struct runtime *runtime)
+{
+	struct jvm *jvm = jvm_of(runtime);
+	struct memory *memory = &runtime->memory;
+	if (!hotspot_layout_read(memory, hotspot_tables_find(memory), &jvm->layout))
+		java_threads_read(jvm);
+	if (arrlen(jvm->threads) && jvm_prepare(jvm))
+		jvm_read_turnovers(jvm);
+}
+
 static void hotspot_close(struct runtime *runtime)
 {
 	struct jvm *jvm = jvm_of(runtime);
@@ -34,6 +45,9 @@ const struct runtime_type runtime_hotspot = {
 	.language = "java",
 	.open = hotspot_open,
 	.close = hotspot_close,
+	.attach = hotspot_attach,
+	.launcher = "libjli.so",
+	.library = "libjvm.so",
 	.step = hotspot_step,
 	.mark_plumbing = hotspot_mark_plumbing,
 	.list_threads = hotspot_list_threads,

@@ -42,6 +42,8 @@ public class Shares {
     public static void main(String[] arguments) throws Exception {
         for (int i = 0; i < 20_000; i++)
             round(20);
+        Unloading.runCopy(Unloading.readCopy(), 'A');
+        System.gc();
         System.out.println("ready");
         for (java.util.Random random = new java.util.Random(1);;) {
             round(20_000 + random.nextInt(20_000));

@@ -33,9 +33,13 @@ public class Unloading extends ClassLoader {
         }
     }
 
-    public static void main(String[] arguments) throws Exception {
+    static String readCopy() throws Exception {
         InputStream file = Unloading.class.getResourceAsStream("Unloading$CopyX.class");
-        String original = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
+        return new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        String original = readCopy();
         for (int i = 0;; i++) {
             runCopy(original, (char) ('A' + i % 3));
             if (i % 4 == 0)

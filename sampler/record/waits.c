@@ -31,17 +31,31 @@ static struct wait describe(struct recording *recording, const struct recorded_t
 	return wait;
 }
 
+// Reading the table of file locks can take longer than the wait, so their owners are left out.
+static struct wait describe_at_once(struct recording *recording,
+				    const struct recorded_thread *thread)
+{
+	wait_reader_skip_locks(recording->waits.reader, true);
+	struct wait wait = describe(recording, thread);
+	wait_reader_skip_locks(recording->waits.reader, false);
+	return wait;
+}
+
 void waits_note(struct recording *recording, struct recorded_thread *thread, bool unwound)
 {
 	bool described = recording->waits.reader && unwound;
 	if (!described && !recording->settings.kernel)
 		return;
-	struct wait wait = described ? describe(recording, thread) : thread->wait.latest;
+	struct wait wait = described ? describe_at_once(recording, thread) : thread->wait.latest;
 	if (recording->settings.kernel)
 		kernel_frames_of_blocked(&thread->task, recording->stacks.catalog,
 					 &recording->kernel_frames);
 	if (!peek_is_current(&recording->peek))
 		return;
+	if (described && wait.kind == WAIT_FILE_LOCK) {
+		struct wait owned = describe(recording, thread);
+		wait = peek_is_current(&recording->peek) ? owned : wait;
+	}
 	thread->wait.latest = wait;
 	// What differs from one such wait to the next would only multiply the stacks.
 	struct wait common = { .kind = wait.kind,

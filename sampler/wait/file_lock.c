@@ -91,7 +91,7 @@ static void describe_lock(struct wait_query *query, pid_t waiter)
 	uint64_t inode =
 		(uint64_t)wait_query_fd_number(query, wait->fd, "ino"); // Since Linux 5.14.
 	wait->inode = inode;
-	pid_t holder = inode || waiter != NO_PROCESS
+	pid_t holder = !query->reader->skips_file_locks && (inode || waiter != NO_PROCESS)
 			       ? find_holder(read_table(query->reader), waiter, inode)
 			       : 0;
 	if (holder > 0) {

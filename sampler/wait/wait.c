@@ -25,6 +25,11 @@ void wait_reader_destroy(struct wait_reader *reader)
 	free(reader);
 }
 
+void wait_reader_skip_locks(struct wait_reader *reader, bool skips)
+{
+	reader->skips_file_locks = skips;
+}
+
 void wait_reader_forget_locks(struct wait_reader *reader)
 {
 	free(TAKE(reader->file_locks));

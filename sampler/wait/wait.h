@@ -13,6 +13,9 @@ void wait_reader_destroy(struct wait_reader *reader);
 // The holders of file locks are to be read anew.
 void wait_reader_forget_locks(struct wait_reader *reader);
 
+// While it skips them, a file lock is described without its owner.
+void wait_reader_skip_locks(struct wait_reader *reader, bool skips);
+
 /**
  * Describe @call, which @task is in with the stack @trace. It opens no file of the target's.
  *

@@ -16,6 +16,7 @@ struct wait_reader {
 	struct sockets sockets;
 	char *file_locks; // The text of /proc/locks.
 	struct pacer file_locks_pacer;
+	bool skips_file_locks;
 };
 
 // One call that is being described.

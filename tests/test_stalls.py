@@ -54,7 +54,8 @@ def test_the_gil_and_an_event_loop_of_python(lab, deny):
     assert "gil" in names(gil["frames"])
     assert ("keep_gil", line_of("python/stalling.py", "Under the GIL")) in [
         (frame.get("function"), frame.get("line")) for frame in gil["holder"]["frames"]]
-    assert busy["meanwhile"][0]["function"] == "spin"
+    assert next(cause for cause in busy["meanwhile"]
+                if cause["activity"] == "running")["function"] == "spin"
     assert [stall for stall in stalls if stall["wait"]["kind"] == "gil"] == [gil]
 
 

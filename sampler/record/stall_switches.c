@@ -46,6 +46,7 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 {
 	struct wake_delays *delays = &watch->exact.delays;
 	struct span unseen = { MAX(watch->since, watch->exact.seen_at), time };
+	delays->most_delayed += span_length(unseen);
 	delays->blocked += time - MAX(watch->since, delays->read_at);
 	if (span_length(unseen) < watch->watching->log.shortest ||
 	    span_length(unseen) <= span_length(delays->longest_wait))
@@ -184,6 +185,10 @@ struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 		return (struct span){ 0 };
 	struct span wait = delays->longest_wait;
 	int64_t delay = stat->ready - delays->ready - delays->preempted;
+	// So may the present wait, if the delay is more than the waits before it can have had.
+	if (watch->phase == PHASE_BLOCKED && delays->read_at && !wait.end &&
+	    delay > delays->most_delayed + MILLISECOND)
+		return (struct span){ 0 };
 	// Over a longer time, the delays of its other waits could add up to a stall.
 	if (delays->read_at < delays->wait_start - PROMPT_READING ||
 	    time > wait.end + PROMPT_READING)

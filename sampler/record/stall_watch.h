@@ -23,7 +23,8 @@ struct stall_watching {
 struct wake_delays {
 	int64_t read_at, ready; // The last reading; none if the time is 0.
 	int64_t preempted, blocked; // In the phases that have ended since.
-	struct span longest_wait; // Of those, from when it was last seen blocked; or all zeros.
+	int64_t most_delayed; // How much of those waits could have been for a CPU.
+	struct span longest_wait; // Of them, from when it was last seen blocked; or all zeros.
 	int64_t wait_start; // Of the same, or the reading if that is later.
 	const struct stack *wait_stack; // Of the same, or NULL.
 	bool was_stall; // It is reported with its delay, as for a lock.

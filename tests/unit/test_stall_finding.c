@@ -1,5 +1,6 @@
 // The times of charges, and stalls, on a made-up machine whose script is the truth.
 #include "resolve/base/containers.h"
+#include "sampler/record/stall_switches.h"
 #include "tests/unit/replay.h"
 #include "tests/unit/unit.h"
 
@@ -232,6 +233,27 @@ TEST_BOTH(a_wait_for_a_cpu_is_a_stall_after_a_preemption_or_a_wake_up)
 	assert_string_equal(found->stack, "poll;[waiting for a CPU]");
 }
 
+TEST(a_wake_up_just_after_the_records_were_read_keeps_its_delay)
+{
+	struct accounting accounting = { .stacks =
+						 &(struct stacks){ .catalog = catalog_create() } };
+	struct stall_watching watching = { .log.shortest = 10 * MS, .accounting = &accounting };
+	struct stall_watch watch;
+	stall_watch_open(&watch, &watching, 1, MS, true);
+	stall_switches_switch(&watch, 2 * MS, PHASE_RUNNING);
+	stall_switches_read(&watch, 3 * MS, &(struct schedstat){ .ready = 0 });
+	stall_switches_switch(&watch, 4 * MS, PHASE_BLOCKED);
+	stall_switches_read(&watch, 31 * MS, &(struct schedstat){ .ready = 20 * MS });
+	stall_switches_switch(&watch, 30 * MS, PHASE_RUNNING);
+	struct span delay =
+		stall_switches_read(&watch, 40 * MS, &(struct schedstat){ .ready = 20 * MS });
+	assert_int_equal(delay.start, 10 * MS);
+	assert_int_equal(arrlen(watching.log.stalls), 1);
+	arrfree(watching.log.stalls);
+	stacks_release(accounting.stacks);
+	catalog_destroy(accounting.stacks->catalog);
+}
+
 TEST(short_delays_do_not_add_up_to_a_stall)
 {
 	struct scene scene = open_scene(false);
@@ -432,6 +454,7 @@ int main(void)
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),
 		cmocka_unit_test(the_sleeps_of_one_fsync_are_one_stall_and_those_of_many_are_none),
 		cmocka_unit_test(a_stretch_is_whole_though_it_mostly_waits_for_a_cpu),
+		cmocka_unit_test(a_wake_up_just_after_the_records_were_read_keeps_its_delay),
 		cmocka_unit_test(long_jobs_that_are_the_rule_are_no_stalls),
 		cmocka_unit_test(lost_records_make_up_no_stall),
 		cmocka_unit_test(charges_lie_where_their_time_passed),

@@ -185,9 +185,8 @@ struct span stall_switches_read(struct stall_watch *watch, int64_t time,
 		return (struct span){ 0 };
 	struct span wait = delays->longest_wait;
 	int64_t delay = stat->ready - delays->ready - delays->preempted;
-	// So may the present wait, if the delay is more than the waits before it can have had.
-	if (watch->phase == PHASE_BLOCKED && delays->read_at && !wait.end &&
-	    delay > delays->most_delayed + MILLISECOND)
+	// So may a later one, if the delay is more than the recorded waits can have had.
+	if (delays->read_at && !wait.end && delay > delays->most_delayed + MILLISECOND)
 		return (struct span){ 0 };
 	// Over a longer time, the delays of its other waits could add up to a stall.
 	if (delays->read_at < delays->wait_start - PROMPT_READING ||

@@ -110,6 +110,20 @@ def test_other_kinds_of_heap(lab, jdk, flags):
     assert_owners(process)
 
 
+def test_a_monitors_owner_is_not_sought_afresh_for_each_waiter(lab, jdk):
+    target = jdk.start(lab, "Crowd")
+    # LeakSanitizer does not work under strace.
+    tool("env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-fc", "--seccomp-bpf", "-U", "calls",
+         "-e", "pread64", "-o", lab.directory / "calls",
+         *lab.command("--dump", "--json", "--timeout", 30, "-p", target.pid,
+                      "-o", lab.directory / "dump.json"))
+    process, = json.loads((lab.directory / "dump.json").read_text())["processes"]
+    owners = [thread["wait"].get("owner") for thread in process["threads"]
+              if thread.get("runtime_name") == "waiter"]
+    assert owners.count(by_runtime_name(process)["holder"]["tid"]) > 390  # A few may be awake.
+    assert int((lab.directory / "calls").read_text().split()[-2]) < 400 * 100
+
+
 def test_what_the_text_a_saved_dump_and_the_views_show(lab, jdk):
     target = pose(lab, jdk)
     saved = lab.dump(target).json

@@ -31,6 +31,13 @@ struct java_fields {
 	uint64_t string_value, string_coder;
 };
 
+// The result of a search of all threads, which a monitor's other waiters need not repeat.
+struct owner_hint {
+	uint64_t thread; // It is checked at each use.
+	uint64_t missing_id; // Of a virtual thread that no thread carried.
+	int64_t missed_at;
+};
+
 struct jvm {
 	struct runtime runtime;
 	struct hotspot_layout layout;
@@ -56,6 +63,7 @@ struct jvm {
 	struct method *methods; // A hash map.
 	struct java_thread *threads; // A vector, sorted by ID.
 	struct java_fields fields;
+	struct owner_hint owner_hints[251]; // By the monitor's address.
 };
 
 static inline struct jvm *jvm_of(struct runtime *runtime)

@@ -1,5 +1,6 @@
 #include "resolve/runtime/hotspot/monitors.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
 #include "resolve/runtime/hotspot/objects.h"
 #include "resolve/runtime/hotspot/symbols.h"
@@ -10,6 +11,7 @@
 #define HAS_MONITOR 2
 #define LOCK_STACK_SLOTS 8
 #define STATUS_BLOCKED 0x401 // As JVMTI numbers the states of threads.
+#define MISS_LIFETIME (100 * MILLISECOND)
 #define OWNABLE "java.util.concurrent.locks.AbstractOwnableSynchronizer"
 
 // What shows that a thread holds a monitor. Which of these is set depends on the locking mode.
@@ -69,15 +71,22 @@ static struct claim read_claim(struct jvm *jvm, uint64_t monitor)
 						 jvm, monitor + layout->at.monitor_object) };
 }
 
-static pid_t find_claimant(struct jvm *jvm, const struct claim *claim)
+static pid_t find_claimant(struct jvm *jvm, const struct claim *claim, struct owner_hint *hint)
 {
 	vec_each(thread, jvm->threads) {
 		if (thread->address == claim->thread)
 			return java_threads_id_of(jvm, thread->address);
 	}
+	pid_t hinted = hint->thread && meets_claim(jvm, hint->thread, claim)
+			       ? java_threads_id_of(jvm, hint->thread)
+			       : 0;
+	if (hinted)
+		return hinted;
 	vec_each(thread, jvm->threads) {
-		if (meets_claim(jvm, thread->address, claim))
-			return java_threads_id_of(jvm, thread->address);
+		if (meets_claim(jvm, thread->address, claim)) {
+			hint->thread = thread->address;
+			return java_threads_id_of(jvm, hint->thread);
+		}
 	}
 	return 0;
 }
@@ -87,11 +96,18 @@ static pid_t find_owner(struct jvm *jvm, uint64_t monitor)
 	struct claim claim = read_claim(jvm, monitor);
 	if (!claim.id && !claim.stack_address && !claim.object)
 		return 0;
-	pid_t owner = find_claimant(jvm, &claim);
+	struct owner_hint *hint = &jvm->owner_hints[monitor % ARRAY_SIZE(jvm->owner_hints)];
+	if (claim.id && claim.id == hint->missing_id &&
+	    clock_now() - hint->missed_at < MISS_LIFETIME)
+		return 0;
+	pid_t owner = find_claimant(jvm, &claim, hint);
 	if (owner)
 		return owner;
 	java_threads_read(jvm);
-	return find_claimant(jvm, &claim);
+	owner = find_claimant(jvm, &claim, hint);
+	if (!owner)
+		*hint = (struct owner_hint){ .missing_id = claim.id, .missed_at = clock_now() };
+	return owner;
 }
 
 // As in "monitor of java.util.Vector"; the brief form leaves out the package.

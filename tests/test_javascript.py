@@ -189,9 +189,9 @@ def test_a_regular_expression_is_shown_without_its_text(lab, node):
 
 @pytest.mark.timed
 def test_nearly_all_of_tsc_is_named(lab, node):
-    (lab.directory / "empty.ts").write_text("export {};\n")
-    (lab.directory / "tsconfig.json").write_text(
-        json.dumps({"compilerOptions": {"noEmit": True, "types": []}}))
+    (lab.directory / "tsconfig.json").write_text(json.dumps({
+        "files": ["/usr/share/nodejs/typescript/lib/typescript.d.ts"],
+        "compilerOptions": {"noEmit": True, "lib": ["esnext", "dom"], "types": []}}))
     target = node.start(lab, "doings.js", "compiles")
     recording = Recording(lab, "-p", target.pid, "--thread", target.pid, "--cpu", "--no-lines",
                           "-F", 199).await_ticks(2)

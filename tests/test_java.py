@@ -5,6 +5,7 @@ tests/releases/test_java_releases.py runs these on the other releases.
 
 import json
 import re
+import shutil
 import struct
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 from support.chain import tool
 from support.cores import SCHEMA, dump_core
-from support.java import DEBIAN, java_frames, patch, physical_frames
+from support.java import DEBIAN, SOURCES, java_frames, patch, physical_frames
 from support.lab import functions, line_of, wait_for
 from support.python import by_runtime_name
 from support.recordings import glance, undisturbed
@@ -71,7 +72,9 @@ def test_a_dump_and_a_core_agree_with_jstack(lab, jdk):
     tool("gcore", "-o", lab.directory / "core", target.pid)
     core = dump_core(lab, f"core.{target.pid}")
     expected, deadlocked = jdk.jstack(target)
-    assert deadlocked == {"buyer", "seller"}  # It does not see the cycle through the mutex.
+    # It does not see the cycle through the mutex.
+    assert deadlocked == {name: int(by_runtime_name(dump.process)[name]["wait"]["address"], 16)
+                          for name in ("buyer", "seller")}
     SCHEMA.validate(dump.json)
     for process in dump.process, stopped.process, core.process:
         assert process["runtime"] == {"name": "jvm", "version": jdk.version}
@@ -273,6 +276,15 @@ def test_shares_of_inlined_methods_agree_with_the_programs_clock(lab, jdk):
     assert UNKNOWN not in profile.names  # Not even at first, although classes have been unloaded.
     assert profile.time("Shares.round", "Shares.large") > 0.9 * times[0]  # With no frame between.
     assert sum(times) > 0.9 * profile.time("Shares.main")
+
+
+def test_the_source_view_opens_a_java_file(lab, jdk):
+    target = jdk.start(lab, "Shares")
+    shutil.copy(SOURCES / "Shares.java", lab.directory)
+    view = open_view(lab, "--cpu", "--debug-dir", lab.directory, "-p", target.pid, columns=120)
+    view.expect(r"SELF.*\n.*Shares\.large")
+    view.press("5")
+    view.expect(r"\d%.*// in large")
 
 
 def test_nearly_all_of_javacs_time_has_a_whole_stack(lab, jdk):

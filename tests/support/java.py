@@ -55,7 +55,7 @@ class Jdk:
                          library, user=self.user)
 
     def jstack(self, target):
-        """Each thread's name and frames, by its ID; and the names of those in deadlocks."""
+        """Each thread's name and frames, by its ID; and the monitor of each in a deadlock."""
         try:
             raw = subprocess.check_output([self.home / "bin/jstack", str(target.pid)])
         finally:
@@ -63,7 +63,8 @@ class Jdk:
         listing, *reports = raw.decode(errors="replace").split("Found one Java-level deadlock")
         threads = {int(tid, 0): (name, [frame_of(*found) for found in FRAME.findall(body)])
                    for name, tid, body in THREAD.findall(listing)}
-        return threads, set(re.findall(r'^"(.*)":$', "".join(reports), re.M))
+        waits = re.findall(r'^"(.*)":\n  waiting to lock monitor (\w+)', "".join(reports), re.M)
+        return threads, {name: int(monitor, 16) for name, monitor in waits}
 
 
 DEBIAN = Jdk(Path("/usr/lib/jvm/default-java"), user=True)

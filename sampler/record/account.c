@@ -84,6 +84,21 @@ void account_pay(struct account *account, const struct stack *stack, enum phase 
 	charge_in_phase(account, stack, phase, amount, (struct span){ start, start + amount });
 }
 
+void account_spread(struct account *account, const struct stack *stack, int64_t other,
+		    const int64_t *debt)
+{
+	int64_t rest = backlog_sum(account->backlog, debt).amount;
+	vec_each(piece, account->backlog) {
+		if (piece->debt != debt || !other)
+			continue;
+		int64_t part = time_scale(other, piece->amount, rest);
+		account_charge(account, stack, 0, part, piece->span);
+		rest -= piece->amount;
+		other -= part;
+	}
+	account_charge(account, stack, 0, other, account_latest(account, other));
+}
+
 void account_release(struct account *account)
 {
 	arrfree(account->backlog);

@@ -58,6 +58,10 @@ void account_owe(struct account *account, int64_t *debt, int64_t amount, struct 
 void account_pay(struct account *account, const struct stack *stack, enum phase phase,
 		 int64_t *debt, int64_t keep);
 
+// Give @stack some @other time than on a CPU, where that of the counter @debt passed.
+void account_spread(struct account *account, const struct stack *stack, int64_t other,
+		    const int64_t *debt);
+
 void account_release(struct account *account);
 
 // How much may be owed while a sample is awaited. More than this is time that we cannot see.

@@ -258,7 +258,7 @@ static void take_delay(struct switch_ledger *ledger, const struct stack *stack, 
 		account_charge(account, queued, 0, placed.amount, placed.span);
 		delay -= placed.amount;
 	}
-	account_charge(account, queued, 0, delay, backlog_sum(account->backlog, time).span);
+	account_spread(account, queued, delay, time);
 	if (!*time)
 		backlog_drop(account->backlog, time);
 }

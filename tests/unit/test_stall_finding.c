@@ -422,6 +422,34 @@ TEST(a_long_wake_up_delay_lies_at_the_end_of_its_wait)
 	replay_release(&scene.replay);
 }
 
+static void wake_late(struct scene *scene, unsigned times)
+{
+	while (times--) {
+		block(scene, 3 * MS, "poll");
+		act(scene, ACT_WAKE, NULL);
+		pass(scene, 900 * US);
+		run(scene, 100 * US, "handle");
+	}
+}
+
+TEST(short_wake_up_delays_are_not_spread_over_a_long_wait)
+{
+	struct scene scene = open_scene(false);
+	struct span waits[8];
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		wake_late(&scene, 10);
+		waits[i] = block(&scene, 100 * MS, "lock");
+		run(&scene, 100 * US, "handle");
+	}
+	wake_late(&scene, 10);
+	replay_run(&scene.replay, scene.now);
+	const char *delay = "poll;[waiting for a CPU]";
+	assert_true(replay_time(&scene.replay, NULL, delay) > 40 * MS);
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		assert_in_range(replay_time_within(&scene.replay, delay, waits[i]), 0, MS);
+	replay_release(&scene.replay);
+}
+
 TEST(charges_do_not_grow_with_the_rate_of_switches)
 {
 	struct scene scene = { .replay.settings.with_waits = true };
@@ -459,6 +487,7 @@ int main(void)
 		cmocka_unit_test(lost_records_make_up_no_stall),
 		cmocka_unit_test(charges_lie_where_their_time_passed),
 		cmocka_unit_test(a_long_wake_up_delay_lies_at_the_end_of_its_wait),
+		cmocka_unit_test(short_wake_up_delays_are_not_spread_over_a_long_wait),
 		cmocka_unit_test(charges_do_not_grow_with_the_rate_of_switches),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

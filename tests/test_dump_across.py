@@ -1,6 +1,7 @@
 """What a dump sees across processes: their tree, command lines, peers and deadlocks."""
 
 import json
+import os
 import re
 
 import pytest
@@ -90,6 +91,13 @@ def test_a_cycle_across_processes(lab, arguments, blame):
     assert [process.get("deadlocks") for process in processes] == [[sorted(pids)]] * 2
     assert loaded.count("DEADLOCK: 2 threads in a cycle, across processes") == 1
     assert re.search(rf"  {child} tangle +waits for {blame.format(parent=parent)}\n", loaded)
+
+
+def test_a_process_without_descriptors_is_not_taken_to_hide_one(lab):
+    pids = tangle(lab, "pipe")
+    bare = lab.start("sh", "-c", "exec sleep infinity <&- >&- 2>&-", ready=False)
+    wait_for(lambda: not os.listdir(f"/proc/{bare.pid}/fd"), "its descriptors to be closed")
+    assert "DEADLOCK" in text_of(lab, pids)
 
 
 def test_an_ordinary_user_finds_a_cycle_too(lab):

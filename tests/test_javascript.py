@@ -188,6 +188,7 @@ def test_a_regular_expression_is_shown_without_its_text(lab, node):
 
 
 @pytest.mark.timed
+@pytest.mark.accuracy
 def test_nearly_all_of_tsc_is_named(lab, node):
     (lab.directory / "tsconfig.json").write_text(json.dumps({
         "files": ["/usr/share/nodejs/typescript/lib/typescript.d.ts"],

@@ -210,6 +210,10 @@ static void use_capture(struct recording *recording, struct recorded_thread *thr
 	const struct stack *stack = unwind(recording, thread, stop);
 	if (stack)
 		thread->status.stack = stack;
+	// A thread that was slow to stop has had one long wait for a CPU, not several short ones.
+	if (!thread->stalls.watch.is_exact &&
+	    stop->held_at - stop->looked_at > recording->settings.period)
+		stalls_on_reading(thread, stop->looked_at, &stop->before);
 	stalls_on_stop(thread, stop->interrupted_at);
 	if (stop->call.running) {
 		charge_running(recording, thread, stop, stack);

@@ -102,14 +102,25 @@ static void match_lock(const struct pass *pass, pid_t pid, int fd)
 	}
 }
 
-// A leader that has exited shows no descriptors, though its other threads have them.
-static void note_hidden(struct pass *pass, pid_t pid)
+static bool is_ending(pid_t pid)
+{
+	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(pid);
+	pid_t *tids = tasks_fd < 0 ? NULL : procfs_list(tasks_fd, ".");
+	bool goes_on = false;
+	vec_each(tid, tids) {
+		struct task_stat stat;
+		goes_on = goes_on || (task_read_stat_at(tasks_fd, *tid, &stat) && !stat.is_exiting);
+	}
+	arrfree(tids);
+	return !goes_on;
+}
+
+// A leader that is exiting shows no descriptors, though its other threads may have them.
+static void note_hidden(struct pass *pass, pid_t pid, bool was_refused)
 {
 	struct task_stat stat;
-	if (!task_read_stat_of_leader(pid, &stat) || stat.is_kernel_thread)
-		return;
-	SCOPED(close_fd) int tasks_fd = task_is_dead(&stat) ? procfs_open_tasks(pid) : -1;
-	if (tasks_fd < 0 || !tasks_have_exited(tasks_fd, pid))
+	if (task_read_stat_of_leader(pid, &stat) && !stat.is_kernel_thread &&
+	    (stat.is_exiting ? !is_ending(pid) : was_refused))
 		arrput(pass->hidden, ((struct hidden_process){ getsid(pid), stat.start_time }));
 }
 
@@ -117,8 +128,9 @@ static void search_process(struct pass *pass, pid_t pid)
 {
 	char link[40];
 	snprintf(link, sizeof(link), "%d/fd", pid);
+	errno = 0;
 	int *fds = procfs_list(pass->proc_fd, link);
-	bool is_hidden = !fds;
+	bool is_hidden = !fds && errno;
 	vec_each(fd, fds) {
 		if (is_hidden || ((fd - fds) % CHECK_INTERVAL == 0 && must_end(pass)))
 			break;
@@ -131,8 +143,8 @@ static void search_process(struct pass *pass, pid_t pid)
 		else if (pass->locks)
 			match_lock(pass, pid, *fd);
 	}
-	if (is_hidden)
-		note_hidden(pass, pid);
+	if (is_hidden || !fds)
+		note_hidden(pass, pid, is_hidden);
 	arrfree(fds);
 }
 

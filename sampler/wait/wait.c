@@ -33,6 +33,7 @@ void wait_reader_skip_locks(struct wait_reader *reader, bool skips)
 void wait_reader_forget_locks(struct wait_reader *reader)
 {
 	free(TAKE(reader->file_locks));
+	reader->file_locks_pacer.due_at = 0;
 }
 
 // An owner may let go and exit between the reading of its ID and the search for it.

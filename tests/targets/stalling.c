@@ -158,8 +158,8 @@ static void start_hog(void)
 
 DISTINCT static void be_preempted(void)
 {
-	start_hog();
 	began = now();
+	start_hog();
 	for (long long time = now(); time - began < length / 2; time = now())
 		began = time;
 }

@@ -59,7 +59,8 @@ static void track_pushes(const struct arch *arch, struct path *path,
 
 static struct symbolic stack_word(const struct arch *arch, const struct path *path, unsigned depth)
 {
-	struct symbolic address = symbolic_plus(path->state.regs[arch->sp], depth * V8_WORD);
+	struct symbolic address =
+		symbolic_plus(path->state.regs[arch->sp], (int64_t)depth * V8_WORD);
 	return depth < path->pushes ? path->pushed[depth] : flow_load(&path->state, address);
 }
 

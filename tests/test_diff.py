@@ -151,11 +151,12 @@ def test_other_builds_match_by_name_and_module(lab, rebuilt):
         ("+400.0", "init", "new"), ("-400.0", "init", library)]
 
 
+@pytest.mark.accuracy
 @pytest.mark.timed
 def test_two_runs_of_a_real_program_show_no_change_and_another_build_does(lab):
     def record(name, *flags):
         program = lab.build("tuned.c", *flags)
-        result = undisturbed(lambda: lab.run("-F", 499, "-d", 1.2, "-o", name, "--", program))
+        result = undisturbed(lambda: lab.run("-F", 499, "-d", 2, "-o", name, "--", program))
         assert result.returncode == 0, result.stderr
         return name
 

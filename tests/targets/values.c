@@ -88,7 +88,7 @@ DISTINCT static int fork_in_the_road(const char *how)
 
 static inline __attribute__((always_inline)) int inlined(const char *how, int scale)
 {
-	int doubled = scale * 2;
+	int doubled = scale * 2 * one; // clang 19 describes a plain doubling wrongly.
 	int result = fork_in_the_road(how);
 	KEEP(doubled);
 	KEEP(scale);

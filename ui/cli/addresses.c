@@ -36,7 +36,7 @@ static bool parse_backtrace(const char *start, const char *end, struct strings *
 	ret->value = ret->live;
 	ret->in_stack = true;
 	end -= end > start && end[-1] == ' ';
-	const char *open = memrchr(start, '(', (size_t)(end - start));
+	const char *open = end > start ? memrchr(start, '(', (size_t)(end - start)) : NULL;
 	if (open && end[-1] == ')') {
 		if (open[1] != ')' &&
 		    !parse_sum(open + 1, end - 1, pool, &ret->symbol, &ret->value))

@@ -227,6 +227,8 @@ static bool name_optimized(struct v8 *v8, struct v8_code *code, const struct v8_
 bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame,
 		  struct site ***ret)
 {
+	if (v8_may_be_twin(v8, code->age))
+		return false;
 	return code->kind == V8_CODE_BASELINE ? name_baseline(v8, code, frame, ret)
 					      : name_optimized(v8, code, frame, ret);
 }

@@ -19,6 +19,7 @@ struct v8 {
 	struct runtime runtime;
 	struct v8_layout layout;
 	int64_t sampled_at, read_at; // Of the current walk.
+	int64_t twin_seen_at; // When a function was last found in the very place of another; or 0.
 	bool leaf_is_frameless;
 	bool has_run; // A function has been seen, so the process has started up.
 
@@ -72,6 +73,21 @@ static inline bool v8_is_settled(const struct v8 *v8, struct v8_age age)
 	int64_t lasted = age.checked_at - age.loaded_at;
 	return lasted >= SECOND && v8->sampled_at >= age.loaded_at &&
 	       v8->sampled_at - age.checked_at < MIN(lasted / 4, 2 * SECOND);
+}
+
+#define V8_TWINS_FEARED_FOR (60 * SECOND)
+#define V8_QUICKEST_TURNOVER (2 * MILLISECOND) // For a full collection, and a new script after it.
+
+// Scripts of one shape that are compiled and dropped in turn get each other's addresses, so that
+// no check of the objects can tell which of them a sample was in.
+static inline bool v8_fears_twins(const struct v8 *v8)
+{
+	return v8->twin_seen_at && v8->read_at - v8->twin_seen_at < V8_TWINS_FEARED_FOR;
+}
+
+static inline bool v8_may_be_twin(const struct v8 *v8, struct v8_age age)
+{
+	return v8_fears_twins(v8) && age.loaded_at - v8->sampled_at > V8_QUICKEST_TURNOVER;
 }
 
 static inline bool v8_is_recent_miss(const struct v8 *v8, const struct v8_miss *miss,

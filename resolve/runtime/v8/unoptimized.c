@@ -79,6 +79,9 @@ static struct v8_known_function *load(struct v8 *v8, uint64_t shared, uint64_t b
 	}
 	struct v8_known_function *replaced;
 	HASH_REPLACE(hh, v8->functions, key, sizeof(known->key), known, replaced);
+	if (replaced && replaced->identity.script_id != known->identity.script_id &&
+	    (replaced->shared == shared || replaced->function.start == known->function.start))
+		v8->twin_seen_at = v8->read_at;
 	if (replaced)
 		known_destroy(replaced);
 	v8->cached_bytes += sizeof(*known) + arrcap(known->positions) * sizeof(*known->positions);
@@ -114,6 +117,9 @@ static const struct v8_known_function *find_running(struct v8 *v8, const struct 
 		v8_search_note(v8, known->shared);
 		return known;
 	}
+	// A dead function may still point to the place that a twin's bytecode now has.
+	if (v8_fears_twins(v8))
+		return NULL;
 	known = find(v8, bytecode);
 	if (known && known->age.loaded_at <= v8->sampled_at &&
 	    v8->sampled_at - known->proved_at < VOUCHED_FOR && is_unchanged(v8, known))
@@ -133,7 +139,9 @@ struct site *v8_bytecode_site(struct v8 *v8, const struct v8_frame *frame, uint6
 {
 	const struct v8_known_function *known =
 		v8_is_pointer(bytecode) ? find_running(v8, frame, bytecode) : NULL;
-	return known ? v8_function_site(v8, &known->function, position_of(known, offset)) : NULL;
+	if (!known || v8_may_be_twin(v8, known->age))
+		return NULL;
+	return v8_function_site(v8, &known->function, position_of(known, offset));
 }
 
 bool v8_shared_frame(struct v8 *v8, uint64_t shared, int32_t offset, struct v8_source_frame *ret)

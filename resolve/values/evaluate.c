@@ -102,6 +102,35 @@ static const char *find_passed(const struct activation *callee, uint64_t reg,
 	return evaluate_passed(caller, site, reg, parameter, budget, ret);
 }
 
+// Whether the type that @op names is an integer that holds a whole register.
+static bool keeps_word(const struct activation *activation, Dwarf_Attribute *attribute,
+		       const Dwarf_Op *op)
+{
+	Dwarf_Die type;
+	Dwarf_Attribute found;
+	Dwarf_Word encoding;
+	return dwarf_getlocation_die(attribute, op, &type) == 0 &&
+	       dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &found), &encoding) == 0 &&
+	       (encoding == DW_ATE_signed || encoding == DW_ATE_unsigned) &&
+	       dwarf_bytesize(&type) >= activation->thread->arch->word_size;
+}
+
+// gcc 14 for 32-bit PowerPC gives an entry value a type, and then converts it back. Arithmetic on a
+// value that still has its type is not supported, so nothing may come in between.
+static bool is_typed_entry_value(const struct activation *activation, struct operations operations)
+{
+	const Dwarf_Op *ops = operations.ops;
+	if (ops[0].atom != DW_OP_entry_value)
+		return false;
+	for (size_t i = 1; i < operations.count && ops[i].atom == DW_OP_convert; i++) {
+		if (!ops[i].number)
+			return true;
+		if (!keeps_word(activation, operations.attribute, &ops[i]))
+			break;
+	}
+	return false;
+}
+
 static const char *find_entry_value(const struct activation *activation, Dwarf_Attribute *attribute,
 				    const Dwarf_Op *op, unsigned *budget, uint64_t *ret)
 {
@@ -113,7 +142,9 @@ static const char *find_entry_value(const struct activation *activation, Dwarf_A
 	bool by_name = op->atom == DW_OP_GNU_parameter_ref;
 	if (!by_name && dwarf_getlocation_attr(attribute, op, &inner) == 0 &&
 	    dwarf_getlocation(&inner, &ops, &count) == 0 && count == 1)
-		reg = operation_register(ops);
+		reg = ops->atom == DW_OP_regval_type && keeps_word(activation, &inner, ops)
+			      ? ops->number
+			      : operation_register(ops);
 	if (by_name ? dwarf_getlocation_die(attribute, op, &parameter) != 0 : reg == UINT64_MAX)
 		return MISSING_OPTIMISED;
 	return find_passed(activation, reg, by_name ? &parameter : NULL, budget, ret);
@@ -201,7 +232,14 @@ static const char *evaluate(const struct activation *activation, struct operatio
 	if (operations.count == 1 && operation_register(operations.ops) != UINT64_MAX)
 		return read_register(activation, operation_register(operations.ops), ret);
 	Dwarf_Op ops[MAX_OPERATIONS];
+	bool is_typed = operations.count && is_typed_entry_value(activation, operations);
 	for (size_t i = 0; i < operations.count; i++) {
+		if (is_typed && i) {
+			ops[i] =
+				(Dwarf_Op){ .atom = DW_OP_nop, .offset = operations.ops[i].offset };
+			is_typed = operations.ops[i].number;
+			continue;
+		}
 		const char *missing = translate(activation, operations.attribute,
 						&operations.ops[i], budget, &ops[i]);
 		if (missing)

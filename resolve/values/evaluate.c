@@ -142,7 +142,7 @@ static const char *find_entry_value(const struct activation *activation, Dwarf_A
 	bool by_name = op->atom == DW_OP_GNU_parameter_ref;
 	if (!by_name && dwarf_getlocation_attr(attribute, op, &inner) == 0 &&
 	    dwarf_getlocation(&inner, &ops, &count) == 0 && count == 1)
-		reg = ops->atom == DW_OP_regval_type && keeps_word(activation, &inner, ops)
+		reg = ops->atom == DW_OP_regval_type && keeps_word(activation, attribute, ops)
 			      ? ops->number
 			      : operation_register(ops);
 	if (by_name ? dwarf_getlocation_die(attribute, op, &parameter) != 0 : reg == UINT64_MAX)

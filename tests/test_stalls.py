@@ -247,6 +247,7 @@ def test_an_idle_and_then_evenly_busy_server_has_none(lab, start, deny):
     assert without_cpu(parse(profile.stdout)) == []
 
 
+@pytest.mark.timed
 def test_a_script_that_blocks_redis_is_a_busy_stretch(lab):
     server, request = start_redis(lab)
     with connect(lab) as client:

@@ -36,7 +36,8 @@ def test_each_kind_is_found_and_is_as_long_as_the_program_says(lab, deny):
     kinds = "mutex", "rwlock", "flock", "busy", "preempted", "woken"
     episodes = [f"{kind}:{length}" for length in ([45] if deny else [21, 60]) for kind in kinds]
     truths, stalls = undisturbed(lambda: run_stalling(
-        lab, "--stalls", "20ms", "--children", "--", lab.build("stalling.c"), *episodes, deny=deny))
+        lab, "--stalls", "20ms", "--children", "--thread", "[!h]*", "--",
+        lab.build("stalling.c"), *episodes, deny=deny))
     assert len(truths) == len(episodes)
     assert_lengths(truths, stalls, deny)
     assert len(without_cpu(stalls)) == len(episodes) * 4 // 6

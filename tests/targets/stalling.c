@@ -132,8 +132,10 @@ DISTINCT static void compute(void)
 	NO_TAIL_CALL();
 }
 
+// A stop of this thread would give its victim the CPU, so tests leave it out with --thread.
 static void *hog(void *unused)
 {
+	pthread_setname_np(pthread_self(), "hog");
 	usleep(NAP / 3);
 	spin(length);
 	return unused;

@@ -107,7 +107,10 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 	watch->cpu_since_wait = 0;
 	watch->exact.was_held = false;
 	busy_habit_pass(&watch->habit, length, 0);
-	if (watch->idle_stack && !is_stopped)
+	// After a wait for a lock, it may be some time before a peek hits an idle one again.
+	bool may_have_idled =
+		watch->habit.count && !watch->exact.seen_at && !watch->wait.last.stack;
+	if ((watch->idle_stack || may_have_idled) && !is_stopped)
 		watch->stretch = (struct busy_stretch){ .span.start = time };
 }
 

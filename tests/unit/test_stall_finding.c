@@ -422,6 +422,19 @@ TEST(a_long_wake_up_delay_lies_at_the_end_of_its_wait)
 	replay_release(&scene.replay);
 }
 
+TEST(a_stretch_is_found_soon_after_a_wait_for_a_lock)
+{
+	struct scene scene = open_scene(false);
+	tick(&scene, 100);
+	block(&scene, 30 * MS, "lock");
+	run(&scene, 100 * US, "handle");
+	block(&scene, 20 * US, "poll");
+	run(&scene, 80 * MS, "parse");
+	tick(&scene, 100);
+	play(&scene, 2);
+	replay_release(&scene.replay);
+}
+
 static void wake_late(struct scene *scene, unsigned times)
 {
 	while (times--) {
@@ -488,6 +501,7 @@ int main(void)
 		cmocka_unit_test(charges_lie_where_their_time_passed),
 		cmocka_unit_test(a_long_wake_up_delay_lies_at_the_end_of_its_wait),
 		cmocka_unit_test(short_wake_up_delays_are_not_spread_over_a_long_wait),
+		cmocka_unit_test(a_stretch_is_found_soon_after_a_wait_for_a_lock),
 		cmocka_unit_test(charges_do_not_grow_with_the_rate_of_switches),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

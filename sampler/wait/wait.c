@@ -194,7 +194,7 @@ static void describe_restart(struct wait_query *query)
 }
 
 // That spares the survey of the C library, which itself pauses for a mutex that it can never get.
-static bool program_called_pause(const struct trace *trace)
+static bool program_called_pause(struct wait_reader *reader, const struct trace *trace)
 {
 	size_t top = trace_kernel_depth(trace);
 	if (top + 1 >= arrlenu(trace->frames))
@@ -202,13 +202,15 @@ static bool program_called_pause(const struct trace *trace)
 	const struct site *site = trace->frames[top].site;
 	if (!site->image || site->image == trace->frames[top + 1].site->image)
 		return false;
-	struct link_range pause = exports_find(site->image, "pause");
-	return site->address.v >= pause.start.v && site->address.v < pause.end.v;
+	if (reader->pause_image != site->image)
+		reader->pause = exports_find(site->image, "pause");
+	reader->pause_image = site->image;
+	return site->address.v >= reader->pause.start.v && site->address.v < reader->pause.end.v;
 }
 
 static void describe_pause(struct wait_query *query)
 {
-	if (!program_called_pause(query->trace) &&
+	if (!program_called_pause(query->reader, query->trace) &&
 	    futex_is_called(query->call,
 			    libcs_find_caller(&query->reader->libcs, query->trace).role))
 		describe_futex(query);

@@ -81,7 +81,10 @@ void publish_write(const struct resolver *resolver, struct dump dump, bool follo
 	dump_each(snapshot, dump) {
 		vec_each(thread, snapshot->threads) {
 			if (!json && resolver->options->unwinding.frames != FRAMES_ALL)
-				frames_fold_library(thread->trace.frames);
+				frames_fold_library(thread->trace.frames,
+						    thread > snapshot->threads
+							    ? thread[-1].trace.frames
+							    : NULL);
 		}
 	}
 	if (follows && !json)

@@ -19,7 +19,8 @@ void frame_write_text(FILE *stream, const struct frame *frame, const struct fram
 
 // Once the vector @frames is named: of each run in a standard library, keep what the program
 // called.
-void frames_fold_library(struct frame *frames);
+// @folded is another stack that has been through this, or NULL. A like one saves time.
+void frames_fold_library(struct frame *frames, const struct frame *folded);
 
 // The same as entries of a JSON array, with commas between them.
 void frame_write_json(FILE *stream, const struct frame *frame);

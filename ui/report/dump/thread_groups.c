@@ -50,7 +50,13 @@ static int compare_traces(const struct trace *a, const struct trace *b, bool acr
 		j = skip_hidden_code(b, j);
 		if (i == arrlenu(a->frames) || j == arrlenu(b->frames))
 			return COMPARE(arrlenu(a->frames) - i, arrlenu(b->frames) - j);
-		int order = compare_frames(&a->frames[i], &b->frames[j], across_processes);
+		const struct frame *left = &a->frames[i];
+		const struct frame *right = &b->frames[j];
+		// Most frames of a pool's threads are the very same.
+		if (left->site == right->site && left->module == right->module &&
+		    left->pc.v == right->pc.v && left->variables == right->variables)
+			continue;
+		int order = compare_frames(left, right, across_processes);
 		if (order)
 			return order;
 	}

@@ -4,6 +4,7 @@ import os
 
 import pytest
 from accuracy import programs, scoring
+from support.recordings import undisturbed
 
 pytestmark = [pytest.mark.accuracy, pytest.mark.timed]
 SECONDS = 4
@@ -53,8 +54,8 @@ def test_shares_with_every_core_loaded(lab, mode, way):
 
 def check_generated(lab, shape, rate, seconds, way):
     arguments = programs.generate(shape, "check")
-    profile = lab.record("-F", rate, "--no-lines", "--", lab.build("phases.c"), seconds,
-                         *arguments, **way)
+    profile = undisturbed(lambda: lab.record("-F", rate, "--no-lines", "--", lab.build("phases.c"),
+                                             seconds, *arguments, **way))
     worst = max(scoring.wall_errors(scoring.read_truth(profile.stdout), profile.stacks, rate))
     assert worst.beyond_noise <= scoring.PROMISE, (str(worst), arguments, profile.stderr)
     assert "biased" not in profile.closing["remarks"]
@@ -73,7 +74,8 @@ def test_generated_programs_with_perf(lab, shape, way):
 
 @pytest.mark.parametrize("shape", ["calls", "faults"])
 def test_kernel_time_goes_to_its_callers_without_root(lab, shape):
-    check_generated(lab, shape, 999, 1.2, USER)
+    # What was hidden before the move to stops stays so, and is too much for a shorter run.
+    check_generated(lab, shape, 999, 3, USER)
 
 
 def test_a_wait_for_a_cpu_is_not_shown_as_work_without_perf(lab):

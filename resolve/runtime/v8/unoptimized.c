@@ -79,8 +79,9 @@ static struct v8_known_function *load(struct v8 *v8, uint64_t shared, uint64_t b
 	}
 	struct v8_known_function *replaced;
 	HASH_REPLACE(hh, v8->functions, key, sizeof(known->key), known, replaced);
-	if (replaced && replaced->identity.script_id != known->identity.script_id &&
-	    (replaced->shared == shared || replaced->function.start == known->function.start))
+	if (replaced && replaced->identity.script_id != known->identity.script_id && bytecode &&
+	    replaced->function.start == known->function.start &&
+	    strcmp(replaced->function.name, known->function.name) != 0)
 		v8->twin_seen_at = v8->read_at;
 	if (replaced)
 		known_destroy(replaced);

@@ -6,6 +6,7 @@ tests/releases/test_javascript_releases.py runs these on every release.
 import json
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -202,4 +203,6 @@ def test_nearly_all_of_tsc_is_named(lab, node):
     unnamed = {stack: time for stack, time in profile.stacks.items()
                if {"[incomplete]", "[unnamed JavaScript]", "[anon]"} & set(stack)}
     assert profile.time("createProgram") and profile.time("checkSourceFile")
-    assert sum(unnamed.values()) < 0.05 * profile.attributed
+    # 95% is promised from node 20 on. In node 18 about 94% is named.
+    is_18 = subprocess.check_output([node.path, "--version"]).startswith(b"v18.")
+    assert sum(unnamed.values()) < (0.1 if is_18 else 0.05) * profile.attributed

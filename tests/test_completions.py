@@ -1,4 +1,4 @@
-"""The man page and the completions, held to the table of options through --help."""
+"""--help, docs/usage.md, the man page and the completions, held to the table of options."""
 
 import os
 import re
@@ -12,18 +12,49 @@ from support.terminal import Terminal
 
 MAN_PAGE = ROOT / "docs/livestack.1"
 COMPLETIONS = ROOT / "packaging/completions"
-CHOICES = {"--format": {"text", "folded", "flamegraph", "speedscope", "pprof", "trace",
-                        "recording"},
-           "--sampler": {"auto", "perf", "ptrace"}, "--unwinder": {"libdw", "libunwind"}}
-OPTION = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)(?: ([A-Z][A-Z,.]*))?(?: |$)", re.M)
+OPTION = re.compile(r"(?:(-\w), )?(--[\w-]+)(?: ([A-Z]+(?:,?\.\.\.)?))?")
 
 
 @pytest.fixture
-def options(lab):
+def help_lines(lab):
+    """The spelling and the text of each line of options."""
+    return re.findall(r"^  (-.*?)  +(.*)", lab.run("--help").stdout, re.M)
+
+
+@pytest.fixture
+def options(help_lines):
     """The letter, the name and the value's name of each; the first and last may be empty."""
-    found = OPTION.findall(lab.run("--help").stdout)
-    assert len(found) == (ROOT / "ui/cli/option_table.c").read_text().count("[OPTION_") - 1
+    found = [option for spelling, _ in help_lines for option in OPTION.findall(spelling)]
+    table = (ROOT / "ui/cli/option_table.h").read_text()
+    assert len(found) == len(re.findall(r"^\tOPTION_\w+,", table, re.M))
     return found
+
+
+@pytest.fixture
+def choices(lab, options):
+    """The values of each option that has a list of them, as it gives them to refuse another."""
+    found = {}
+    for name in (name for _, name, value in options if value):
+        refusal = lab.run(name, "?", "--help").stderr
+        if listed := re.search(r" takes ((?:[\w-]+, )*[\w-]+ or [\w-]+), not", refusal):
+            found[name] = set(re.split(", | or ", listed[1]))
+    assert found.keys() >= {"--format", "--frames", "--sampler", "--unwinder"}
+    return found
+
+
+def test_the_help_fits_on_two_screens(lab):
+    result = lab.run("--help")
+    lines = result.stdout.splitlines()
+    assert result.returncode == 0 and len(lines) <= 48 and max(map(len, lines)) <= 80
+
+
+def test_the_manual_has_every_option(options, choices):
+    rows = re.findall(r"^\| (`-.*?`) \| (.*)", (ROOT / "docs/usage.md").read_text(), re.M)
+    meanings = {OPTION.fullmatch(spelling.replace("`", "")).groups(""): meaning
+                for spelling, meaning in rows}
+    assert sorted(meanings) == sorted(options)
+    for (_, name, _), meaning in meanings.items():
+        assert all(f"`{choice}`" in meaning for choice in choices.get(name, ())), name
 
 
 def test_the_man_page_is_clean():
@@ -31,19 +62,18 @@ def test_the_man_page_is_clean():
     assert not tool("mandoc", "-Tlint", "-Wwarning", MAN_PAGE)
 
 
-def test_the_man_page_has_every_option(options):
+def test_the_man_page_has_every_option(options, choices):
     text = re.sub(".\b", "", tool("mandoc", "-Tascii", MAN_PAGE))
     section = text[text.index("\nOPTIONS"):text.index("\nENVIRONMENT")]
-    headings = "\n".join(re.findall(r"^ {5}-.*", section, re.M))
+    headings = "\n".join(re.findall(r"^ {5}(-.*?)(?:  |$)", section, re.M))
     assert sorted(OPTION.findall(headings)) == sorted(options)
-    assert all(choice in section for choices in CHOICES.values() for choice in choices)
+    assert all(choice in section for values in choices.values() for choice in values)
 
 
-def test_the_choices_are_those_of_the_help(lab):
-    lines = lab.run("--help").stdout.replace("\n" + 20 * " ", " ").splitlines()
-    for option, choices in CHOICES.items():
-        [line] = [line[20:] for line in lines if line.startswith(f" {option} ")]
-        assert set(re.findall(r"(?:^|; |, (?!which)| or )(\w+)", line)) == choices
+def test_the_help_has_every_choice(help_lines, choices):
+    for name, values in choices.items():
+        [text] = [text for spelling, text in help_lines if spelling.startswith(f"{name} ")]
+        assert set(re.findall(r"(?:^|\||: )([\w-]+)(?=$|\|| \()", text)) == values
 
 
 class Shell:
@@ -102,9 +132,9 @@ def test_every_option_is_offered(shell, options):
     shell.expect_list("--", r"(?<![\w-])--\w[\w-]*", {name for _, name, _ in options})
 
 
-def test_values_are_completed(lab, shell):
-    for option, choices in CHOICES.items():
-        shell.expect_list(f"{option} ", r"\b[a-z]+\b", choices)
+def test_values_are_completed(lab, shell, choices):
+    for option, values in choices.items():
+        shell.expect_list(f"{option} ", r"\b[a-z]+\b", values)
     (lab.directory / "the-core").touch()
     (lab.directory / "the-root").mkdir()
     shell.expect_line("--dump --core the-c", "--dump --core the-core")

@@ -135,12 +135,7 @@ def test_a_bad_option(lab, arguments, words):
     assert_fails(lab.run(*arguments.split()), 64, words, "--help")
 
 
-def test_the_manual_lists_every_option(lab):
-    result = lab.run("--help")
-    assert result.returncode == 0 and max(map(len, result.stdout.splitlines())) <= 80
-    options = set(re.findall(r"^ (?:-\w, )?(--[\w-]+)", result.stdout, re.M))
-    manual = (ROOT / "docs/usage.md").read_text()
-    assert options == set(re.findall(r"^\| (?:`-\w`, )?`(--[\w-]+)", manual, re.M))
+def test_the_version_comes_first(lab):
     assert re.match(r"livestack \d+\.\d+\.\d+\n", lab.run("--version").stdout)
 
 

@@ -1,5 +1,9 @@
 #include "ui/cli/option_table.h"
 
+#include "resolve/base/containers.h"
+
+#define HELP_COLUMN 21
+
 #define RECORD (1U << COMMAND_RECORD)
 #define DUMP (1U << COMMAND_DUMP)
 #define CRASH (1U << COMMAND_CRASH)
@@ -12,94 +16,108 @@
 
 const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_PID] = { "pid", 'p', RECORD | DUMP | TRACE, "PID,...",
-			 "what to look at; a name serves if only one process has it" },
+			 "running processes, by ID or by a name that only one has" },
 	[OPTION_CHILDREN] = { "children", 0, CAPTURING, NULL,
-			      "descendants too, present and future" },
-	[OPTION_DUMP] = { "dump", 0, DUMP | CRASH, NULL, "print every thread's stack once" },
+			      "include their descendants, present and future" },
+	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
+			    "only threads with this ID, or a name like this glob" },
+
+	[OPTION_DURATION] = { "duration", 'd', CAPTURING, "T",
+			      "stop after T, such as 10, 1.5, 500ms or 2m" },
+	[OPTION_OUTPUT] = { "output", 'o', ANY, "FILE",
+			    "write to FILE, whose extension sets the format; - is stdout" },
+	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD | DIFF, "F",
+			    "text|folded|flamegraph|speedscope|pprof|trace|recording" },
+	[OPTION_RATE] = { "rate", 'F', RECORD, "HZ", "samples a second (default 99)" },
+	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD | DIFF, NULL,
+			 "count CPU time only, not wall-clock time" },
+
+	[OPTION_DUMP] = { "dump", 0, DUMP | CRASH, NULL,
+			  "print every stack once; with PROG, at its crash or after -d" },
 	[OPTION_REPEAT] = { "repeat", 0, DUMP, "N",
-			    "N dumps, -d apart (default 1s), marking what never moved" },
+			    "take N dumps, -d apart (default 1s), and mark stuck threads" },
+	[OPTION_LOCALS] = { "locals", 0, DUMP | CRASH, NULL,
+			    "show arguments and local variables, which may be secrets" },
 	[OPTION_CORE] = { "core", 0, DUMP, "FILE",
 			  "dump this core file, of any supported architecture" },
 	[OPTION_EXE] = { "exe", 0, DUMP, "FILE",
 			 "the core's program, if it is not where the core says" },
 	[OPTION_SYSROOT] = { "sysroot", 0, DUMP, "DIR",
 			     "look for the core's files under DIR first" },
-	[OPTION_LOAD] = { "load", 0, LOAD, "FILE",
-			  "a saved JSON dump, or recordings, which are summed" },
-	[OPTION_DIFF] = { "diff", 0, DIFF, NULL,
-			  "what changed between two recordings, which follow" },
-	[OPTION_FROM] = { "from", 0, LOAD | DIFF, "T",
-			  "only the part of a recording from T after its start" },
-	[OPTION_TO] = { "to", 0, LOAD | DIFF, "T", "only the part up to T after its start" },
-	[OPTION_TRACE] = { "trace", 0, TRACE, "CALL,...",
-			   "a backtrace at each such system call; slows the target" },
-	[OPTION_FAILED] = { "failed", 0, TRACE, NULL, "trace only the calls that fail" },
-	[OPTION_RESOLVE] = { "resolve", 0, RESOLVE, "FILE",
-			     "name hex addresses in FILE, given or on standard input" },
+
 	[OPTION_STALLS] = { "stalls", 0, RECORD | LOAD, "T",
-			    "print each stall of T or more as it ends: 50ms" },
-	[OPTION_RATE] = { "rate", 'F', RECORD, "HZ", "samples a second (default 99)" },
-	[OPTION_DURATION] = { "duration", 'd', CAPTURING, "T", "stop after T: 10, 1.5, 500ms, 2m" },
-	[OPTION_OUTPUT] = { "output", 'o', ANY, "FILE",
-			    "write to FILE, with no live view; - is standard output" },
-	[OPTION_FORMAT] = { "format", 0, RECORD | LOAD | DIFF, "F",
-			    "text, folded, flamegraph, speedscope, pprof, trace\n"
-			    "                    or recording" },
-	[OPTION_JSON] = { "json", 'j', ANY & ~DIFF, NULL, "write JSON" },
-	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD | DIFF, NULL,
-			 "count CPU time only, not wall-clock time" },
-	[OPTION_KERNEL] = { "kernel", 0, RECORD | DUMP, NULL,
-			    "kernel frames too, where permitted" },
+			    "print each stall of T or more, and who held the lock" },
+	[OPTION_TRACE] = { "trace", 0, TRACE, "CALL,...",
+			   "print a backtrace at each such call; this slows the target" },
+	[OPTION_FAILED] = { "failed", 0, TRACE, NULL, "trace only the calls that fail" },
+
+	[OPTION_LOAD] = { "load", 0, LOAD, "FILE...",
+			  "open recordings, summed, or print a saved JSON dump" },
+	[OPTION_DIFF] = { "diff", 0, DIFF, NULL,
+			  "compare the two recordings that follow, the earlier first" },
+	[OPTION_FROM] = { "from", 0, LOAD | DIFF, "T", NULL },
+	[OPTION_TO] = { "to", 0, LOAD | DIFF, "T",
+			"use only this part of a recording, counted from its start" },
+	[OPTION_RESOLVE] = { "resolve", 0, RESOLVE, "FILE",
+			     "name the hex addresses in FILE that follow, or are on stdin" },
+
+	[OPTION_JSON] = { "json", 'j', ANY & ~DIFF, NULL,
+			  "write dumps, stalls, traces and resolved addresses as JSON" },
 	[OPTION_CMDLINE] = { "cmdline", 0, RECORD | DUMP | CRASH | LOAD, NULL,
-			     "command lines too, which may hold secrets" },
-	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
-			    "only threads with this ID, or a name like this glob" },
+			     "include command lines, which may hold secrets" },
+	[OPTION_KERNEL] = { "kernel", 0, RECORD | DUMP, NULL,
+			    "include kernel frames, where permitted" },
 	[OPTION_FRAMES] = { "frames", 0, CAPTURING | LOAD, "F",
-			    "mixed (default); all, the interpreter's too; native" },
-	[OPTION_LOCALS] = { "locals", 0, DUMP | CRASH, NULL,
-			    "arguments and local variables too; may show secrets" },
+			    "mixed (default)|all (the interpreter's own too)|native" },
 	[OPTION_SAMPLER] = { "sampler", 0, RECORD | DUMP, "S",
-			     "auto (default); perf, which never stops a thread; ptrace" },
-	[OPTION_UNWINDER] = { "unwinder", 0, CAPTURING, "U", "libdw (default) or libunwind" },
-	[OPTION_NO_LINES] = { "no-lines", 0, ANY, NULL,
-			      "symbols only: no source lines, no inlined frames" },
-	[OPTION_DEBUG_DIR] = { "debug-dir", 0, ANY, "DIR",
-			       "look for debug files here too; may repeat" },
+			     "auto (default)|perf (never stops a thread)|ptrace" },
+	[OPTION_UNWINDER] = { "unwinder", 0, CAPTURING, "U", "libdw (default)|libunwind" },
 	[OPTION_MAX_FRAMES] = { "max-frames", 0, CAPTURING, "N",
 				"end a stack after N frames (default 65536)" },
+	[OPTION_NO_LINES] = { "no-lines", 0, ANY, NULL,
+			      "use symbols only: no source lines, no inlined frames" },
+	[OPTION_DEBUG_DIR] = { "debug-dir", 0, ANY, "DIR",
+			       "look for debug files here too; may repeat" },
 	[OPTION_TIMEOUT] = { "timeout", 0, ANY, "T",
-			     "how long a dump, or a silent server, may take (default 5s)" },
-	[OPTION_HELP] = { "help", 'h', ANY, NULL, "print this" },
-	[OPTION_VERSION] = { "version", 'V', ANY, NULL, "print the version" },
+			     "limit a dump, or a silent debuginfod server (default 5s)" },
+	[OPTION_HELP] = { "help", 'h', ANY, NULL, NULL },
+	[OPTION_VERSION] = { "version", 'V', ANY, NULL,
+			     "print this help, or the version and features" },
 };
+
+// By the first option of each task.
+static const char *const headings[OPTION_COUNT] = {
+	[OPTION_PID] = "Choose what to look at:",
+	[OPTION_DURATION] = "Record a profile:  livestack -p PID -d 10 -o profile.html",
+	[OPTION_DUMP] = "Debug a hang or a crash:  livestack --dump -p PID",
+	[OPTION_STALLS] = "Catch latency spikes and system calls:  livestack --stalls 50ms -p PID",
+	[OPTION_LOAD] = "Read saved files:  livestack --load FILE.livestack",
+	[OPTION_JSON] = "Control stacks, names and output:",
+};
+
+static int print_spelling(FILE *stream, const struct option_entry *entry)
+{
+	int width = entry->letter ? fprintf(stream, "-%c, ", entry->letter) : 0;
+	width += fprintf(stream, "--%s", entry->name);
+	return width + (entry->value ? fprintf(stream, " %s", entry->value) : 0);
+}
 
 void option_table_print_help(FILE *stream)
 {
-	fputs("Shows where every thread of a native process is, on the CPU or blocked.\n"
-	      "\n"
-	      "  livestack -p PID                    a live view\n"
-	      "  livestack -- PROG [ARG...]          the same for a program that it starts\n"
-	      "  livestack -p PID -d 10 -o FILE      a profile\n"
-	      "  livestack --load FILE.livestack...  a saved recording, as a view or a profile\n"
-	      "  livestack --diff BEFORE AFTER       what changed between two recordings\n"
-	      "  livestack --dump -p PID             one snapshot, fit for a bug report\n"
-	      "  livestack --dump -- PROG [ARG...]   the same when PROG crashes, or after -d\n"
-	      "  livestack --dump --core FILE        the same from a core file\n"
-	      "  livestack --stalls 50ms -p PID      each freeze, and who held the lock\n"
-	      "  livestack --trace CALL -p PID       a backtrace at each such system call\n"
-	      "  livestack --load DUMP.json          a saved dump, with names found since\n"
-	      "  livestack --resolve FILE [ADDR...]  names for the addresses in a dump\n"
-	      "\n",
+	fputs("Usage: livestack [OPTION...] (-p PID | -- PROG [ARG...])\n"
+	      "Shows where every thread is, on the CPU or blocked; by default in a live view.\n",
 	      stream);
-	for (const struct option_entry *entry = option_table; entry < option_table + OPTION_COUNT;
-	     entry++) {
-		int width = entry->letter ? fprintf(stream, " -%c, ", entry->letter)
-					  : fprintf(stream, " ");
-		width += fprintf(stream, "--%s %s", entry->name, entry->value ? entry->value : "");
-		fprintf(stream, "%*s%s\n", 20 - width, "", entry->help);
+	int width = 0;
+	for (size_t id = 0; id < OPTION_COUNT; id++) {
+		if (headings[id])
+			fprintf(stream, "%s\n", headings[id]);
+		width += fprintf(stream, width ? ", " : "  ");
+		width += print_spelling(stream, &option_table[id]);
+		if (!option_table[id].help)
+			continue;
+		fprintf(stream, "%*s%s\n", MAX(HELP_COLUMN - width, 2), "", option_table[id].help);
+		width = 0;
 	}
-	fputs("\nExit status: 0 done; 1 a dump with some stack incomplete; 2 nothing could be\n"
-	      "done; 64 usage. With PROG: its own status, 124 if a dump's -d ended it, or 126\n"
-	      "or 127 if it could not start.\n",
+	fputs("Exit status: 0 done, 1 incomplete, 2 failed, 64 usage. More in: man livestack\n",
 	      stream);
 }

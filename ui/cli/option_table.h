@@ -15,38 +15,44 @@ enum command {
 	COMMAND_VERSION
 };
 
+// In the order of --help, which groups them by task and must fit on 48 lines.
 enum option_id {
 	OPTION_PID,
 	OPTION_CHILDREN,
+	OPTION_THREAD,
+
+	OPTION_DURATION,
+	OPTION_OUTPUT,
+	OPTION_FORMAT,
+	OPTION_RATE,
+	OPTION_CPU,
+
 	OPTION_DUMP,
 	OPTION_REPEAT,
+	OPTION_LOCALS,
 	OPTION_CORE,
 	OPTION_EXE,
 	OPTION_SYSROOT,
+
+	OPTION_STALLS,
+	OPTION_TRACE,
+	OPTION_FAILED,
+
 	OPTION_LOAD,
 	OPTION_DIFF,
 	OPTION_FROM,
 	OPTION_TO,
-	OPTION_TRACE,
-	OPTION_FAILED,
 	OPTION_RESOLVE,
-	OPTION_STALLS,
-	OPTION_RATE,
-	OPTION_DURATION,
-	OPTION_OUTPUT,
-	OPTION_FORMAT,
+
 	OPTION_JSON,
-	OPTION_CPU,
-	OPTION_KERNEL,
 	OPTION_CMDLINE,
-	OPTION_THREAD,
+	OPTION_KERNEL,
 	OPTION_FRAMES,
-	OPTION_LOCALS,
 	OPTION_SAMPLER,
 	OPTION_UNWINDER,
+	OPTION_MAX_FRAMES,
 	OPTION_NO_LINES,
 	OPTION_DEBUG_DIR,
-	OPTION_MAX_FRAMES,
 	OPTION_TIMEOUT,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -58,7 +64,7 @@ struct option_entry {
 	char letter;
 	unsigned commands; // A bit for each that it means something to.
 	const char *value; // NULL if it takes none.
-	const char *help;
+	const char *help; // NULL if it shares the line of the next option.
 };
 
 extern const struct option_entry option_table[OPTION_COUNT];

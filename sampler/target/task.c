@@ -275,6 +275,33 @@ bool tasks_have_exited(int tasks_fd, pid_t pid)
 	return true;
 }
 
+static bool seem_ending(int tasks_fd)
+{
+	errno = 0;
+	pid_t *tids = procfs_list(tasks_fd, ".");
+	bool ending = tids || !errno || task_is_gone(errno);
+	for (size_t i = 0; ending && i < arrlenu(tids); i++) {
+		struct task_stat stat;
+		ending = task_read_stat_at(tasks_fd, tids[i], &stat) ? stat.is_exiting
+								     : task_is_gone(errno);
+	}
+	arrfree(tids);
+	return ending;
+}
+
+// Twice, since a thread that calls exec changes its ID, and so looks gone once.
+bool tasks_are_ending(pid_t pid)
+{
+	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(pid);
+	if (tasks_fd < 0)
+		return task_is_gone(errno);
+	for (int look = 0; look < 2; look++) {
+		if (!seem_ending(tasks_fd))
+			return false;
+	}
+	return true;
+}
+
 const char *task_state_text(char state)
 {
 	switch (state) {

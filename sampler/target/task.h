@@ -92,6 +92,9 @@ size_t tasks_count(int tasks_fd);
 // Whether no thread of @pid lives. Its leader alone may have exited long ago.
 bool tasks_have_exited(int tasks_fd, pid_t pid);
 
+// Whether every thread of @pid is known to be on its way out. What cannot be read goes on.
+bool tasks_are_ending(pid_t pid);
+
 const char *task_state_text(char state);
 
 // Whether a thread of this ID and name is one that --thread asks for. @pattern may be NULL.

@@ -102,25 +102,12 @@ static void match_lock(const struct pass *pass, pid_t pid, int fd)
 	}
 }
 
-static bool is_ending(pid_t pid)
-{
-	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(pid);
-	pid_t *tids = tasks_fd < 0 ? NULL : procfs_list(tasks_fd, ".");
-	bool goes_on = false;
-	vec_each(tid, tids) {
-		struct task_stat stat;
-		goes_on = goes_on || (task_read_stat_at(tasks_fd, *tid, &stat) && !stat.is_exiting);
-	}
-	arrfree(tids);
-	return !goes_on;
-}
-
 // A leader that is exiting shows no descriptors, though its other threads may have them.
 static void note_hidden(struct pass *pass, pid_t pid, bool was_refused)
 {
 	struct task_stat stat;
 	if (task_read_stat_of_leader(pid, &stat) && !stat.is_kernel_thread &&
-	    (stat.is_exiting ? !is_ending(pid) : was_refused))
+	    (stat.is_exiting ? !tasks_are_ending(pid) : was_refused))
 		arrput(pass->hidden, ((struct hidden_process){ getsid(pid), stat.start_time }));
 }
 

@@ -12,7 +12,6 @@ from support.churn import make_programs, run_in_turn
 from support.lab import PATIENCE, Profile, functions
 
 COUNT = 700
-LABELS = {"[kernel]", "[waiting for a CPU]", "[running, not sampled]", "[blocked, not sampled]"}
 # LeakSanitizer needs descriptors itself.
 NO_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
 NEEDS_MORE = "raise ulimit -n"
@@ -162,7 +161,9 @@ def test_a_trace_outlasts_an_epoch(lab):
 def test_a_loop_without_a_name_is_one_row(lab, kind, row):
     target = lab.start(lab.build("nameless.c", "-s"), kind).wait_until_busy()
     profile = lab.record("-p", target.pid, "-F", 999, "-d", 0.5)
-    leaves = {stack[-1] for stack in profile.stacks} - LABELS
+    # A label that stands alone, such as [lost records], is time that has no stack.
+    leaves = {stack[-1] for stack in profile.stacks if len(stack) > 1}
+    leaves -= {"[kernel]", "[waiting for a CPU]"}
     assert len(leaves) == 1 and re.fullmatch(row, *leaves)
     # A dump still says exactly where the thread is.
     assert len({lab.dump(target).thread()["frames"][0]["pc"] for _ in range(8)}) > 1

@@ -21,12 +21,15 @@ KINDS = {"mutex": "mutex", "rwlock": "rwlock", "flock": "file lock", "busy": "bu
 STALLING_PY = "/usr/bin/python3", TARGETS / "python" / "stalling.py"
 
 
+def slack(deny):
+    return 2 * PERIOD if deny else 2000
+
+
 def assert_lengths(truths, stalls, deny):
     for truth in truths:
         stall = truth.find(stalls, KINDS[truth.kind])
-        slack = 2 * PERIOD if deny else 2000
-        assert stall["duration_us"] == pytest.approx(truth.length, abs=slack), truth
-        assert stall["start"] == pytest.approx(truth.start, abs=slack), truth
+        assert stall["duration_us"] == pytest.approx(truth.length, abs=slack(deny)), truth
+        assert stall["start"] == pytest.approx(truth.start, abs=slack(deny)), truth
 
 
 @needs_root  # For the real-time thread that takes the CPU away.
@@ -57,7 +60,12 @@ def test_the_gil_and_an_event_loop_of_python(lab, deny):
         (frame.get("function"), frame.get("line")) for frame in gil["holder"]["frames"]]
     assert next(cause for cause in busy["meanwhile"]
                 if cause["activity"] == "running")["function"] == "spin"
-    assert [stall for stall in stalls if stall["wait"]["kind"] == "gil"] == [gil]
+    # The convoy's short waits are not joined: any other stall is a turn that did take that long.
+    turns = [tuple(map(int, line.split())) for line in (lab.directory / "turns").open()]
+    for stall in stalls:
+        if stall["wait"]["kind"] == "gil" and stall["tid"] == stall["pid"] and stall is not gil:
+            start, end = stall["start"] + slack(deny), stall["start"] + stall["duration_us"]
+            assert any(began <= start and end - slack(deny) <= ended for began, ended in turns)
 
 
 # A stop wakes the waiter. With frame pointers, a peek cannot do without one.

@@ -1,6 +1,7 @@
 """stalling.py KIND:MILLISECONDS...: as stalling.c, for the GIL and an event loop.
 
-With the kind "convoy", it gets the GIL back every few milliseconds, which is no stall.
+With the kind "convoy", it gets the GIL back every few milliseconds, which is no stall. A machine
+that holds up the other thread can still make one turn long, so those go into the file "turns".
 """
 
 import asyncio
@@ -12,6 +13,7 @@ import time
 
 libc = ctypes.PyDLL(None)  # Calls through this keep the GIL.
 truth = []
+turns = []
 
 
 def now():
@@ -46,9 +48,15 @@ def busy(length):
 
 def convoy(length):
     hog = threading.Thread(target=spin, args=(length,))
+    began = now()
     hog.start()
     while hog.is_alive():
         os.stat("/")
+        ended = now()
+        if ended - began > 10_000:
+            turns.append(f"{began} {ended}\n")
+        began = ended
+    turns.append(f"{began} {now()}\n")
 
 
 async def serve():
@@ -64,3 +72,5 @@ async def serve():
 asyncio.run(serve())
 with open("truth", "w") as file:
     file.writelines(truth)
+with open("turns", "w") as file:
+    file.writelines(turns)

@@ -12,6 +12,8 @@ struct sampler_settings {
 	int64_t period; // Between samples.
 	bool cpu_only;
 	bool children; // Descendants too, present and future.
+	bool all; // Every process of a scope, present and future: --all or --cgroup.
+	const char *cgroup; // With that: as the user named it, or NULL for the machine.
 	bool kernel; // Kernel frames too.
 	bool locals; // A dump may hold the program's data.
 	bool with_commands; // Command lines are read.

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("support")
 from support.fuse import Fuse  # noqa: E402
 from support.lab import Binaries, Lab  # noqa: E402
 from support.retries import Retry  # noqa: E402
+from support.scopes import CgroupLab, NamespaceLab  # noqa: E402
 
 # What the workers of a run share: the targets that they have built, and the lock of timed tests.
 SHARED = "LIVESTACK_TEST_DIR"
@@ -64,12 +65,28 @@ def binaries():
         yield Binaries(Path(directory), Path(os.environ[SHARED]))
 
 
-@pytest.fixture
-def lab(binaries):
+def open_lab(kind, binaries):
+    if kind is not Lab and os.geteuid() != 0:
+        pytest.skip("needs root")
     with tempfile.TemporaryDirectory(dir=binaries.directory) as directory:
-        lab = Lab(binaries, Path(directory))
+        lab = kind(binaries, Path(directory))
         yield lab
         lab.close()
+
+
+@pytest.fixture
+def lab(binaries):
+    yield from open_lab(Lab, binaries)
+
+
+@pytest.fixture
+def namespace(binaries):
+    yield from open_lab(NamespaceLab, binaries)
+
+
+@pytest.fixture
+def cgroup(binaries):
+    yield from open_lab(CgroupLab, binaries)
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ _livestack() {
 			read recvfrom rename sendto socket unlink write'
 		;;
 	-o | --output | --core | --exe | --load | --resolve) _filedir ;;
-	--debug-dir | --sysroot) _filedir -d ;;
+	--cgroup | --debug-dir | --sysroot) _filedir -d ;;
 	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof trace recording' -- "$cur")) ;;
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
 	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
@@ -39,7 +39,7 @@ _livestack() {
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
-			--cmdline --frames --locals --unwinder --version
+			--all --cgroup --cmdline --frames --locals --unwinder --version
 			--diff --from --to --stalls' -- "$cur"))
 		;;
 	esac

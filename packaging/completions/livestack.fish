@@ -27,6 +27,8 @@ complete -c livestack -n '__livestack_program >/dev/null' -a '(complete -C (__li
 
 __livestack_option -s p -l pid -x -a '(__fish_complete_list , __livestack_processes)' -d 'The processes to look at'
 __livestack_option -l children -d 'Descendants too, present and future'
+__livestack_option -l all -d 'Every process that may be traced'
+__livestack_option -l cgroup -r -F -d 'The processes of a cgroup, unit or container'
 __livestack_option -l dump -d 'Print the stack of every thread once'
 __livestack_option -l repeat -x -d 'Several dumps, marking what never moved'
 __livestack_option -l core -r -F -d 'Dump a core file'

@@ -20,6 +20,8 @@ fi
 _arguments -s \
 	'*'{-p+,--pid=}'[the processes to look at]:process:_livestack_processes' \
 	'--children[descendants too, present and future]' \
+	'--all[every process that may be traced]' \
+	'--cgroup=[the processes of a cgroup, unit or container]:cgroup:_files -/' \
 	'--dump[print the stack of every thread once]' \
 	'--repeat=[several dumps, marking what never moved]:number of dumps' \
 	'--core=[dump a core file]:core file:_files' \

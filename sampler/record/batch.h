@@ -44,6 +44,7 @@ struct thread_status {
 	uint32_t process; // Unlike a process ID, never used twice, and new after each exec.
 	pid_t pid, tid;
 	struct task_name process_name, name;
+	struct task_name container; // Of its process, as in container.h; "" if none is known.
 	const char
 		*command; // Its process's command line; NULL if that was not read, or is as before.
 	char state; // As ps shows it.

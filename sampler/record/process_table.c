@@ -4,6 +4,7 @@
 
 #include "resolve/base/scoped.h"
 #include "sampler/target/command.h"
+#include "sampler/target/container.h"
 
 #define EAGER_READINGS 20 // A command line is empty until exec has got far enough.
 #define TITLE_PACE ((struct pace){ .share = 1000, .min_gap = SECOND })
@@ -88,7 +89,7 @@ struct error *process_table_attach(struct process_table *table, pid_t pid)
 	if (process_table_find(table, target->proc.pid))
 		process_destroy(target);
 	else
-		add(table, target);
+		add(table, target)->container = container_read(pid);
 	return NULL;
 }
 
@@ -104,6 +105,7 @@ struct error *process_table_add_child(struct process_table *table,
 		end(table, earlier, time);
 	struct recorded_process *child = add(table, process_open_child(parent->target, pid));
 	child->name = parent->name;
+	child->container = parent->container;
 	child->resync_due = parent->resync_due || parent->uncovered;
 	return NULL;
 }
@@ -120,6 +122,7 @@ void process_table_follow_exec(struct process_table *table, struct recorded_proc
 			if (thread->process != process)
 				continue;
 			thread->status.process_name = process->name;
+			thread->status.container = process->container;
 			// An exec that is noticed late leaves threads of both programs.
 			struct schedstat stat;
 			if (thread->task.tid == process->pid ||
@@ -131,6 +134,10 @@ void process_table_follow_exec(struct process_table *table, struct recorded_proc
 	free(TAKE(process->command));
 	process->command_readings = 0;
 	process->name = process->target->name;
+	// A service is moved to its cgroup between fork and exec. It may have exited by now.
+	struct task_name container = container_read(process->pid);
+	if (container.text[0])
+		process->container = container;
 }
 
 static void read_command(struct recorded_process *process)

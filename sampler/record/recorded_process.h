@@ -9,6 +9,7 @@ struct recorded_process {
 	struct process *target;
 	uint32_t number; // Never used twice, and new after each exec.
 	struct task_name name; // As of the records read so far; @target may be ahead.
+	struct task_name container;
 	char *command; // That goes with @number, or NULL.
 	unsigned command_readings; // Since @number was given.
 	unsigned execs; // Of those that @target has noticed, how many @number accounts for.

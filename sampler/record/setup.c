@@ -1,5 +1,6 @@
 #include "sampler/record/setup.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "resolve/base/clock.h"
@@ -100,6 +101,8 @@ struct error *recording_open(struct recording *recording, const struct record_re
 		open_waits(recording);
 	if (recording->settings.kernel)
 		kernel_symbols_load(&recording->perf.kernel_symbols);
+	if (!request->pids)
+		return error_new(ENOTSUP, "--all and --cgroup cannot record yet");
 	struct error *error = attach_all(recording, request->pids);
 	if (error)
 		return error;

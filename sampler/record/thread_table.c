@@ -145,6 +145,7 @@ struct thread_status thread_table_status(const struct recorded_thread *thread)
 		status.name = thread->runtime_name;
 	if (status.process == thread->process->number) {
 		status.process_name = thread->process->name;
+		status.container = thread->process->container;
 		status.command = thread->process->command;
 	}
 	return status;

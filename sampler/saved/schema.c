@@ -260,6 +260,7 @@ const struct field thread_fields[] = {
 	TEXT(9, command),
 	NUMBER(10, state, '~'),
 	FLAG(11, deadlocked),
+	NAME(12, container),
 	{ 0 },
 };
 #undef OBJECT

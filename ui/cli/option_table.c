@@ -19,6 +19,10 @@ const struct option_entry option_table[OPTION_COUNT] = {
 			 "running processes, by ID or by a name that only one has" },
 	[OPTION_CHILDREN] = { "children", 0, CAPTURING, NULL,
 			      "include their descendants, present and future" },
+	[OPTION_ALL] = { "all", 0, RECORD | DUMP, NULL,
+			 "every process that you may trace, present and future" },
+	[OPTION_CGROUP] = { "cgroup", 0, RECORD | DUMP, "PATH",
+			    "the same for a cgroup, a systemd unit or a container" },
 	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
 			    "only threads with this ID, or a name like this glob" },
 

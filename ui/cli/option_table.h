@@ -19,6 +19,8 @@ enum command {
 enum option_id {
 	OPTION_PID,
 	OPTION_CHILDREN,
+	OPTION_ALL,
+	OPTION_CGROUP,
 	OPTION_THREAD,
 
 	OPTION_DURATION,

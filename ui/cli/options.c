@@ -62,6 +62,12 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 	case OPTION_CHILDREN:
 		options->sampling.children = true;
 		break;
+	case OPTION_ALL:
+	case OPTION_CGROUP:
+		options->sampling.all = true;
+		options->sampling.cgroup = id == OPTION_CGROUP ? value : NULL;
+		return id == OPTION_CGROUP && !*value ? error_new(EINVAL, "a path or a name")
+						      : NULL;
 	case OPTION_DUMP:
 		options->command = MAX(options->command, COMMAND_DUMP);
 		break;
@@ -202,8 +208,9 @@ static struct error *check_core(const struct options *options, uint64_t given)
 			EINVAL,
 			"--core takes one file; if '%s' is its program, put --exe before it",
 			options->operands[0]);
-	static const enum option_id live_only[] = { OPTION_SAMPLER, OPTION_CHILDREN, OPTION_REPEAT,
-						    OPTION_DURATION, OPTION_KERNEL };
+	static const enum option_id live_only[] = { OPTION_SAMPLER,  OPTION_CHILDREN, OPTION_REPEAT,
+						    OPTION_DURATION, OPTION_KERNEL,   OPTION_ALL,
+						    OPTION_CGROUP };
 	for (size_t i = 0; i < ARRAY_SIZE(live_only); i++) {
 		if (given >> live_only[i] & 1)
 			return error_new(EINVAL, "--%s does not go with --core",
@@ -246,8 +253,22 @@ static struct error *check_command(const struct options *options, uint64_t given
 	return NULL;
 }
 
+// What is given beside --all or --cgroup, and also says what to look at; or NULL.
+static const char *rival_of_scope(const struct options *options)
+{
+	if (options->given >> OPTION_ALL & options->given >> OPTION_CGROUP & 1)
+		return options->sampling.cgroup ? "--all" : "--cgroup";
+	if (options->processes || options->sampling.children)
+		return options->processes ? "-p" : "--children";
+	return options->operands[0] ? "a program to start" : NULL;
+}
+
 static struct error *check_target(const struct options *options)
 {
+	if (options->sampling.all && rival_of_scope(options))
+		return error_new(EINVAL, "give either %s or %s, not both",
+				 options->sampling.cgroup ? "--cgroup" : "--all",
+				 rival_of_scope(options));
 	const char *prefix = options->operands[0] ? options_suggest(options->operands[0]) : NULL;
 	if (options->processes && prefix)
 		return error_new(EINVAL, "'%s' is no option; you may mean %s%s",
@@ -255,7 +276,7 @@ static struct error *check_target(const struct options *options)
 	if (options->processes && options->operands[0])
 		return error_new(EINVAL, "give either -p or a program to start ('%s'), not both",
 				 options->operands[0]);
-	if (!options->processes && !options->operands[0])
+	if (!options->processes && !options->operands[0] && !options->sampling.all)
 		return error_new(EINVAL, "say what to look at: -p PID, %sor -- PROG",
 				 options->command == COMMAND_DUMP ? "--core FILE, " : "");
 	if (options->command == COMMAND_DUMP && options->duration != NEVER && !options->repeat)
@@ -339,7 +360,7 @@ static struct error *check_combination(struct options *options, uint64_t given)
 	if (options->command >= COMMAND_HELP)
 		return NULL;
 	if (options->command == COMMAND_DUMP && options->operands[0] && !options->processes &&
-	    !options->core_paths.core)
+	    !options->core_paths.core && !options->sampling.all)
 		options->command = COMMAND_CRASH;
 	struct error *error = check_command(options, given);
 	if (error || options->command == COMMAND_RESOLVE)

@@ -32,7 +32,7 @@ static struct error *prepare_recorder(struct session *session, pid_t *pids, bool
 					  .settings = session->sampling,
 					  .before_exec = before_exec };
 	// The live view shows these before the first batch comes.
-	session->profile.stats.pid = pids[0];
+	session->profile.stats.pid = pids ? pids[0] : 0;
 	session->profile.stats.period = session->sampling->period;
 	struct error *error = recorder_create(&request, &session->recorder);
 	arrfree(pids);
@@ -80,7 +80,7 @@ int session_open(struct session *session, const struct options *options,
 				     .signal_fd = signals_block() };
 	resolver_open(&session->resolver, options);
 	profile_open(&session->profile, session->resolver.namer);
-	int status = options->processes
+	int status = options->processes || sampling->all
 			     ? attach(session)
 			     : program_start(&session->program, options->operands, inheritance,
 					     output_fd, attach_to_program, session);

@@ -98,9 +98,9 @@ static struct error *find_by_name(const char *root, const char *name, char **ret
 	return NULL;
 }
 
-struct error *scope_open(const char *cgroup, struct scope *ret)
+struct error *scope_open(const char *cgroup, struct process_scope *ret)
 {
-	*ret = (struct scope){ 0 };
+	*ret = (struct process_scope){ 0 };
 	if (!cgroup || (is_cgroup(cgroup) && (ret->directory = realpath(cgroup, NULL))))
 		return NULL;
 	const char *root = find_root();
@@ -115,7 +115,7 @@ struct error *scope_open(const char *cgroup, struct scope *ret)
 	return find_by_name(root, cgroup, &ret->directory);
 }
 
-void scope_release(struct scope *scope)
+void scope_release(struct process_scope *scope)
 {
 	free(TAKE(scope->directory));
 }
@@ -135,7 +135,7 @@ static int compare_pids(const void *a, const void *b)
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-pid_t *scope_list(const struct scope *scope)
+pid_t *scope_list(const struct process_scope *scope)
 {
 	pid_t *found = scope->directory ? NULL : procfs_list(AT_FDCWD, "/proc");
 	if (scope->directory)
@@ -152,7 +152,7 @@ pid_t *scope_list(const struct scope *scope)
 	return pids;
 }
 
-bool scope_suits_cpu_events(const struct scope *scope)
+bool scope_suits_cpu_events(const struct process_scope *scope)
 {
 	struct stat status;
 	if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == FIRST_PID_NAMESPACE)

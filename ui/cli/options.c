@@ -302,8 +302,7 @@ static struct error *check_diff(struct options *options)
 		return error_new(EINVAL, "--diff takes two recordings, the earlier one first");
 	if (!options->format)
 		error_destroy(format_by_extension(options->output, &options->format));
-	if (options->format->write != profile_write_text &&
-	    options->format->write != profile_write_flamegraph)
+	if (!options->format->write_difference)
 		return error_new(EINVAL,
 				 "--diff writes only text, or with -o FILE.html a flame graph");
 	return NULL;

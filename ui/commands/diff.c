@@ -42,14 +42,13 @@ static struct error *read_side(struct comparing *comparing, enum side side)
 }
 
 static struct error *write_difference(const struct difference_request *request,
-				      struct output *output)
+				      const struct profile_format *format, struct output *output)
 {
 	struct error *error = output_begin(output);
 	if (error)
 		return error;
 	struct difference difference = difference_compute(request);
-	(request->with_nodes ? difference_write_flamegraph : difference_write_text)(output->stream,
-										    &difference);
+	format->write_difference(output->stream, &difference);
 	difference_release(&difference);
 	return output_commit(output);
 }
@@ -62,13 +61,12 @@ int command_diff(const struct options *options, struct output *output)
 	struct resolver resolver;
 	resolver_open(&resolver, options);
 	struct comparing comparing = { .recordings.options = options,
-				       .request.with_nodes =
-					       options->format->write == profile_write_flamegraph };
+				       .request.with_nodes = options->format->draws_stacks };
 	error = open_both(&comparing, options);
 	if (!error) {
 		saved_names_improve(&comparing.recordings.sites, &resolver);
 		error = read_side(&comparing, SIDE_BEFORE) ?: read_side(&comparing, SIDE_AFTER) ?:
-			write_difference(&comparing.request, output);
+			write_difference(&comparing.request, options->format, output);
 	}
 	int status = error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 	for (unsigned side = 0; side < SIDE_COUNT; side++) {

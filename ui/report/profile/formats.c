@@ -2,13 +2,16 @@
 
 #include <errno.h>
 
+#include "resolve/base/scoped.h"
 #include "ui/cli/option_values.h"
 
 const struct profile_format profile_formats[] = {
-	{ "text", ".txt", "a report for reading", profile_write_text, .shows_waits = true },
+	{ "text", ".txt", "a report for reading", profile_write_text, difference_write_text,
+	  .shows_waits = true },
 	{ "folded", ".folded", "a line for each stack", profile_write_folded, .binary = false },
 	{ "flamegraph", ".html", "a page for any browser", profile_write_flamegraph,
-	  .shows_waits = true, .needs_time = true },
+	  difference_write_flamegraph, .draws_stacks = true, .shows_waits = true,
+	  .needs_time = true },
 	{ "speedscope", ".speedscope.json", "for speedscope, thread by thread",
 	  profile_write_speedscope, .needs_time = true },
 	{ "pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", profile_write_pprof,
@@ -41,6 +44,16 @@ static bool ends_with(const char *text, const char *end)
 	       strcasecmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
+static struct error *refuse_extension(const char *extension)
+{
+	SCOPED(free_pointer) char *known = xstrdup(profile_formats[0].extension);
+	for (const struct profile_format *format = profile_formats + 1; format->name; format++)
+		known = reconcat(known, known, format[1].name ? ", " : " or ", format->extension,
+				 NULL);
+	return error_new(EINVAL, "no profile format goes with %s; use %s, or give --format",
+			 extension, known);
+}
+
 struct error *format_by_extension(const char *path, const struct profile_format **ret)
 {
 	for (*ret = profile_formats; (*ret)->name; ++*ret) {
@@ -49,12 +62,7 @@ struct error *format_by_extension(const char *path, const struct profile_format 
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(foreign_extensions); i++) {
 		if (ends_with(path, foreign_extensions[i]))
-			return error_new(
-				EINVAL,
-				"no profile format goes with %s; use .txt, .folded, .html, "
-				".speedscope.json, .pb.gz, .trace.json or .livestack, or give "
-				"--format",
-				foreign_extensions[i]);
+			return refuse_extension(foreign_extensions[i]);
 	}
 	*ret = &profile_formats[0];
 	return NULL;

@@ -17,6 +17,8 @@ struct profile_format {
 	const char *extension;
 	const char *description;
 	void (*write)(FILE *stream, const struct profile_report *report);
+	void (*write_difference)(FILE *stream, const struct difference *difference); // Or NULL.
+	bool draws_stacks; // Its differences need their nodes.
 	bool binary;
 	bool shows_waits;
 	bool is_recording; // Where there are batches, it is written from those as they come.
@@ -40,6 +42,5 @@ void profile_write_pprof(FILE *stream, const struct profile_report *report);
 void profile_write_trace(FILE *stream, const struct profile_report *report);
 void profile_write_recording(FILE *stream, const struct profile_report *report);
 
-// @difference has its nodes.
 void difference_write_flamegraph(FILE *stream, const struct difference *difference);
 void difference_write_text(FILE *stream, const struct difference *difference);

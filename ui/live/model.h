@@ -8,17 +8,7 @@
 #include "ui/live/tally_job.h"
 #include "ui/live/terminal/list.h"
 #include "ui/live/time_cursor.h"
-
-enum view_id {
-	VIEW_TOP,
-	VIEW_THREADS,
-	VIEW_TREE,
-	VIEW_FLAME,
-	VIEW_SOURCE,
-	VIEW_OUTPUT,
-	VIEW_TIMELINE
-};
-#define VIEW_COUNT (VIEW_TIMELINE + 1)
+#include "ui/live/views/view_list.h"
 
 // What covers the view.
 enum overlay {

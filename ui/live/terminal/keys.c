@@ -2,19 +2,15 @@
 
 #include <curses.h>
 
-#include "ui/live/model.h"
+#include "resolve/base/containers.h"
+#include "ui/live/views/view_list.h"
 
 #define DELETE 127
+#define VIEW_BINDING(id, object, digit, help) { { '0' + (digit) }, SHOW_VIEW, id, #digit, help },
 
 // clang-format off
 const struct binding bindings[] = {
-	{ { '1' }, SHOW_VIEW, VIEW_TOP, "1", "Top: functions by their share of the time" },
-	{ { '2' }, SHOW_VIEW, VIEW_THREADS, "2", "Threads: what each one is doing now" },
-	{ { '3' }, SHOW_VIEW, VIEW_TREE, "3", "Tree: who calls what" },
-	{ { '4' }, SHOW_VIEW, VIEW_FLAME, "4", "Flame: the tree as a flame graph" },
-	{ { '5' }, SHOW_VIEW, VIEW_SOURCE, "5", "Source: the lines of the selected function" },
-	{ { '6' }, SHOW_VIEW, VIEW_OUTPUT, "6", "Output: what a launched program prints" },
-	{ { '7' }, SHOW_VIEW, VIEW_TIMELINE, "7", "Timeline: when each thread ran, waited and stalled" },
+	EACH_VIEW(VIEW_BINDING)
 	{ { '\t' }, TURN_VIEW, 1, "Tab Shift-Tab", "the next or the previous view" },
 	{ { KEY_BTAB }, TURN_VIEW, VIEW_COUNT - 1, NULL, NULL },
 	{ { KEY_UP, 'k' }, MOVE_ROWS, -1, "Up Down k j", "select the row above or below" },

@@ -3,9 +3,8 @@
 #define SIDEWAYS_STEP 16
 #define MAX_SIDEWAYS 4096
 
-const struct view *const views[VIEW_COUNT] = { &view_top,     &view_threads, &view_tree,
-					       &view_flame,   &view_source,  &view_output,
-					       &view_timeline };
+#define VIEW_ADDRESS(id, object, ...) &(object),
+const struct view *const views[VIEW_COUNT] = { EACH_VIEW(VIEW_ADDRESS) };
 
 struct query view_query(const struct model *model)
 {

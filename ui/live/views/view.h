@@ -16,8 +16,8 @@ struct view {
 	bool (*act)(struct model *model, enum action action, int amount);
 };
 
-extern const struct view view_top, view_threads, view_tree, view_flame, view_source, view_output,
-	view_timeline;
+#define VIEW_DECLARATION(id, object, ...) extern const struct view object;
+EACH_VIEW(VIEW_DECLARATION)
 extern const struct view *const views[VIEW_COUNT];
 
 struct query view_query(const struct model *model);

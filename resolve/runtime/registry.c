@@ -1,5 +1,7 @@
 #include "resolve/runtime/registry.h"
 
+#include <fnmatch.h>
+
 #include "resolve/base/containers.h"
 #include "resolve/runtime/go/go.h"
 #include "resolve/runtime/hotspot/hotspot.h"
@@ -16,6 +18,16 @@ const struct runtime_type *runtime_type_by_name(const char *name)
 			return runtime_types[i];
 	}
 	return NULL;
+}
+
+bool runtime_is_library_file(const char *language, const char *file)
+{
+	for (size_t i = 0; runtime_types[i]; i++) {
+		const struct runtime_type *type = runtime_types[i];
+		if (type->library_files && strcmp(type->language, language) == 0)
+			return fnmatch(type->library_files, file ?: "", FNM_EXTMATCH) == 0;
+	}
+	return false;
 }
 
 static void destroy(void *data)

@@ -81,6 +81,9 @@ struct runtime_type {
 	const char *title; // For people: "Python".
 	const char *language; // Of its frames.
 	const char *unread_label; // Stands in a stack for frames that could not be read.
+	// An extended glob for the source files that come with it or are installed into it, or
+	// NULL. A frame without a file is matched as "".
+	const char *library_files;
 	bool gives_way; // To any other runtime in the process, as it adds no frames to threads.
 
 	// NULL unless the module of @base is this runtime. Any other must take only microseconds.

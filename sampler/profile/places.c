@@ -1,10 +1,8 @@
 #include "sampler/profile/places.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
-#define SCRIPT_LIBRARIES                                                                           \
-	"@(*/lib*/python3*/*|<frozen *|@(java|javax|jdk|sun)/*.java|node:*|*/node_modules/*)"
+#include "resolve/runtime/registry.h"
 
 struct place_key {
 	const char *name, *module, *file;
@@ -19,21 +17,14 @@ struct stored_place {
 	UT_hash_handle hh;
 };
 
-static bool fits(const char *text, const char *pattern)
-{
-	return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 static enum layer layer_of(const struct place *line)
 {
 	const struct site *site = line->site;
 	if (site->kind == SITE_LABEL)
 		return LAYER_LABEL;
 	if (site->kind == SITE_RUNTIME)
-		return fits(line->file, SCRIPT_LIBRARIES) ||
-				       (!line->file && strcmp(site->module, "javascript") == 0)
-			       ? LAYER_SCRIPT_LIBRARY
-			       : LAYER_PROGRAM;
+		return runtime_is_library_file(site->module, line->file) ? LAYER_SCRIPT_LIBRARY
+									 : LAYER_PROGRAM;
 	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)
 		return LAYER_KERNEL;
 	return image_name_is_libc(site->module) ? LAYER_LIBC : LAYER_PROGRAM;

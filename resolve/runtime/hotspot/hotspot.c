@@ -43,6 +43,7 @@ const struct runtime_type runtime_hotspot = {
 	.name = "jvm",
 	.title = "Java",
 	.language = "java",
+	.library_files = "@(java|javax|jdk|sun)/*.java",
 	.open = hotspot_open,
 	.close = hotspot_close,
 	.attach = hotspot_attach,

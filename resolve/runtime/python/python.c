@@ -138,6 +138,7 @@ const struct runtime_type runtime_python = {
 	.title = "Python",
 	.language = "python",
 	.unread_label = "[Python frames not read]",
+	.library_files = "@(*/lib*/python3*/*|<frozen *)",
 	.open = python_open,
 	.close = python_close,
 	.interprets = python_interprets,

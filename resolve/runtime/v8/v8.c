@@ -69,6 +69,7 @@ const struct runtime_type runtime_v8 = {
 	.name = "node",
 	.title = "Node.js",
 	.language = "javascript",
+	.library_files = "?(node:*|*/node_modules/*)", // Built-in functions have no file.
 	.open = v8_open,
 	.close = v8_close,
 	.step = step_with_version,

@@ -32,8 +32,7 @@ def keys_of(schema):
 
 def test_the_schema_has_the_keys_that_the_writers_have():
     """Many keys are written only for a rare state, which no one dump has."""
-    source = "".join(path.read_text() for path in (ROOT / "ui/report/dump").glob("*.c")
-                     if path.name != "call.c")  # That writes for --trace.
+    source = "".join(path.read_text() for path in (ROOT / "ui/report/dump").glob("*.c"))
     written = re.findall(r'\bjson_(?:put|object_set|begin)\w*\([^";]*"(\w+)"', source)
     written += re.findall(r'\\"(\w+)\\":', source)
     known = set(keys_of(SCHEMA.schema))

@@ -3,7 +3,7 @@
 #include "ui/cli/message.h"
 #include "ui/commands/commands.h"
 #include "ui/commands/following.h"
-#include "ui/report/dump/call.h"
+#include "ui/report/call_report.h"
 
 #define NAMING_SLICE (50 * MILLISECOND)
 

@@ -1,4 +1,4 @@
-#include "ui/report/dump/call.h"
+#include "ui/report/call_report.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

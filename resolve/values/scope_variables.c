@@ -4,6 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/memory_stream.h"
 #include "resolve/base/scoped.h"
 #include "resolve/values/prologue.h"
 #include "resolve/values/types.h"
@@ -41,12 +42,9 @@ static void read_value(struct listing *listing, Dwarf_Die *die, struct variable 
 		return;
 	SCOPED(free_pointer) char *text = NULL;
 	size_t size = 0;
-	FILE *stream = open_memstream(&text, &size);
-	if (!stream)
-		xmalloc_failed(BUFSIZ);
+	FILE *stream = memory_stream_open(&text, &size);
 	variable->missing = value_write(stream, &object, &type);
-	if (fclose(stream) != 0)
-		xmalloc_failed(size);
+	memory_stream_close(stream);
 	variable->value = variable->missing ? NULL : strings_add(listing->pool, text);
 }
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <poll.h>
 
+#include "resolve/base/memory_stream.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
 #include "ui/cli/signals.h"
@@ -92,12 +93,10 @@ static void print(struct stall_printer *printer, const struct stall *stall)
 	}
 	SCOPED(free_pointer) char *text = NULL;
 	size_t size = 0;
-	FILE *stream = open_memstream(&text, &size);
-	if (!stream)
-		xmalloc_failed(BUFSIZ);
+	FILE *stream = memory_stream_open(&text, &size);
 	(printer->options->json ? stall_write_json : stall_write_text)(
 		stream, stall, printer->profile->stats.started_at);
-	fclose(stream);
+	memory_stream_close(stream);
 	memcpy(arraddnptr(printer->unread, size), text, size);
 	if (printer->signal_fd < 0)
 		write_unread(printer, true);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "resolve/base/memory_stream.h"
 #include "resolve/base/scoped.h"
 #include "resolve/runtime/python/objects.h"
 
@@ -150,16 +151,14 @@ static char *format_value(struct python *python, uint64_t object)
 {
 	char *text = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-	if (!stream)
-		xmalloc_failed(BUFSIZ);
+	FILE *stream = memory_stream_open(&text, &size);
 	memory_check(&python->runtime.memory);
 	bool known =
 		python_is(python, object, "dict") ? write_dict(stream, python, object)
 		: python_is(python, object, "list tuple")
 			? write_sequence(stream, python, object, python_is(python, object, "tuple"))
 			: write_plain(stream, python, object);
-	fclose(stream);
+	memory_stream_close(stream);
 	if (!memory_check(&python->runtime.memory) || !known)
 		free(TAKE(text));
 	return text;

@@ -1,6 +1,7 @@
 #include "ui/report/dump/frame_cache.h"
 
 #include "resolve/base/containers.h"
+#include "resolve/base/memory_stream.h"
 
 #define MAX_TEXT (1 << 20)
 
@@ -18,8 +19,8 @@ struct bytes frame_cache_get(struct frame_cache *cache, const struct frame *fram
 	if (!look_alike(slot->frame, frame)) {
 		if (cache->size > MAX_TEXT)
 			frame_cache_release(cache);
-		if (!cache->stream && !(cache->stream = open_memstream(&cache->text, &cache->size)))
-			xmalloc_failed(BUFSIZ);
+		if (!cache->stream)
+			cache->stream = memory_stream_open(&cache->text, &cache->size);
 		size_t start = cache->size;
 		cache->format(cache->stream, frame, cache->context);
 		if (fflush(cache->stream) != 0 || ferror(cache->stream))

@@ -6,6 +6,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/memory_stream.h"
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/frame.h"
 #include "ui/report/json.h"
@@ -58,11 +59,9 @@ static json_t *common_members(const struct runtime_task *task)
 static struct formatted *format(const struct runtime_task *task)
 {
 	struct formatted *formatted = XCNEW(struct formatted);
-	FILE *stream = open_memstream(&formatted->text, &formatted->size);
-	if (stream)
-		dump_write_stack_json(stream, common_members(task), task->trace);
-	if (!stream || fclose(stream) != 0)
-		xmalloc_failed(BUFSIZ);
+	FILE *stream = memory_stream_open(&formatted->text, &formatted->size);
+	dump_write_stack_json(stream, common_members(task), task->trace);
+	memory_stream_close(stream);
 	return formatted;
 }
 

@@ -34,6 +34,8 @@ def pytest_configure(config):
         config.add_cleanup(directory.cleanup)
         os.chmod(directory.name, 0o755)
         os.environ[SHARED] = directory.name
+    # The user's own cache is left alone. An ordinary user of ours cannot open this one.
+    os.environ["LIVESTACK_CACHE_DIR"] = f"{os.path.realpath(os.environ[SHARED])}/inflated"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -62,7 +64,9 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session")
 def binaries():
     with tempfile.TemporaryDirectory(dir=os.environ[SHARED]) as directory:
-        yield Binaries(Path(directory), Path(os.environ[SHARED]))
+        binaries = Binaries(Path(directory), Path(os.environ[SHARED]))
+        binaries.fill_cache()
+        yield binaries
 
 
 def open_lab(kind, binaries):

@@ -39,7 +39,7 @@ _livestack() {
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
-			--all --cgroup --cmdline --frames --locals --unwinder --version
+			--all --cgroup --cmdline --frames --locals --no-cache --unwinder --version
 			--diff --from --to --stalls' -- "$cur"))
 		;;
 	esac

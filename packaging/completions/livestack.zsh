@@ -49,6 +49,7 @@ _arguments -s \
 	'--sampler=[how to capture stacks]:sampler:(auto perf ptrace)' \
 	'--frames=[which frames to show]:frames:(mixed all native)' \
 	'--unwinder=[how to walk stacks]:unwinder:(libdw libunwind)' \
+	'--no-cache[keep no decompressed DWARF on disk]' \
 	'--no-lines[no source lines and no inlined frames]' \
 	'*--debug-dir=[another place for debug files]:directory:_files -/' \
 	'--max-frames=[end a stack after this many frames]:number of frames' \

@@ -8,6 +8,7 @@ struct debug_search {
 	const char **dirs; // A vector, searched before the usual places.
 	struct debuginfod *server; // NULL to stay local.
 	bool with_variables; // Their locations will be read too.
+	bool use_cache; // Keep inflated sections on disk.
 };
 
 struct debug_link {

@@ -83,14 +83,31 @@ void reader_destroy(struct reader *reader)
 {
 	if (!reader)
 		return;
+	dwarf_end(reader->own_dwarf);
+	elf_end(reader->debug_elf);
 	dwfl_end(reader->dwfl);
 	dwarf_end(reader->supplement);
+	elf_end(reader->supplement_elf);
+	vec_each(entry, reader->inflated)
+		cache_entry_unmap(entry);
+	arrfree(reader->inflated);
 	close_fd(&reader->supplement_fd);
 	close_fd(&reader->debug.fd);
 	free(reader->debug.path);
 	free(reader->debug.problem);
 	free(reader->problem);
 	free(reader);
+}
+
+// Takes @fd, which may be -1.
+static void open_supplement(struct reader *reader, int fd)
+{
+	reader->supplement_fd = fd;
+	if (fd < 0 || fstat(fd, &reader->supplement_status) < 0)
+		return;
+	Elf *elf = reader->supplement_elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	inflate_dwarf(elf, &reader->supplement_status, reader->search, &reader->inflated);
+	reader->supplement = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 }
 
 // Left to itself, libdw would open whatever is at the link's path, unchecked.
@@ -110,9 +127,7 @@ static bool attach_supplement(struct reader *reader, Dwarf *dwarf)
 	struct build_id id = build_id_from_bytes(id_bytes, id_size);
 	struct debugfile file =
 		debugfile_find_supplement(reader->search, reader->image, &reader->debug, name, &id);
-	reader->supplement_fd = file.fd;
-	if (file.fd >= 0 && fstat(file.fd, &reader->supplement_status) == 0)
-		reader->supplement = dwarf_begin(file.fd, DWARF_C_READ);
+	open_supplement(reader, file.fd);
 	if (reader->supplement)
 		dwarf_setalt(dwarf, reader->supplement);
 	else
@@ -125,16 +140,8 @@ static bool attach_supplement(struct reader *reader, Dwarf *dwarf)
 	return reader->supplement;
 }
 
-static Elf *open_debug_elf(struct reader *reader)
-{
-	int fd = debug_fd(reader);
-	return fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-}
-
 static void explain_unreadable_dwarf(struct reader *reader, Elf *elf)
 {
-	if (!section_has_dwarf(elf, "info"))
-		return;
 	GElf_Chdr compression;
 	Elf_Scn *info = section_find(elf, ".debug_info", NULL);
 	if (gelf_getchdr(info, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD)
@@ -149,15 +156,38 @@ static void explain_unreadable_dwarf(struct reader *reader, Elf *elf)
 				"no lines: its DWARF is damaged, or too new for this libdw");
 }
 
-// The handle that libdwfl will take DWARF from, as far as it lets us know.
-static Elf *dwarf_home(struct reader *reader)
+static uint64_t first_segment_end(Elf *elf)
 {
-	if (section_has_dwarf(reader->elf, "info"))
+	GElf_Phdr header;
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD)
+			return header.p_vaddr + header.p_memsz;
+	}
+	return 0;
+}
+
+// The image or its debug file, whichever has that section. NULL if neither does.
+static Elf *find_dwarf(struct reader *reader, const char *kind)
+{
+	if (section_has_dwarf(reader->elf, kind))
 		return reader->elf;
-	Elf *symbol_file = NULL;
-	dwfl_module_getsym_info(reader->module, 1, &(GElf_Sym){ 0 }, &(GElf_Addr){ 0 }, NULL,
-				&symbol_file, NULL);
-	return symbol_file;
+	if (!reader->debug_elf && debug_fd(reader) >= 0)
+		reader->debug_elf = elf_begin(reader->debug.fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	return section_has_dwarf(reader->debug_elf, kind) ? reader->debug_elf : NULL;
+}
+
+// libdwfl knows how far prelink has moved an image, but opens the debug file out of our reach.
+static bool needs_bias(const struct reader *reader, Elf *elf)
+{
+	return elf != reader->elf && (first_segment_end(elf) != first_segment_end(reader->elf) ||
+				      section_find(reader->elf, ".gnu.prelink_undo", NULL));
+}
+
+static Dwarf *begin_dwarf(struct reader *reader, Elf *elf)
+{
+	if (needs_bias(reader, elf))
+		return dwfl_module_getdwarf(reader->module, &reader->dwarf_bias);
+	return reader->own_dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
 Dwarf *reader_dwarf(struct reader *reader)
@@ -165,35 +195,38 @@ Dwarf *reader_dwarf(struct reader *reader)
 	if (reader->dwarf_tried || !reader->module)
 		return reader->dwarf;
 	reader->dwarf_tried = true;
-	inflate_dwarf(dwarf_home(reader), reader->search->with_variables);
-	Dwarf *dwarf = dwfl_module_getdwarf(reader->module, &reader->dwarf_bias);
+	Elf *elf = find_dwarf(reader, "info");
+	if (!elf)
+		return NULL;
+	const struct stat *status =
+		elf == reader->elf ? &reader->image->status : &reader->debug_status;
+	if (!needs_bias(reader, elf))
+		inflate_dwarf(elf, status, reader->search, &reader->inflated);
+	Dwarf *dwarf = begin_dwarf(reader, elf);
 	if (dwarf && !attach_supplement(reader, dwarf))
 		return NULL;
 	Dwarf_CU *unit;
-	if (!dwarf || dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL) != 0) {
-		explain_unreadable_dwarf(reader, reader->elf);
-		Elf *debug = reader->searched ? open_debug_elf(reader) : NULL;
-		explain_unreadable_dwarf(reader, debug);
-		elf_end(debug);
-	}
+	if (!dwarf || dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL) != 0)
+		explain_unreadable_dwarf(reader, elf);
 	reader->dwarf = dwarf;
 	return dwarf;
 }
 
-bool reader_has_debug_frame(struct reader *reader)
+Dwarf_CFI *reader_debug_frame(struct reader *reader)
 {
-	if (!reader->module)
-		return false;
-	if (section_has_dwarf(reader->elf, "frame"))
-		return true;
-	Elf *debug = open_debug_elf(reader);
-	bool found = section_has_dwarf(debug, "frame");
-	elf_end(debug);
-	return found;
+	Elf *elf = reader->module ? find_dwarf(reader, "frame") : NULL;
+	if (!elf)
+		return NULL;
+	inflate_only_frames(elf);
+	return dwarf_getcfi(begin_dwarf(reader, elf));
 }
 
 bool reader_intact(const struct reader *reader)
 {
+	vec_each(entry, reader->inflated) {
+		if (!cache_entry_intact(entry))
+			return false;
+	}
 	return image_intact(reader->image) &&
 	       (reader->debug.fd < 0 || file_unchanged(reader->debug.fd, &reader->debug_status)) &&
 	       (reader->supplement_fd < 0 ||

@@ -16,12 +16,16 @@ struct reader {
 	bool searched;
 	struct debugfile debug; // Its descriptor stays ours; libdwfl gets a copy.
 	struct stat debug_status;
+	Elf *debug_elf;
 	bool dwarf_tried;
 	Dwarf *dwarf;
+	Dwarf *own_dwarf; // NULL if it is libdwfl's.
 	Dwarf_Addr dwarf_bias; // DWARF address + bias = link address. Not 0 after prelinking.
+	Elf *supplement_elf;
 	Dwarf *supplement;
 	int supplement_fd;
 	struct stat supplement_status;
+	struct cache_entry *inflated; // A vector of the sections that are mapped from the cache.
 };
 
 struct reader *reader_create(const struct image *image, const struct debug_search *search);
@@ -30,8 +34,8 @@ void reader_destroy(struct reader *reader);
 // Loads DWARF on the first call. NULL if there is none that can be used.
 Dwarf *reader_dwarf(struct reader *reader);
 
-// Whether the image or its debug file has a .debug_frame, without loading DWARF to find out.
-bool reader_has_debug_frame(struct reader *reader);
+// The .debug_frame of the image or its debug file, or NULL. Call either this, once, or the above.
+Dwarf_CFI *reader_debug_frame(struct reader *reader);
 
 // False once the image or its debug file has changed under us.
 bool reader_intact(const struct reader *reader);

@@ -53,11 +53,11 @@ bool unwind_tables_find_cfi(struct unwind_tables *tables, struct link_addr addre
 	const struct arch *arch = tables->image->arch;
 	if (cfi_find_rule(arch, tables->eh_frame, address.v, ret))
 		return true;
-	if (!tables->debug_frame_sought && reader_has_debug_frame(reader_of(tables)))
-		tables->debug_frame =
-			dwfl_module_dwarf_cfi(tables->reader->module, &tables->debug_frame_bias);
+	if (!tables->debug_frame_sought)
+		tables->debug_frame = reader_debug_frame(reader_of(tables));
 	tables->debug_frame_sought = true;
-	return cfi_find_rule(arch, tables->debug_frame, address.v - tables->debug_frame_bias, ret);
+	return cfi_find_rule(arch, tables->debug_frame, address.v - tables->reader->dwarf_bias,
+			     ret);
 }
 
 struct link_range unwind_tables_find_function(struct unwind_tables *tables,

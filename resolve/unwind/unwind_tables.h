@@ -26,7 +26,6 @@ struct unwind_tables {
 	struct reader *reader; // NULL until it is needed.
 	bool debug_frame_sought;
 	Dwarf_CFI *debug_frame;
-	Dwarf_Addr debug_frame_bias;
 	struct fde_index fdes;
 	struct symtab *symtab;
 	struct analysis *analyses; // A vector of those that were costly, failures included.

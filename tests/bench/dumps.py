@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, Outcome, beats, check, in_turns
+from figures import Figure, Outcome, Result, beats, check, in_turns
 from running import Bench, Run, Target, on_cpu, require, run, settled
 
 DEPTH = 20
@@ -21,13 +21,22 @@ def count_frames(dump: str, function: str) -> int:
     return sum(int(threads or 1) * frames.count(f" {function}+") for threads, frames in groups)
 
 
+def cache_trials(bench: Bench, dump: Callable[..., Result]) -> dict[str, Callable[[], Result]]:
+    """To be run in this order, since the last uses the cache that the one before has filled."""
+    def first_run() -> Result:
+        bench.empty_cache()
+        return dump()
+    return {"livestack --no-cache": partial(dump, "--no-cache"), "livestack, first run": first_run,
+            "livestack": dump}
+
+
 def compare(bench: Bench, pid: int, work: str, *, function: str, calls: int, source: str = "",
             rounds: int, factor: float) -> Outcome:
     """Each must find `calls` frames of `function`, with lines if there is a `source`."""
     peer = ["eu-stack", "-s", "-i"] if source else ["eu-stack"]
 
-    def ours() -> float:
-        result = run(bench.livestack, "--dump", "-p", pid, *([] if source else ["--no-lines"]))
+    def ours(*options: str) -> float:
+        result = run(bench.livestack, "--dump", "-p", pid, *options)
         require(count_frames(result.output, function) == calls and source in result.output,
                 "livestack")
         return result.elapsed
@@ -38,10 +47,12 @@ def compare(bench: Bench, pid: int, work: str, *, function: str, calls: int, sou
                 "eu-stack")
         return result.elapsed
 
-    figures = [Figure(label, times, "ms") for label, times in
-               zip(["livestack", " ".join(peer)], in_turns(rounds, ours, theirs))]
+    trials = {**(cache_trials(bench, ours) if source else
+                 {"livestack": partial(ours, "--no-lines")}), " ".join(peer): theirs}
+    figures = [Figure(label, times, "ms")
+               for label, times in zip(trials, in_turns(rounds, *trials.values()))]
     return Outcome(f"dump {work}, {'with lines and inlined frames' if source else 'names only'}",
-                   figures, [beats(figures[0], figures[1], factor)])
+                   figures, [beats(figures[-2], figures[-1], factor)])
 
 
 def many_threads(bench: Bench, source: str, factor: float) -> Outcome:
@@ -51,10 +62,10 @@ def many_threads(bench: Bench, source: str, factor: float) -> Outcome:
                        factor=factor)
 
 
-def one_thread(bench: Bench, source: str, rounds: int) -> Outcome:
+def one_thread(bench: Bench, source: str, rounds: int, factor: float) -> Outcome:
     with settled(bench.programs / "parked", 0, DEPTH) as target:
         return compare(bench, target.pid, "one thread", function="main", calls=1, source=source,
-                       rounds=rounds, factor=1)
+                       rounds=rounds, factor=factor)
 
 
 def idle_node(bench: Bench) -> Outcome:
@@ -102,7 +113,7 @@ ROWS: dict[str, Callable[[Bench], Outcome]] = {
     "threads": partial(many_threads, source="", factor=15),
     "threads-lines": partial(many_threads, source="parked.c:", factor=8),
     "node": idle_node,
-    "one": partial(one_thread, source="", rounds=201),
-    "one-lines": partial(one_thread, source="parked.c:", rounds=21),
+    "one": partial(one_thread, source="", rounds=201, factor=1),
+    "one-lines": partial(one_thread, source="parked.c:", rounds=21, factor=3),
     "pause": pauses,
 }

@@ -54,7 +54,8 @@ def while_loading(bench: Bench) -> Outcome:
     with settled(bench.programs / "rados", fifo) as target:
         for _ in range(5):
             start = time.perf_counter()
-            with on_screen(bench.directory, bench.livestack, "-p", target.pid) as screen:
+            with on_screen(bench.directory, bench.livestack, "--no-cache", "-p",
+                           target.pid) as screen:
                 first_screens.append(screen.expect("filter", start))
                 wait_for(lambda: screen.shows("reading libceph"), "the debug file to be opened")
                 while screen.shows("reading libceph"):

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from dumps import GDB
-from figures import Figure, Outcome, in_turns
+from dumps import GDB, cache_trials
+from figures import Figure, Outcome, at_most, beats, in_turns
 from running import Bench, Run, require, run_weighed, settled
 from screens import on_screen
 
@@ -22,6 +22,7 @@ def dump(*command: object) -> Run:
 
 def first_screen(bench: Bench, pid: int) -> float:
     """Milliseconds until the live view shows a name from the library."""
+    bench.empty_cache()
     start = time.perf_counter()
     with on_screen(bench.directory, bench.livestack, "-p", pid) as screen:
         return screen.expect(FUNCTION, start)
@@ -30,17 +31,22 @@ def first_screen(bench: Bench, pid: int) -> float:
 def large_library(bench: Bench) -> Outcome:
     os.mkfifo(bench.directory / "ceph.conf")
     with settled(bench.programs / "rados", bench.directory / "ceph.conf") as target:
-        tools: dict[str, list[object]] = {
-            "livestack --dump": [bench.livestack, "--dump"],
-            "eu-stack -s -i": ["eu-stack", "-s", "-i"], "gdb": [*GDB]}
-        results = in_turns(3, *(partial(dump, *tool, "-p", target.pid) for tool in tools.values()))
+        ours = partial(dump, bench.livestack, "--dump", "-p", target.pid)
+        trials = {**cache_trials(bench, ours),
+                  "eu-stack -s -i": partial(dump, "eu-stack", "-s", "-i", "-p", target.pid),
+                  "gdb": partial(dump, *GDB, "-p", target.pid)}
+        results = dict(zip(trials, in_turns(3, *trials.values())))
         screens = [first_screen(bench, target.pid) for _ in range(5)]
+    times = {name: Figure(name, [one.elapsed for one in runs], "ms")
+             for name, runs in results.items()}
+    peaks = {name: Figure(f"{name}, peak memory", [one.memory for one in runs], "MiB")
+             for name, runs in results.items()}
     return Outcome(
         "a process with libceph-common, whose DWARF is compressed",
-        [Figure("livestack, first screen with names", screens, "ms"),
-         *(Figure(name, [one.elapsed for one in runs], "ms") for name, runs in zip(tools, results)),
-         *(Figure(f"{name}, peak memory", [one.memory for one in runs], "MiB")
-           for name, runs in zip(tools, results))], [])
+        [Figure("livestack, first screen with names", screens, "ms"), *times.values(),
+         *peaks.values()],
+        [beats(times["livestack"], times["eu-stack -s -i"], 4), at_most(peaks["livestack"], 200),
+         at_most(peaks["livestack, first run"], 200)])
 
 
 ROWS: dict[str, Callable[[Bench], Outcome]] = {"large-dwarf": large_library}

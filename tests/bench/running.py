@@ -26,6 +26,10 @@ class Bench:
         self.livestack = Path(shutil.copy(build / "livestack", directory))
         self.programs = Path(shutil.copytree(build / "bench", directory / "programs"))
         shutil.copy(build / "examples/shares", self.programs)
+        os.environ["LIVESTACK_CACHE_DIR"] = str(directory / "cache")
+
+    def empty_cache(self) -> None:
+        shutil.rmtree(self.directory / "cache", ignore_errors=True)
 
 
 @dataclass

@@ -49,6 +49,10 @@ def become_ordinary_user():
         os.setuid(ORDINARY_USER)
 
 
+def own_libc():
+    return re.search(r"/\S*/libc[.-]\S*$", Path("/proc/self/maps").read_text(), re.M)[0]
+
+
 def line_of(source, mark):
     """The number of the one line of a target's source that holds the mark."""
     lines = (TARGETS / source).read_text().splitlines()
@@ -208,6 +212,13 @@ class Binaries:
         directory.chmod(0o755)
         self.livestack = Path(shutil.copy(BUILD / "livestack", directory))
         self.examples = Path(shutil.copytree(BUILD / "examples", directory / "examples"))
+
+    def fill_cache(self):
+        """Caches libc's DWARF, so that no test's course depends on its being the first."""
+        with open(self.cache / "inflated.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            subprocess.run([self.livestack, "--resolve", own_libc(), "0"], check=True,
+                           stdout=subprocess.DEVNULL)
 
     def build(self, source, *flags, cc="gcc", name=None):
         """Compiles a file of tests/targets with -O2 -g, once for each set of arguments."""

@@ -82,6 +82,8 @@ const struct option_entry option_table[OPTION_COUNT] = {
 			      "use symbols only: no source lines, no inlined frames" },
 	[OPTION_DEBUG_DIR] = { "debug-dir", 0, ANY, "DIR",
 			       "look for debug files here too; may repeat" },
+	[OPTION_NO_CACHE] = { "no-cache", 0, ANY, NULL,
+			      "keep no decompressed DWARF in ~/.cache/livestack" },
 	[OPTION_TIMEOUT] = { "timeout", 0, ANY, "T",
 			     "limit a dump, or a silent debuginfod server (default 5s)" },
 	[OPTION_HELP] = { "help", 'h', ANY, NULL, NULL },

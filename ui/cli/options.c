@@ -150,6 +150,9 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		error = value_parse_choice(value, walkers, &choice);
 		options->unwinding.walker = (enum walker_kind)choice;
 		break;
+	case OPTION_NO_CACHE:
+		options->no_cache = true;
+		break;
 	case OPTION_NO_LINES:
 		options->no_lines = true;
 		break;

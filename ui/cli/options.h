@@ -23,7 +23,7 @@ struct options {
 	struct unwind_settings unwinding;
 	int64_t duration; // NEVER if none is given.
 	int64_t timeout;
-	bool no_lines;
+	bool no_lines, no_cache;
 
 	const char *output;
 	const struct profile_format *format; // Set for a recording, unless only stalls are wanted.

@@ -17,7 +17,7 @@ static void open_until(struct resolver *resolver, const struct options *options,
 	resolver->search =
 		(struct debug_search){ options->unwinding.debug_dirs,
 				       debuginfod_create(options->timeout, download_deadline),
-				       options->unwinding.locals };
+				       options->unwinding.locals, !options->no_cache };
 	resolver->namer = namer_create(&resolver->search, !options->no_lines);
 }
 

@@ -4,6 +4,7 @@
 
 #include "resolve/base/scoped.h"
 #include "ui/live/narrowing.h"
+#include "ui/live/terminal/footer.h"
 #include "ui/live/terminal/screen.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
@@ -45,21 +46,6 @@ bool controls_collect_save_job(struct model *model, int64_t patience)
 	return true;
 }
 
-static void edit(struct phrase *phrase, int key)
-{
-	size_t length = strlen(phrase->text);
-	const struct binding *binding = binding_of_key(key);
-	if (key == KEY_ESCAPE || key == CONTROL('u')) {
-		length = 0;
-	} else if (key == CONTROL('h') || (binding && binding->action == BACK)) {
-		while (length && (phrase->text[--length] & 0xc0) == 0x80)
-			;
-	} else if (key >= ' ' && key <= UINT8_MAX && length + 1 < sizeof(phrase->text)) {
-		phrase->text[length++] = (char)key;
-	}
-	phrase->text[length] = '\0';
-}
-
 static void type(struct model *model, int key)
 {
 	const struct binding *binding = binding_of_key(key);
@@ -68,7 +54,7 @@ static void type(struct model *model, int key)
 	bool entered = binding && binding->action == OPEN;
 	if (entered || key == KEY_ESCAPE)
 		model->prompt = PROMPT_NONE;
-	edit(phrase, key);
+	footer_edit(phrase, key);
 	if (prompt == PROMPT_SEARCH && !entered)
 		seek(model, key == KEY_DOWN ? 1 : key == KEY_UP ? -1 : 0);
 	if (prompt == PROMPT_FILE && entered && phrase->text[0] && may_save(model))
@@ -84,8 +70,11 @@ static void go_back(struct model *model)
 		model->search_text.text[0] = '\0';
 	else if (settings->filter.text[0])
 		settings->filter.text[0] = '\0';
-	else
+	else if (!model->input->went_back || settings->scope.kind != SCOPE_ALL ||
+		 span_length(settings->span))
 		narrowing_undo(model);
+	else
+		model->quitting = *model->input->went_back = true;
 }
 
 static void show_holder(struct model *model)

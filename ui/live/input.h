@@ -14,6 +14,7 @@ struct live_input {
 	struct transcript *transcript;
 	int signal_fd;
 	int64_t deadline; // Unless it is NEVER, the view ends then, or with the last batch.
+	bool *went_back; // If it is not NULL, Esc ends the view in the end, and sets this.
 
 	// Stop livestack, for Ctrl-Z. It is passed the source's context.
 	void (*suspend)(void *context);

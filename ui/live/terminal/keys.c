@@ -5,7 +5,6 @@
 #include "resolve/base/containers.h"
 #include "ui/live/views/view_list.h"
 
-#define DELETE 127
 #define VIEW_BINDING(id, object, digit, help) { { '0' + (digit) }, SHOW_VIEW, id, #digit, help },
 
 // clang-format off
@@ -31,7 +30,7 @@ const struct binding bindings[] = {
 	{ { ']' }, MARK, 1, NULL, NULL },
 	{ { '\n', '\r', KEY_ENTER }, OPEN, 0, "Enter",
 	  "open the function, narrow to the thread or stall, or zoom in" },
-	{ { KEY_ESCAPE, KEY_BACKSPACE, DELETE }, BACK, 0, "Esc Backspace",
+	{ { KEY_ESCAPE, KEY_BACKSPACE, KEY_RUBOUT }, BACK, 0, "Esc Backspace",
 	  "go back; then clear the search, filter, thread and span" },
 	{ { 'o' }, SHOW_HOLDER, 0, "o", "go to the owner of the lock, and from a stall on to its line" },
 	{ { 'v' }, SHOW_NAME, 0, "v", "view the whole name, with its module and file" },
@@ -91,15 +90,20 @@ const struct hint hints[] = {
 	{ QUIT, 0, NULL },
 };
 
-const struct binding *binding_of_key(int key)
+const struct binding *binding_find(const struct binding *table, int key)
 {
-	for (const struct binding *binding = bindings; key && binding->keys[0]; binding++) {
+	for (const struct binding *binding = table; key && binding->keys[0]; binding++) {
 		for (size_t i = 0; i < ARRAY_SIZE(binding->keys); i++) {
 			if (binding->keys[i] == key)
 				return binding;
 		}
 	}
 	return NULL;
+}
+
+const struct binding *binding_of_key(int key)
+{
+	return binding_find(bindings, key);
 }
 
 const struct binding *binding_of_action(enum action action)

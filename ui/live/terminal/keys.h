@@ -1,9 +1,10 @@
-// The one table of keys. It binds them, and gives the help and the footer.
+// The live view's table of keys. It binds them, and gives the help and the footer.
 #pragma once
 
 #include <stdbool.h>
 
 #define KEY_ESCAPE 27
+#define KEY_RUBOUT 127
 #define CONTROL(letter) ((letter)&0x1f)
 #define FAR (1 << 28) // More rows than any list has.
 
@@ -48,7 +49,7 @@ static inline bool action_is_for_view(enum action action)
 
 struct binding {
 	int keys[3];
-	enum action action;
+	unsigned action; // An enum action, or one of another screen that has its own table.
 	int amount;
 	const char *label; // NULL where the row above speaks for it too.
 	const char *help;
@@ -66,5 +67,6 @@ extern const struct binding bindings[];
 extern const struct hint hints[];
 
 // NULL if the key is not bound.
+const struct binding *binding_find(const struct binding *table, int key);
 const struct binding *binding_of_key(int key);
 const struct binding *binding_of_action(enum action action);

@@ -48,8 +48,8 @@ static const struct {
 };
 
 // For a locale that lacks them.
-static const wchar_t signs[] = L"…─│▸▾↻→·■▏×▁▂▃▄▅▆▇█";
-static const char ascii_signs[] = "~-|+-@>.#|x__--==##";
+static const wchar_t signs[] = L"…─│▸▾↻→·■▏×▁▂▃▄▅▆▇█├└▴";
+static const char ascii_signs[] = "~-|+-@>.#|x__--==##|`^";
 
 static struct look look_of(size_t style)
 {
@@ -161,6 +161,12 @@ void pen_cell(struct pen *pen, int width, const char *text)
 		put_sign(pen, "…");
 	while (pen->column < end)
 		put_character(pen, L' ');
+}
+
+void area_draw_heading(struct area *area, const char *text)
+{
+	struct pen pen = pen_at(area_take_top(area, 1), 0, STYLE_HEADING);
+	pen_cell(&pen, pen_room(&pen), text);
 }
 
 void pen_column(struct pen *pen, int width, const char *text)

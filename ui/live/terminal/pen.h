@@ -48,6 +48,9 @@ struct pen pen_at(struct area area, int row, enum style style);
 struct area area_take_top(struct area *area, int rows);
 struct area area_take_bottom(struct area *area, int rows);
 
+// Take the top row for a heading.
+void area_draw_heading(struct area *area, const char *text);
+
 static inline int pen_room(const struct pen *pen)
 {
 	return pen->end > pen->column ? pen->end - pen->column : 0;

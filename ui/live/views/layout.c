@@ -1,9 +1,8 @@
 #include "ui/live/views/layout.h"
 
-#include <ctype.h>
-
 #include "resolve/base/scoped.h"
 #include "ui/live/narrowing.h"
+#include "ui/live/terminal/footer.h"
 #include "ui/live/terminal/screen.h"
 #include "ui/live/views/header.h"
 #include "ui/live/views/overlays.h"
@@ -96,17 +95,7 @@ static void draw_notes(const struct model *model, const struct layout *layout)
 
 static void draw_hint(struct pen *pen, enum action action, const char *word)
 {
-	const char *label = binding_of_action(action)->label;
-	// A pair such as "+ -" is of no use without its second half.
-	int length =
-		(int)(ispunct((uint8_t)label[0]) && strlen(label) == 3 ? 3 : strcspn(label, " "));
-	if (length + 1 + (int)strlen(word) > pen_room(pen)) {
-		pen->column = pen->end;
-		return;
-	}
-	pen_print(pen_in(pen, STYLE_KEY), "%.*s ", length, label);
-	pen_print(pen_in(pen, STYLE_PLAIN), "%s", word);
-	pen_cell(pen, 2, "");
+	footer_draw_hint(pen, binding_of_action(action)->label, word);
 }
 
 static void draw_hints(const struct model *model, struct pen *pen)
@@ -117,10 +106,13 @@ static void draw_hints(const struct model *model, struct pen *pen)
 		draw_hint(pen, BACK, "back");
 		return;
 	}
+	if (model->input->went_back)
+		draw_hint(pen, BACK, "back");
 	for (const struct hint *hint = hints; hint->word; hint++) {
 		bool is_idle = hint->action == SHOW_HOLDER && !model_holder(model);
 		const char *word = is_idle ? narrowing_next_step(model) : hint->word;
-		if (hint->views & 1U << model->view && word)
+		bool is_drawn = hint->action == BACK && model->input->went_back;
+		if (hint->views & 1U << model->view && word && !is_drawn)
 			draw_hint(pen, hint->action, word);
 	}
 }
@@ -130,15 +122,8 @@ static void draw_prompt(const struct model *model, struct pen *pen)
 	static const char *const labels[] = {
 		[PROMPT_SEARCH] = "Search", [PROMPT_FILTER] = "Filter", [PROMPT_FILE] = "Save as"
 	};
-	const char *text = model_typed(model)->text;
-	pen_print(pen_in(pen, STYLE_KEY), "%s: ", labels[model->prompt]);
-	pen_tail(pen_in(pen, STYLE_PLAIN), MIN(pen_measure(text), pen_room(pen) - 1), text);
-	pen_cell(pen_in(pen, STYLE_INVERSE), 1, "");
-	if (model->prompt == PROMPT_SEARCH && model->search.failed)
-		pen_print(pen_in(pen, STYLE_WARNING), "  no match");
-	pen_cell(pen_in(pen, STYLE_PLAIN), 2, "");
-	draw_hint(pen, OPEN, "done");
-	draw_hint(pen, BACK, "cancel");
+	footer_draw_prompt(pen, labels[model->prompt], model_typed(model)->text,
+			   model->prompt == PROMPT_SEARCH && model->search.failed);
 }
 
 static void draw_footer(const struct model *model, struct pen pen)

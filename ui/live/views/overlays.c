@@ -1,10 +1,7 @@
 #include "ui/live/views/overlays.h"
 
 #include "resolve/base/scoped.h"
-#include "ui/live/terminal/keys.h"
-
-#define LABEL_WIDTH 16
-#define HELP_COLUMN_WIDTH 79
+#include "ui/live/terminal/help.h"
 
 static const char *const legend[] = {
 	"",
@@ -12,52 +9,10 @@ static const char *const legend[] = {
 	"Wall-clock time counts every thread, running or blocked.",
 	"A name in [brackets] stands for time that has no stack.",
 	"In Tree, ↻ marks recursion that was folded.",
+	NULL,
 };
 
-static void draw_heading(struct area *area, const char *text)
-{
-	struct pen pen = pen_at(area_take_top(area, 1), 0, STYLE_HEADING);
-	pen_cell(&pen, pen_room(&pen), text);
-}
-
-static struct binding *list_help(void)
-{
-	struct binding *lines = NULL;
-	for (const struct binding *binding = bindings; binding->keys[0]; binding++) {
-		if (binding->label)
-			arrput(lines, *binding);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(legend); i++)
-		arrput(lines, (struct binding){ .help = legend[i] });
-	return lines;
-}
-
-// The help scrolls as a whole, and takes two columns where they fit.
-static int help_height(struct area area)
-{
-	struct binding *lines = list_help();
-	int count = (int)arrlen(lines);
-	arrfree(lines);
-	return area.columns >= 2 * HELP_COLUMN_WIDTH && count >= area.rows ? (count + 1) / 2
-									   : count;
-}
-
-static void draw_help(const struct selection *scroll, struct area area)
-{
-	struct binding *lines = list_help();
-	int height = help_height(area);
-	draw_heading(&area, scroll->first_shown + area.rows - 1 < height
-				    ? " KEY             ACTION (Down or PgDn for more)"
-				    : " KEY             ACTION");
-	for (int i = 0; i < arrlen(lines); i++) {
-		struct pen pen = pen_at(area, i % height - scroll->first_shown, STYLE_KEY);
-		pen.column += 1 + i / height * HELP_COLUMN_WIDTH;
-		if (lines[i].label)
-			pen_column(&pen, LABEL_WIDTH, lines[i].label);
-		pen_print(pen_in(&pen, STYLE_PLAIN), "%s", lines[i].help);
-	}
-	arrfree(lines);
-}
+static const struct help help = { bindings, legend };
 
 static void draw_field(struct area *area, const char *label, const char *text)
 {
@@ -71,7 +26,7 @@ static void draw_name(const struct selected *selected, struct area area)
 {
 	const struct place *place = selected->place;
 	const struct place *line = place->file ? place : selected->line;
-	draw_heading(&area, " THE WHOLE NAME");
+	area_draw_heading(&area, " THE WHOLE NAME");
 	draw_field(&area, "name", place->name);
 	if (place->module[0])
 		draw_field(&area, "module",
@@ -101,15 +56,11 @@ static struct list list_formats(void)
 
 void overlay_update(struct model *model, struct area area)
 {
-	struct selection *help = &model->help;
-	int rows = area.rows - 1;
-	int first = help->first_shown + help->rows + help->pages * rows;
 	if (model->overlay == OVERLAY_HELP)
-		*help = (struct selection){ .first_shown =
-						    MAX(MIN(first, help_height(area) - rows), 0) };
+		help_place(&help, &model->help, area);
 	struct list formats = list_formats();
 	struct search search = no_search;
-	list_place(&formats, &model->formats, &search, rows);
+	list_place(&formats, &model->formats, &search, area.rows - 1);
 }
 
 void overlay_draw(const struct model *model, struct area area)
@@ -117,13 +68,13 @@ void overlay_draw(const struct model *model, struct area area)
 	struct list formats = list_formats();
 	switch (model->overlay) {
 	case OVERLAY_HELP:
-		draw_help(&model->help, area);
+		help_draw(&help, &model->help, area);
 		break;
 	case OVERLAY_NAME:
 		draw_name(&model->named, area);
 		break;
 	case OVERLAY_FORMATS:
-		draw_heading(&area, "  EXPORT WHAT IS ON VIEW AS");
+		area_draw_heading(&area, "  EXPORT WHAT IS ON VIEW AS");
 		list_draw(&formats, &model->formats, &no_search, area);
 		break;
 	case OVERLAY_NONE:

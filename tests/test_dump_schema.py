@@ -38,3 +38,8 @@ def test_the_schema_has_the_keys_that_the_writers_have():
     known = set(keys_of(SCHEMA.schema))
     assert not set(written) - known
     assert not known - set(re.findall(r'"(\w+)\\?"', source))
+
+
+def test_the_manual_has_every_key():
+    table = (ROOT / "docs/formats.md").read_text().split("## JSON dump")[1]
+    assert not set(keys_of(SCHEMA.schema)) - set(re.findall(r"`(\w+)`", table))

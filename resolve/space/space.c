@@ -39,7 +39,7 @@ struct space {
 	struct image_tables runtime;
 	const struct module *runtime_module;
 	uint32_t generation; // Never 0, so that an unused slot does not match.
-	struct cache_slot cache[1 << CACHE_BITS];
+	struct cache_slot *cache; // Made at the first use, which many spaces never see.
 };
 
 struct space *space_create(struct catalog *catalog, struct space_source source)
@@ -103,6 +103,7 @@ void space_destroy(struct space *space)
 	jitmap_clear(&space->jitmap);
 	jit_list_clear(&space->jit_list);
 	hash_release(space->modules, known_module_destroy);
+	free(space->cache);
 	free(space);
 }
 
@@ -159,6 +160,14 @@ void space_replace_maps(struct space *space, const struct mapping *mappings, int
 		space_map(space, &mapping);
 	}
 	maptree_clear(&old);
+}
+
+void space_date_maps(struct space *space, int64_t now)
+{
+	for (struct mapping *at = maptree_first_from(&space->tree, (struct live_addr){ 0 }); at;
+	     at = maptree_first_from(&space->tree, at->end))
+		at->since = at->inode ? now : 0;
+	space_forget_locations(space);
 }
 
 static void mark_mapped(const struct maptree *tree)
@@ -391,6 +400,8 @@ static struct location locate(struct space *space, struct live_addr address)
 
 const struct location *space_locate(struct space *space, struct live_addr address)
 {
+	if (!space->cache)
+		space->cache = XCNEWVEC(struct cache_slot, 1 << CACHE_BITS);
 	// Fibonacci hashing.
 	struct cache_slot *slot =
 		&space->cache[address.v * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];

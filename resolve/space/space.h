@@ -48,6 +48,9 @@ void space_map(struct space *space, const struct mapping *mapping);
 // All mappings (a vector) as of @now. Those that are new hold for no capture before then.
 void space_replace_maps(struct space *space, const struct mapping *mappings, int64_t now);
 
+// Its files hold for no capture before @now.
+void space_date_maps(struct space *space, int64_t now);
+
 // Free the modules that are mapped no more. Earlier frames of this space must not be used after it.
 void space_sweep(struct space *space);
 

@@ -67,13 +67,13 @@ void perf_attr_count_switches(struct perf_event_attr *attr)
 	attr->sample_type ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ;
 }
 
-int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
+static int open_with(struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, read_clock_offset);
 	for (;;) {
-		int fd =
-			(int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		int fd = (int)syscall(SYS_perf_event_open, attr, target, cpu, -1,
+				      flags | PERF_FLAG_FD_CLOEXEC);
 		if (fd < 0 && errno == EACCES && !attr->exclude_kernel)
 			attr->exclude_kernel = attr->exclude_callchain_kernel = 1;
 		else if (fd < 0 && errno == EINVAL && attr->inherit_thread)
@@ -81,6 +81,16 @@ int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
 		else
 			return fd;
 	}
+}
+
+int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	return open_with(attr, tid, cpu, 0);
+}
+
+int perf_open_on_cpu(struct perf_event_attr *attr, int cgroup_fd, int cpu)
+{
+	return open_with(attr, cgroup_fd, cpu, cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP);
 }
 
 static struct cursor identity_of(struct bytes bytes)
@@ -181,6 +191,7 @@ static enum record_kind decode_body(struct cursor *body, bool with_kernel,
 		record->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
 		return RECORD_SAMPLE;
 	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
 		if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
 			return RECORD_SWITCH_IN;
 		return misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? RECORD_PREEMPTED

@@ -30,6 +30,7 @@ enum perf_role {
 	PERF_FAST_TIMER, // Inherited.
 	PERF_SWITCH_OUT, // Samples one thread as it leaves the CPU. Its period is a count of
 			 // switches.
+	PERF_SWITCHES, // Reports the switches of one thread, where the main timer does not.
 	PERF_ROLES
 };
 
@@ -73,6 +74,9 @@ void perf_attr_count_switches(struct perf_event_attr *attr);
  * time, and inheritance by threads only. @attr keeps those changes. Returns -1 with errno set.
  */
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu);
+
+// The same for whatever runs on @cpu: in the cgroup of that directory, or for -1, in any.
+int perf_open_on_cpu(struct perf_event_attr *attr, int cgroup_fd, int cpu);
 
 // @with_kernel is as for the event. The result points into @bytes.
 void perf_record_decode(struct bytes bytes, bool with_kernel, struct perf_record *ret);

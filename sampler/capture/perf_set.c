@@ -31,11 +31,9 @@ struct perf_set *perf_set_create(struct perf_sets *sets, enum perf_role role)
 	return set;
 }
 
-bool perf_set_add(struct perf_set *set, struct perf_event_attr *attr, pid_t tid, int cpu,
-		  int ring_fd)
+bool perf_set_add(struct perf_set *set, const struct perf_event_attr *attr, int fd, int ring_fd)
 {
 	uint64_t id;
-	int fd = perf_open(attr, tid, cpu);
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0 ||
 	    (ring_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0)) {
 		close_fd(&fd);

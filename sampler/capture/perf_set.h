@@ -14,9 +14,9 @@ struct perf_sets {
 
 struct perf_set *perf_set_create(struct perf_sets *sets, enum perf_role role);
 
-// Open an event that writes to the ring @ring_fd, or to none for -1. False with errno set.
-bool perf_set_add(struct perf_set *set, struct perf_event_attr *attr, pid_t tid, int cpu,
-		  int ring_fd);
+// Take what opening @attr has returned, and have it write to the ring @ring_fd, or to none for -1.
+// False with errno set.
+bool perf_set_add(struct perf_set *set, const struct perf_event_attr *attr, int fd, int ring_fd);
 
 // This also ends the copies that other threads have inherited. It accepts NULL.
 void perf_set_close(struct perf_set *set);

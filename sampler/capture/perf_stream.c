@@ -1,7 +1,10 @@
 #include "sampler/capture/perf_stream.h"
 
+#include <fcntl.h>
+
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "sampler/capture/perf_ring.h"
 #include "sampler/target/cpus.h"
@@ -145,7 +148,7 @@ static struct perf_set *open_set(struct perf_stream *stream, enum perf_role role
 {
 	struct perf_set *set = perf_set_create(&stream->sets, role);
 	vec_each(ring, stream->rings) {
-		if (!perf_set_add(set, attr, tid, ring->cpu, ring->ring.fd)) {
+		if (!perf_set_add(set, attr, perf_open(attr, tid, ring->cpu), ring->ring.fd)) {
 			perf_set_close(set);
 			return NULL;
 		}
@@ -160,6 +163,31 @@ bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period, st
 	if (!*ret)
 		return false;
 	stream->attr.disabled = stream->attr.enable_on_exec = 0;
+	return true;
+}
+
+bool perf_stream_cover_cpus(struct perf_stream *stream, const struct process_scope *scope,
+			    int64_t period)
+{
+	SCOPED(close_fd)
+	int cgroup_fd =
+		scope->directory ? descriptor_open(AT_FDCWD, scope->directory, O_RDONLY) : -1;
+	if (!scope_suits_cpu_events(scope) || (scope->directory && cgroup_fd < 0))
+		return false;
+	struct perf_event_attr attr = stream->attr;
+	attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	attr.sample_period = (uint64_t)period;
+	attr.exclude_idle = 1;
+	attr.inherit = attr.inherit_thread = 0;
+	struct perf_set *set = perf_set_create(&stream->sets, PERF_MAIN_TIMER);
+	vec_each(ring, stream->rings) {
+		if (!perf_set_add(set, &attr, perf_open_on_cpu(&attr, cgroup_fd, ring->cpu),
+				  ring->ring.fd)) {
+			perf_set_close(set);
+			return false;
+		}
+	}
+	stream->attr.exclude_kernel = attr.exclude_kernel;
 	return true;
 }
 
@@ -183,12 +211,16 @@ struct perf_set *perf_stream_add(struct perf_stream *stream, pid_t tid,
 	attr.disabled = extra->from_exec || extra->role == PERF_SWITCH_OUT;
 	if (extra->role == PERF_SWITCH_OUT)
 		perf_attr_count_switches(&attr);
+	if (extra->role == PERF_SWITCHES) {
+		attr = perf_attr_dummy();
+		attr.context_switch = 1;
+	}
 	struct perf_set *set = open_set(stream, extra->role, &attr, tid);
 	// If a child has all of its parent's events, the kernel swaps the two threads' events
 	// rather than switch them, and ours could end with the child. So one is not inherited.
 	struct perf_event_attr anchor = perf_attr_dummy();
 	if (set && attr.inherit)
-		perf_set_add(set, &anchor, tid, -1, -1);
+		perf_set_add(set, &anchor, perf_open(&anchor, tid, -1), -1);
 	return set;
 }
 

@@ -5,6 +5,7 @@
 
 #include "resolve/base/error.h"
 #include "sampler/capture/perf_set.h"
+#include "sampler/target/scope.h"
 
 #define PERF_SMALL_COPY 16384U
 
@@ -34,6 +35,10 @@ void perf_stream_close(struct perf_stream *stream);
 // Follow @tid and whatever it starts, until @ret is closed. False with errno set on failure.
 bool perf_stream_cover(struct perf_stream *stream, pid_t tid, int64_t period,
 		       struct perf_set **ret);
+
+// In place of that: follow all threads of @scope, with one event for each CPU. False if refused.
+bool perf_stream_cover_cpus(struct perf_stream *stream, const struct process_scope *scope,
+			    int64_t period);
 
 // NULL on failure, or past the role's descriptors. The set is closed with the stream, if not
 // before.

@@ -67,8 +67,8 @@ struct task_summary {
 
 // Since the start of the recording.
 struct recording_stats {
-	struct task_name name; // Of the first process.
-	pid_t pid; // Of the same.
+	struct task_name name; // Of the first process, or of a scope.
+	pid_t pid; // Of the same; 0 for a scope.
 	int64_t started_at; // By CLOCK_REALTIME.
 	const char *hosts; // Of files, with spaces between their names. NULL for this machine.
 	int64_t period; // Between samples.

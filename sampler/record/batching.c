@@ -1,6 +1,7 @@
 #include "sampler/record/batching.h"
 
 #include "resolve/base/descriptor.h"
+#include "sampler/record/admission.h"
 #include "sampler/record/events.h"
 #include "sampler/record/runtime_polling.h"
 #include "sampler/record/stall_finding.h"
@@ -29,6 +30,10 @@ static struct recording_stats take_stats(struct recording *recording, int64_t no
 	stats.pid = recording->processes.first_pid;
 	stats.name = recording->processes.first ? recording->processes.first->name
 						: recording->processes.first_name;
+	if (recording->settings.all) {
+		stats.pid = 0;
+		stats.name = scope_title(&recording->admission.scope);
+	}
 	stats.processes = recording->processes.total;
 	if (descriptor_shortage())
 		stats.warning = descriptor_shortage();
@@ -45,6 +50,8 @@ static struct recording_stats take_stats(struct recording *recording, int64_t no
 		if (!stats.warning && space_runtime(process->target->space))
 			stats.warning = space_runtime(process->target->space)->note;
 	}
+	if (!stats.warning)
+		stats.warning = admission_describe_refusals(recording);
 	return stats;
 }
 

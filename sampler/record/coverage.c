@@ -26,6 +26,19 @@ static size_t without_reserve(const struct recording *recording)
 	return recording->perf.fd_limit - recording->perf.fd_limit / RESERVE_SHARE;
 }
 
+void coverage_begin_thread(struct recording *recording, struct recorded_thread *thread,
+			   int64_t time)
+{
+	recording->table.kernel_hidden = perf_stream_hides_kernel(recording->perf.stream);
+	struct schedstat stat = { 0 };
+	if (task_read_schedstat(&thread->task, &stat) && thread->status.state != 'R')
+		thread->perf.asleep_slices = stat.slices;
+	thread->perf.queueing.explained = stat.ready;
+	time = time ?: clock_now();
+	thread_table_set_covered(&recording->table, thread, time);
+	thread_table_reopen(&recording->table, thread, time, recording_polls(recording, thread));
+}
+
 static bool cover_within(struct recording *recording, struct recorded_thread *thread, size_t fds)
 {
 	struct perf_stream *stream = recording->perf.stream;
@@ -36,14 +49,7 @@ static bool cover_within(struct recording *recording, struct recorded_thread *th
 		return false;
 	thread->perf.cover = xmemdup(&cover, sizeof(cover), sizeof(cover));
 	arrput(recording->perf.coverage.covers, thread->perf.cover);
-	recording->table.kernel_hidden = perf_stream_hides_kernel(stream);
-	struct schedstat stat = { 0 };
-	if (task_read_schedstat(&thread->task, &stat) && thread->status.state != 'R')
-		thread->perf.asleep_slices = stat.slices;
-	thread->perf.queueing.explained = stat.ready;
-	int64_t now = clock_now();
-	thread_table_set_covered(&recording->table, thread, now);
-	thread_table_reopen(&recording->table, thread, now, recording_polls(recording, thread));
+	coverage_begin_thread(recording, thread, 0);
 	return true;
 }
 
@@ -65,8 +71,23 @@ static enum turn turn_of(const struct recorded_thread *thread)
 	return thread->selected ? TURN_IDLE : TURN_UNSELECTED;
 }
 
+static bool cover_cpus(struct recording *recording)
+{
+	recording->perf.on_cpus =
+		recording->settings.all &&
+		perf_stream_cover_cpus(recording->perf.stream, &recording->admission.scope,
+				       jitter_period(recording));
+	if (!recording->perf.on_cpus)
+		return false;
+	hash_each(thread, recording->table.threads)
+		coverage_begin_thread(recording, thread, 0);
+	return true;
+}
+
 int coverage_begin(struct recording *recording)
 {
+	if (cover_cpus(recording))
+		return 0;
 	size_t cost = perf_stream_cost(recording->perf.stream);
 	size_t for_running = 0;
 	hash_each(thread, recording->table.threads)
@@ -82,7 +103,8 @@ int coverage_begin(struct recording *recording)
 				code = errno;
 		}
 	}
-	return fds_in_use(recording) ? 0 : code;
+	// A scope may be empty so far.
+	return fds_in_use(recording) || (recording->settings.all && code == ESRCH) ? 0 : code;
 }
 
 bool coverage_add(struct recording *recording, struct recorded_thread *thread)
@@ -95,7 +117,8 @@ bool coverage_add(struct recording *recording, struct recorded_thread *thread)
 static bool is_busy(const struct recording *recording, const struct recorded_thread *thread)
 {
 	// Its extra events must not outlast the main timers. They are closed in their own time.
-	bool busy = thread->perf.jitter.timer || thread->perf.queueing.set;
+	bool busy =
+		thread->perf.jitter.timer || thread->perf.queueing.set || thread->perf.switches.set;
 	vec_each(timer, recording->perf.short_lives.timers)
 		busy |= timer->owner == thread->task.tid;
 	enum phase phase = thread->ledger.account.phase;
@@ -147,7 +170,7 @@ static void name_limit(struct recording *recording)
 void coverage_review(struct recording *recording, int64_t now)
 {
 	struct coverage *coverage = &recording->perf.coverage;
-	if (!recording->perf.stream)
+	if (!recording->perf.stream || recording->perf.on_cpus)
 		return;
 	note_use(recording, now);
 	size_t cost = perf_stream_cost(recording->perf.stream);

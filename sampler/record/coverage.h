@@ -9,6 +9,10 @@
 // Cover the threads of a new stream. Returns 0 if any is covered, or else an errno.
 int coverage_begin(struct recording *recording);
 
+// Events that are open follow @thread from @time on; or for 0, from now.
+void coverage_begin_thread(struct recording *recording, struct recorded_thread *thread,
+			   int64_t time);
+
 // For a thread that has been seen running. False if perf cannot follow it.
 bool coverage_add(struct recording *recording, struct recorded_thread *thread);
 

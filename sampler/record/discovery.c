@@ -3,39 +3,41 @@
 #include <errno.h>
 
 #include "resolve/base/clock.h"
+#include "sampler/record/coverage.h"
 #include "sampler/record/events.h"
 
 #define LISTING_PACE ((struct pace){ .share = 50, .max_gap = SECOND })
 #define PROCESSES_PER_TICK 16
 
-// Returns whether there is a live thread of that ID.
-static bool admit(struct thread_table *table, struct recorded_process *process, pid_t tid,
-		  int64_t now)
+struct recorded_thread *discovery_admit(struct recording *recording,
+					struct recorded_process *process, pid_t tid, int64_t now)
 {
+	struct thread_table *table = &recording->table;
 	struct recorded_thread *thread = thread_table_find(table, tid);
 	if (!thread) {
 		struct task task = task_at(process->target->proc.tasks_fd, tid);
 		struct task_stat stat;
 		// perf reports an exit as it begins, and the kernel may take long to finish it.
 		if (!task_read_stat(&task, &stat) || task_is_dead(&stat) || stat.is_exiting)
-			return false;
+			return NULL;
 		thread = thread_table_add(table, process, tid);
 		thread->status.state = stat.state;
-		thread_table_rename(table, thread, stat.name, now, true);
-		if (thread->selected && process->listing.complete_at && table->begun_at)
+		if (recording->perf.on_cpus)
+			coverage_begin_thread(recording, thread, now);
+		bool polled = recording_polls(recording, thread);
+		thread_table_rename(table, thread, stat.name, now, polled);
+		if (thread->selected && polled && process->listing.complete_at && table->begun_at)
 			polled_ledger_backdate(&thread->ledger.polled,
 					       process->listing.complete_at);
 	}
 	thread->listing.round = process->listing.round;
-	return true;
+	return thread;
 }
 
 static void remove_unlisted(struct thread_table *table, const struct recorded_process *process,
 			    int64_t now)
 {
-	hash_each(thread, table->threads) {
-		if (thread->process != process)
-			continue;
+	each_thread_of(thread, process) {
 		// A listing can miss a thread when another exits meanwhile.
 		struct schedstat stat;
 		if (thread->listing.round != process->listing.round &&
@@ -49,6 +51,7 @@ static void remove_unlisted(struct thread_table *table, const struct recorded_pr
 
 void discovery_update(struct recording *recording, struct recorded_process *process, int64_t now)
 {
+	process_table_wake(&recording->processes, process);
 	if (!process->listing.thread_ended &&
 	    process_count_threads(process->target) == process->threads + process->listing.dead) {
 		process->listing.complete_at = now;
@@ -63,9 +66,10 @@ void discovery_update(struct recording *recording, struct recorded_process *proc
 	pid_t *tids = process_list_threads(process->target);
 	// Threads that perf follows from birth, or to their end, are announced by its records.
 	events_drain(recording, clock_now());
+	process_table_wake(&recording->processes, process);
 	vec_each(tid, tids)
 		process->listing.dead +=
-			!admit(&recording->table, process, *tid, now) && *tid == process->pid;
+			!discovery_admit(recording, process, *tid, now) && *tid == process->pid;
 	arrfree(tids);
 	process->listing.complete_at = now;
 	remove_unlisted(&recording->table, process, now);

@@ -4,6 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
+#include "sampler/record/admission.h"
 #include "sampler/record/coverage.h"
 #include "sampler/record/jitter.h"
 #include "sampler/record/kernel_time.h"
@@ -11,12 +12,12 @@
 #include "sampler/record/samples.h"
 #include "sampler/record/short_lives.h"
 #include "sampler/record/stall_finding.h"
+#include "sampler/record/switch_limit.h"
 #include "sampler/target/refusal.h"
 
-#define MAX_SWITCHES_PER_SECOND 20000
 #define EXTRA_SHARE 8 // Each kind of extra event may take this part as many descriptors again.
 
-static void request_resync(struct recording *recording, struct recorded_process *process)
+void events_request_resync(struct recording *recording, struct recorded_process *process)
 {
 	process->resync_due = recording->perf.resync_due = true;
 }
@@ -24,7 +25,7 @@ static void request_resync(struct recording *recording, struct recorded_process 
 static void resync_all(struct recording *recording)
 {
 	hash_each(process, recording->processes.all)
-		request_resync(recording, process);
+		events_request_resync(recording, process);
 }
 
 struct error *events_open(struct recording *recording, bool from_exec)
@@ -32,7 +33,7 @@ struct error *events_open(struct recording *recording, bool from_exec)
 	struct perf_settings settings = { .period = recording->settings.period,
 					  .with_switches = recording->perf.with_switches,
 					  .with_kernel = recording->settings.kernel,
-					  .with_children = recording->settings.children,
+					  .with_children = recording_follows_children(recording),
 					  .from_exec = from_exec,
 					  .short_copy = recording->perf.short_copy,
 					  .extra_fds = recording->perf.fd_limit / EXTRA_SHARE };
@@ -58,6 +59,7 @@ void events_close(struct recording *recording)
 {
 	struct perf_state *perf = &recording->perf;
 	perf_stream_close(TAKE(perf->stream));
+	perf->on_cpus = false;
 	coverage_release(&perf->coverage);
 	arrfree(perf->attention);
 	arrfree(perf->short_lives.timers);
@@ -76,13 +78,14 @@ bool events_cover_late(struct recording *recording, struct recorded_thread *thre
 	if (!recording->perf.stream || thread->perf.covered_at || !coverage_add(recording, thread))
 		return false;
 	if (!thread->process->uncovered)
-		request_resync(recording, thread->process);
+		events_request_resync(recording, thread->process);
 	return true;
 }
 
 static void on_switch(struct recording *recording, struct recorded_thread *thread, int64_t time,
 		      enum phase phase)
 {
+	thread->perf.switches.seen_at = time;
 	if (!thread->ledger.is_polled) {
 		samples_count_cpu(thread, time);
 		run_queue_switch(recording, thread, time, phase);
@@ -116,7 +119,8 @@ static void on_fork(struct recording *recording, struct recorded_process *proces
 	// A process of this ID is an earlier one, unless /proc has shown us the child first.
 	bool found_first =
 		thread && (!thread->perf.covered_at || thread->perf.covered_at > record->time);
-	if (record->pid == record->tid && !found_first && recording->settings.children) {
+	if (record->pid == record->tid && !found_first && recording_follows_children(recording)) {
+		process_table_wake(&recording->processes, parent->process);
 		struct error *error = process_table_add_child(
 			&recording->processes, parent->process, record->pid, record->time);
 		if (error)
@@ -152,19 +156,23 @@ static void on_exec(struct recording *recording, struct recorded_process *proces
 	recording->perf.awaits_exec = false;
 	// Whichever thread called it now has the leader's ID, and is the only one.
 	struct cover *cover = NULL;
-	hash_each(thread, table->threads) {
-		if (thread->process != process || thread == leader || !thread->perf.covered_at ||
+	process_table_wake(&recording->processes, process);
+	each_thread_of(thread, process) {
+		if (thread == leader || !thread->perf.covered_at ||
 		    thread->perf.covered_at >= record->time)
 			continue;
 		cover = thread->perf.cover;
 		thread_table_remove(table, thread, record->time);
 	}
 	process_note_exec(process->target);
+	// Whatever was lost before, the new program's maps are reported from the start.
+	process->resync_due &= !recording->perf.on_cpus;
 	process_table_follow_exec(&recording->processes, process, record->time);
 	if (!leader) {
 		leader = thread_table_add(table, process, record->tid);
 		leader->perf.cover = cover;
-		thread_table_set_covered(table, leader, cover ? record->time : 0);
+		thread_table_set_covered(table, leader,
+					 cover || recording->perf.on_cpus ? record->time : 0);
 	}
 	thread_table_rename(table, leader, record->name, record->time,
 			    recording_polls(recording, leader));
@@ -189,32 +197,41 @@ static void on_map(struct process *target, struct recorded_thread *thread, struc
 		thread->perf.in_exec = false;
 }
 
-static bool has_slept_throughout(const struct recorded_thread *thread)
+static bool was_asleep(const struct recorded_thread *thread)
 {
 	const struct ledger *ledger = &thread->ledger;
-	bool was_asleep = ledger->switched.wait_known || ledger->switched.peeked_stack ||
-			  ledger->account.phase == PHASE_UNKNOWN;
-	struct schedstat stat;
-	return was_asleep && task_read_schedstat(&thread->task, &stat) &&
-	       stat.slices == thread->perf.asleep_slices;
+	return !ledger->is_polled &&
+	       (ledger->switched.wait_known || ledger->switched.peeked_stack ||
+		ledger->account.phase == PHASE_UNKNOWN);
 }
 
 // Threads that were asleep throughout are unharmed, but any other may have changed its phase.
+static void check_loss(struct recording *recording, struct recorded_thread *thread, int64_t time)
+{
+	struct schedstat stat;
+	thread->perf.unchecked_loss = 0;
+	if (!thread->selected || (was_asleep(thread) && task_read_schedstat(&thread->task, &stat) &&
+				  stat.slices == thread->perf.asleep_slices))
+		return;
+	stalls_on_loss(thread, time);
+	if (thread->ledger.is_polled)
+		return;
+	run_queue_lose(thread);
+	switch_ledger_lose(&thread->ledger.switched, time);
+	thread_table_activate(&recording->table, thread, time);
+}
+
 static void on_lost(struct recording *recording, const struct perf_record *record)
 {
 	recording->stats.lost += record->lost;
 	samples_name_ring_limit(recording);
 	resync_all(recording);
 	hash_each(thread, recording->table.threads) {
-		if (!thread->selected ||
-		    (!thread->ledger.is_polled && has_slept_throughout(thread)))
-			continue;
-		stalls_on_loss(thread, record->time);
-		if (thread->ledger.is_polled)
-			continue;
-		run_queue_lose(thread);
-		switch_ledger_lose(&thread->ledger.switched, record->time);
-		thread_table_activate(&recording->table, thread, record->time);
+		// To read every sleeper of a machine now would only lose more records.
+		if (recording->settings.all && was_asleep(thread))
+			thread->perf.unchecked_loss = record->time;
+		else
+			check_loss(recording, thread, record->time);
 	}
 }
 
@@ -222,12 +239,18 @@ static void on_record(void *context, struct perf_record *record)
 {
 	struct recording *recording = context;
 	struct recorded_thread *thread = thread_table_find(&recording->table, record->tid);
+	if (!thread && recording->perf.on_cpus)
+		thread = admission_on_record(recording, record);
+	if (thread && thread->perf.unchecked_loss && record->kind != RECORD_LOST)
+		check_loss(recording, thread, thread->perf.unchecked_loss);
 	struct recorded_process *process =
 		thread && thread->process->pid == record->pid
 			? thread->process
 			: process_table_find(&recording->processes, record->pid);
 	if (record->kind == RECORD_SAMPLE && record->origin.role == PERF_FAST_TIMER)
 		short_lives_sample(recording, thread, record);
+	// The records cost as much if they are of a process that is left out.
+	recording->perf.switch_limit.recorded += record->kind == RECORD_SWITCH_IN;
 	// Old kernels let child processes inherit the events whether or not we ask.
 	if (!process && record->kind != RECORD_LOST && record->kind != RECORD_FORK)
 		return;
@@ -243,7 +266,7 @@ static void on_record(void *context, struct perf_record *record)
 	case RECORD_SWITCH_IN:
 	case RECORD_PREEMPTED:
 	case RECORD_BLOCKED:
-		recording->perf.switches += record->kind == RECORD_SWITCH_IN;
+		process->switches += record->kind == RECORD_SWITCH_IN;
 		if (wanted)
 			on_switch(recording, thread, record->time,
 				  record->kind == RECORD_SWITCH_IN   ? PHASE_RUNNING
@@ -292,23 +315,36 @@ static void adjust_events(struct recording *recording)
 	vec_clear(recording->perf.attention);
 }
 
+void events_resync(struct recording *recording, struct recorded_process *process, bool has_run)
+{
+	process->resync_due = false;
+	each_thread_of(thread, process) {
+		if (has_run && thread->perf.unchecked_loss)
+			check_loss(recording, thread, thread->perf.unchecked_loss);
+		thread->perf.unchecked_loss = 0;
+	}
+	if (!has_run)
+		return;
+	// Mappings, forks and exits may have been lost too.
+	process_table_wake(&recording->processes, process);
+	process_refresh(process->target);
+	process->maps_trusted_from = clock_now();
+	process->listing.pacer.due_at = 0;
+	process->listing.thread_ended = true;
+}
+
 void events_drain(struct recording *recording, int64_t horizon)
 {
 	if (!recording->perf.stream)
 		return;
 	perf_stream_drain(recording->perf.stream, horizon, on_record, recording);
 	adjust_events(recording);
-	if (!recording->perf.resync_due)
+	// Those of a scope are too many for one go, and are left to scanning.c.
+	if (!recording->perf.resync_due || recording->settings.all)
 		return;
-	// Mappings, forks and exits may have been lost too.
 	hash_each(process, recording->processes.all) {
-		if (!process->resync_due)
-			continue;
-		process_refresh(process->target);
-		process->maps_trusted_from = clock_now();
-		process->listing.pacer.due_at = 0;
-		process->listing.thread_ended = true;
-		process->resync_due = false;
+		if (process->resync_due)
+			events_resync(recording, process, true);
 	}
 	recording->perf.resync_due = false;
 }
@@ -326,22 +362,23 @@ void events_review(struct recording *recording, int64_t now)
 void events_reopen_if_needed(struct recording *recording, int64_t interval)
 {
 	struct perf_state *perf = &recording->perf;
-	bool too_many_switches = (int64_t)perf->switches * SECOND >
-				 MAX_SWITCHES_PER_SECOND * MAX(interval, 100 * MILLISECOND);
-	perf->switches = 0;
 	if (!perf->stream)
 		return;
+	bool with_switches = switch_limit_review(recording, interval);
 	// One loss may be of the start, before anyone read the rings.
 	perf->lossy_batches += recording->stats.lost > perf->lost_before;
 	perf->lost_before = recording->stats.lost;
 	bool overflows =
 		perf->lossy_batches > 1 && perf_stream_limits(perf->stream).can_shorten_copy;
-	if (!too_many_switches && !overflows && !perf_stream_lacks_cpu(perf->stream))
+	bool cgroup_is_new = admission_cgroup_is_new(&recording->admission);
+	if (with_switches == perf->with_switches && !overflows && !cgroup_is_new &&
+	    !perf_stream_lacks_cpu(perf->stream))
 		return;
 	int64_t now = clock_now();
 	events_drain(recording, now);
 	events_close(recording);
-	perf->with_switches &= !too_many_switches;
+	perf->with_switches = with_switches;
+	recording->visits.has_caught_up = false;
 	perf->short_copy |= overflows;
 	hash_each(thread, recording->table.threads)
 		thread_table_reopen(&recording->table, thread, now, true);

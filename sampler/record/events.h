@@ -12,13 +12,19 @@ void events_close(struct recording *recording);
 // Cover a thread that was left out, now that it is seen to run.
 bool events_cover_late(struct recording *recording, struct recorded_thread *thread);
 
+// perf may not have reported all that @process has mapped and started.
+void events_request_resync(struct recording *recording, struct recorded_process *process);
+
+// Make up for that, which takes nothing unless it @has_run since it was last read.
+void events_resync(struct recording *recording, struct recorded_process *process, bool has_run);
+
 void events_drain(struct recording *recording, int64_t horizon);
 
 // Before each batch: give up events that are no longer needed, and bring the ledgers up to date.
 void events_review(struct recording *recording, int64_t now);
 
 /**
- * Start perf anew if a CPU has come online; without switch records if they slow a target that
- * switches very often; or with a shorter copy of the stack if small rings have overflowed.
+ * Start perf anew if a CPU has come online or the cgroup is a new one; without switch records while
+ * they slow a target; or with a shorter copy of the stack if small rings have overflowed.
  */
 void events_reopen_if_needed(struct recording *recording, int64_t interval);

@@ -52,6 +52,13 @@ struct thread_kernel_time {
 	struct kernel_use use; // At the window's first reading.
 };
 
+// Owned by switch_limit.c.
+struct thread_switches {
+	struct perf_set *set; // Its own, while the main timers report no switches; or NULL.
+	uint64_t slices; // At the last review, if it was polled then.
+	int64_t seen_at; // When it was last known to have switched.
+};
+
 struct thread_perf {
 	int64_t covered_at; // Since when perf follows it; 0 if it does not.
 	struct cover *cover; // The events that do so.
@@ -62,6 +69,8 @@ struct thread_perf {
 	bool in_exec; // Its registers may be the old program's.
 	int64_t cpu_time, running_since; // By switch records, or else by samples.
 	bool needs_attention; // It is in the recording's vector of those.
+	int64_t unchecked_loss; // It was asleep before records were lost at this time; or 0.
+	struct thread_switches switches;
 	struct thread_jitter jitter;
 	struct thread_life life;
 	struct thread_queueing queueing;
@@ -100,18 +109,25 @@ struct coverage {
 	bool starved; // A running thread has found no room since the last review.
 };
 
+// Owned by switch_limit.c.
+struct switch_limit {
+	uint64_t recorded; // Switches since the last review.
+	int64_t exceeded_at, calm_needed;
+};
+
 // Owned by events.c.
 struct perf_state {
 	struct perf_stream *stream; // NULL if perf is refused or not wanted.
 	const char *refusal;
-	bool with_switches;
+	bool on_cpus; // The main timers belong to the CPUs, and so cover every thread.
+	bool with_switches; // From the main timers.
 	bool awaits_exec; // Of a launched program.
 	bool short_copy; // Of the stack, since the rings have overflowed with a full one.
 	uint64_t lost_before; // At the last batch.
 	unsigned lossy_batches;
 	size_t fd_limit; // For main timers.
 	struct coverage coverage;
-	uint64_t switches; // Since the last batch.
+	struct switch_limit switch_limit;
 	int64_t blocked_at; // When switch records last showed a thread blocking.
 	bool resync_due; // For some process.
 	struct kernel_symbols kernel_symbols;

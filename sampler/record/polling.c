@@ -16,6 +16,11 @@
 #define MIN_IDLE_POLLS 8
 #define STALL_IDLE_POLLS 128 // A stall may begin at any tick, in any thread.
 #define MAX_TICK (10 * MILLISECOND) // Well within what perf's rings hold.
+#define SCOPE_ACTIVE_FOR (100 * MILLISECOND) // There, scanning.c soon notices its next run.
+#define SCOPE_PACE ((struct pace){ .share = 25, .burst = 200 * MILLISECOND })
+#define SCOPE_STALL_PACE ((struct pace){ .share = 5, .burst = 200 * MILLISECOND })
+#define SCOPE_MIN_VISITS 32
+#define SCOPE_MAX_TICK (2 * MILLISECOND)
 #define MIN_VISITS 256 // In a tick, even if a busy machine makes that take longer.
 
 // What a thread's scheduler counters say.
@@ -159,10 +164,34 @@ static enum news read_counters(struct recording *recording, struct recorded_thre
 	return NEWS_MOVED;
 }
 
+// A kernel thread has only the kernel's frames, which are as good as a peek if it has not run.
+static void peek_at_kernel_thread(struct recording *recording, struct recorded_thread *thread,
+				  const struct schedstat *before)
+{
+	struct task_syscall call;
+	int64_t time = clock_now();
+	if (task_read_syscall(&thread->task, &call) && call.running)
+		return;
+	kernel_frames_of_blocked(&thread->task, recording->stacks.catalog,
+				 &recording->kernel_frames);
+	struct schedstat after;
+	if (!task_read_schedstat(&thread->task, &after) || after.slices != before->slices)
+		return;
+	thread->perf.asleep_slices = after.slices;
+	thread->status.stack = stacks_add_top(&recording->stacks, recording->kernel_frames, NULL)
+				       ?: recording->accounting.kernel;
+	ledger_peek(&thread->ledger, time, thread->status.stack);
+}
+
 // False if the thread has gone.
 static bool peek_at(struct recording *recording, struct recorded_thread *thread,
 		    const struct schedstat *before)
 {
+	if (thread->process->target->is_kernel) {
+		peek_at_kernel_thread(recording, thread, before);
+		return true;
+	}
+	process_table_wake(&recording->processes, thread->process);
 	enum peek_result result = peek_take(&recording->peek, thread->process->target,
 					    &thread->task, before, &thread->plan);
 	struct task_stat stat;
@@ -207,7 +236,7 @@ static bool look_at(struct recording *recording, struct recorded_thread *thread)
 	process_table_follow_exec(&recording->processes, thread->process, clock_now());
 	if (stopping_has_polled(recording, thread))
 		return true;
-	if (polled || thread->active_at)
+	if ((polled && !recording->settings.all) || thread->active_at)
 		thread_table_keep_open(&recording->table, thread);
 	// A peek is sure to follow, and reads schedstat again.
 	SCOPED(close_borrowed)
@@ -226,6 +255,10 @@ static bool stays_active(const struct recording *recording, const struct recorde
 {
 	if (!thread->ledger.is_polled)
 		return awaits_peek(recording, thread);
+	if (recording->settings.all)
+		return (thread->ledger.account.phase != PHASE_BLOCKED &&
+			!thread->process->peek_refused) ||
+		       now - thread->active_at < SCOPE_ACTIVE_FOR;
 	return thread->ledger.account.phase != PHASE_BLOCKED ||
 	       now - thread->active_at < ACTIVE_FOR;
 }
@@ -241,15 +274,15 @@ static bool visit(struct recording *recording, struct recorded_thread *thread)
 	return false;
 }
 
-void polling_tick(struct recording *recording, int64_t interval)
+static void visit_active(struct recording *recording, int64_t now, unsigned min_visits,
+			 int64_t max_time)
 {
 	struct thread_table *table = &recording->table;
-	int64_t now = clock_now();
 	// From the end, since a removal moves the last entry.
 	size_t *left = &table->unvisited;
 	if (!*left || *left > arrlenu(table->active))
 		*left = arrlenu(table->active);
-	for (unsigned visits = 0; *left && (visits < MIN_VISITS || clock_now() - now < MAX_TICK);
+	for (unsigned visits = 0; *left && (visits < min_visits || clock_now() - now < max_time);
 	     visits++) {
 		size_t i = --*left;
 		struct recorded_thread *thread = table->active[i];
@@ -259,6 +292,35 @@ void polling_tick(struct recording *recording, int64_t interval)
 		}
 	}
 	recording->accounting.peeks_behind = *left;
+}
+
+// However many threads of a machine wake, looking at them takes only a share of our time.
+static void visit_in_scope(struct recording *recording, int64_t now)
+{
+	if (!recording->visits.has_caught_up) {
+		visit_active(recording, now, SCOPE_MIN_VISITS, MAX_TICK);
+		recording->visits.has_caught_up = !recording->table.unvisited;
+		return;
+	}
+	recording->accounting.peeks_behind = arrlen(recording->table.active);
+	if (!arrlen(recording->table.active) || !pacer_is_due(&recording->visits.pacer, now))
+		return;
+	int64_t cpu_before = clock_thread_cpu();
+	visit_active(recording, now, SCOPE_MIN_VISITS, SCOPE_MAX_TICK);
+	pacer_charge(&recording->visits.pacer,
+		     recording->settings.sought_stalls ? SCOPE_STALL_PACE : SCOPE_PACE,
+		     clock_thread_cpu() - cpu_before);
+}
+
+void polling_tick(struct recording *recording, int64_t interval)
+{
+	struct thread_table *table = &recording->table;
+	int64_t now = clock_now();
+	if (recording->settings.all) {
+		visit_in_scope(recording, now);
+		return;
+	}
+	visit_active(recording, now, MIN_VISITS, MAX_TICK);
 	int64_t least = recording->settings.sought_stalls ? STALL_IDLE_POLLS : MIN_IDLE_POLLS;
 	size_t turns = MIN((size_t)MAX(MIN(interval, SECOND) / IDLE_POLL_COST, least),
 			   HASH_COUNT(table->threads));

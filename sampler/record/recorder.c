@@ -4,11 +4,13 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/scoped.h"
+#include "sampler/record/admission.h"
 #include "sampler/record/batching.h"
 #include "sampler/record/discovery.h"
 #include "sampler/record/epochs.h"
 #include "sampler/record/events.h"
 #include "sampler/record/polling.h"
+#include "sampler/record/scanning.h"
 #include "sampler/record/setup.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/statuses.h"
@@ -110,14 +112,19 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 {
 	struct recording *recording = &recorder->recording;
 	stopping_tick(recording, recorder->tick_due);
-	discovery_tick(recording, now);
+	if (recording->settings.all) {
+		admission_tick(recording, now);
+		scanning_tick(recording, interval);
+	} else {
+		discovery_tick(recording, now);
+	}
 	polling_tick(recording, interval);
 	stopping_run(recording);
 	stalls_tick(recording, now);
 	if (recording->settings.with_commands)
 		process_table_read_commands(&recording->processes, now);
 	process_table_drop_exited(&recording->processes, now);
-	recording->stats.target_exited = !recording->processes.all;
+	recording->stats.target_exited = !recording->processes.all && !recording->settings.all;
 }
 
 static void between_batches(struct recorder *recorder, int64_t now, int64_t interval)
@@ -128,9 +135,10 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	if (publish(recorder, now, false))
 		epochs_advance(recording, now);
 	events_reopen_if_needed(recording, interval);
+	process_table_rest_idle(&recording->processes, now);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
 	hash_each(process, recording->processes.all) {
-		if (process->uncovered && process->has_run &&
+		if (process->uncovered && process->has_run && !process->is_resting &&
 		    now - process->target->maps_read.ran_at > SECOND)
 			process->has_run = !process_refresh_if_cheap(process->target);
 	}
@@ -256,6 +264,9 @@ bool recorder_stop(struct recorder *recorder)
 struct error *recorder_verdict(const struct recorder *recorder)
 {
 	const struct recording *recording = &recorder->recording;
+	if (recording->table.pattern && !recording->table.any_selected && recording->settings.all)
+		return error_new(ESRCH, "no thread matches '%s'; list them with ps -eT",
+				 recording->table.pattern);
 	if (recording->table.pattern && !recording->table.any_selected)
 		return task_no_match(recording->table.pattern, recording->processes.first_pid);
 	const char *reason = recording->stats.warning ? recording->stats.warning

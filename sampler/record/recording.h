@@ -13,6 +13,18 @@
 struct discovery_state {
 	struct descendants descendants;
 	struct pacer searches;
+	size_t resync_turns; // Owned by scanning.c: until it has seen every process that needs one.
+};
+
+// Owned by admission.c.
+struct admission {
+	struct process_scope scope;
+	ino_t inode; // Of its cgroup.
+	pid_t own_pid;
+	struct outsider *outsiders; // A hash map by ID.
+	size_t refused; // Among those.
+	uint64_t round;
+	struct pacer listings;
 };
 
 // Owned by waits.c.
@@ -50,6 +62,12 @@ struct recording {
 
 	struct perf_state perf;
 	struct discovery_state discovery;
+	struct admission admission;
+	struct {
+		struct pacer pacer;
+		bool has_caught_up; // Each thread has had a first look since the ledgers were
+				    // opened.
+	} visits; // Owned by polling.c.
 	struct waits_state waits;
 	struct stalls_state stalls;
 	struct stopping stopping;
@@ -61,12 +79,17 @@ struct recording {
 	size_t status_round; // Owned by statuses.c.
 };
 
+static inline bool recording_follows_children(const struct recording *recording)
+{
+	return recording->settings.children || recording->settings.all;
+}
+
 // Whether a new ledger of @thread has to be polled.
 static inline bool recording_polls(const struct recording *recording,
 				   const struct recorded_thread *thread)
 {
-	return !thread->perf.covered_at || !recording->perf.with_switches ||
-	       thread->perf.falls_short;
+	return !thread->perf.covered_at || thread->perf.falls_short ||
+	       !(recording->perf.with_switches || thread->perf.switches.set);
 }
 
 static inline int64_t recording_random(struct recording *recording, int64_t least, int64_t most)

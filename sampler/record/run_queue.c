@@ -68,7 +68,9 @@ void run_queue_apply(struct recording *recording, struct recorded_thread *thread
 	} else if (!queueing->set && !queueing->refused && is_notable(thread, now)) {
 		struct perf_extra switches = { .role = PERF_SWITCH_OUT,
 					       .period = choose_stride(recording, thread) };
-		if (!recording->settings.cpu_only && !recording->table.kernel_hidden)
+		// On a crowded machine, these would be many times as many as the ordinary samples.
+		if (!recording->settings.cpu_only && !recording->table.kernel_hidden &&
+		    !recording->settings.all)
 			queueing->set = perf_stream_add(recording->perf.stream, thread->task.tid,
 							&switches);
 		queueing->refused = !queueing->set;

@@ -15,14 +15,13 @@ struct task_name runtime_fit_name(const char *text)
 	return name;
 }
 
-static void read_names(struct recording *recording, struct recorded_process *process)
+static void read_names(struct recorded_process *process)
 {
 	struct space *space = process->target->space;
 	struct runtime_thread *names = runtime_list_threads(space_runtime(space));
-	for (struct recorded_thread *thread = recording->table.threads; names && thread;
-	     thread = thread->hh.next) {
-		if (thread->process != process)
-			continue;
+	if (!names)
+		return;
+	each_thread_of(thread, process) {
 		uint64_t tid = (uint64_t)space_inner_tid(space, thread->task.tid);
 		const struct runtime_thread *found = vec_floor(names, tid);
 		if (found && found->tid == tid &&
@@ -40,6 +39,6 @@ void runtime_poll_names(struct recording *recording, int64_t now)
 		return;
 	int64_t cpu_before = clock_thread_cpu();
 	hash_each(process, recording->processes.all)
-		read_names(recording, process);
+		read_names(process);
 	pacer_charge(&recording->runtimes.names, NAMES_PACE, clock_thread_cpu() - cpu_before);
 }

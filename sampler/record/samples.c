@@ -60,9 +60,15 @@ static const struct stack *top_of_sample(struct recording *recording, struct byt
 static const struct stack *stack_of(struct recording *recording, struct recorded_thread *thread,
 				    const struct perf_record *sample)
 {
+	struct recorded_process *process = thread->process;
+	if (process->target->is_kernel) {
+		recording->trace.end = END_COMPLETE;
+		const struct stack *stack = top_of_sample(recording, sample->callchain);
+		return stack ?: recording->accounting.kernel;
+	}
 	if (!sample->capture.arch || thread->perf.in_exec)
 		return recording->accounting.kernel;
-	struct recorded_process *process = thread->process;
+	process_table_wake(&recording->processes, process);
 	bool reported = !process->uncovered && !process->resync_due &&
 			sample->time > process->maps_trusted_from;
 	process_unwind(process->target, &sample->capture, reported ? MAPS_REPORTED : MAPS_POLLED,
@@ -118,7 +124,7 @@ static void take_timed(struct recording *recording, struct recorded_thread *thre
 	if (unwound && recording->trace.end == END_STACK_MISSING &&
 	    short_lives_explain_cut(recording, sample))
 		return;
-	if (unwound)
+	if (unwound && !thread->process->target->is_kernel)
 		watch_for_shortfall(recording, thread, &sample->capture);
 }
 

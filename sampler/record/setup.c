@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "resolve/base/clock.h"
+#include "sampler/record/admission.h"
 #include "sampler/record/discovery.h"
 #include "sampler/record/events.h"
 #include "sampler/target/refusal.h"
@@ -36,6 +37,13 @@ static void open_accounting(struct recording *recording)
 						  .watching = &recording->stalls.watching,
 						  .pattern = recording->settings.thread_pattern,
 						  .spare_fds = fds / 4 };
+	// The processes of a scope may rest, and run many more different files.
+	if (recording->settings.all) {
+		recording->perf.fd_limit = MIN(files.rlim_cur / 4, MAX_PERF_FDS);
+		recording->processes.limit = fds / 32;
+		recording->processes.may_rest = true;
+		recording->table.spare_fds = fds / 16;
+	}
 }
 
 static void open_waits(struct recording *recording)
@@ -74,6 +82,37 @@ static struct error *choose_captures(struct recording *recording, bool before_ex
 	return NULL;
 }
 
+// No thread is stopped unless that was asked for.
+static struct error *choose_captures_of_scope(struct recording *recording)
+{
+	enum sampler_choice *sampler = &recording->settings.sampler;
+	recording->perf.with_switches = true;
+	struct error *error = *sampler == SAMPLER_PTRACE ? NULL : events_open(recording, false);
+	if (error && *sampler == SAMPLER_PERF)
+		return error;
+	if (error)
+		recording_warn(recording,
+			       error_new(0,
+					 "running threads have no stacks, unless --sampler=ptrace "
+					 "stops them: %s",
+					 error->message));
+	error_destroy(error);
+	*sampler = *sampler == SAMPLER_AUTO ? SAMPLER_PERF : *sampler;
+	hash_each(process, recording->processes.all) {
+		if (!process->peek_refused)
+			continue;
+		if (!recording->peek_refused)
+			recording_warn(
+				recording,
+				refusal_access(process->pid, process->target->proc.mem_refusal));
+		recording->peek_refused = true;
+		if (!recording->perf.stream)
+			process_table_let_go(&recording->processes, process, clock_now());
+	}
+	admission_look_again(recording);
+	return NULL;
+}
+
 static struct error *attach_all(struct recording *recording, const pid_t *pids)
 {
 	vec_each(pid, pids) {
@@ -101,8 +140,8 @@ struct error *recording_open(struct recording *recording, const struct record_re
 		open_waits(recording);
 	if (recording->settings.kernel)
 		kernel_symbols_load(&recording->perf.kernel_symbols);
-	if (!request->pids)
-		return error_new(ENOTSUP, "--all and --cgroup cannot record yet");
+	if (recording->settings.all)
+		return admission_open(recording) ?: choose_captures_of_scope(recording);
 	struct error *error = attach_all(recording, request->pids);
 	if (error)
 		return error;
@@ -122,6 +161,7 @@ void recording_release(struct recording *recording)
 	encoder_reset(&recording->encoder);
 	process_table_release(&recording->processes);
 	wait_reader_destroy(recording->waits.reader);
+	admission_release(&recording->admission);
 	descendants_release(&recording->discovery.descendants);
 	kernel_symbols_release(&recording->perf.kernel_symbols);
 	arrfree(recording->kernel_frames);

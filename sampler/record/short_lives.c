@@ -112,7 +112,8 @@ void short_lives_fork(struct recording *recording, struct recorded_thread *paren
 	if (timer) {
 		timer->youngest = child->task.tid;
 		timer->used_at = child->perf.covered_at;
-	} else if (parent->perf.life.rest_until < child->perf.covered_at) {
+	} else if (parent->perf.life.rest_until < child->perf.covered_at &&
+		   !recording->settings.all) {
 		arrput(lives->births, ((struct birth){ parent->task.tid, child->task.tid }));
 	}
 }

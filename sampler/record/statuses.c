@@ -32,8 +32,10 @@ static void update_name(struct recording *recording, struct recorded_thread *thr
 	thread->last_stat.name_differs = thread->needs_stat = awaits_record;
 	if (awaits_record)
 		return;
-	if (differs && thread->task.tid == process->pid)
+	if (differs && thread->task.tid == process->pid) {
+		process_table_wake(&recording->processes, process);
 		process_refresh(process->target);
+	}
 	process_table_follow_exec(&recording->processes, process, now);
 	if (differs)
 		thread_table_rename(&recording->table, thread, name, now,
@@ -50,7 +52,8 @@ void statuses_update(struct recording *recording, int64_t now)
 		// Another thread can rename an idle one, and a signal can stop it.
 		bool asleep = thread->selected && !thread->ledger.is_polled &&
 			      thread->ledger.switched.wait_known;
-		size_t stride = count / (asleep ? SLEEPERS_PER_BATCH : STATS_PER_BATCH) + 1;
+		bool is_quiet = asleep || (recording->settings.all && !thread->active);
+		size_t stride = count / (is_quiet ? SLEEPERS_PER_BATCH : STATS_PER_BATCH) + 1;
 		// One that has waited long for a CPU may be doing so again.
 		bool starved = asleep && thread->ledger.switched.wake_delay;
 		bool due = thread->needs_stat || starved ||
@@ -61,8 +64,10 @@ void statuses_update(struct recording *recording, int64_t now)
 			continue;
 		if (!task_read_stat(&thread->task, &stat) || task_is_dead(&stat)) {
 			// The record of its exit may have been lost.
+			process_table_wake(&recording->processes, thread->process);
 			if (process_has_exited(thread->process->target))
-				thread->process->exited_by = clock_now();
+				process_table_let_go(&recording->processes, thread->process,
+						     clock_now());
 			continue;
 		}
 		if (!thread->ledger.is_polled)

@@ -36,6 +36,7 @@ struct process_stops {
 
 struct stopping {
 	struct tracer *tracer;
+	bool any_due; // Some process has stops to be made.
 	struct wakeup wakeup; // The start of this tick.
 	int64_t contended_at; // When we last had to ask whether a thread was waiting for a CPU.
 	unsigned joining; // The threads whose CPUs we wanted to join in the last tick.

@@ -48,6 +48,13 @@ static struct stop new_stop(struct recorded_thread *thread, unsigned allowed)
 	};
 }
 
+static void queue(struct recording *recording, struct recorded_thread *thread, struct stop stop)
+{
+	process_table_wake(&recording->processes, thread->process);
+	arrput(thread->process->stops.due, stop);
+	recording->stopping.any_due = true;
+}
+
 static bool queue_running(struct recording *recording, struct recorded_thread *thread,
 			  bool may_join)
 {
@@ -59,11 +66,11 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
 	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due))
 		stop.queue = NULL;
-	arrput(thread->process->stops.due, stop);
+	queue(recording, thread, stop);
 	return true;
 }
 
-static bool queue_blocked(const struct recording *recording, struct recorded_thread *thread)
+static bool queue_blocked(struct recording *recording, struct recorded_thread *thread)
 {
 	// A thread in uninterruptible sleep would not stop.
 	if (!task_read_stat(&thread->task, &thread->stops.stat) || thread->stops.stat.state == 'D')
@@ -72,7 +79,7 @@ static bool queue_blocked(const struct recording *recording, struct recorded_thr
 	unsigned allowed = capture_allowed_stops(recording->settings.sampler, FOR_RECORDING);
 	struct stop stop = new_stop(thread, allowed & ~ALLOW_RUNNING);
 	stop.stat = &thread->stops.stat;
-	arrput(thread->process->stops.due, stop);
+	queue(recording, thread, stop);
 	return true;
 }
 
@@ -234,10 +241,8 @@ static bool refusals_last(const struct process_stops *stops, int64_t now)
 // Short stacks from perf are better than none.
 static void return_to_perf(struct recording *recording, const struct recorded_process *process)
 {
-	hash_each(thread, recording->table.threads) {
-		if (thread->process == process)
-			stop_fallback_end(recording, thread, clock_now());
-	}
+	each_thread_of(thread, process)
+		stop_fallback_end(recording, thread, clock_now());
 }
 
 static void on_refusal(struct recording *recording, struct recorded_thread *thread, int code)
@@ -312,8 +317,11 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 
 void stopping_run(struct recording *recording)
 {
+	if (!recording->stopping.any_due)
+		return;
 	hash_each(process, recording->processes.all)
 		make_stops(recording, process);
+	recording->stopping.any_due = false;
 }
 
 static bool has_run_of_late(const struct recording *recording, const struct recorded_thread *thread)

@@ -1,5 +1,8 @@
 #include "sampler/record/thread_table.h"
 
+#include <fcntl.h>
+#include <utlist.h>
+
 #define KEPT_FDS 2
 
 struct recorded_thread *thread_table_find(const struct thread_table *table, pid_t tid)
@@ -13,7 +16,8 @@ struct recorded_thread *thread_table_add(struct thread_table *table,
 					 struct recorded_process *process, pid_t tid)
 {
 	struct recorded_thread *thread = XCNEW(struct recorded_thread);
-	thread->task = task_at(process->target->proc.tasks_fd, tid);
+	thread->task =
+		task_at(process->is_resting ? AT_FDCWD : process->target->proc.tasks_fd, tid);
 	thread->process = process;
 	thread->status = (struct thread_status){ .thread = ++table->last_number,
 						 .process = process->number,
@@ -21,6 +25,7 @@ struct recorded_thread *thread_table_add(struct thread_table *table,
 						 .tid = tid,
 						 .state = 'R' };
 	HASH_ADD_INT(table->threads, task.tid, thread);
+	DL_APPEND(process->members, thread);
 	process->threads++;
 	process->uncovered++;
 	table->uncovered++;
@@ -48,7 +53,8 @@ static void open_watch(const struct thread_table *table, struct recorded_thread 
 		       int64_t time)
 {
 	struct stall_watch *watch = &thread->stalls.watch;
-	bool is_exact = thread->perf.covered_at && table->watching->has_switches;
+	bool is_exact = thread->perf.covered_at &&
+			(table->watching->has_switches || thread->perf.switches.set);
 	if (!table->watching->log.shortest || (watch->watching && watch->is_exact == is_exact))
 		return;
 	stall_watch_close(watch);
@@ -123,7 +129,9 @@ void thread_table_remove(struct thread_table *table, struct recorded_thread *thr
 		table->spare_fds += KEPT_FDS;
 	table->uncovered -= !thread->perf.covered_at;
 	thread->process->uncovered -= !thread->perf.covered_at;
-	thread->process->threads--;
+	table->any_ending |= !--thread->process->threads;
+	DL_DELETE(thread->process->members, thread);
+	perf_set_close(thread->perf.switches.set);
 	perf_set_close(thread->perf.jitter.timer);
 	perf_set_close(thread->perf.queueing.set);
 	HASH_DEL(table->threads, thread);
@@ -196,13 +204,29 @@ void thread_table_reopen(struct thread_table *table, struct recorded_thread *thr
 		open_ledger(table, thread, time, polled);
 }
 
+void thread_table_queue_visit(struct thread_table *table, struct recorded_thread *thread)
+{
+	if (!thread->active && thread->selected) {
+		arrput(table->active, thread);
+		thread->active = true;
+	}
+}
+
 void thread_table_activate(struct thread_table *table, struct recorded_thread *thread, int64_t time)
 {
 	thread->active_at = time;
 	thread->needs_stat = thread->process->has_run = true;
-	if (!thread->active && thread->selected) {
-		arrput(table->active, thread);
-		thread->active = true;
+	thread_table_queue_visit(table, thread);
+}
+
+void thread_table_redirect(struct thread_table *table, struct recorded_process *process,
+			   int tasks_fd)
+{
+	each_thread_of(thread, process) {
+		task_close(&thread->task);
+		thread->task.tasks_fd = tasks_fd;
+		table->spare_fds += thread->keeps_fds ? KEPT_FDS : 0;
+		thread->keeps_fds = false;
 	}
 }
 

@@ -45,8 +45,14 @@ struct recorded_thread {
 		int64_t system_time;
 		bool name_differs; // From the one that perf's records gave.
 	} last_stat;
+	struct recorded_thread *prev, *next; // In its process.
 	UT_hash_handle hh;
 };
+
+// The body may remove the current thread.
+#define each_thread_of(thread, process)                                                            \
+	for (struct recorded_thread *thread = (process)->members, *thread##_next;                  \
+	     thread && (thread##_next = thread->next, true); thread = thread##_next)
 
 struct thread_table {
 	struct accounting *accounting;
@@ -63,6 +69,7 @@ struct thread_table {
 	size_t uncovered;
 	int64_t begun_at; // 0 while the recording is being set up.
 	bool any_selected;
+	bool any_ending; // Some process may have no threads, or have exited.
 	bool kernel_hidden; // From perf's samples.
 };
 
@@ -97,6 +104,13 @@ void thread_table_settle(struct thread_table *table, int64_t time);
 
 // Keep the thread's files open, if there are descriptors to spare.
 void thread_table_keep_open(struct thread_table *table, struct recorded_thread *thread);
+
+// The threads of @process give up their descriptors, and are read through @tasks_fd from now on.
+void thread_table_redirect(struct thread_table *table, struct recorded_process *process,
+			   int tasks_fd);
+
+// Have the next tick look at the thread.
+void thread_table_queue_visit(struct thread_table *table, struct recorded_thread *thread);
 
 // The thread has run.
 void thread_table_activate(struct thread_table *table, struct recorded_thread *thread,

@@ -4,8 +4,7 @@
 #define CAUSE_SHARE 4 // The quota is a cause if it explains one part in this many.
 
 // The process of the thread that has waited longest at a stretch, if that still lives.
-static const struct recorded_process *find_suspect(const struct process_table *processes,
-						   uint32_t number)
+static struct recorded_process *find_suspect(const struct process_table *processes, uint32_t number)
 {
 	hash_each(thread, processes->threads->threads) {
 		if (thread->status.thread == number)
@@ -14,7 +13,7 @@ static const struct recorded_process *find_suspect(const struct process_table *p
 	return processes->all;
 }
 
-double throttling_review(struct throttling *throttling, const struct process_table *processes,
+double throttling_review(struct throttling *throttling, struct process_table *processes,
 			 const struct charge *charges, int64_t now)
 {
 	int64_t interval = now - MAX(throttling->reviewed_at, processes->threads->begun_at);
@@ -29,9 +28,11 @@ double throttling_review(struct throttling *throttling, const struct process_tab
 	bool is_first = !throttling->reviewed_at;
 	throttling->reviewed_at = now;
 	if (processes->all && (is_first || queued > interval / NOTABLE_SHARE)) {
-		const struct process *target =
-			find_suspect(processes, longest ? longest->thread : 0)->target;
-		struct cpu_quota quota = cpu_quota_read(target->proc.dir_fd, CGROUP_MOUNTS);
+		struct recorded_process *suspect =
+			find_suspect(processes, longest ? longest->thread : 0);
+		process_table_wake(processes, suspect);
+		struct cpu_quota quota =
+			cpu_quota_read(suspect->target->proc.dir_fd, CGROUP_MOUNTS);
 		// The first reading of a cgroup says nothing about this batch.
 		if (quota.cpus <= 0 || quota.cgroup == throttling->last.cgroup) {
 			int64_t throttled = quota.throttled_time - throttling->last.throttled_time;

@@ -13,5 +13,5 @@ struct throttling {
 };
 
 // Take in a batch's @charges. Returns the quota in CPUs if it is a main cause so far, or else 0.
-double throttling_review(struct throttling *throttling, const struct process_table *processes,
+double throttling_review(struct throttling *throttling, struct process_table *processes,
 			 const struct charge *charges, int64_t now);

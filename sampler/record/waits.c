@@ -80,6 +80,7 @@ bool waits_describe_anew(struct recording *recording, struct recorded_thread *th
 			 struct wait *ret)
 {
 	struct schedstat stat;
+	process_table_wake(&recording->processes, thread->process);
 	if (!task_read_schedstat(&thread->task, &stat) ||
 	    peek_take(&recording->peek, thread->process->target, &thread->task, &stat,
 		      &thread->plan) != PEEK_CAPTURED ||

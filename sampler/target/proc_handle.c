@@ -86,12 +86,17 @@ bool proc_handle_connect(struct proc_handle *proc)
 	return true;
 }
 
-void proc_handle_close(struct proc_handle *proc)
+void proc_handle_disconnect(struct proc_handle *proc)
 {
 	close_fd(&proc->tasks_fd);
 	close_fd(&proc->dir_fd);
 	close_fd(&proc->mem_fd);
 	close_fd(&proc->view.root_fd);
+}
+
+void proc_handle_close(struct proc_handle *proc)
+{
+	proc_handle_disconnect(proc);
 	free(TAKE(proc->root_prefix));
 	maptree_clear(&proc->remote);
 }

@@ -20,6 +20,7 @@ struct proc_handle {
 
 // @tasks_fd and @pid are set. False, with errno set, if no thread is left or all are refused.
 bool proc_handle_connect(struct proc_handle *proc);
+void proc_handle_disconnect(struct proc_handle *proc); // Closes only the descriptors.
 void proc_handle_close(struct proc_handle *proc);
 
 // Unlike process_vm_readv(), this does not wait for a page that userfaultfd would have to supply.

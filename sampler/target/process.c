@@ -186,6 +186,13 @@ static struct error *connect_to(struct process *process, pid_t id)
 	return identify_program(process);
 }
 
+static struct space *create_space(struct process *process)
+{
+	return space_create(process->catalog,
+			    (struct space_source){ bind_mapping, read_memory, process, bind_program,
+						   inner_tid });
+}
+
 static struct process *create(struct catalog *catalog, struct unwinder *unwinder)
 {
 	struct process *process = XNEW(struct process);
@@ -197,10 +204,8 @@ static struct process *create(struct catalog *catalog, struct unwinder *unwinder
 			  .view = OWN_VIEW },
 		.catalog = catalog,
 		.unwinder = unwinder,
-		.space = space_create(catalog,
-				      (struct space_source){ bind_mapping, read_memory, process,
-							     bind_program, inner_tid }),
 	};
+	process->space = create_space(process);
 	return process;
 }
 
@@ -218,11 +223,26 @@ struct error *process_open(pid_t pid, struct catalog *catalog, struct unwinder *
 	return NULL;
 }
 
+// Their files are found anew, when the process may have gone.
+static void copy_maps(struct space *space, const struct process *from)
+{
+	const struct maptree *maps = space_maps(from->space);
+	for (const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 }); at;
+	     at = maptree_first_from(maps, at->end)) {
+		struct mapping copy = *at;
+		copy.module = NULL;
+		copy.bound = false;
+		copy.reported_at = copy.reported_at ? copy.reported_at : from->maps_read.ran_at;
+		space_map(space, &copy);
+	}
+}
+
 struct process *process_open_child(const struct process *parent, pid_t pid)
 {
 	struct process *child = create(parent->catalog, parent->unwinder);
 	child->name = parent->name;
 	child->arch = parent->arch;
+	child->is_kernel = parent->is_kernel;
 	struct proc_handle *proc = &child->proc;
 	proc->pid = proc->inner_pid = pid;
 	proc->view = file_view_copy(parent->proc.view);
@@ -231,16 +251,63 @@ struct process *process_open_child(const struct process *parent, pid_t pid)
 	if (proc->tasks_fd >= 0)
 		proc_handle_connect(proc);
 	child->forked_by = clock_now();
-	const struct maptree *maps = space_maps(parent->space);
-	for (const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 }); at;
-	     at = maptree_first_from(maps, at->end)) {
-		struct mapping copy = *at;
-		copy.module = NULL;
-		copy.bound = false;
-		copy.reported_at = copy.reported_at ? copy.reported_at : parent->maps_read.ran_at;
-		space_map(child->space, &copy);
-	}
+	copy_maps(child->space, parent);
 	return child;
+}
+
+struct process *process_open_bare(pid_t pid, struct catalog *catalog, struct unwinder *unwinder)
+{
+	struct process *process = create(catalog, unwinder);
+	process->arch = arch_host(sizeof(long));
+	process->proc.pid = process->proc.inner_pid = pid;
+	process->proc.root_prefix = xstrdup("");
+	process->proc.tasks_fd = procfs_open_tasks(pid);
+	struct task_stat stat;
+	if (read_leader(process, &stat)) {
+		process->name = stat.name;
+		process->is_kernel = stat.is_kernel_thread;
+	}
+	return process;
+}
+
+// The descriptor of its memory is found to be stale only by a reading.
+static void probe_memory(struct process *process)
+{
+	uint8_t byte;
+	proc_handle_read(&process->proc, (struct live_addr){ 0 }, &byte, 1);
+}
+
+void process_rest(struct process *process)
+{
+	struct task_stat stat = { .start_time = -1 };
+	read_leader(process, &stat);
+	probe_memory(process);
+	process->resting.start_time = stat.start_time;
+	process->resting.layout = stat.layout;
+	process->resting.was_stale = process_notice_exec(process);
+	struct space *space = create_space(process);
+	copy_maps(space, process);
+	space_destroy(process->space);
+	process->space = space;
+	process->jitfile = (struct jitfile){ 0 };
+	jit_search_clear(&process->jit_search);
+	proc_handle_disconnect(&process->proc);
+}
+
+void process_wake(struct process *process)
+{
+	struct proc_handle *proc = &process->proc;
+	struct task_stat stat;
+	proc->tasks_fd = procfs_open_tasks(proc->pid);
+	if (!read_leader(process, &stat) || stat.start_time != process->resting.start_time) {
+		close_fd(&proc->tasks_fd);
+		return;
+	}
+	if (process->is_kernel || !proc_handle_connect(proc))
+		return;
+	proc->mem_stale = process->resting.was_stale || stat.layout != process->resting.layout;
+	if (!proc->mem_stale)
+		unwinder_attach(process->unwinder, process->space);
 }
 
 void process_destroy(struct process *process)
@@ -278,13 +345,15 @@ static void start_new_program(struct process *process)
 	jit_list_clear(space_jit_list(process->space));
 	jit_search_clear(&process->jit_search);
 	process->forked_by = 0;
+	process->is_kernel = false;
 	process->execs++;
 }
 
 void process_refresh(struct process *process)
 {
-	uint8_t probe;
-	proc_handle_read(&process->proc, (struct live_addr){ 0 }, &probe, 1);
+	if (process->is_kernel)
+		return;
+	probe_memory(process);
 	bool replaced = (process_notice_exec(process) || task_is_gone(process->proc.mem_refusal)) &&
 			!process_has_exited(process);
 	if (replaced)

@@ -20,6 +20,12 @@ struct process {
 	unsigned execs; // How many have been noticed.
 	int64_t forked_by; // When we first saw it, if it had not called exec by then; else 0.
 	struct pacer maps_read;
+	bool is_kernel; // A kernel thread, which has no memory.
+	struct {
+		int64_t start_time;
+		uint64_t layout;
+		bool was_stale;
+	} resting; // What tells it from a later process or program.
 	int64_t maps_opened_at; // When the last reading began.
 };
 
@@ -28,7 +34,13 @@ struct error *process_open(pid_t pid, struct catalog *catalog, struct unwinder *
 			   struct process **ret);
 // A child as it was when @parent forked it. It may have called exec or exited since.
 struct process *process_open_child(const struct process *parent, pid_t pid);
+// One without maps: a kernel thread, or a process whose maps are about to be reported.
+struct process *process_open_bare(pid_t pid, struct catalog *catalog, struct unwinder *unwinder);
 void process_destroy(struct process *process);
+
+// Give up its descriptors, its files and its runtime. Until it is woken, only its maps may be used.
+void process_rest(struct process *process);
+void process_wake(struct process *process);
 
 // A vector, which the caller frees.
 pid_t *process_list_threads(const struct process *process);

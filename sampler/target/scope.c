@@ -152,6 +152,14 @@ pid_t *scope_list(const struct process_scope *scope)
 	return pids;
 }
 
+struct task_name scope_title(const struct process_scope *scope)
+{
+	struct task_name title;
+	snprintf(title.text, sizeof(title.text), "%s",
+		 scope->directory ? lbasename(scope->directory) : "all processes");
+	return title;
+}
+
 bool scope_suits_cpu_events(const struct process_scope *scope)
 {
 	struct stat status;

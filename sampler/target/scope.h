@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "resolve/base/error.h"
+#include "sampler/target/task.h"
 
 struct process_scope {
 	char *directory; // Of a cgroup; NULL for every process.
@@ -22,6 +23,9 @@ void scope_release(struct process_scope *scope);
  * that the caller frees. Kernel threads are among them, and so are those that may not be traced.
  */
 pid_t *scope_list(const struct process_scope *scope);
+
+// Such as "all processes" or "nginx.service".
+struct task_name scope_title(const struct process_scope *scope);
 
 // Whether perf events for each CPU may stand for it. Those of the whole machine may not in a PID
 // namespace other than the first, where they would sample processes that we cannot see.

@@ -15,6 +15,7 @@
 #define EXITING_FLAG 0x00000004 // PF_EXITING
 #define ONLY_FORKED_FLAG 0x00000040 // PF_FORKNOEXEC
 #define DUMPS_CORE_FLAG 0x00000200 // PF_DUMPCORE
+#define SCHEDULER_CLOCK 2 // CPUCLOCK_SCHED
 
 // Fields of the stat file, numbered as in proc(5).
 enum {
@@ -28,18 +29,25 @@ enum {
 	STAT_CUTIME = 16,
 	STAT_CSTIME = 17,
 	STAT_START = 22,
+	STAT_CODE_START = 26,
+	STAT_STACK_START = 28,
 	STAT_CPU = 39,
 	STAT_POLICY = 41
 };
 
 struct task_path {
-	char text[48];
+	char text[64];
 };
 
 static struct task_path path_of(const struct task *task, const char *name)
 {
 	struct task_path path;
-	snprintf(path.text, sizeof(path.text), "%d/%s", task->tid, name);
+	// /proc/TID/stat would add up the times of all threads.
+	if (task->tasks_fd == AT_FDCWD)
+		snprintf(path.text, sizeof(path.text), "/proc/%d/task/%d/%s", task->tid, task->tid,
+			 name);
+	else
+		snprintf(path.text, sizeof(path.text), "%d/%s", task->tid, name);
 	return path;
 }
 
@@ -104,6 +112,8 @@ bool task_read_stat(const struct task *task, struct task_stat *ret)
 	ret->reaped_time = (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick;
 	ret->has_reaped = fields[STAT_CMINFLT];
 	ret->start_time = fields[STAT_START] * tick;
+	for (unsigned i = STAT_CODE_START; i <= STAT_STACK_START; i++)
+		ret->layout = ret->layout * 1021 + (uint64_t)fields[i];
 	ret->minor_faults = (uint64_t)fields[STAT_MINOR_FAULTS];
 	ret->real_time = fields[STAT_POLICY] == SCHED_FIFO || fields[STAT_POLICY] == SCHED_RR ||
 			 fields[STAT_POLICY] == SCHED_DEADLINE;
@@ -247,6 +257,14 @@ size_t tasks_count(int tasks_fd)
 {
 	struct stat status;
 	return fstat(tasks_fd, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+}
+
+int64_t tasks_cpu_time(pid_t pid)
+{
+	// As clock_getcpuclockid() makes it, which would take a system call of its own.
+	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | SCHEDULER_CLOCK);
+	struct timespec time;
+	return clock_gettime(clock, &time) == 0 ? time.tv_sec * SECOND + time.tv_nsec : -1;
 }
 
 static bool seem_exited(int tasks_fd, pid_t pid)

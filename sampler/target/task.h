@@ -10,7 +10,7 @@
 
 struct task {
 	pid_t tid;
-	int tasks_fd; // /proc/PID/task, borrowed.
+	int tasks_fd; // /proc/PID/task, borrowed; or AT_FDCWD, to go by the ID alone.
 	int schedstat_fd, syscall_fd; // -1 unless they are kept open.
 };
 
@@ -33,6 +33,7 @@ struct task_stat {
 	bool has_reaped; // Its process has waited for a child.
 	int64_t reaped_time; // The CPU time of such children.
 	int64_t start_time; // Since boot.
+	uint64_t layout; // Of its program's code and stack, which an exec changes.
 };
 
 struct schedstat {
@@ -88,6 +89,9 @@ static inline bool task_is_dead(const struct task_stat *stat)
 
 // The threads in a /proc/PID/task. A leader that has exited still counts.
 size_t tasks_count(int tasks_fd);
+
+// The CPU time of all threads of the process @pid, which anyone may read. -1 if there is none.
+int64_t tasks_cpu_time(pid_t pid);
 
 // Whether no thread of @pid lives. Its leader alone may have exited long ago.
 bool tasks_have_exited(int tasks_fd, pid_t pid);

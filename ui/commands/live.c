@@ -63,7 +63,7 @@ int command_live(const struct options *options, const struct inheritance *inheri
 	struct transcript transcript = { .read_fd = -1, .write_fd = -1 };
 	setlocale(LC_CTYPE, ""); // It is not safe once there are other threads.
 	struct error *error = screen_check();
-	if (error || (!options->processes && (error = transcript_open(&transcript))))
+	if (error || (options->operands[0] && (error = transcript_open(&transcript))))
 		return message_failure(error, STATUS_FAILED);
 	// The view can switch between the two clocks, so both are recorded.
 	struct sampler_settings sampling = options->sampling;

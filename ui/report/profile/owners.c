@@ -82,6 +82,8 @@ char *owners_describe(const struct tally *tally)
 {
 	const struct recording_stats *stats = &tally->snapshot->stats;
 	SCOPED(free_pointer) char *name = text_escape(stats->name.text);
+	if (!stats->pid)
+		return TAKE(name);
 	if (stats->processes > 1)
 		return xasprintf("process %d %s and %zu more", stats->pid, name,
 				 stats->processes - 1);

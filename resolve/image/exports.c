@@ -18,20 +18,14 @@ static struct cursor cursor_in(const struct image *image, struct link_addr table
 static struct dynamic_tables find_tables(const struct image *image)
 {
 	struct dynamic_tables tables = { 0 };
-	Elf *elf = image_begin_elf(image);
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type != PT_DYNAMIC)
-			continue;
-		struct cursor entries = cursor_in(image, (struct link_addr){ segment.p_vaddr }, 0);
-		for (uint64_t tag; (tag = cursor_uint(&entries, image->arch->word_size));) {
-			uint64_t value = cursor_uint(&entries, image->arch->word_size);
-			tables.hash.v = tag == DT_GNU_HASH ? value : tables.hash.v;
-			tables.symbols.v = tag == DT_SYMTAB ? value : tables.symbols.v;
-			tables.strings.v = tag == DT_STRTAB ? value : tables.strings.v;
-		}
+	struct cursor entries = cursor_in(image, image->dynamic, 0);
+	for (uint64_t tag;
+	     image->dynamic.v && (tag = cursor_uint(&entries, image->arch->word_size));) {
+		uint64_t value = cursor_uint(&entries, image->arch->word_size);
+		tables.hash.v = tag == DT_GNU_HASH ? value : tables.hash.v;
+		tables.symbols.v = tag == DT_SYMTAB ? value : tables.symbols.v;
+		tables.strings.v = tag == DT_STRTAB ? value : tables.strings.v;
 	}
-	elf_end(elf);
 	return tables;
 }
 
@@ -122,7 +116,7 @@ struct link_addr *exports_list_versions(const struct image *image, const char *n
 
 void exports_visit_all(const struct image *image, symbol_visitor *visit, void *context)
 {
-	Elf *elf = elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	Elf *elf = image_begin_elf(image);
 	GElf_Shdr header;
 	Elf_Scn *section =
 		section_find(elf, ".symtab", &header) ?: section_find(elf, ".dynsym", &header);
@@ -130,9 +124,10 @@ void exports_visit_all(const struct image *image, symbol_visitor *visit, void *c
 	GElf_Sym symbol;
 	for (int i = 1; section && gelf_getsym(data, i, &symbol); i++) {
 		unsigned type = GELF_ST_TYPE(symbol.st_info);
+		if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT))
+			continue;
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		if (name && symbol.st_shndx != SHN_UNDEF &&
-		    (type == STT_FUNC || type == STT_OBJECT))
+		if (name)
 			visit(context, name, range_of(image, &symbol), type == STT_FUNC);
 	}
 	elf_end(elf);
@@ -140,7 +135,7 @@ void exports_visit_all(const struct image *image, symbol_visitor *visit, void *c
 
 struct link_addr exports_find_section(const struct image *image, const char *name)
 {
-	Elf *elf = elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	Elf *elf = image_begin_elf(image);
 	GElf_Shdr header;
 	struct link_addr address = { section_find(elf, name, &header) ? header.sh_addr : 0 };
 	elf_end(elf);

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/sort.h"
 #include "resolve/image/sections.h"
 
 #define ROW_BYTES 8 // Of the table in .eh_frame_hdr.
@@ -111,7 +112,7 @@ struct link_range *fdes_list(const struct image *image, Elf *elf)
 		if (range.end.v)
 			arrput(fdes, range);
 	}
-	vec_sort(fdes, compare_leading_key);
+	vec_sort_by_key(fdes);
 	return fdes;
 }
 
@@ -119,30 +120,6 @@ const struct link_range *fdes_find(const struct link_range *fdes, struct link_ad
 {
 	const struct link_range *fde = vec_floor(fdes, address.v);
 	return fde && address.v < fde->end.v ? fde : NULL;
-}
-
-void fde_index_release(struct fde_index *index)
-{
-	arrfree(index->ranges);
-}
-
-const struct link_range *fde_index_find(struct fde_index *index, struct link_addr address)
-{
-	if (!index->listed)
-		index->ranges = fdes_list(index->image, index->elf);
-	index->listed = true;
-	return fdes_find(index->ranges, address);
-}
-
-struct link_range fde_index_stretch(struct fde_index *index, struct link_addr address)
-{
-	const struct link_range *fde = fde_index_find(index, address);
-	if (fde)
-		return *fde;
-	size_t count = arrlenu(index->ranges);
-	size_t rank = sorted_rank(index->ranges, count, sizeof(index->ranges[0]), address.v);
-	return (struct link_range){ { rank ? index->ranges[rank - 1].end.v : 0 },
-				    { rank < count ? index->ranges[rank].start.v : UINT64_MAX } };
 }
 
 // The table in .eh_frame_hdr has two numbers for each FDE, which count from the header: the start
@@ -197,6 +174,40 @@ struct link_range fde_look_up(const struct image *image, struct link_addr addres
 		range_of(&frame, &entry.fde, fde_encoding(&frame, entry.fde.CIE_pointer));
 	return address.v >= range.start.v && address.v < range.end.v ? range
 								     : (struct link_range){ 0 };
+}
+
+void fde_index_release(struct fde_index *index)
+{
+	arrfree(index->ranges);
+}
+
+static const struct link_range *list_once(struct fde_index *index)
+{
+	if (!index->listed)
+		index->ranges = fdes_list(index->image, index->elf);
+	index->listed = true;
+	return index->ranges;
+}
+
+struct link_range fde_index_find(struct fde_index *index, struct link_addr address)
+{
+	// Listing every FDE takes half a millisecond, but a static program may have no table.
+	if (!index->listed && header_rows(index->image).size)
+		return fde_look_up(index->image, address);
+	const struct link_range *fde = fdes_find(list_once(index), address);
+	return fde ? *fde : (struct link_range){ 0 };
+}
+
+struct link_range fde_index_stretch(struct fde_index *index, struct link_addr address)
+{
+	struct link_range fde = fde_index_find(index, address);
+	if (fde.end.v)
+		return fde;
+	const struct link_range *fdes = list_once(index);
+	size_t count = arrlenu(fdes);
+	size_t rank = sorted_rank(fdes, count, sizeof(*fdes), address.v);
+	return (struct link_range){ { rank ? fdes[rank - 1].end.v : 0 },
+				    { rank < count ? fdes[rank].start.v : UINT64_MAX } };
 }
 
 struct link_range fdes_widest_gap(const struct image *image)

@@ -6,7 +6,10 @@
 // A sorted vector, which the caller frees. @elf is a handle on @image.
 struct link_range *fdes_list(const struct image *image, Elf *elf);
 
-// Lists the FDEs when the first one is sought.
+// NULL if no FDE covers @address.
+const struct link_range *fdes_find(const struct link_range *fdes, struct link_addr address);
+
+// Lists the FDEs only for a question that .eh_frame_hdr cannot answer.
 struct fde_index {
 	const struct image *image;
 	Elf *elf;
@@ -21,9 +24,8 @@ static inline struct fde_index fde_index_of(const struct image *image, Elf *elf)
 
 void fde_index_release(struct fde_index *index);
 
-// NULL if no FDE covers @address.
-const struct link_range *fde_index_find(struct fde_index *index, struct link_addr address);
-const struct link_range *fdes_find(const struct link_range *fdes, struct link_addr address);
+// Empty if no FDE covers @address.
+struct link_range fde_index_find(struct fde_index *index, struct link_addr address);
 
 // The FDE that covers @address, or else the gap between FDEs that it is in.
 struct link_range fde_index_stretch(struct fde_index *index, struct link_addr address);

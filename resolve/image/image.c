@@ -51,6 +51,8 @@ static void read_program_headers(struct image *image, Elf *elf)
 			locate_build_id(image, &header);
 		} else if (header.p_type == PT_GNU_EH_FRAME) {
 			image->eh_frame_hdr.v = header.p_vaddr;
+		} else if (header.p_type == PT_DYNAMIC) {
+			image->dynamic.v = header.p_vaddr;
 		} else if (header.p_type == PT_LOAD) {
 			struct segment segment = {
 				.start = { header.p_vaddr },

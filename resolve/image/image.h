@@ -53,7 +53,7 @@ struct image {
 	struct link_addr entry;
 	struct build_id build_id;
 	struct link_addr build_id_at; // 0 if no segment loads it.
-	struct link_addr eh_frame_hdr; // 0 if there is none.
+	struct link_addr eh_frame_hdr, dynamic; // 0 if there is none.
 };
 
 // For those who use libelf, or map a file, before they open an image.

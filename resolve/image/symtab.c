@@ -39,11 +39,6 @@ bool symtab_is_full(const struct symtab *table)
 	return table->buckets.full;
 }
 
-const struct link_range *symtab_find_fde(struct symtab *table, struct link_addr address)
-{
-	return fde_index_find(&table->fdes, address);
-}
-
 // Lower is more likely to be the name in the programmer's source: read, not __GI___libc_read.
 static size_t obscurity(const struct symbol_entry *entry)
 {
@@ -108,16 +103,16 @@ static bool is_inner_label(struct symtab *table, const struct symbol_entry *entr
 	if (entry->size || entry->info != GELF_ST_INFO(STB_LOCAL, STT_NOTYPE) ||
 	    stub_target(entry->name))
 		return false;
-	const struct link_range *fde = symtab_find_fde(table, (struct link_addr){ entry->start });
-	return fde ? fde->start.v != entry->start : strchr(entry->name, '.') != NULL;
+	struct link_range fde = fde_index_find(&table->fdes, (struct link_addr){ entry->start });
+	return fde.end.v ? fde.start.v != entry->start : strchr(entry->name, '.') != NULL;
 }
 
 static bool cover_without_size(struct symtab *table, const struct symbol_entry *entry,
 			       struct link_addr address, struct symbol *ret)
 {
 	// The FDE of a signal trampoline starts a little before its symbol. Stubs share theirs.
-	const struct link_range *fde = symtab_find_fde(table, address);
-	uint64_t end = fde && entry->start - fde->start.v <= 4 ? fde->end.v : entry->start;
+	struct link_range fde = fde_index_find(&table->fdes, address);
+	uint64_t end = fde.end.v && entry->start - fde.start.v <= 4 ? fde.end.v : entry->start;
 	*ret = symbol_of(entry,
 			 stub_target(entry->name) ? next_start_nearby(table, entry->start) : end);
 	return address.v < ret->range.end.v ||
@@ -254,7 +249,7 @@ bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol 
 		if (!is_inner_label(table, next))
 			end = next->start;
 	}
-	if (!symtab_find_fde(table, address))
+	if (!fde_index_find(&table->fdes, address).end.v)
 		end = reach_of(table, function->start, end);
 	if (address.v < end)
 		*ret = symbol_of(function, end);
@@ -264,9 +259,9 @@ bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol 
 struct link_addr symtab_unnamed_start(struct symtab *table, struct link_addr address)
 {
 	struct link_range section;
-	const struct link_range *fde = symtab_find_fde(table, address);
-	if (fde)
-		return fde->start;
+	struct link_range fde = fde_index_find(&table->fdes, address);
+	if (fde.end.v)
+		return fde.start;
 	const struct reader *reader = table->buckets.reader;
 	const struct segment *segment = image_segment_at(reader->image, address);
 	if (!segment || !segment->executable)

@@ -33,8 +33,5 @@ bool symtab_find(struct symtab *table, struct link_addr address, struct symbol *
  */
 bool symtab_infer(struct symtab *table, struct link_addr address, struct symbol *ret);
 
-// The range of the FDE that covers @address, or NULL.
-const struct link_range *symtab_find_fde(struct symtab *table, struct link_addr address);
-
 // For code without a name: the start of its FDE, or else of the gap that no FDE or symbol covers.
 struct link_addr symtab_unnamed_start(struct symtab *table, struct link_addr address);

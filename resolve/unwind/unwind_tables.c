@@ -66,9 +66,9 @@ struct link_range unwind_tables_find_function(struct unwind_tables *tables,
 	struct go_function go;
 	if (tables->is_go && gotab_find(&tables->gotab, address, &go))
 		return go.range;
-	const struct link_range *fde = fde_index_find(&tables->fdes, address);
-	if (fde)
-		return *fde;
+	struct link_range fde = fde_index_find(&tables->fdes, address);
+	if (fde.end.v)
+		return fde;
 	if (!tables->symtab)
 		tables->symtab = symtab_create(reader_of(tables));
 	struct symbol symbol;

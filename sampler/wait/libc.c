@@ -116,29 +116,20 @@ static void scan_symbols(struct libc *libc, Elf *elf, Elf_Scn *section,
 	}
 }
 
-// Listing every FDE takes half a millisecond, but a static program may have no table to search.
-static struct link_range fde_at(struct fde_index *fdes, struct link_addr address)
-{
-	if (fdes->image->eh_frame_hdr.v)
-		return fde_look_up(fdes->image, address);
-	const struct link_range *fde = fde_index_find(fdes, address);
-	return fde ? *fde : (struct link_range){ 0 };
-}
-
 // A function that ends in a jump to another is not on the stack, and the other is not exported.
 static void add_with_tail_calls(struct libc *libc, struct fde_index *fdes, struct link_range range,
 				enum libc_role role)
 {
 	arrput(libc->functions, ((struct libc_function){ range, role }));
 	const struct arch *arch = libc->image->arch;
-	uint64_t end = MIN(range.end.v, range.start.v + MAX_FUNCTION_BYTES);
-	for (uint64_t at = range.start.v; at < end; at++) {
-		struct code code = { image_bytes_at(libc->image, (struct link_addr){ at }),
-				     { at } };
+	struct bytes bytes = image_bytes_at(libc->image, range.start);
+	uint64_t size = MIN(range.end.v - range.start.v, MIN(bytes.size, MAX_FUNCTION_BYTES));
+	for (uint64_t at = 0; at < size; at++) {
+		struct code code = { { bytes.data + at, bytes.size - at }, { range.start.v + at } };
 		struct link_addr target = { arch->jump_target(arch, code) };
 		if (!target.v || (target.v > range.start.v && target.v < range.end.v))
 			continue;
-		struct link_range callee = fde_at(fdes, target);
+		struct link_range callee = fde_index_find(fdes, target);
 		if (callee.end.v && target.v - callee.start.v <= arch->local_entry_offset)
 			arrput(libc->functions, ((struct libc_function){ callee, role }));
 	}
@@ -159,7 +150,7 @@ static void drop_shared_code(struct libc_function *functions)
 static void survey(struct libc *libc)
 {
 	const struct image *image = libc->image;
-	Elf *elf = elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	Elf *elf = image_begin_elf(image);
 	struct libc_function *entries = NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		scan_symbols(libc, elf, section, &entries);
@@ -168,7 +159,7 @@ static void survey(struct libc *libc)
 		vec_clear(entries);
 	vec_each(entry, entries) {
 		// musl has no FDEs, and nor has some of an old glibc's assembly.
-		struct link_range fde = fde_at(&fdes, entry->range.start);
+		struct link_range fde = fde_index_find(&fdes, entry->range.start);
 		add_with_tail_calls(libc, &fdes, fde.end.v ? fde : entry->range, entry->role);
 		// Before 2.34, glibc's own locks are in a library that has no threads.
 		if (libc->family == LIBC_GLIBC && entry->role == ROLE_JOIN)

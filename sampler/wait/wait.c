@@ -144,11 +144,53 @@ static void describe_ipc(struct wait_query *query)
 		describe_msgrcv(query);
 }
 
+// After a stop, a call with a timeout goes on under another number, but with the same arguments.
+static void describe_restart(struct wait_query *query)
+{
+	struct libc_caller caller = libcs_find_caller(&query->reader->libcs, query->trace);
+	enum libc_role role = caller.role;
+	if (role == ROLE_POLL) {
+		describe_poll(query);
+	} else if (role == ROLE_SLEEP || role == ROLE_CLOCK_SLEEP) {
+		const uint64_t *times = query->arguments + (role == ROLE_SLEEP ? 0 : 2);
+		// The time that was left has replaced the length, or its layout is in doubt. musl
+		// makes either call from the same function.
+		bool lost = times[0] == times[1] || query->process->arch->word_size == 4 ||
+			    caller.family == LIBC_MUSL;
+		describe_length(query, lost ? 0 : times[0]);
+	} else if (futex_is_called(query->call, role)) {
+		describe_futex(query);
+	}
+}
+
+// That spares the survey of the C library, which itself pauses for a mutex that it can never get.
+static bool program_called_pause(const struct trace *trace)
+{
+	size_t top = trace_kernel_depth(trace);
+	if (top + 1 >= arrlenu(trace->frames))
+		return false;
+	const struct site *site = trace->frames[top].site;
+	if (!site->image || site->image == trace->frames[top + 1].site->image)
+		return false;
+	struct link_range pause = exports_find(site->image, "pause");
+	return site->address.v >= pause.start.v && site->address.v < pause.end.v;
+}
+
+static void describe_pause(struct wait_query *query)
+{
+	if (!program_called_pause(query->trace) &&
+	    futex_is_called(query->call,
+			    libcs_find_caller(&query->reader->libcs, query->trace).role))
+		describe_futex(query);
+}
+
 static const struct describer {
 	void (*describe)(struct wait_query *query);
 	const char *calls;
 } describers[] = {
 	{ describe_futex, "futex futex_time64" },
+	{ describe_pause, "pause" },
+	{ describe_restart, "restart_syscall" },
 	{ describe_clock_nanosleep, "clock_nanosleep clock_nanosleep_time64" },
 	{ describe_nanosleep, "nanosleep" },
 	{ describe_poll, "poll ppoll ppoll_time64" },
@@ -174,48 +216,6 @@ static const struct describer {
 	{ describe_ipc, "ipc" },
 };
 
-// After a stop, a call with a timeout goes on under another number, but with the same arguments.
-static void describe_restart(struct wait_query *query)
-{
-	struct libc_caller caller = libcs_find_caller(&query->reader->libcs, query->trace);
-	enum libc_role role = caller.role;
-	if (role == ROLE_POLL) {
-		describe_poll(query);
-	} else if (role == ROLE_SLEEP || role == ROLE_CLOCK_SLEEP) {
-		const uint64_t *times = query->arguments + (role == ROLE_SLEEP ? 0 : 2);
-		// The time that was left has replaced the length, or its layout is in doubt. musl
-		// makes either call from the same function.
-		bool lost = times[0] == times[1] || query->process->arch->word_size == 4 ||
-			    caller.family == LIBC_MUSL;
-		describe_length(query, lost ? 0 : times[0]);
-	} else if (futex_is_called(query->call, role)) {
-		describe_futex(query);
-	}
-}
-
-// That spares the survey of the C library, which itself pauses for a mutex that it can never get.
-static bool program_called_pause(struct wait_reader *reader, const struct trace *trace)
-{
-	size_t top = trace_kernel_depth(trace);
-	if (top + 1 >= arrlenu(trace->frames))
-		return false;
-	const struct site *site = trace->frames[top].site;
-	if (!site->image || site->image == trace->frames[top + 1].site->image)
-		return false;
-	if (reader->pause_image != site->image)
-		reader->pause = exports_find(site->image, "pause");
-	reader->pause_image = site->image;
-	return site->address.v >= reader->pause.start.v && site->address.v < reader->pause.end.v;
-}
-
-static void describe_pause(struct wait_query *query)
-{
-	if (!program_called_pause(query->reader, query->trace) &&
-	    futex_is_called(query->call,
-			    libcs_find_caller(&query->reader->libcs, query->trace).role))
-		describe_futex(query);
-}
-
 static void dispatch(struct wait_query *query)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(describers); i++) {
@@ -224,10 +224,6 @@ static void dispatch(struct wait_query *query)
 			return;
 		}
 	}
-	if (strcmp(query->call, "restart_syscall") == 0)
-		describe_restart(query);
-	else if (strcmp(query->call, "pause") == 0)
-		describe_pause(query);
 }
 
 struct wait wait_describe(struct wait_reader *reader, struct process *process,

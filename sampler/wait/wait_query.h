@@ -12,8 +12,6 @@ struct wait_reader {
 	struct known_text *texts; // A hash map.
 	size_t text_bytes;
 	struct libcs libcs;
-	const struct image *pause_image; // The last that was asked for its pause().
-	struct link_range pause;
 	struct owners owners;
 	struct sockets sockets;
 	char *file_locks; // The text of /proc/locks.

@@ -1,5 +1,6 @@
 #include "resolve/runtime/python/functions.h"
 
+#include "resolve/base/sort.h"
 #include "resolve/image/exports.h"
 #include "resolve/image/fdes.h"
 
@@ -89,10 +90,14 @@ static const char *const glue[] = {
 	"method_enter",
 };
 
+// It compares 50 starts for each of 10,000 names, so it calls nothing.
 static bool starts_with_any(const char *name, const char *const *starts, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (name[0] == starts[i][0] && string_starts_with(name, starts[i]))
+		size_t same = 0;
+		while (starts[i][same] && starts[i][same] == name[same])
+			same++;
+		if (!starts[i][same])
 			return true;
 	}
 	return false;
@@ -125,7 +130,7 @@ static void note_symbol(void *context, const char *name, struct link_range range
 static void add_cold_part(struct python *python, struct link_range eval)
 {
 	const struct image *image = python->runtime.memory.module->image;
-	Elf *elf = elf_begin(image->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	Elf *elf = image_begin_elf(image);
 	struct link_range *fdes = fdes_list(image, elf);
 	unsigned *jumps = XCNEWVEC(unsigned, arrlenu(fdes) + 1);
 	for (struct link_addr at = eval.start; at.v < eval.end.v; at.v++) {
@@ -151,7 +156,7 @@ void python_list_functions(struct python *python)
 		arrput(python->functions, ((struct python_function){ eval, ROLE_EVAL }));
 	if (eval.end.v && python->layout.minor < 11)
 		add_cold_part(python, eval);
-	vec_sort(python->functions, compare_leading_key);
+	vec_sort_by_key(python->functions);
 	vec_each(function, python->functions)
 		python->knows_eval |= function->role == ROLE_EVAL;
 }

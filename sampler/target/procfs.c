@@ -110,18 +110,20 @@ pid_t procfs_process_of(pid_t id)
 	return (pid_t)procfs_status_number(status, "Tgid", 0);
 }
 
+// Without opendir(), which would double the calls that a search of every process makes.
 pid_t *procfs_list(int dir_fd, const char *name)
 {
 	SCOPED(close_fd) int fd = descriptor_open(dir_fd, name, O_RDONLY | O_DIRECTORY);
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-	if (!dir)
-		return NULL;
-	take_fd(&fd);
 	pid_t *ids = NULL;
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
-			arrput(ids, (pid_t)strtol(entry->d_name, NULL, 10));
+	_Alignas(struct dirent64) char entries[8 << 10];
+	for (long size;
+	     fd >= 0 && (size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0;) {
+		for (long at = 0; at < size;) {
+			const struct dirent64 *entry = (const void *)(entries + at);
+			if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+				arrput(ids, (pid_t)strtol(entry->d_name, NULL, 10));
+			at += entry->d_reclen;
+		}
 	}
-	closedir(dir);
 	return ids;
 }

@@ -253,10 +253,16 @@ void task_read_fd(const struct task *task, int fd, char *buffer, size_t size)
 	buffer[MAX(length, 0)] = '\0';
 }
 
-size_t tasks_count(int tasks_fd)
+size_t tasks_count_at(int dir_fd, const char *name)
 {
 	struct stat status;
-	return fstat(tasks_fd, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+	bool found = fstatat(dir_fd, name, &status, AT_EMPTY_PATH) == 0;
+	return found && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+}
+
+size_t tasks_count(int tasks_fd)
+{
+	return tasks_count_at(tasks_fd, "");
 }
 
 int64_t tasks_cpu_time(pid_t pid)

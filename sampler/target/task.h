@@ -89,6 +89,7 @@ static inline bool task_is_dead(const struct task_stat *stat)
 
 // The threads in a /proc/PID/task. A leader that has exited still counts.
 size_t tasks_count(int tasks_fd);
+size_t tasks_count_at(int dir_fd, const char *name);
 
 // The CPU time of all threads of the process @pid, which anyone may read. -1 if there is none.
 int64_t tasks_cpu_time(pid_t pid);

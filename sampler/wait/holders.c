@@ -111,6 +111,15 @@ static void note_hidden(struct pass *pass, pid_t pid, bool was_refused)
 		arrput(pass->hidden, ((struct hidden_process){ getsid(pid), stat.start_time }));
 }
 
+// This rules out the kernel's threads, which have no descriptors, more cheaply than their states
+// do.
+static bool has_one_thread(const struct pass *pass, pid_t pid)
+{
+	char name[24];
+	snprintf(name, sizeof(name), "%d/task", pid);
+	return tasks_count_at(pass->proc_fd, name) == 1;
+}
+
 static void search_process(struct pass *pass, pid_t pid)
 {
 	char link[40];
@@ -119,7 +128,7 @@ static void search_process(struct pass *pass, pid_t pid)
 	int *fds = procfs_list(pass->proc_fd, link);
 	bool is_hidden = !fds && errno;
 	vec_each(fd, fds) {
-		if (is_hidden || ((fd - fds) % CHECK_INTERVAL == 0 && must_end(pass)))
+		if (is_hidden || ((fd - fds + 1) % CHECK_INTERVAL == 0 && must_end(pass)))
 			break;
 		char target[40] = "";
 		snprintf(link, sizeof(link), "%d/fd/%d", pid, *fd);
@@ -130,7 +139,7 @@ static void search_process(struct pass *pass, pid_t pid)
 		else if (pass->locks)
 			match_lock(pass, pid, *fd);
 	}
-	if (is_hidden || !fds)
+	if (is_hidden || (!fds && !has_one_thread(pass, pid)))
 		note_hidden(pass, pid, is_hidden);
 	arrfree(fds);
 }

@@ -109,6 +109,21 @@ def test_a_thousand_threads(lab):
             ["pause", "park", *["descend"] * 20, "run"]
 
 
+@pytest.mark.threaded
+def test_no_thread_of_a_crowd_gets_another_stack_than_its_call_has(lab):
+    target = lab.start(lab.build("restless.c"), 320).wait_until_blocked(but=20)
+    for _ in range(3):
+        dump = lab.dump(target, "--no-lines", "--timeout", PATIENCE, "--thread", "[0-9]*")
+        assert sorted(int(thread["name"]) for thread in dump.threads) == list(range(320))
+        for thread in dump.threads:
+            number, call = int(thread["name"]), thread.get("wait", {}).get("syscall")
+            if thread.get("capture") == "peek" and call in ("ppoll", "pselect6"):
+                assert functions(thread)[:number % 8 + 5] == \
+                    ["syscall", f"in_{call}", "wait_in_turns", *["descend"] * (number % 8 + 1),
+                     "run"]
+        assert sum(thread.get("capture") == "peek" for thread in dump.threads) >= 280
+
+
 def test_text_folds_a_deep_recursion(lab):
     target = lab.start(lab.build("parked.c"), 1, 500).wait_until_blocked()
     text = lab.run("--dump", "--no-lines", "--thread", "parked-1", "-p", target.pid).stdout

@@ -55,6 +55,11 @@ def test_every_thread_agrees_with_the_interpreter(lab, python, parked, sampler):
         assert {thread["capture"] for thread in dump.threads} == {"peek"}
 
 
+def test_a_crowd_agrees_too(lab, python):
+    target = settle(python.start(lab, "crowd.py"))
+    assert_stacks_agree(lab.dump(target, "--no-lines", user=python.user).process, ask(target))
+
+
 def test_a_core_agrees_too(lab, parked):
     process = core_dump(lab, parked).process
     assert_stacks_agree(process, ask(parked))
@@ -246,6 +251,12 @@ def test_a_running_thread_in_a_dump(lab, python, deny):
     thread = by_runtime_name(lab.dump(target, user=python.user, deny=deny).process)["work"]
     assert thread["capture"] == "ptrace" and "work" in short_names(thread)
     assert ("gil" in thread) == python.has_gil
+
+
+def test_a_running_thread_that_may_not_be_stopped_gets_a_sample(lab, python):
+    target = python.start(lab, "alternate.py").wait_until_busy()
+    thread = by_runtime_name(lab.dump(target, deny="ptrace").process)["work"]
+    assert thread["capture"] == "perf" and not python_frames(thread)
 
 
 def test_without_stops_running_threads_keep_their_native_frames(lab, python):

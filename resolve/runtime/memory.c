@@ -1,5 +1,6 @@
 #include "resolve/runtime/memory.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
 #define BLOCK_BYTES 1024 // It divides every page size, so a block is all there or not at all.
@@ -7,6 +8,7 @@
 
 struct memory_block {
 	uint64_t start, reading;
+	int64_t read_after; // 0 unless it may be shared.
 	uint8_t bytes[BLOCK_BYTES];
 };
 
@@ -22,6 +24,13 @@ void memory_refresh(struct memory *memory)
 {
 	memory->reading++;
 	memory->failed = false;
+	memory->shared_since = memory->shared_now = 0;
+}
+
+void memory_share_since(struct memory *memory, int64_t time)
+{
+	memory->shared_since = time;
+	memory->shared_now = clock_now();
 }
 
 void memory_release(struct memory *memory)
@@ -46,12 +55,15 @@ static const struct memory_block *find_block(struct memory *memory, uint64_t sta
 {
 	struct memory_block *block =
 		&memory->blocks[start * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOCK_BITS)];
-	if (block->reading == memory->reading && block->start == start)
+	if (block->start == start &&
+	    (block->reading == memory->reading ||
+	     (memory->shared_since && block->read_after > memory->shared_since)))
 		return block;
 	bool read = start && space_read(memory->space, (struct live_addr){ start }, block->bytes,
 					BLOCK_BYTES);
 	block->start = start;
 	block->reading = read ? memory->reading : 0;
+	block->read_after = read ? memory->shared_now : 0;
 	return read ? block : NULL;
 }
 

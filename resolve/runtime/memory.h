@@ -16,6 +16,7 @@ struct memory {
 	bool failed;
 	uint64_t reading; // Counts the calls of memory_begin() and memory_refresh().
 	uint64_t begun_in; // The @reading of the last memory_begin().
+	int64_t shared_since, shared_now; // As set by memory_share_since(); else 0.
 	struct memory_block *blocks;
 };
 
@@ -23,6 +24,9 @@ struct memory {
 void memory_begin(struct memory *memory);
 // The same in the course of one task, in order to see what has changed.
 void memory_refresh(struct memory *memory);
+// Until either of those, what has not changed since @time is being read. So blocks will do that
+// earlier readings of this kind have read since then.
+void memory_share_since(struct memory *memory, int64_t time);
 void memory_release(struct memory *memory);
 
 // These give zeros for what cannot be read.

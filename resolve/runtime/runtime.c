@@ -17,16 +17,18 @@ bool runtime_interprets(struct runtime *runtime, const struct trace *trace)
 	return runtime_has_heap_frames(runtime) && runtime->type->interprets(runtime, trace);
 }
 
-void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret)
+void runtime_read_stack(struct runtime *runtime, pid_t tid, int64_t held_since,
+			struct runtime_stack *ret)
 {
 	vec_clear(ret->frames);
 	variable_store_release(&ret->store);
 	ret->problem = NULL;
 	ret->holds_gil = false;
 	ret->is_read = BEGIN(runtime, read_stack);
-	if (ret->is_read)
-		runtime->type->read_stack(runtime, space_inner_tid(runtime->memory.space, tid),
-					  ret);
+	if (!ret->is_read)
+		return;
+	memory_share_since(&runtime->memory, held_since);
+	runtime->type->read_stack(runtime, space_inner_tid(runtime->memory.space, tid), ret);
 }
 
 bool runtime_begin_steps(struct runtime *runtime)

@@ -129,7 +129,9 @@ struct runtime_type {
 // Whether threads must be held while their frames are read. @runtime may be NULL, here and below.
 bool runtime_has_heap_frames(const struct runtime *runtime);
 bool runtime_interprets(struct runtime *runtime, const struct trace *trace);
-void runtime_read_stack(struct runtime *runtime, pid_t tid, struct runtime_stack *ret);
+// @held_since is when the thread last ran, or later; 0 if that is not known.
+void runtime_read_stack(struct runtime *runtime, pid_t tid, int64_t held_since,
+			struct runtime_stack *ret);
 
 // Whether the walker is to call its step(). If so, a reading begins.
 bool runtime_begin_steps(struct runtime *runtime);

@@ -81,7 +81,9 @@ static void add_heap_frames(struct unwinder *unwinder, struct runtime *runtime,
 	struct runtime_stack *stack = capture->runtime_stack;
 	if (capture->held_tid && runtime_interprets(runtime, trace)) {
 		stack = &unwinder->runtime_stack;
-		runtime_read_stack(runtime, capture->held_tid, stack);
+		// Other threads may change what its variables point to.
+		runtime_read_stack(runtime, capture->held_tid,
+				   runtime->reads_locals ? 0 : capture->time, stack);
 	}
 	runtime_merge(runtime, stack, unwinder->frames, trace);
 }

@@ -34,14 +34,22 @@ static void seed_registers(const struct arch *arch, const struct task_syscall *c
 		regs_set(regs, arch->syscall_arguments[i], arch_wrap(arch, call->arguments[i]));
 }
 
-enum peek_result peek_take(struct peek *peek, struct process *process, const struct task *task,
-			   const struct schedstat *before, const struct copy_plan *plan)
+bool peek_begin(const struct task *task, const struct schedstat *before, struct peek_start *ret)
+{
+	ret->slices = before->slices;
+	if (!task_read_syscall(task, &ret->call))
+		return false;
+	ret->time = clock_now();
+	return true;
+}
+
+enum peek_result peek_finish(struct peek *peek, struct process *process, const struct task *task,
+			     const struct peek_start *start, const struct copy_plan *plan)
 {
 	peek->process = process;
 	peek->task = task;
-	peek->slices = before->slices;
-	if (!task_read_syscall(task, &peek->call))
-		return task_is_gone(errno) ? PEEK_GONE : PEEK_REFUSED;
+	peek->slices = start->slices;
+	peek->call = start->call;
 	if (peek->call.running)
 		return PEEK_RUNNING;
 	// An exited thread has no registers, nor has one that the kernel made for io_uring.
@@ -50,7 +58,7 @@ enum peek_result peek_take(struct peek *peek, struct process *process, const str
 	if (!process->arch)
 		return PEEK_TORN;
 	peek->capture = (struct capture){ .arch = process->arch,
-					  .time = clock_now(),
+					  .time = start->time,
 					  .held_tid = task->tid,
 					  .fetch = read_later,
 					  .context = peek };
@@ -61,6 +69,15 @@ enum peek_result peek_take(struct peek *peek, struct process *process, const str
 		return PEEK_TORN;
 	}
 	return peek_is_current(peek) ? PEEK_CAPTURED : PEEK_TORN;
+}
+
+enum peek_result peek_take(struct peek *peek, struct process *process, const struct task *task,
+			   const struct schedstat *before, const struct copy_plan *plan)
+{
+	struct peek_start start;
+	if (!peek_begin(task, before, &start))
+		return task_is_gone(errno) ? PEEK_GONE : PEEK_REFUSED;
+	return peek_finish(peek, process, task, &start, plan);
 }
 
 bool peek_unwind(struct peek *peek, struct copy_plan *plan, struct trace *ret)

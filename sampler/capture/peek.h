@@ -25,6 +25,17 @@ struct peek {
 enum peek_result peek_take(struct peek *peek, struct process *process, const struct task *task,
 			   const struct schedstat *before, const struct copy_plan *plan);
 
+// The same in two parts, with any time between them. The first touches nothing but @task's files.
+struct peek_start {
+	int64_t time;
+	uint64_t slices;
+	struct task_syscall call;
+};
+
+bool peek_begin(const struct task *task, const struct schedstat *before, struct peek_start *ret);
+enum peek_result peek_finish(struct peek *peek, struct process *process, const struct task *task,
+			     const struct peek_start *start, const struct copy_plan *plan);
+
 // Unwind a captured peek, reading more of the stack as needed. False if the thread ran meanwhile.
 bool peek_unwind(struct peek *peek, struct copy_plan *plan, struct trace *ret);
 

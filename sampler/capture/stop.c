@@ -47,7 +47,7 @@ static bool capture_stopped(struct process *process, struct stop *stop, enum eve
 	// The counters of a thread that is off the CPU do not lag.
 	task_read_schedstat(stop->task, &stop->held);
 	stop->runtime_stack.is_stopped = true;
-	runtime_read_stack(space_runtime(process->space), stop->task->tid, &stop->runtime_stack);
+	runtime_read_stack(space_runtime(process->space), stop->task->tid, 0, &stop->runtime_stack);
 	stop->capture.runtime_stack = &stop->runtime_stack;
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/runtime/runtime.h"
 #include "sampler/target/refusal.h"
 
 #define DELAY_MILLISECONDS 1
@@ -73,6 +74,8 @@ void dumped_thread_keep_trace(struct gathering *gathering, struct dumped_thread 
 	struct trace earlier = thread->trace;
 	thread->trace = *trace;
 	*trace = earlier;
+	// The next stack is often just as deep.
+	arrsetcap(trace->frames, arrlenu(thread->trace.frames));
 	thread->method = method;
 	thread->wait = wait;
 	thread->waits_for_cpu &= !blocked;
@@ -118,12 +121,26 @@ static bool delay_stop(struct gathering *gathering, struct dumped_thread *dumped
 	return true;
 }
 
+// A sample would only show that a stop is needed, and perf takes 10 ms to open its first event.
+static bool is_in_interpreter(const struct gathering *gathering, const struct dumped_thread *dumped)
+{
+	if (gathering->settings->sampler != SAMPLER_AUTO || dumped->thread->method ||
+	    dumped->stops || dumped->refusals)
+		return false;
+	struct runtime_stack stack = { 0 };
+	runtime_read_stack(space_runtime(gathering->process->space), dumped->task.tid, 0, &stack);
+	bool has_frames = stack.holds_gil || arrlen(stack.frames);
+	runtime_stack_release(&stack);
+	return has_frames;
+}
+
 void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_thread *dumped)
 {
-	enum capture_method method =
-		dumped_thread_choose(gathering, dumped, &(struct task_syscall){ .running = true },
-				     gathering->perf_refusal || dumped->shot_failed ||
-					     dumped_thread_wants_values(gathering, dumped));
+	dumped->skips_shot = is_in_interpreter(gathering, dumped);
+	enum capture_method method = dumped_thread_choose(
+		gathering, dumped, &(struct task_syscall){ .running = true },
+		gathering->perf_refusal || dumped->shot_failed || dumped->skips_shot ||
+			dumped_thread_wants_values(gathering, dumped));
 	if (method == CAPTURE_PERF)
 		dumped->next = NEXT_SHOT;
 	else if (method == CAPTURE_PTRACE)

@@ -32,6 +32,7 @@ struct dumped_thread {
 	enum next_step next;
 	unsigned shots_retaken; // After a gap in its stack was filled, or its code had changed.
 	bool shot_failed, stop_timed_out;
+	bool skips_shot; // It goes straight to a stop, and gets a shot only if that fails.
 	bool is_captured; // Since this was last cleared.
 	unsigned stops;
 	unsigned delays, refusals;

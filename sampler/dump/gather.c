@@ -6,6 +6,7 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/scoped.h"
+#include "sampler/dump/early_peeks.h"
 #include "sampler/dump/runnable.h"
 #include "sampler/dump/runtime_state.h"
 #include "sampler/dump/second_look.h"
@@ -52,6 +53,25 @@ static void note_blocked(struct gathering *gathering, struct dumped_thread *dump
 	pthread_mutex_unlock(gathering->lock);
 }
 
+static void use_peek(struct gathering *gathering, struct dumped_thread *dumped)
+{
+	note_blocked(gathering, dumped);
+	if (!dumped->stops && !dumped->refusals &&
+	    dumped_thread_choose(gathering, dumped, &gathering->peek.call, false) == CAPTURE_PTRACE)
+		dumped->next = NEXT_STOP;
+	else
+		finish_peek(gathering, dumped);
+}
+
+// A thread that has run since is left for the first round.
+static void finish_early_peek(struct gathering *gathering, struct dumped_thread *dumped,
+			      const struct peek_start *start)
+{
+	if (peek_finish(&gathering->peek, gathering->process, &dumped->task, start,
+			&dumped->plan) == PEEK_CAPTURED)
+		use_peek(gathering, dumped);
+}
+
 static void try_peek(struct gathering *gathering, struct dumped_thread *dumped)
 {
 	struct schedstat before;
@@ -61,13 +81,7 @@ static void try_peek(struct gathering *gathering, struct dumped_thread *dumped)
 				   &dumped->plan);
 	switch (result) {
 	case PEEK_CAPTURED:
-		note_blocked(gathering, dumped);
-		if (!dumped->stops && !dumped->refusals &&
-		    dumped_thread_choose(gathering, dumped, &gathering->peek.call, false) ==
-			    CAPTURE_PTRACE)
-			dumped->next = NEXT_STOP;
-		else
-			finish_peek(gathering, dumped);
+		use_peek(gathering, dumped);
 		break;
 	case PEEK_RUNNING:
 		dumped_thread_plan_for_running(gathering, dumped);
@@ -100,6 +114,8 @@ static void list_threads(struct gathering *gathering)
 	pid_t *tids = process_list_threads(process);
 	SCOPED(free_pointer)
 	struct task_stat *stats = task_read_stats(process->proc.tasks_fd, tids);
+	arrsetcap(gathering->threads, arrlenu(tids));
+	arrsetcap(threads, arrlenu(tids));
 	vec_each(tid, tids) {
 		struct dumped_thread dumped = { .task = task_at(process->proc.tasks_fd, *tid),
 						.stat = stats[tid - tids],
@@ -230,6 +246,7 @@ struct error *snapshot_gather(struct process *process, struct gather_context *co
 				       .kernel_symbols = &context->kernel_symbols };
 	list_threads(&gathering);
 	gathering_begin_runnable(&gathering);
+	gathering_peek_early(&gathering, finish_early_peek);
 	run_rounds(&gathering);
 	gathering_find_runnable(&gathering);
 	gathering_confirm_deadlocks(&gathering);

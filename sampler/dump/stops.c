@@ -49,6 +49,9 @@ static void conclude_stop(struct gathering *gathering, const struct stop *stop)
 	} else if (stop->result == STOP_TIMED_OUT) {
 		dumped->stops = MAX_STOPS;
 		dumped->stop_timed_out = true;
+	} else if (stop->result == STOP_REFUSED && dumped->skips_shot) {
+		dumped->skips_shot = false;
+		dumped->refusals++;
 	} else if (stop->result == STOP_REFUSED && stop->code == EPERM &&
 		   ++dumped->refusals < MAX_DELAYS &&
 		   gathering->deadline - clock_now() > REFUSAL_PATIENCE) {

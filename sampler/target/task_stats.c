@@ -1,11 +1,9 @@
 #include "sampler/target/task_stats.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "resolve/base/containers.h"
-
-#define WORTH_A_THREAD 100
+#include "sampler/target/side_thread.h"
 
 struct reading {
 	int tasks_fd;
@@ -25,11 +23,10 @@ static void *read_on(void *argument)
 struct task_stat *task_read_stats(int tasks_fd, const pid_t *tids)
 {
 	struct reading reading = { tasks_fd, tids, XCNEWVEC(struct task_stat, arrlenu(tids)), 0 };
-	pthread_t helper;
-	bool helped = arrlen(tids) >= WORTH_A_THREAD &&
-		      pthread_create(&helper, NULL, read_on, &reading) == 0;
+	struct side_thread side = { 0 };
+	if (arrlen(tids) >= SIDE_THREAD_MIN_TASKS)
+		side_thread_start(&side, &(cpu_set_t){ 0 }, read_on, &reading);
 	read_on(&reading);
-	if (helped)
-		pthread_join(helper, NULL);
+	side_thread_join(&side);
 	return reading.stats;
 }

@@ -66,7 +66,7 @@ FUZZ(input)
 	struct runtime_thread *threads = runtime_list_threads(runtime);
 	pid_t tid = arrlen(python->states) ? (pid_t)python->states[0].tid : 0;
 	struct runtime_stack stack = { 0 };
-	runtime_read_stack(runtime, tid, &stack);
+	runtime_read_stack(runtime, tid, 0, &stack);
 	assert(arrlenu(stack.frames) <= runtime->max_frames + 1);
 	struct trace trace = { 0 };
 	arrput(trace.frames, (struct frame){ .site = runtime_site(runtime, "f", "f.py", 1) });

@@ -54,6 +54,8 @@ void python_scan_states(struct python *python)
 {
 	const struct python_layout *layout = &python->layout;
 	int64_t start = clock_now();
+	// Other threads change these lists, so no block of an earlier reading will do.
+	memory_share_since(&python->runtime.memory, 0);
 	vec_clear(python->states);
 	vec_clear(python->interpreters);
 	struct loop_check loop = { 0 };

@@ -57,6 +57,15 @@ def test_the_manual_has_every_option(options, choices):
         assert all(f"`{choice}`" in meaning for choice in choices.get(name, ())), name
 
 
+def test_the_commands_in_the_manual_have_only_real_options(options):
+    known = {spelling for letter, name, _ in options for spelling in (letter, name)}
+    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        # Up to a program's own arguments, the next command, or the end of the code.
+        for words in re.findall(r"(?:`|^    .*?(?<![\w./-]))livestack( -.*?)(?: -- |[`|;#]|$)",
+                                page.read_text(), re.M):
+            assert set(re.findall(r" (--?[A-Za-z][\w-]*)", words)) <= known, (page, words)
+
+
 def test_the_man_page_is_clean():
     # Whether the pages that it refers to are installed is a matter of style.
     assert not tool("mandoc", "-Tlint", "-Wwarning", MAN_PAGE)

@@ -5,6 +5,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "resolve/image/fdes.h"
 
 #define MAX_WORKERS 4
@@ -14,6 +15,7 @@ struct job {
 	const struct image *image;
 	struct site **queue; // A vector.
 	bool taken; // By a worker, which alone may use the image's tables of names.
+	uint64_t round; // In which the worker took the sites that it is naming.
 	struct names_status status;
 	UT_hash_handle hh;
 };
@@ -30,6 +32,7 @@ struct namer {
 	struct job **ready; // A vector of the jobs that have a queue and are not taken.
 	struct strings problems;
 	unsigned busy_count;
+	uint64_t round;
 	bool closing;
 };
 
@@ -119,6 +122,7 @@ static void run_job(struct namer *namer, struct job *job)
 	while (job->queue) {
 		struct site **sites = job->queue;
 		job->queue = NULL;
+		job->round = namer->round;
 		// Loading DWARF may take seconds; the symbols can be shown meanwhile.
 		bool with_lines = namer->with_lines && !job->image->use->symbols_suffice;
 		if (!job->image->use->naming.data || !with_lines)
@@ -223,6 +227,27 @@ bool namer_wait(struct namer *namer, int64_t deadline)
 		;
 	pthread_mutex_unlock(&namer->lock);
 	return idle;
+}
+
+uint64_t namer_end_round(struct namer *namer)
+{
+	pthread_mutex_lock(&namer->lock);
+	hash_each(job, namer->jobs)
+		release_queue(TAKE(job->queue));
+	vec_clear(namer->ready);
+	uint64_t round = namer->round++;
+	pthread_mutex_unlock(&namer->lock);
+	return round;
+}
+
+bool namer_is_in_round(struct namer *namer, uint64_t round)
+{
+	bool any = false;
+	pthread_mutex_lock(&namer->lock);
+	hash_each(job, namer->jobs)
+		any |= job->taken && job->round == round;
+	pthread_mutex_unlock(&namer->lock);
+	return any;
 }
 
 struct names_status namer_status(struct namer *namer, const struct image *image)

@@ -23,6 +23,11 @@ void namer_add_tail_calls(struct namer *namer, const struct tail_calls *calls);
 // Whether all queued sites were named by @deadline.
 bool namer_wait(struct namer *namer, int64_t deadline);
 
+// Give up the sites that are still queued. All that were added since the last call may be freed
+// once the namer is no longer in the round that this returns.
+uint64_t namer_end_round(struct namer *namer);
+bool namer_is_in_round(struct namer *namer, uint64_t round);
+
 // How well @image could be named, so far. Its file need not be open.
 struct names_status namer_status(struct namer *namer, const struct image *image);
 

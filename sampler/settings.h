@@ -10,6 +10,7 @@ struct sampler_settings {
 	enum sampler_choice sampler;
 	const char *thread_pattern; // NULL for all threads.
 	int64_t period; // Between samples.
+	int64_t every; // A recording starts afresh this often: a multiple of SPAN_GRAIN, or 0.
 	bool cpu_only;
 	bool children; // Descendants too, present and future.
 	bool all; // Every process of a scope, present and future: --all or --cgroup.

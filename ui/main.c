@@ -65,7 +65,7 @@ int main(int argc, char **argv)
 		message("%s; see livestack --help", error->message);
 		error_destroy(error);
 	} else {
-		error = output_prepare(options.output, &output);
+		error = output_prepare(options.sampling.every ? NULL : options.output, &output);
 		status = error ? message_failure(error, STATUS_FAILED)
 			       : run(&options, &inheritance, &output);
 	}

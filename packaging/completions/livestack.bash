@@ -33,14 +33,14 @@ _livestack() {
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
 	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;
-	-F | --rate | -d | --duration | --from | --to | --max-frames | --repeat | --stalls | --thread | --timeout) ;;
+	-F | --rate | -d | --duration | --every | --keep | --from | --to | --max-frames | --repeat | --stalls | --thread | --timeout) ;;
 	*)
 		[[ $cur != -* && " ${words[*]} " =~ \ --(load|diff)[\ =] ]] && _filedir && return
 		COMPREPLY=($(compgen -W '--children --core --cpu --debug-dir --dump --duration --exe
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
 			--all --cgroup --cmdline --frames --locals --no-cache --unwinder --version
-			--diff --from --to --stalls' -- "$cur"))
+			--diff --every --keep --from --to --stalls' -- "$cur"))
 		;;
 	esac
 }

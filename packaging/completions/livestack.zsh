@@ -42,6 +42,8 @@ _arguments -s \
 	'--format=[the format of a profile]:format:(text folded flamegraph speedscope pprof trace recording)' \
 	'(-j --json)'{-j,--json}'[write JSON]' \
 	'--cpu[count CPU time only]' \
+	'--every=[start a new file this often]:time:' \
+	'--keep=[keep only this many of those files]:count:' \
 	'--locals[arguments and local variables too]' \
 	'--kernel[kernel frames too]' \
 	'--cmdline[command lines too]' \

@@ -194,7 +194,8 @@ static void read_stalls(struct profile *profile, const struct batch *batch)
 			.stack = profile->epoch_stacks[defined->stack - 1],
 			.wait = wait,
 			.holder = stalled_thread_of(profile->threads, defined->holder, wait.owner),
-			.held = defined->held
+			.held = defined->held,
+			.earlier = defined->earlier
 		};
 		arrput(stalls, stall);
 	}

@@ -27,6 +27,7 @@ struct stall {
 	bool is_open; // It had not ended by the latest batch.
 	bool is_cut; // No later batch will have it, though it is open.
 	struct span span;
+	int64_t earlier; // With --every, how long it had lasted when the period began.
 	struct stalled_thread thread;
 	const struct stack *stack; // Where it waited. Of a busy stretch, the heaviest.
 	struct wait wait; // With its owner. All zeros unless it is for a lock or the disk.

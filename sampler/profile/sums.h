@@ -29,6 +29,14 @@ static inline void time_sums_add(struct time_sums *sums, const struct charge *ch
 		weight_add(&sums->by_kind[charge->stack->kind], charge->weight);
 }
 
+static inline void time_sums_merge(struct time_sums *sums, const struct time_sums *other)
+{
+	weight_add(&sums->total, other->total);
+	for (size_t kind = 0; kind <= STACK_LABEL; kind++)
+		weight_add(&sums->by_kind[kind], other->by_kind[kind]);
+	sums->queued += other->queued;
+}
+
 // Of the time that has a stack, the percentage with a whole one, rounded down. 0 if there is none.
 static inline int time_sums_percent_complete(const struct time_sums *sums, bool cpu_only)
 {

@@ -104,9 +104,9 @@ void account_release(struct account *account)
 	arrfree(account->backlog);
 }
 
-int64_t account_patience(const struct account *account)
+int64_t accounting_patience(const struct accounting *accounting)
 {
-	return MAX(PATIENCE_PERIODS * account->accounting->period, MIN_PATIENCE);
+	return MAX(PATIENCE_PERIODS * accounting->period, MIN_PATIENCE);
 }
 
 void account_flush_cpu(struct account *account)

@@ -65,7 +65,12 @@ void account_spread(struct account *account, const struct stack *stack, int64_t 
 void account_release(struct account *account);
 
 // How much may be owed while a sample is awaited. More than this is time that we cannot see.
-int64_t account_patience(const struct account *account);
+int64_t accounting_patience(const struct accounting *accounting);
+
+static inline int64_t account_patience(const struct account *account)
+{
+	return accounting_patience(account->accounting);
+}
 
 // Charge the CPU time that no sample has come for to a label.
 void account_flush_cpu(struct account *account);

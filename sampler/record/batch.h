@@ -65,16 +65,18 @@ struct task_summary {
 	const struct stack *stack;
 };
 
-// Since the start of the recording.
+// Since the start of the recording, or with --every of its period.
 struct recording_stats {
 	struct task_name name; // Of the first process, or of a scope.
 	pid_t pid; // Of the same; 0 for a scope.
 	int64_t started_at; // By CLOCK_REALTIME.
+	int64_t series; // With --every, when the first period started; else 0.
 	const char *hosts; // Of files, with spaces between their names. NULL for this machine.
 	int64_t period; // Between samples.
 	bool cpu_only; // Its wall-clock times are CPU times too.
 	int64_t shortest_stall; // That batches report. 0 if they report none.
 	size_t processes; // Those that have ended count too.
+	size_t carried_processes; // Those of them that the period before had too.
 	int64_t elapsed;
 	int64_t unrecorded; // The part of that which lies between the files of a sum.
 	uint64_t samples; // A blocked thread counts once a period, though its stack is taken once.
@@ -147,11 +149,13 @@ struct batch_stall {
 	uint32_t wait; // With its owner; or 0.
 	uint32_t holder; // That owner's thread, if it is recorded; or 0.
 	struct span held; // The part of @span that is the owner's. All zeros if there is none.
+	int64_t earlier, held_earlier; // The lengths that @span and @held had before the period.
 };
 
 // Zero-initialise it.
 struct batch {
 	bool new_epoch; // Sites and stacks are numbered from 1 again.
+	bool ends_period; // The next batch is the first of another recording. See periods.h.
 	struct strings strings;
 	// Vectors. An item refers only to those of earlier vectors.
 	struct batch_module *modules;

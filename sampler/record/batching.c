@@ -79,6 +79,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	stats.elapsed = now - table->begun_at;
 	stats.finished = last;
 	recording->encoder.origin = table->begun_at;
+	periods_cut(recording, threads, &stats);
 	struct batch batch =
 		batch_encode(&recording->encoder, recording->accounting.charges, threads, stats);
 	batch_encode_stalls(&recording->encoder, &batch, recording->stalls.watching.log.stalls);

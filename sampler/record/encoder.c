@@ -85,6 +85,12 @@ static struct span encode_span(const struct encoder *encoder, const struct batch
 	return (struct span){ MIN(round_time(encoder, span.start), end - SPAN_GRAIN), end };
 }
 
+static int64_t length_before(const struct encoder *encoder, struct span span)
+{
+	int64_t length = MAX(MIN(span.end, encoder->origin) - span.start, 0);
+	return (length + (SPAN_GRAIN - 1) / 2) / SPAN_GRAIN * SPAN_GRAIN;
+}
+
 struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 			  const struct thread_status *threads, struct recording_stats stats)
 {
@@ -127,6 +133,11 @@ void batch_encode_stalls(struct encoder *encoder, struct batch *batch,
 		if (stall->wait.owner_state && span_length(stall->held))
 			defined.held = span_overlap(encode_span(encoder, batch, stall->held),
 						    defined.span);
+		if (encoder->continues) {
+			defined.earlier = length_before(encoder, stall->span);
+			defined.held_earlier =
+				span_length(defined.held) ? length_before(encoder, stall->held) : 0;
+		}
 		arrput(batch->stalls, defined);
 	}
 }

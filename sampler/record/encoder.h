@@ -18,6 +18,7 @@ struct encoder {
 	bool sites_are_named;
 	uint32_t *(*number_of_stack)(const struct stack *stack);
 	int64_t origin; // The start of the recording. Set it for each batch.
+	bool continues; // A period ended there. The same.
 };
 
 // From the vectors @charges and @threads.

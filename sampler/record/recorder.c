@@ -61,10 +61,14 @@ static bool publish(struct recorder *recorder, int64_t now, bool last)
 	pthread_mutex_lock(&recorder->lock);
 	bool wanted = last || !arrlen(recorder->batches);
 	pthread_mutex_unlock(&recorder->lock);
-	if (!wanted)
+	if (!wanted || (!last && periods_await_charges(&recorder->recording, now) &&
+			!epochs_need_batch(&recorder->recording)))
 		return false;
 	struct batch batch = batching_collect(&recorder->recording, now, last);
 	pthread_mutex_lock(&recorder->lock);
+	vec_each(closing, recorder->recording.periods.closing)
+		arrput(recorder->batches, *closing);
+	arrfree(recorder->recording.periods.closing);
 	arrput(recorder->batches, batch);
 	recorder->finished = last;
 	pthread_cond_signal(&recorder->published);

@@ -4,6 +4,7 @@
 #include "sampler/capture/peek.h"
 #include "sampler/record/bias.h"
 #include "sampler/record/encoder.h"
+#include "sampler/record/periods.h"
 #include "sampler/record/process_table.h"
 #include "sampler/record/throttling.h"
 #include "sampler/settings.h"
@@ -51,6 +52,7 @@ struct recording {
 	struct accounting accounting;
 	struct recording_stats stats;
 	struct encoder encoder;
+	struct periods periods;
 	struct bias bias;
 	struct throttling throttling;
 	bool peek_refused; // By some process.

@@ -18,6 +18,7 @@ struct recorded_stall {
 	uint32_t holder;
 	struct span held;
 	bool is_cut;
+	int64_t earlier, held_earlier; // Only in files.
 };
 
 struct stall_log {

@@ -26,7 +26,9 @@ struct interval interval_of_batch(const struct profile *profile, const struct ba
 						.wait = profile_wait_of(profile, batch,
 									defined->wait),
 						.holder = defined->holder,
-						.held = defined->held };
+						.held = defined->held,
+						.earlier = defined->earlier,
+						.held_earlier = defined->held_earlier };
 		arrput(interval.stalls, stall);
 	}
 	vec_each(defined, batch->tasks) {

@@ -32,6 +32,28 @@ static void note_host(struct playback *playback, const char *host)
 			known ? strings_format(&playback->strings, "%s %s", known, host) : host;
 }
 
+static bool is_same_series(const struct saved_header *a, const struct saved_header *b)
+{
+	return a->series && a->series == b->series && strcmp(a->host ?: "", b->host ?: "") == 0;
+}
+
+static void join_series(struct playback *playback, struct playback_track *track)
+{
+	for (struct playback_track *before = track; before != playback->tracks;) {
+		if (!is_same_series(&(--before)->file->header, &track->file->header))
+			continue;
+		// One that overlaps it is a copy.
+		int64_t gap = track->offset - before->offset - before->file->length;
+		if (gap < 0)
+			break;
+		track->series = before->series;
+		before->is_continued = !gap;
+		track->continues = gap ? NULL : before;
+		return;
+	}
+	track->series = playback->series_count++;
+}
+
 struct error *playback_open(struct saved_file *const *files, size_t count, struct span part,
 			    struct playback *ret)
 {
@@ -51,6 +73,7 @@ struct error *playback_open(struct saved_file *const *files, size_t count, struc
 		ret->length = MAX(ret->length, track->offset + file->length);
 		ret->cpu_only |= file->header.cpu_only;
 		note_host(ret, file->header.host);
+		join_series(ret, track);
 	}
 	return NULL;
 }
@@ -75,14 +98,13 @@ static void fail_as_too_large(struct playback *playback, const struct playback_t
 					    track->file->name);
 }
 
-// The files take turns at the numbers of threads and processes, so that none of them collide.
+// The series take turns at the numbers of threads and processes, so that none of them collide.
 static uint32_t renumber(struct playback *playback, const struct playback_track *track,
 			 uint32_t number)
 {
 	if (!number)
 		return 0;
-	uint64_t own = (uint64_t)(number - 1) * arrlenu(playback->tracks) +
-		       (uint64_t)(track - playback->tracks) + 1;
+	uint64_t own = (uint64_t)(number - 1) * playback->series_count + track->series + 1;
 	if (own > UINT32_MAX)
 		fail_as_too_large(playback, track);
 	return (uint32_t)own;
@@ -149,6 +171,13 @@ static void add_stalls(struct playback *playback, const struct playback_track *t
 		stall.holder = renumber(playback, track, stall.holder);
 		stall.is_open &= saved_file_has_more(track->file);
 		stall.is_cut |= !stall.is_open && (read->is_open || read->span.end > part.end);
+		// The next file has all of it.
+		if (track->is_continued && read->is_cut && read->span.end <= part.end) {
+			stall.is_open = true;
+			stall.is_cut = false;
+		}
+		stall.span.start -= stall.earlier;
+		stall.held.start -= stall.held_earlier;
 		stall.span = clip(stall.span, part);
 		stall.held = clip(stall.held, part);
 		if (span_length(stall.span))
@@ -271,6 +300,15 @@ static void add_stats(struct recording_stats *sum, const struct recording_stats 
 	sum->warning = sum->warning ?: stats->warning;
 }
 
+// From a @sum with both @track and the file that it continues.
+static void drop_repeats(struct recording_stats *sum, const struct playback_track *track)
+{
+	const struct recording_stats *before = &track->continues->stats;
+	sum->processes -= MIN(track->file->header.carried_processes, track->stats.processes);
+	sum->deadlocked -= before->deadlocked;
+	sum->behind_deadlock -= before->behind_deadlock;
+}
+
 static struct recording_stats sum_stats(const struct playback *playback)
 {
 	struct recording_stats sum = { 0 };
@@ -282,6 +320,8 @@ static struct recording_stats sum_stats(const struct playback *playback)
 			add_stats(&sum, &track->stats);
 		else if (track->has_begun)
 			sum = track->stats;
+		if (track->has_begun && track->continues && track->continues->has_begun)
+			drop_repeats(&sum, track);
 		any |= track->has_begun;
 	}
 	sum.period = period;

@@ -152,6 +152,8 @@ const struct field header_fields[] = {
 	NUMBER(5, weight_unit, SECOND),
 	NUMBER(6, span_unit, SECOND),
 	FLAG(7, cpu_only),
+	NUMBER(8, series, INT64_MAX),
+	NUMBER(9, carried_processes, UINT32_MAX),
 	{ 0 },
 };
 #undef OBJECT
@@ -276,6 +278,8 @@ const struct field stall_fields[] = {
 	TIME(9, held.start),
 	TIME(10, held.end),
 	FLAG(11, is_cut),
+	TIME(12, earlier),
+	TIME(13, held_earlier),
 	{ 0 },
 };
 #undef OBJECT

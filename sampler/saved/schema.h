@@ -17,6 +17,8 @@ struct saved_header {
 	int64_t period;
 	int64_t weight_unit, span_unit;
 	bool cpu_only;
+	int64_t series; // With --every, when the first file started; else 0.
+	size_t carried_processes; // How many the file before this one had too.
 };
 
 // What is known of an image only once it has been named.

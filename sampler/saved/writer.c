@@ -82,7 +82,9 @@ static void write_header(struct writer *writer, const struct recording_stats *st
 						.period = stats->period,
 						.weight_unit = writer->settings.is_exact ? 1 : unit,
 						.span_unit = SPAN_GRAIN,
-						.cpu_only = stats->cpu_only };
+						.cpu_only = stats->cpu_only,
+						.series = stats->series,
+						.carried_processes = stats->carried_processes };
 	struct proto message = { 0 };
 	fields_put(&message, header_fields, &writer->header, NULL);
 	writer->header.host = NULL;
@@ -303,7 +305,7 @@ static void put_charges(struct writer *writer, struct charge *charges, struct co
 // On a machine that is short of CPUs, nearly every turn of a thread ends a stall.
 static bool fits_columns(const struct recorded_stall *stall)
 {
-	return stall->kind == ACTIVITY_QUEUED && !stall->is_cut;
+	return stall->kind == ACTIVITY_QUEUED && !stall->is_cut && !stall->earlier;
 }
 
 static void put_cpu_stalls(struct writer *writer, const struct recorded_stall *stalls, bool open,

@@ -35,6 +35,10 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_RATE] = { "rate", 'F', RECORD, "HZ", "samples a second (default 99)" },
 	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD | DIFF, NULL,
 			 "count CPU time only, not wall-clock time" },
+	[OPTION_EVERY] = { "every", 0, RECORD, "T",
+			   "start a new FILE each T; its name goes through strftime" },
+	[OPTION_KEEP] = { "keep", 0, RECORD, "N",
+			  "of the files that --every has written, keep the newest N" },
 
 	[OPTION_DUMP] = { "dump", 0, DUMP | CRASH, NULL,
 			  "print every stack once; with PROG, at its crash or after -d" },

@@ -16,6 +16,8 @@
 #define HIGHEST_MAX_FRAMES 10000000
 #define DEFAULT_TIMEOUT (5 * SECOND)
 #define MAX_REPEAT 100000
+#define MIN_EVERY (100 * MILLISECOND)
+#define MAX_KEEP 1000000
 #define FIRST_LONG_CODE 256
 
 static bool is_number(const char *text)
@@ -45,6 +47,16 @@ static struct error *add_debug_dir(struct options *options, const char *value)
 		return error_new(ENOTDIR, "a directory that exists");
 	arrput(options->unwinding.debug_dirs, value);
 	return NULL;
+}
+
+static struct error *set_every(struct options *options, const char *value)
+{
+	int64_t every = 0;
+	error_destroy(value_parse_time(value, &every));
+	options->sampling.every = (every + SPAN_GRAIN / 2) / SPAN_GRAIN * SPAN_GRAIN;
+	return every < MIN_EVERY
+		       ? error_new(EINVAL, "a time from 100ms to a year, such as 30, 5m or 1h")
+		       : NULL;
 }
 
 // An error says what the value should have been.
@@ -125,6 +137,12 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		break;
 	case OPTION_CPU:
 		options->sampling.cpu_only = true;
+		break;
+	case OPTION_EVERY:
+		return set_every(options, value);
+	case OPTION_KEEP:
+		error = value_parse_count(value, 1, MAX_KEEP, &count);
+		options->keep = (size_t)count;
 		break;
 	case OPTION_KERNEL:
 		options->sampling.kernel = true;
@@ -289,6 +307,16 @@ static struct error *check_target(const struct options *options)
 	return NULL;
 }
 
+static struct error *check_every(const struct options *options)
+{
+	if (options->keep && !options->sampling.every)
+		return error_new(EINVAL, "--keep needs --every");
+	if (options->sampling.every && strcmp(options->output ?: "-", "-") == 0)
+		return error_new(EINVAL,
+				 "--every needs -o FILE, such as -o %%F-%%H%%M%%S.livestack");
+	return NULL;
+}
+
 static struct error *check_files(struct options *options)
 {
 	for (char **operand = options->operands; *operand; operand++)
@@ -373,7 +401,7 @@ static struct error *check_combination(struct options *options, uint64_t given)
 		return check_files(options) ?: check_diff(options);
 	if (options->core_paths.core)
 		return check_core(options, given);
-	error = check_target(options);
+	error = check_target(options) ?: check_every(options);
 	if (!error && options->command == COMMAND_RECORD)
 		return options_choose_format(options);
 	return error;

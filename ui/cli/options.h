@@ -25,7 +25,8 @@ struct options {
 	int64_t timeout;
 	bool no_lines, no_cache;
 
-	const char *output;
+	const char *output; // With --every, a pattern for strftime().
+	size_t keep; // 0 for all files.
 	const struct profile_format *format; // Set for a recording, unless only stalls are wanted.
 	bool format_chosen;
 	bool json;

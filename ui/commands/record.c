@@ -6,18 +6,26 @@
 #include "ui/cli/progress.h"
 #include "ui/commands/commands.h"
 #include "ui/commands/export.h"
-#include "ui/commands/saving.h"
-#include "ui/commands/session.h"
+#include "ui/commands/rotation.h"
 #include "ui/commands/stall_printer.h"
 #include "ui/report/profile/summary.h"
 
+// Where the profile goes. At most one of the last two is in use.
+struct destination {
+	struct output *output;
+	struct saving saving;
+	struct rotation *rotation; // NULL without --every.
+};
+
 // A launched program must not be ended for want of disk space, so it runs on unsaved.
-static bool gives_up(const struct session *session, const struct saving *saving, bool *warned)
+static bool gives_up(const struct session *session, const struct destination *to, bool *warned)
 {
+	if (to->rotation)
+		return false;
 	if (stall_printer_has_failed(session->stalls) && !session->options->format &&
 	    !session->program.launch.pid)
 		return true;
-	if (!saving->error || *warned)
+	if (!to->saving.error || *warned)
 		return false;
 	if (!session->program.launch.pid)
 		return true;
@@ -26,15 +34,26 @@ static bool gives_up(const struct session *session, const struct saving *saving,
 	return false;
 }
 
-static void record_to_end(struct session *session, const struct saving *saving,
+static struct recording_stats whole_stats(const struct session *session,
+					  const struct destination *to)
+{
+	return to->rotation ? rotation_stats(to->rotation) : session->profile.stats;
+}
+
+static void record_to_end(struct session *session, const struct destination *to,
 			  struct progress_line *progress)
 {
 	struct pollfd fds[] = { { .fd = session->signal_fd, .events = POLLIN },
 				{ .fd = session->source.fd, .events = POLLIN } };
 	bool warned = false;
-	while (!session_has_ended(session) && !gives_up(session, saving, &warned)) {
+	while (!session_has_ended(session) && !gives_up(session, to, &warned)) {
 		poll(fds, ARRAY_SIZE(fds), 1000);
-		profile_collect(&session->profile, &session->source);
+		if (to->rotation)
+			rotation_collect(to->rotation, progress);
+		else
+			profile_collect(&session->profile, &session->source);
+		if (session->ended_by.number)
+			return;
 		struct caught_signal caught = signals_take(session->signal_fd);
 		if (caught.number == SIGTSTP) {
 			progress_clear(progress);
@@ -44,60 +63,77 @@ static void record_to_end(struct session *session, const struct saving *saving,
 			session->ended_by = caught;
 			return;
 		}
+		struct recording_stats stats = whole_stats(session, to);
 		if (!session->stalls)
-			progress_show(progress, &session->profile.stats);
+			progress_show(progress, &stats);
 	}
 }
 
-static struct error *write_profile(struct session *session, struct saving *saving,
-				   struct output *output)
+static struct error *write_profile(struct session *session, struct destination *to)
 {
 	struct error *error = session->stuck ? NULL : recorder_verdict(session->recorder);
 	const struct profile_format *format = session->options->format;
-	if (error || (format && !saving->writer && (error = output_begin(output))))
+	if (error ||
+	    (format && !to->rotation && !to->saving.writer && (error = output_begin(to->output))))
 		return error;
 	if (!session->stuck)
 		recorder_destroy(TAKE(session->recorder)); // The export needs the memory.
 	struct resolver *resolver = &session->resolver;
-	// A download ends by itself if it stalls; a file that does not answer would not.
-	int64_t deadline =
-		clock_now() + (resolver->search.server ? 60 : 4) * session->options->timeout;
-	if (!message_await_names(resolver->namer, &resolver->search, deadline, session->signal_fd))
-		message("some names are missing, since reading debug files was cut short; raise "
-			"--timeout");
-	if (saving->writer)
-		return saving_finish(saving);
-	return format ? export_write(format, &session->profile, session->sampling->cpu_only, output)
-		      : NULL;
+	if (!message_await_names(resolver->namer, &resolver->search,
+				 clock_now() + session_patience(session), session->signal_fd))
+		message(SESSION_NAMES_MISSING);
+	if (to->rotation)
+		return rotation_finish(to->rotation);
+	if (to->saving.writer)
+		error = saving_finish(&to->saving);
+	else if (format)
+		error = export_write(format, &session->profile, session->sampling->cpu_only,
+				     to->output);
+	return error ?: stall_printer_finish(session->stalls);
 }
 
-static struct error *begin_saving(struct session *session, struct saving *saving,
-				  struct output *output)
+static struct error *begin_output(struct session *session, struct destination *to)
 {
-	if (!session->options->format || !session->options->format->is_recording)
-		return NULL;
-	return saving_open(saving, output, &session->profile, session->sampling);
+	const struct profile_format *format = session->options->format;
+	struct error *error =
+		format && format->is_recording && !to->rotation
+			? saving_open(&to->saving, to->output, &session->profile, session->sampling)
+			: NULL;
+	error = error
+			?: stall_printer_create(session->options, &session->profile,
+						&session->source, to->output, session->signal_fd,
+						&session->stalls);
+	if (to->rotation)
+		rotation_start(to->rotation, session);
+	return error;
 }
 
-static int record_and_write(struct session *session, struct output *output)
+static void print_summary(const struct session *session, const struct destination *to)
+{
+	struct recording_stats stats = whole_stats(session, to);
+	struct time_sums sums = session->profile.sums;
+	if (to->rotation)
+		time_sums_merge(&sums, &to->rotation->sums);
+	summary_print_sums(&stats, &sums, session->options->sampling.cpu_only, session->stuck);
+}
+
+static int record_and_write(struct session *session, struct destination *to)
 {
 	struct progress_line progress = { .duration = session->options->duration,
 					  .shares_terminal = session->program.launch.pid };
-	SCOPED(saving_close) struct saving saving = { 0 };
-	struct error *error = begin_saving(session, &saving, output)
-				      ?: stall_printer_create(session->options, &session->profile,
-							      &session->source, output,
-							      session->signal_fd, &session->stalls);
+	struct error *error = begin_output(session, to);
 	if (!error)
-		record_to_end(session, &saving, &progress);
+		record_to_end(session, to, &progress);
 	progress_clear(&progress);
 	session_stop(session);
-	error = error ?: write_profile(session, &saving, output) ?: stall_printer_finish(session->stalls);
+	if (to->rotation)
+		rotation_collect(to->rotation, &progress);
+	error = error ?: write_profile(session, to);
 	stall_printer_destroy(TAKE(session->stalls));
+	saving_close(&to->saving);
 	int status = error ? message_failure(error, STATUS_FAILED) : STATUS_DONE;
 	if (status == STATUS_DONE)
-		summary_print(&session->profile, session->options->sampling.cpu_only,
-			      session->stuck);
+		print_summary(session, to);
 	session_finish_program(session);
 	return program_status(&session->program, status);
 }
@@ -107,9 +143,16 @@ int command_record(const struct options *options, const struct inheritance *inhe
 {
 	if (export_is_unwanted(options))
 		return command_live(options, inheritance);
-	struct error *error = export_check(options->format, output);
+	SCOPED(rotation_close) struct rotation rotation = { 0 };
+	struct destination to = { .output = output };
+	if (options->sampling.every)
+		to = (struct destination){ .output = &rotation.files.output,
+					   .rotation = &rotation };
+	struct error *error = export_check(options->format, to.output);
 	if (error)
 		return message_failure(error, STATUS_USAGE);
+	if (to.rotation && (error = rotation_open(options, &rotation)))
+		return message_failure(error, error->code == EINVAL ? STATUS_USAGE : STATUS_FAILED);
 	struct sampler_settings sampling = options->sampling;
 	sampling.with_tasks = options->format && options->format->is_recording;
 	sampling.with_waits =
@@ -119,8 +162,8 @@ int command_record(const struct options *options, const struct inheritance *inhe
 	if (options->format && options->format->needs_time)
 		session.profile.timeline.limits = TIMELINE_WHOLE;
 	if (status == STATUS_DONE)
-		status = record_and_write(&session, output);
-	output_release(output);
+		status = record_and_write(&session, &to);
+	output_release(to.output);
 	session_close(&session, status);
 	return status;
 }

@@ -102,6 +102,12 @@ bool session_has_ended(const struct session *session)
 	return session->profile.stats.finished || clock_now() >= session->deadline;
 }
 
+int64_t session_patience(const struct session *session)
+{
+	// A download ends by itself if it stalls; a file that does not answer would not.
+	return (session->resolver.search.server ? 60 : 4) * session->options->timeout;
+}
+
 void session_suspend(void *context)
 {
 	const struct session *session = context;

@@ -6,6 +6,9 @@
 #include "ui/commands/program.h"
 #include "ui/commands/resolver.h"
 
+#define SESSION_NAMES_MISSING                                                                      \
+	"some names are missing, since reading debug files was cut short; raise --timeout"
+
 struct session {
 	const struct options *options;
 	struct resolver resolver;
@@ -31,6 +34,9 @@ int session_open(struct session *session, const struct options *options,
 
 // Whether the last batch has been collected, or is overdue.
 bool session_has_ended(const struct session *session);
+
+// How long to wait for names before a file is written.
+int64_t session_patience(const struct session *session);
 
 // Stop ourselves, as Ctrl-Z asks, at a moment when no thread of the target is held.
 // @context is the session.

@@ -37,12 +37,18 @@ struct stall_printer {
 
 	size_t count, dropped;
 	int64_t longest;
+	int64_t earlier_time; // In the periods before this one.
 };
 
-static void on_stall(void *context, const struct stall *stall)
+static void on_stall(void *context, const struct stall *part)
 {
 	struct stall_printer *printer = context;
-	if (span_length(stall->span) < printer->options->sampling.sought_stalls)
+	// One that lasts beyond a period is printed whole, in the period where it ends.
+	struct stall whole = *part;
+	const struct stall *stall = &whole;
+	whole.span.start -= whole.earlier;
+	if (span_length(stall->span) < printer->options->sampling.sought_stalls ||
+	    (stall->is_cut && printer->options->sampling.every))
 		return;
 	printer->count++;
 	printer->longest = MAX(printer->longest, span_length(stall->span));
@@ -69,6 +75,8 @@ static bool update_names(struct stall_printer *printer)
 // With @patient, it waits for the reader, though not past a signal that ends the run.
 static void write_unread(struct stall_printer *printer, bool patient)
 {
+	if (!printer->output->stream)
+		return; // With --every, the file has not been made.
 	struct pollfd fds[] = { { .fd = fileno(printer->output->stream), .events = POLLOUT },
 				{ .fd = patient ? printer->signal_fd : -1, .events = POLLIN } };
 	size_t done = 0;
@@ -136,7 +144,7 @@ static void mention_lasting(struct stall_printer *printer)
 	int64_t before = printer->reviewed_at;
 	printer->reviewed_at = printer->profile->stats.elapsed;
 	vec_each(stall, printer->profile->stalls.open) {
-		int64_t due = stall->span.start + lasting;
+		int64_t due = stall->span.start - stall->earlier + lasting;
 		if (due <= before || due > printer->reviewed_at)
 			continue;
 		update_names(printer);
@@ -178,9 +186,37 @@ struct error *stall_printer_create(const struct options *options, struct profile
 	if (options->format)
 		printer->output = &printer->standard_output;
 	*source = (struct batch_source){ printer, source->fd, take_batch };
-	profile->stalls.listener = on_stall;
-	profile->stalls.context = printer;
+	stall_printer_begin_period(printer);
 	return NULL;
+}
+
+void stall_printer_begin_period(struct stall_printer *printer)
+{
+	if (!printer)
+		return;
+	printer->profile->stalls.listener = on_stall;
+	printer->profile->stalls.context = printer;
+	printer->named_sites = 0;
+	printer->reviewed_at = 0;
+}
+
+static void print_ended(struct stall_printer *printer)
+{
+	stall_list_settle(&printer->profile->stalls);
+	site_table_update(&printer->profile->sites);
+	print_unprinted(printer);
+}
+
+struct error *stall_printer_end_period(struct stall_printer *printer)
+{
+	if (!printer)
+		return NULL;
+	print_ended(printer);
+	write_unread(printer, false);
+	printer->earlier_time += printer->profile->stats.elapsed;
+	if (printer->options->format)
+		return NULL;
+	return TAKE(printer->error);
 }
 
 bool stall_printer_has_failed(const struct stall_printer *printer)
@@ -198,7 +234,7 @@ static void summarise(const struct stall_printer *printer)
 		message("this recording has no stalls under %s; to keep them, record with --stalls",
 			time_text_length(stats->shortest_stall).text);
 	struct time_text least = time_text_length(MAX(sought, stats->shortest_stall));
-	struct time_text elapsed = time_text_length(stats->elapsed);
+	struct time_text elapsed = time_text_length(printer->earlier_time + stats->elapsed);
 	if (printer->count)
 		message("%zu stall%s of %s or more in %s; the longest took %s", printer->count,
 			printer->count > 1 ? "s" : "", least.text, elapsed.text,
@@ -216,9 +252,7 @@ struct error *stall_printer_finish(struct stall_printer *printer)
 		return error_new(EINVAL,
 				 "this recording has no waits, so it shows no stalls; record "
 				 "without --cpu");
-	stall_list_settle(&printer->profile->stalls);
-	site_table_update(&printer->profile->sites);
-	print_unprinted(printer);
+	print_ended(printer);
 	vec_each(stall, printer->profile->stalls.open)
 		on_stall(printer, stall);
 	print_unprinted(printer);

@@ -18,6 +18,11 @@ struct error *stall_printer_create(const struct options *options, struct profile
 				   struct batch_source *source, struct output *output,
 				   int signal_fd, struct stall_printer **ret);
 
+// With --every: print the stalls that have ended before the profile is released, and listen to it
+// again once it is open. The error is that of the period's file, if that is for the stalls.
+struct error *stall_printer_end_period(struct stall_printer *printer);
+void stall_printer_begin_period(struct stall_printer *printer);
+
 // Whether the output can no longer be written.
 bool stall_printer_has_failed(const struct stall_printer *printer);
 

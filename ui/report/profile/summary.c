@@ -49,7 +49,12 @@ static char *remark(const char *label, const char *reason)
 
 void summary_print(const struct profile *profile, bool cpu_only, bool stuck)
 {
-	const struct recording_stats *stats = &profile->stats;
+	summary_print_sums(&profile->stats, &profile->sums, cpu_only, stuck);
+}
+
+void summary_print_sums(const struct recording_stats *stats, const struct time_sums *sums,
+			bool cpu_only, bool stuck)
+{
 	if (stats->warning)
 		message("%s", stats->warning);
 	SCOPED(free_pointer) char *quota = summary_describe_quota(stats);
@@ -62,12 +67,11 @@ void summary_print(const struct profile *profile, bool cpu_only, bool stuck)
 	SCOPED(free_pointer)
 	char *rationed = remark("rate lowered", stats->rationed ? "stops are rationed" : NULL);
 	SCOPED(free_pointer)
-	char *approximate =
-		remark("approximate", summary_approximation(&profile->sums, stats, cpu_only));
+	char *approximate = remark("approximate", summary_approximation(sums, stats, cpu_only));
 	SCOPED(free_pointer) char *biased = remark("biased", stats->biased);
 	message("%" PRIu64 " samples, %" PRIu64
 		" lost, %d%% complete, via %s, longest pause %" PRId64 " us%s%s%s",
-		stats->samples, stats->lost, time_sums_percent_complete(&profile->sums, cpu_only),
+		stats->samples, stats->lost, time_sums_percent_complete(sums, cpu_only),
 		capture_method_text(stats->methods), stats->longest_pause / MICROSECOND, rationed,
 		approximate, biased);
 }

@@ -15,3 +15,5 @@ char *summary_describe_timeline(const struct timeline *timeline);
 
 // Any warning comes first. @stuck: the recorder never finished.
 void summary_print(const struct profile *profile, bool cpu_only, bool stuck);
+void summary_print_sums(const struct recording_stats *stats, const struct time_sums *sums,
+			bool cpu_only, bool stuck);

@@ -47,6 +47,7 @@ struct thread_status {
 	struct task_name container; // Of its process, as in container.h; "" if none is known.
 	const char
 		*command; // Its process's command line; NULL if that was not read, or is as before.
+	const char *host; // Borrowed from the file that it was read from; else NULL.
 	char state; // As ps shows it.
 	struct wait wait; // Only its system call, unless waits were asked for.
 	bool deadlocked; // In a cycle.

@@ -129,6 +129,7 @@ static void add_thread(struct playback *playback, const struct playback_track *t
 {
 	status.thread = renumber(playback, track, status.thread);
 	status.process = renumber(playback, track, status.process);
+	status.host = track->file->header.host;
 	if (playback->hides_commands)
 		status.command = NULL;
 	arrput(playback->next.threads, status);

@@ -1,5 +1,7 @@
 // pprof's gzipped profile.proto. Repeated fields may be interleaved, so each string, function and
 // location is written when a sample first needs it.
+#include <sys/utsname.h>
+
 #include "resolve/base/scoped.h"
 #include "ui/report/profile/formats.h"
 #include "ui/report/profile/owners.h"
@@ -25,6 +27,7 @@ struct pprof_mapping {
 
 struct pprof {
 	struct proto_file file;
+	const char *hosts; // Of the whole profile, with spaces between their names.
 	struct pprof_string *strings; // A hash map.
 	struct pprof_mapping *mappings; // The same.
 	// Vectors, by ID, of what has been written: for a place, the line that it was written for.
@@ -204,6 +207,9 @@ static void put_owner(struct pprof *pprof, struct proto *sample, const struct th
 	if (owners_name_process(tally, owner) == owner->command)
 		put_label(pprof, sample, "command", LABEL_STRING,
 			  pprof_string(pprof, owner->command));
+	if (owner->container.text[0])
+		put_label(pprof, sample, "container", LABEL_STRING,
+			  pprof_string(pprof, owner->container.text));
 	put_label(pprof, sample, "thread", LABEL_STRING, pprof_string(pprof, owner->name.text));
 	put_label(pprof, sample, "pid", LABEL_NUMBER, (uint64_t)owner->pid);
 	put_label(pprof, sample, "tid", LABEL_NUMBER, (uint64_t)owner->tid);
@@ -223,6 +229,9 @@ static void put_sample(struct pprof *pprof, const struct tally *tally, const str
 		proto_append(&values, (uint64_t)charge->weight.wall);
 	proto_put_nested(&sample, SAMPLE_VALUE, &values);
 	const struct thread_time *owner = tally_thread(tally, charge->thread);
+	const char *host = owner && owner->status->host ? owner->status->host : pprof->hosts;
+	if (*host && !strchr(host, ' '))
+		put_label(pprof, &sample, "host", LABEL_STRING, pprof_string(pprof, host));
 	if (owner)
 		put_owner(pprof, &sample, owner->status, tally);
 	proto_put_nested(&pprof->file.top, PROFILE_SAMPLE, &sample);
@@ -232,7 +241,9 @@ static void put_sample(struct pprof *pprof, const struct tally *tally, const str
 void profile_write_pprof(FILE *stream, const struct profile_report *report)
 {
 	const struct tally *tally = report->tally;
-	struct pprof pprof = { 0 };
+	struct utsname system = { 0 };
+	uname(&system);
+	struct pprof pprof = { .hosts = tally->snapshot->stats.hosts ?: system.nodename };
 	proto_file_open(&pprof.file, stream);
 	pprof_string(&pprof, "");
 	put_header(&pprof, tally);

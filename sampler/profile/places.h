@@ -13,7 +13,7 @@ enum grouping {
 
 enum layer {
 	LAYER_PROGRAM,
-	LAYER_SCRIPT_LIBRARY, // What comes with a runtime, or is installed into it.
+	LAYER_RUNTIME_LIBRARY, // What comes with a runtime, or is installed into it.
 	LAYER_LIBC,
 	LAYER_KERNEL, // With the vDSO.
 	LAYER_LABEL

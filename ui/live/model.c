@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 
-#include "resolve/base/scoped.h"
 #include "resolve/runtime/task.h"
 #include "ui/live/waiting.h"
 
@@ -95,19 +94,6 @@ void model_notify(struct model *model, const char *format, ...)
 	va_end(arguments);
 }
 
-// Go links its library into the program. These are the packages that a goroutine waits in.
-static bool is_in_go_library(const struct place *line)
-{
-	const char *extension = line->file ? strrchr(line->file, '.') : NULL;
-	if (!extension || !string_has_word(".go .s", extension))
-		return false;
-	SCOPED(free_pointer) char *package = xstrndup(line->name, strcspn(line->name, "./"));
-	return string_has_word(
-		"bufio bytes compress context crypto database encoding fmt internal io "
-		"iter log net os reflect runtime sync syscall time",
-		package);
-}
-
 const struct place *model_own_line(const struct model *model, const struct stack *stack)
 {
 	if (!stack)
@@ -123,7 +109,7 @@ const struct place *model_own_line(const struct model *model, const struct stack
 			found = frame == frames ? NULL : found;
 			break;
 		}
-		int rank = !(place_is_library(frame->line) || is_in_go_library(frame->line)) +
+		int rank = !place_is_library(frame->line) +
 			   2 * (frame->line->site->kind == SITE_RUNTIME);
 		found = rank > best ? frame->line : found;
 		best = MAX(best, rank);

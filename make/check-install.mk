@@ -31,8 +31,8 @@ $(MINIMAL_ROOT): | $(AFTER_DEPS)
 NEWER_ELFUTILS := 0.194
 NEWER := $(abspath $(BUILD))/elfutils-$(NEWER_ELFUTILS)
 ELFUTILS_TESTS := tests/packaging/test_newer_elfutils.py $(addprefix tests/test_,$(addsuffix .py,\
-	bad_files core_stacks debug_files dwarf_packages foreign_names languages layouts resolve \
-	untrusted_files))
+	bad_files cache core_stacks debug_files dwarf_packages foreign_names languages layouts \
+	resolve untrusted_files))
 
 # Only the headers and the archives are kept, so every other library stays the system's.
 $(NEWER)/lib/libdw.a:

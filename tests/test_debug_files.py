@@ -94,6 +94,16 @@ def test_dwz(lab, installed, options):
     assert "does not match" in dump.module(LIBRARY)["note"]
 
 
+def test_unwind_rules_from_a_compressed_debug_file(lab):
+    program, library = chain.install(lab, lab.directory,
+                                     chain.library(lab, "-fno-asynchronous-unwind-tables"))
+    debug = chain.split_off(library, lab.directory / "linked.dbg")
+    tool("objcopy", "--compress-debug-sections=zlib", debug)
+    dump = lab.dump(chain.start(lab, program))
+    chain.check_dump(dump)
+    assert {frame["via"] for frame in dump.thread()["frames"]} == {"registers", "cfi"}
+
+
 def test_minidebuginfo(lab, installed):
     program, library = installed
     mini = lab.directory / "mini"

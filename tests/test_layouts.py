@@ -106,8 +106,9 @@ def test_every_capture(lab, cc, how):
     chain.check_profile(lab.record(f"--sampler={how}", "-F", 499, "-d", "300ms", "-p", target.pid))
 
 
+@pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
 @pytest.mark.parametrize("displaced", [False, True])
-def test_prelinked_library_with_an_older_debug_file(lab, displaced):
+def test_prelinked_library_with_an_older_debug_file(lab, displaced, strip):
     """As prelink does: move all addresses, keep the build ID, and save the old headers."""
     same_id = "-Wl,--build-id=0x" + "5a" * 20
     before = chain.library(lab, same_id)
@@ -120,7 +121,7 @@ def test_prelinked_library_with_an_older_debug_file(lab, displaced):
     undo = lab.directory / "undo"
     undo.write_bytes(data[:64] + data[phoff:phoff + 56 * phnum] +
                      data[shoff + 64:shoff + 64 * shnum])
-    tool("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}",
+    tool("objcopy", strip, f"--add-gnu-debuglink={debug}",
          f"--add-section=.gnu.prelink_undo={undo}",
          chain.library(lab, same_id, f"-Wl,-Ttext-segment={PRELINKED_AT:#x}"), after)
     target = lab.start(lab.build("loader.c"), "displaced" if displaced else "plain", after,

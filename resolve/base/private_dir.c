@@ -7,14 +7,22 @@
 #include "resolve/base/path.h"
 #include "resolve/base/scoped.h"
 
-static bool has_trusted_owner(int dir_fd, const char *name)
+static bool is_trusted(const struct stat *status)
 {
-	struct stat status;
-	return fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       (status.st_uid == geteuid() || status.st_uid == 0);
+	return status->st_uid == geteuid() || status->st_uid == 0;
 }
 
-// @path ends in a name in @parent_fd. If that is a link, both it and its target are checked.
+// Whether @name led to @fd, by no link of a stranger's, and @fd is no stranger's either.
+static bool is_safe_step(int parent_fd, const char *name, int fd)
+{
+	struct stat entry, target;
+	return fstatat(parent_fd, name, &entry, AT_SYMLINK_NOFOLLOW) == 0 && is_trusted(&entry) &&
+	       fstat(fd, &target) == 0 && is_trusted(&target) &&
+	       (S_ISLNK(entry.st_mode) ||
+		(entry.st_dev == target.st_dev && entry.st_ino == target.st_ino));
+}
+
+// @path ends in a name in @parent_fd.
 static int enter(int root_fd, int parent_fd, const char *path, bool may_create)
 {
 	struct file_identity remote;
@@ -22,10 +30,7 @@ static int enter(int root_fd, int parent_fd, const char *path, bool may_create)
 	if (fd < 0 && errno == ENOENT && may_create &&
 	    (mkdirat(parent_fd, lbasename(path), 0700) == 0 || errno == EEXIST))
 		fd = path_walk(root_fd, path, &remote);
-	return fd >= 0 && has_trusted_owner(parent_fd, lbasename(path)) &&
-			       has_trusted_owner(fd, ".")
-		       ? take_fd(&fd)
-		       : -1;
+	return fd >= 0 && is_safe_step(parent_fd, lbasename(path), fd) ? take_fd(&fd) : -1;
 }
 
 // Where the next name in @path ends.

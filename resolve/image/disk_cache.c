@@ -133,18 +133,20 @@ void cache_entry_unmap(struct cache_entry *entry)
 	entry->bytes.data = NULL;
 }
 
-static bool map_if_whole(int fd, struct cache_entry *entry)
+static bool is_whole(int fd, const struct cache_entry *entry)
 {
 	struct stat status;
-	if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != geteuid() ||
-	    status.st_mtime != SEALED || (uint64_t)status.st_size != file_size(entry))
-		return false;
+	char name[sizeof(entry->name)] = "";
+	return fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+	       status.st_mtime == SEALED && (uint64_t)status.st_size == file_size(entry) &&
+	       pread(fd, name, sizeof(name) - 1, (off_t)entry->bytes.size + 1) > 0 &&
+	       strcmp(name, entry->name) == 0;
+}
+
+static bool map(int fd, struct cache_entry *entry)
+{
 	void *data = mmap(NULL, file_size(entry), PROT_READ, MAP_PRIVATE, fd, 0);
-	if (data == MAP_FAILED)
-		return false;
-	entry->bytes.data = data;
-	if (!cache_entry_intact(entry))
-		cache_entry_unmap(entry);
+	entry->bytes.data = data == MAP_FAILED ? NULL : data;
 	return entry->bytes.data;
 }
 
@@ -152,9 +154,9 @@ bool disk_cache_find(const struct disk_cache *cache, const char *key, uint64_t s
 		     struct cache_entry *entry)
 {
 	snprintf(entry->name, sizeof(entry->name), "%s.boot-%s", key, cache->boot_id);
-	entry->bytes = (struct bytes){ NULL, MIN(size, MAX_BYTES + 1) };
+	entry->bytes = (struct bytes){ NULL, size };
 	SCOPED(close_fd) int fd = open_entry(cache, entry, O_RDONLY);
-	return map_if_whole(fd, entry);
+	return is_whole(fd, entry) && map(fd, entry);
 }
 
 static bool seal(int fd, const struct cache_entry *entry)
@@ -163,31 +165,29 @@ static bool seal(int fd, const struct cache_entry *entry)
 	return dprintf(fd, "%c%s", '\0', entry->name) > 0 && futimens(fd, times) == 0;
 }
 
-// Its writer holds a lock, so an entry that is neither whole nor locked has been abandoned.
 bool disk_cache_add(const struct disk_cache *cache, struct cache_entry *entry, cache_writer *writer,
 		    const void *context)
 {
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || file_size(entry) > limit.rlim_cur)
 		return false;
+	// Its writer holds a lock, so an entry that is neither locked nor whole has been abandoned.
 	SCOPED(close_fd) int fd = open_entry(cache, entry, O_RDONLY);
-	if (map_if_whole(fd, entry))
-		return true;
 	if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0)
 		return false;
+	if (is_whole(fd, entry))
+		return map(fd, entry);
 	if (fd >= 0)
 		unlinkat(cache->dir_fd, entry->name, 0);
 	close_fd(&fd);
 	fd = open_entry(cache, entry, O_RDWR | O_CREAT | O_EXCL);
-	if (fd < 0)
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return false;
 	// With its full size from the start, others count it against the limit.
-	bool written = flock(fd, LOCK_EX | LOCK_NB) == 0 &&
-		       ftruncate(fd, (off_t)file_size(entry)) == 0 &&
+	bool written = ftruncate(fd, (off_t)file_size(entry)) == 0 &&
 		       writer(fd, entry->bytes.size, context) && seal(fd, entry);
+	if (!written)
+		unlinkat(cache->dir_fd, entry->name, 0);
 	flock(fd, LOCK_UN); // The mapping would keep it.
-	if (written && map_if_whole(fd, entry))
-		return true;
-	unlinkat(cache->dir_fd, entry->name, 0);
-	return false;
+	return written && is_whole(fd, entry) && map(fd, entry);
 }

@@ -10,7 +10,7 @@
 #include "resolve/image/sections.h"
 
 // In compressed bytes. libdw is left to inflate a smaller section, or a file with less in all.
-#define LARGE_SECTION (16 << 10)
+#define LARGE_SECTION (8 << 10)
 #define LARGE_FILE (64 << 10)
 // The kernel may keep each write in one piece, and map all of that when one byte is read.
 #define WRITE_SIZE (128 << 10)

@@ -176,17 +176,31 @@ static Elf *find_dwarf(struct reader *reader, const char *kind)
 	return section_has_dwarf(reader->debug_elf, kind) ? reader->debug_elf : NULL;
 }
 
-// libdwfl knows how far prelink has moved an image, but opens the debug file out of our reach.
-static bool needs_bias(const struct reader *reader, Elf *elf)
+/**
+ * Only libdwfl can work out how far prelink has moved an image from its debug file. It tells once
+ * it has opened that file, which it does not do for symbols if the image has its own.
+ */
+static bool find_bias(struct reader *reader, Elf *elf)
 {
-	return elf != reader->elf && (first_segment_end(elf) != first_segment_end(reader->elf) ||
-				      section_find(reader->elf, ".gnu.prelink_undo", NULL));
+	if (elf == reader->elf || (first_segment_end(elf) == first_segment_end(reader->elf) &&
+				   !section_find(reader->elf, ".gnu.prelink_undo", NULL)))
+		return true;
+	dwfl_module_getsymtab(reader->module);
+	dwfl_module_info(reader->module, NULL, NULL, NULL, &reader->dwarf_bias, NULL, NULL, NULL);
+	return reader->dwarf_bias != (Dwarf_Addr)-1;
 }
 
-static Dwarf *begin_dwarf(struct reader *reader, Elf *elf)
+// libdwfl is the last resort, since it inflates every section.
+static Dwarf *begin_dwarf(struct reader *reader, Elf *elf, bool only_frames)
 {
-	if (needs_bias(reader, elf))
+	if (!find_bias(reader, elf))
 		return dwfl_module_getdwarf(reader->module, &reader->dwarf_bias);
+	if (only_frames)
+		inflate_only_frames(elf);
+	else
+		inflate_dwarf(elf,
+			      elf == reader->elf ? &reader->image->status : &reader->debug_status,
+			      reader->search, &reader->inflated);
 	return reader->own_dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
@@ -198,11 +212,7 @@ Dwarf *reader_dwarf(struct reader *reader)
 	Elf *elf = find_dwarf(reader, "info");
 	if (!elf)
 		return NULL;
-	const struct stat *status =
-		elf == reader->elf ? &reader->image->status : &reader->debug_status;
-	if (!needs_bias(reader, elf))
-		inflate_dwarf(elf, status, reader->search, &reader->inflated);
-	Dwarf *dwarf = begin_dwarf(reader, elf);
+	Dwarf *dwarf = begin_dwarf(reader, elf, false);
 	if (dwarf && !attach_supplement(reader, dwarf))
 		return NULL;
 	Dwarf_CU *unit;
@@ -215,10 +225,7 @@ Dwarf *reader_dwarf(struct reader *reader)
 Dwarf_CFI *reader_debug_frame(struct reader *reader)
 {
 	Elf *elf = reader->module ? find_dwarf(reader, "frame") : NULL;
-	if (!elf)
-		return NULL;
-	inflate_only_frames(elf);
-	return dwarf_getcfi(begin_dwarf(reader, elf));
+	return elf ? dwarf_getcfi(begin_dwarf(reader, elf, true)) : NULL;
 }
 
 bool reader_intact(const struct reader *reader)

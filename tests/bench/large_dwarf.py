@@ -32,9 +32,9 @@ def large_library(bench: Bench) -> Outcome:
     os.mkfifo(bench.directory / "ceph.conf")
     with settled(bench.programs / "rados", bench.directory / "ceph.conf") as target:
         ours = partial(dump, bench.livestack, "--dump", "-p", target.pid)
-        trials = {**cache_trials(bench, ours),
-                  "eu-stack -s -i": partial(dump, "eu-stack", "-s", "-i", "-p", target.pid),
-                  "gdb": partial(dump, *GDB, "-p", target.pid)}
+        trials = cache_trials(bench, ours)
+        trials["eu-stack -s -i"] = partial(dump, "eu-stack", "-s", "-i", "-p", target.pid)
+        trials["gdb"] = partial(dump, *GDB, "-p", target.pid)
         results = dict(zip(trials, in_turns(3, *trials.values())))
         screens = [first_screen(bench, target.pid) for _ in range(5)]
     times = {name: Figure(name, [one.elapsed for one in runs], "ms")

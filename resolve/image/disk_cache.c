@@ -129,7 +129,7 @@ bool cache_entry_intact(const struct cache_entry *entry)
 void cache_entry_unmap(struct cache_entry *entry)
 {
 	if (entry->bytes.data)
-		munmap((void *)entry->bytes.data, file_size(entry));
+		munmap((void *)entry->bytes.data, (size_t)file_size(entry));
 	entry->bytes.data = NULL;
 }
 
@@ -145,7 +145,7 @@ static bool is_whole(int fd, const struct cache_entry *entry)
 
 static bool map(int fd, struct cache_entry *entry)
 {
-	void *data = mmap(NULL, file_size(entry), PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = mmap(NULL, (size_t)file_size(entry), PROT_READ, MAP_PRIVATE, fd, 0);
 	entry->bytes.data = data == MAP_FAILED ? NULL : data;
 	return entry->bytes.data;
 }

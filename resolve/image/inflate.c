@@ -181,7 +181,7 @@ static void replace_contents(Elf_Scn *section, struct bytes contents)
 	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
 		views[i]->d_buf = (void *)contents.data;
-		views[i]->d_size = contents.size;
+		views[i]->d_size = (size_t)contents.size;
 		views[i]->d_type = ELF_T_BYTE;
 	}
 	GElf_Shdr header;

@@ -1,22 +1,21 @@
 #include "resolve/space/maptree.h"
 
-#include <search.h>
-
 #include "resolve/base/containers.h"
 
-// Ranges that overlap count as equal.
-static int compare_ranges(const void *left, const void *right)
+struct maptree_entry {
+	uint64_t end;
+	struct mapping *mapping;
+};
+
+// The index of the first mapping that ends above @address.
+static size_t index_from(const struct maptree *tree, uint64_t address)
 {
-	const struct mapping *a = left;
-	const struct mapping *b = right;
-	return a->end.v <= b->start.v ? -1 : a->start.v >= b->end.v;
+	return sorted_rank(tree->entries, arrlenu(tree->entries), sizeof(*tree->entries), address);
 }
 
-static struct mapping *any_within(const struct maptree *tree, uint64_t start, uint64_t end)
+static struct mapping *mapping_at(const struct maptree *tree, size_t index)
 {
-	struct mapping key = { .start = { start }, .end = { end } };
-	struct mapping **node = start < end ? tfind(&key, &tree->root, compare_ranges) : NULL;
-	return node ? *node : NULL;
+	return index < arrlenu(tree->entries) ? tree->entries[index].mapping : NULL;
 }
 
 static void add_part(struct maptree *tree, const struct mapping *whole, uint64_t start,
@@ -30,14 +29,18 @@ static void add_part(struct maptree *tree, const struct mapping *whole, uint64_t
 	part->offset += start - whole->start.v;
 	part->start.v = start;
 	part->end.v = end;
-	if (!tsearch(part, &tree->root, compare_ranges))
-		xmalloc_failed(sizeof(*part));
+	size_t index = index_from(tree, start);
+	vec_insert(tree->entries, index, ((struct maptree_entry){ end, part }));
 }
 
 void maptree_insert(struct maptree *tree, const struct mapping *mapping)
 {
-	for (struct mapping *old; (old = any_within(tree, mapping->start.v, mapping->end.v));) {
-		tdelete(old, &tree->root, compare_ranges);
+	while (mapping->start.v < mapping->end.v) {
+		size_t index = index_from(tree, mapping->start.v);
+		struct mapping *old = mapping_at(tree, index);
+		if (!old || old->start.v >= mapping->end.v)
+			break;
+		arrdel(tree->entries, index);
 		add_part(tree, old, old->start.v, mapping->start.v);
 		add_part(tree, old, mapping->end.v, old->end.v);
 		free(old);
@@ -47,28 +50,25 @@ void maptree_insert(struct maptree *tree, const struct mapping *mapping)
 
 void maptree_clear(struct maptree *tree)
 {
-	tdestroy(tree->root, free);
-	tree->root = NULL;
+	vec_each(entry, tree->entries)
+		free(entry->mapping);
+	arrfree(tree->entries);
 }
 
 struct mapping *maptree_find(const struct maptree *tree, struct live_addr address)
 {
-	return any_within(tree, address.v, address.v + 1);
+	struct mapping *mapping = maptree_first_from(tree, address);
+	return mapping && mapping->start.v <= address.v ? mapping : NULL;
 }
 
 struct mapping *maptree_last_below(const struct maptree *tree, struct live_addr address)
 {
-	struct mapping *last = NULL;
-	for (struct mapping *later; (later = any_within(tree, last ? last->end.v : 0, address.v));)
-		last = later;
-	return last;
+	size_t index = index_from(tree, address.v);
+	struct mapping *around = mapping_at(tree, index);
+	return around && around->start.v < address.v ? around : mapping_at(tree, index - 1);
 }
 
 struct mapping *maptree_first_from(const struct maptree *tree, struct live_addr address)
 {
-	struct mapping *first = NULL;
-	for (struct mapping *earlier;
-	     (earlier = any_within(tree, address.v, first ? first->start.v : UINT64_MAX));)
-		first = earlier;
-	return first;
+	return mapping_at(tree, index_from(tree, address.v));
 }

@@ -5,7 +5,7 @@
 
 // Zero-initialise it.
 struct maptree {
-	void *root;
+	struct maptree_entry *entries; // A sorted vector, or NULL.
 };
 
 // As mmap(MAP_FIXED) would: what was there is cut back, split or removed.

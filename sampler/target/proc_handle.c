@@ -121,7 +121,7 @@ static bool is_resident(const struct proc_handle *proc, uint64_t page)
 static size_t size_at_hand(const struct proc_handle *proc, struct live_addr address, size_t size)
 {
 	uint64_t page_size = (uint64_t)getpagesize();
-	for (uint64_t at = address.v; proc->remote.root && at - address.v < size;
+	for (uint64_t at = address.v; proc->remote.entries && at - address.v < size;
 	     at += page_size - at % page_size) {
 		if (maptree_find(&proc->remote, (struct live_addr){ at }) &&
 		    !is_resident(proc, at / page_size))

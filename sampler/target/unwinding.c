@@ -7,6 +7,7 @@
 #include "resolve/unwind/tail_calls.h"
 
 #define VFORK_WINDOW SECOND // For this long, every capture is checked for a vfork child's exec.
+#define SPARE_MAP_INTERVAL SECOND // Between looks for a JIT map that no frame is in need of.
 
 static bool is_in_place(struct process *process, const struct frame *frame)
 {
@@ -70,6 +71,31 @@ static bool follow_generated_code(struct process *process, int64_t time)
 	return news;
 }
 
+// Whether the process's runtime has accounted for all the generated code in @trace.
+static bool is_claimed_by_runtime(const struct process *process, const struct trace *trace)
+{
+	if (process->jitfile.inode)
+		return false;
+	vec_each(frame, trace->frames) {
+		if (frame->module ? !frame->module->image
+				  : frame->site->kind == SITE_GENERATED && !frame->is_plumbing &&
+					    !atomic_load(&frame->site->naming)->symbol)
+			return false;
+	}
+	return true;
+}
+
+// Returns whether there is news.
+static bool seek_names(struct process *process, const struct trace *trace, int64_t time)
+{
+	if (!trace_has_loose_code(trace))
+		return false;
+	if (!is_claimed_by_runtime(process, trace))
+		return follow_generated_code(process, time);
+	return process->jitfile.checked_at < time - SPARE_MAP_INTERVAL &&
+	       jitfile_follow(&process->jitfile, &process->proc, process->space);
+}
+
 // Each round drops an object or rules it out for this capture, but may lead through another.
 static void confirm_generated_code(struct process *process, const struct capture *capture,
 				   struct trace *trace)
@@ -102,7 +128,7 @@ void process_unwind(struct process *process, const struct capture *capture, enum
 	}
 	if (changed)
 		unwinder_walk(process->unwinder, process->space, capture, ret);
-	if (trace_has_loose_code(ret) && follow_generated_code(process, capture->time))
+	if (seek_names(process, ret, capture->time))
 		unwinder_walk(process->unwinder, process->space, capture, ret);
 	confirm_generated_code(process, capture, ret);
 	// A sample cannot be taken again, so code that is too new for it goes without its name.

@@ -1,5 +1,7 @@
 #include "resolve/runtime/v8/code.h"
 
+#include "resolve/runtime/v8/search.h"
+#include "resolve/runtime/v8/trust.h"
 #include "resolve/runtime/v8/unoptimized.h"
 
 #define CODE_ALIGNMENT 32 // Of the first instruction.
@@ -58,12 +60,17 @@ static struct v8_code_identity read_identity(struct v8 *v8, uint64_t start)
 	return identity;
 }
 
+static bool has_identity(struct v8 *v8, const struct v8_code *code)
+{
+	struct v8_code_identity identity = read_identity(v8, code->start);
+	return memcmp(&identity, &code->identity, sizeof(identity)) == 0;
+}
+
 static bool is_unchanged(struct v8 *v8, struct v8_code *code)
 {
 	if (code->age.checked_at >= v8->sampled_at)
 		return true;
-	struct v8_code_identity identity = read_identity(v8, code->start);
-	if (memcmp(&identity, &code->identity, sizeof(identity)) != 0)
+	if (!has_identity(v8, code))
 		return false;
 	code->age.checked_at = v8->read_at;
 	return true;
@@ -99,7 +106,6 @@ static bool read_tables(struct v8 *v8, struct v8_code *code)
 			v8_positions_read_baseline(v8, identity->positions, code->bytecode);
 	} else if (code->kind == V8_CODE_OPTIMIZED) {
 		bool is_maglev = identity->kind == (uint32_t)v8->layout.code.baseline_kind + 1;
-		code->positions = v8_positions_read(v8, identity->positions);
 		code->optimized.calls = v8_calls_read(v8, code->start, identity->size, is_maglev);
 		code->optimized.data = identity->data;
 		return v8_optimized_read(v8, &code->optimized);
@@ -123,8 +129,7 @@ static struct v8_code *load(struct v8 *v8, uint64_t address)
 		return NULL;
 	}
 	v8->cached_bytes += sizeof(*code) + arrcap(code->positions) * sizeof(*code->positions) +
-			    arrcap(code->optimized.calls) * sizeof(*code->optimized.calls) +
-			    arrcap(code->optimized.inlined) * sizeof(*code->optimized.inlined);
+			    arrcap(code->optimized.calls) * sizeof(*code->optimized.calls);
 	return code;
 }
 
@@ -161,7 +166,9 @@ static bool is_borne_out(const struct v8 *v8, const struct v8_code *code,
 {
 	const struct v8_call *call = find_call(code, frame);
 	if (call)
-		return call->frame_size == frame->fp - frame->sp;
+		return call->frame_size == frame->fp - frame->sp &&
+		       (call->caller == v8_slot(frame, V8_WORD) ||
+			code->closure == v8_frame_closure(v8, frame));
 	return !frame->exact && code->bytecode &&
 	       v8_slot(frame, v8->layout.frame.bytecode) == code->bytecode;
 }
@@ -171,7 +178,8 @@ struct v8_code *v8_code_find(struct v8 *v8, const struct v8_frame *frame)
 	uint64_t address = frame->pc - !frame->exact;
 	const struct v8_code_range *range = vec_floor(v8->codes, address);
 	if (range && address - range->start < range->code->identity.size &&
-	    ((v8_is_settled(v8, range->code->age) && is_borne_out(v8, range->code, frame)) ||
+	    ((is_borne_out(v8, range->code, frame) &&
+	      v8_is_settled(v8, range->code->function, range->code->age)) ||
 	     is_unchanged(v8, range->code)))
 		return range->code;
 	struct v8_miss *miss = &v8->misses[address % ARRAY_SIZE(v8->misses)];
@@ -186,7 +194,7 @@ struct v8_code *v8_code_find(struct v8 *v8, const struct v8_frame *frame)
 }
 
 // The frame must lead to a function that has the code's bytecode, which proves the code too.
-static bool name_baseline(struct v8 *v8, const struct v8_code *code, const struct v8_frame *frame,
+static bool name_baseline(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame,
 			  struct site ***ret)
 {
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
@@ -195,14 +203,27 @@ static bool name_baseline(struct v8 *v8, const struct v8_code *code, const struc
 			       v8_function_bytecode(v8, v8_frame_shared(v8, frame)) !=
 				       code->bytecode)
 		return false;
+	const struct v8_function *function = v8_running_function(v8, frame, code->bytecode);
+	if (!function || v8_may_be_later_twin(v8, function, code->age))
+		return false;
+	code->function = function;
 	uint32_t offset = (uint32_t)(frame->pc - code->start) - !frame->exact;
-	struct site *site = v8_bytecode_site(
-		v8, frame, code->bytecode,
-		code->positions ? v8_positions_find(code->positions, offset, -1).offset
-				: V8_NO_OFFSET);
-	if (site)
-		arrput(*ret, site);
-	return site;
+	arrput(*ret, v8_bytecode_site(
+			     v8, function,
+			     code->positions ? v8_positions_find(code->positions, offset, -1).offset
+					     : V8_NO_OFFSET));
+	return true;
+}
+
+static bool read_positions(struct v8 *v8, struct v8_code *code)
+{
+	struct v8_optimized *optimized = &code->optimized;
+	if (!optimized->has_positions &&
+	    v8_optimized_read_positions(v8, optimized, code->identity.positions)) {
+		memory_refresh(&v8->runtime.memory);
+		optimized->has_positions = has_identity(v8, code);
+	}
+	return optimized->has_positions;
 }
 
 // Code that was first seen after the sample may have taken the place of other code since. Such code
@@ -212,23 +233,28 @@ static bool name_optimized(struct v8 *v8, struct v8_code *code, const struct v8_
 			   struct site ***ret)
 {
 	struct v8_optimized *optimized = &code->optimized;
+	const struct v8_function *function = optimized->function;
 	struct v8_call *call = find_call(code, frame);
-	if (code->age.loaded_at > v8->sampled_at && !call && frame->fp &&
-	    v8_frame_shared(v8, frame) != optimized->shared)
+	if (v8_may_be_later_twin(v8, function, code->age) ||
+	    (code->age.loaded_at > v8->sampled_at && !call && frame->fp &&
+	     v8_frame_shared(v8, frame) != function->shared))
 		return false;
-	if (call)
+	if (code->age.checked_at >= v8->sampled_at)
+		v8_search_note(v8, function->script);
+	if (call) {
 		call->frame_size = frame->fp - frame->sp;
+		call->caller = v8_slot(frame, V8_WORD);
+		code->function = function;
+		code->closure = v8_frame_closure(v8, frame);
+	}
 	uint32_t offset = (call ? call->end : (uint32_t)(frame->pc - code->start)) - !frame->exact;
-	if (!call || !v8_optimized_name_call(v8, optimized, call, ret))
-		v8_optimized_name(v8, optimized, code->positions, offset, ret);
-	return true;
+	return (call && v8_optimized_name_call(v8, optimized, call, ret)) ||
+	       (read_positions(v8, code) && v8_optimized_name(v8, optimized, offset, ret));
 }
 
 bool v8_code_name(struct v8 *v8, struct v8_code *code, const struct v8_frame *frame,
 		  struct site ***ret)
 {
-	if (v8_may_be_twin(v8, code->age))
-		return false;
 	return code->kind == V8_CODE_BASELINE ? name_baseline(v8, code, frame, ret)
 					      : name_optimized(v8, code, frame, ret);
 }

@@ -19,8 +19,15 @@ struct v8_code {
 	} identity;
 	enum v8_code_kind kind;
 	struct v8_age age;
+	const struct v8_function *function; // NULL until a frame has been named.
+	uint64_t closure; // That of the last such frame.
+	struct v8_label {
+		struct site *site;
+		uint64_t epoch;
+	} label;
+	// Of baseline code.
 	struct v8_position_row *positions; // A vector.
-	uint64_t bytecode; // Of baseline code.
+	uint64_t bytecode;
 	struct v8_optimized optimized;
 };
 

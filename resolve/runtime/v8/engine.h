@@ -4,7 +4,7 @@
  * A sample's stack is a copy, but the heap is read later, when the collector may have moved or
  * reused what the stack points to. So whatever is cached remembers the words that identify it, and
  * is used for a sample only if those are found unchanged after the sample was taken. That check
- * costs system calls, so what has lasted is spared it while the stack itself bears it out.
+ * costs system calls, and trust.h says when it can be spared, and when it is not enough.
  */
 #pragma once
 
@@ -20,13 +20,14 @@ struct v8 {
 	struct v8_layout layout;
 	int64_t sampled_at, read_at; // Of the current walk.
 	int64_t twin_seen_at; // When a function was last found in the very place of another; or 0.
-	bool leaf_is_frameless;
+	bool is_held, relies_on_hold, leaf_is_frameless; // Of the current walk too.
 	bool has_run; // A function has been seen, so the process has started up.
 
 	// These are freed together, and only between walks, so they may point to each other.
 	struct strings names;
 	struct v8_script *scripts, **replaced_scripts; // A hash map, and a vector.
-	struct v8_known_function *functions; // A hash map.
+	struct v8_function **functions; // A vector, which keeps those that have been replaced.
+	struct v8_function *by_shared, *by_bytecode; // Hash maps.
 	struct v8_code_range *codes; // A sorted vector.
 	struct v8_known_site *sites; // A table of fixed size, or NULL.
 	size_t cached_bytes;
@@ -39,9 +40,7 @@ struct v8 {
 		uint64_t address;
 		int64_t at;
 	} misses[61]; // Where a search found no code object, or no function for some bytecode.
-	struct v8_recent_script {
-		uint64_t address, id;
-	} recent_scripts[8]; // The latest first.
+	struct v8_script *recent_scripts[8]; // The latest first.
 
 	struct {
 		struct link_range range;
@@ -66,29 +65,6 @@ static inline struct v8 *v8_of(struct runtime *runtime)
 struct v8_age {
 	int64_t loaded_at, checked_at;
 };
-
-// Whether it has lasted for a second, and was checked a small part of that time before the sample.
-static inline bool v8_is_settled(const struct v8 *v8, struct v8_age age)
-{
-	int64_t lasted = age.checked_at - age.loaded_at;
-	return lasted >= SECOND && v8->sampled_at >= age.loaded_at &&
-	       v8->sampled_at - age.checked_at < MIN(lasted / 4, 2 * SECOND);
-}
-
-#define V8_TWINS_FEARED_FOR (60 * SECOND)
-#define V8_QUICKEST_TURNOVER (2 * MILLISECOND) // For a full collection, and a new script after it.
-
-// Scripts of one shape that are compiled and dropped in turn get each other's addresses, so that
-// no check of the objects can tell which of them a sample was in.
-static inline bool v8_fears_twins(const struct v8 *v8)
-{
-	return v8->twin_seen_at && v8->read_at - v8->twin_seen_at < V8_TWINS_FEARED_FOR;
-}
-
-static inline bool v8_may_be_twin(const struct v8 *v8, struct v8_age age)
-{
-	return v8_fears_twins(v8) && age.loaded_at - v8->sampled_at > V8_QUICKEST_TURNOVER;
-}
 
 static inline bool v8_is_recent_miss(const struct v8 *v8, const struct v8_miss *miss,
 				     uint64_t address)

@@ -2,7 +2,6 @@
 
 #include "resolve/base/scoped.h"
 #include "resolve/runtime/v8/builtins.h"
-#include "resolve/runtime/v8/scripts.h"
 #include "resolve/runtime/v8/shape.h"
 #include "resolve/runtime/v8/unoptimized.h"
 
@@ -34,10 +33,13 @@ void v8_forget(struct v8 *v8)
 
 static void begin_walk(struct v8 *v8, const struct runtime_step *step)
 {
+	const struct capture *capture = step->stack->capture;
 	if (v8->cached_bytes > MAX_CACHED_BYTES)
 		v8_forget(v8);
-	v8->sampled_at = step->stack->capture->time;
+	v8->sampled_at = capture->time;
 	v8->read_at = clock_now();
+	v8->is_held = capture->held_tid || capture->from_core;
+	v8->relies_on_hold = false;
 	v8->leaf_is_frameless = false;
 }
 
@@ -47,11 +49,20 @@ static bool has_name(const struct frame *frame)
 	return !frame->module && atomic_load(&frame->site->naming)->symbol;
 }
 
-static void label(struct v8 *v8, struct runtime_step *step, const char *name, uint64_t start,
-		  uint64_t end)
+static struct site *code_site(struct v8 *v8, struct v8_code *code)
 {
-	if (!has_name(step->frame))
-		step->site = runtime_code_site(&v8->runtime, name, start, end);
+	static const char *const labels[] = { [V8_CODE_OTHER] = "[V8 stub]",
+					      [V8_CODE_REGEXP] = "[regular expression]",
+					      [V8_CODE_BASELINE] = "[baseline code]",
+					      [V8_CODE_OPTIMIZED] = "[optimised code]" };
+	uint64_t epoch = catalog_epoch_number(v8->runtime.catalog);
+	if (!code->label.site || code->label.epoch != epoch)
+		code->label =
+			(struct v8_label){ runtime_code_site(&v8->runtime, labels[code->kind],
+							     code->start,
+							     code->start + code->identity.size),
+					   epoch };
+	return code->label.site;
 }
 
 // Were the frame just hidden, its caller would seem to have called its callee.
@@ -152,7 +163,8 @@ static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct
 		return;
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
 	int32_t offset = find_bytecode_offset(v8, step, frame, bytecode);
-	struct site *site = v8_bytecode_site(v8, frame, bytecode, offset);
+	const struct v8_function *function = v8_running_function(v8, frame, bytecode);
+	struct site *site = function ? v8_bytecode_site(v8, function, offset) : NULL;
 	if (site && !frame->exact && offset >= 0)
 		v8->builtins.interpreter_pc = frame->pc;
 	site = site ?: v8_builtin_site(v8, frame);
@@ -166,9 +178,10 @@ static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_st
 						const struct v8_frame *frame, struct link_addr pc)
 {
 	uint64_t bias = step->frame->pc.v - pc.v;
-	if (!step->frame->module)
-		label(v8, step, "[V8 builtins]", v8->builtins.range.start.v + bias,
-		      v8->builtins.range.end.v + bias);
+	if (!step->frame->module && !has_name(step->frame))
+		step->site = runtime_code_site(&v8->runtime, "[V8 builtins]",
+					       v8->builtins.range.start.v + bias,
+					       v8->builtins.range.end.v + bias);
 	if (step_without_frame(v8, step, v8_builtin_shape(v8, pc))) {
 		v8->leaf_is_frameless |= arrlen(step->trace->frames) == 1;
 		step->is_plumbing = true;
@@ -181,11 +194,8 @@ static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_st
 static enum runtime_step_result step_in_code(struct v8 *v8, struct runtime_step *step,
 					     struct v8_frame frame, struct v8_code *code)
 {
-	static const char *const labels[] = { [V8_CODE_OTHER] = "[V8 stub]",
-					      [V8_CODE_REGEXP] = "[regular expression]",
-					      [V8_CODE_BASELINE] = "[baseline code]",
-					      [V8_CODE_OPTIMIZED] = "[optimised code]" };
-	label(v8, step, labels[code->kind], code->start, code->start + code->identity.size);
+	if (!has_name(step->frame))
+		step->site = code_site(v8, code);
 	struct v8_shape shape =
 		frame.exact ? v8_code_shape(v8, code, frame.pc) : (struct v8_shape){ 0 };
 	if (shape.is_frameless) {

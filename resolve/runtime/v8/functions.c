@@ -1,10 +1,10 @@
 #include "resolve/runtime/v8/functions.h"
 
 #include "resolve/runtime/v8/heap.h"
-#include "resolve/runtime/v8/scripts.h"
+#include "resolve/runtime/v8/trust.h"
 
 #define MAX_INLINE_NAMES 75 // From this many variables on, a scope keeps their names in a table.
-#define SITE_BITS 12
+#define SITE_BITS 13
 
 enum {
 	SCOPE_VARIABLE_COUNT = 24,
@@ -103,25 +103,6 @@ static struct description describe(struct v8 *v8, uint64_t shared)
 	return description;
 }
 
-bool v8_function_read(struct v8 *v8, uint64_t shared, struct v8_function *ret)
-{
-	struct description first = describe(v8, shared);
-	if (!first.name)
-		return false;
-	*ret = (struct v8_function){ first.name, v8_script_find(v8, first.script), first.start };
-	// A name that the collector moved while it was read could be any of the program's strings.
-	memory_refresh(&v8->runtime.memory);
-	struct description second = describe(v8, shared);
-	if (!second.name || strcmp(first.name, second.name) != 0 || first.script != second.script ||
-	    first.start != second.start || (first.script && !ret->script))
-		return false;
-	// The line keeps a script's many anonymous functions apart.
-	if (ret->script && !ret->name[0])
-		ret->name = strings_format(&v8->names, "(anonymous:%u)",
-					   v8_script_line(ret->script, ret->start));
-	return true;
-}
-
 static uint64_t unwrap_bytecode(struct v8 *v8, uint64_t data)
 {
 	if (v8_type(v8, data) == v8->layout.type.interpreter_data)
@@ -143,23 +124,153 @@ uint64_t v8_function_bytecode(struct v8 *v8, uint64_t shared)
 							 : unwrap_bytecode(v8, data);
 }
 
+static struct v8_function_identity read_identity(struct v8 *v8, uint64_t shared)
+{
+	const struct v8_layout *layout = &v8->layout;
+	if (v8_type(v8, shared) != layout->type.shared)
+		return (struct v8_function_identity){ 0 };
+	return (struct v8_function_identity){ v8_field(v8, shared, layout->shared.data),
+					      v8_field(v8, shared, layout->shared.name),
+					      v8_field(v8, shared, layout->shared.script) };
+}
+
+static uint64_t position_table(struct v8 *v8, const struct v8_function *function)
+{
+	return v8_field(v8, function->bytecode, v8->layout.bytecode.positions);
+}
+
+static bool is_unchanged(struct v8 *v8, struct v8_function *function)
+{
+	if (function->age.checked_at >= v8->sampled_at)
+		return true;
+	struct v8_function_identity now = read_identity(v8, function->shared);
+	struct v8_function_identity *then = &function->identity;
+	// Baseline code takes the place of its bytecode. Positions may be collected late.
+	if (now.scope != then->scope || now.script != then->script ||
+	    (now.data != then->data &&
+	     v8_function_bytecode(v8, function->shared) != function->bytecode) ||
+	    (!function->positions && position_table(v8, function) != function->position_table) ||
+	    (function->script && !v8_script_is_unchanged(v8, function->script)))
+		return false;
+	then->data = now.data;
+	function->age.checked_at = v8->read_at;
+	return true;
+}
+
+static bool read_function(struct v8 *v8, struct v8_function *function)
+{
+	uint64_t shared = function->shared;
+	struct description first = describe(v8, shared);
+	if (!first.name)
+		return false;
+	function->identity = read_identity(v8, shared);
+	function->bytecode = v8_function_bytecode(v8, shared);
+	function->position_table = position_table(v8, function);
+	function->positions = v8_positions_read(v8, function->position_table);
+	function->age = (struct v8_age){ clock_now(), INT64_MIN };
+	function->script = v8_script_find(v8, first.script);
+	function->start = first.start;
+	// A name that the collector moved while it was read could be any of the program's strings.
+	memory_refresh(&v8->runtime.memory);
+	struct description second = describe(v8, shared);
+	if (!second.name || strcmp(first.name, second.name) != 0 || first.script != second.script ||
+	    first.start != second.start || (first.script && !function->script) ||
+	    position_table(v8, function) != function->position_table || !is_unchanged(v8, function))
+		return false;
+	// The line keeps a script's many anonymous functions apart.
+	function->name = function->script && !first.name[0]
+				 ? strings_format(&v8->names, "(anonymous:%u)",
+						  v8_script_line(function->script, first.start))
+				 : first.name;
+	return true;
+}
+
+static void function_destroy(struct v8_function *function)
+{
+	arrfree(function->positions);
+	free(function);
+}
+
+void v8_forget_functions(struct v8 *v8)
+{
+	HASH_CLEAR(by_shared, v8->by_shared);
+	HASH_CLEAR(by_bytecode, v8->by_bytecode);
+	vec_each(function, v8->functions)
+		function_destroy(*function);
+	arrfree(v8->functions);
+}
+
+static struct v8_function *load(struct v8 *v8, uint64_t shared)
+{
+	struct v8_function *function = XCNEW(struct v8_function);
+	function->shared = shared;
+	if (!read_function(v8, function)) {
+		function_destroy(function);
+		return NULL;
+	}
+	struct v8_function *replaced;
+	arrput(v8->functions, function);
+	HASH_REPLACE(by_shared, v8->by_shared, shared, sizeof(shared), function, replaced);
+	v8_note_replacement(v8, replaced, function);
+	HASH_REPLACE(by_bytecode, v8->by_bytecode, bytecode, sizeof(function->bytecode), function,
+		     replaced);
+	v8_note_replacement(v8, replaced, function);
+	v8->cached_bytes +=
+		sizeof(*function) + arrcap(function->positions) * sizeof(*function->positions);
+	return function;
+}
+
+static struct v8_function *find_unchanged(struct v8 *v8, uint64_t shared)
+{
+	struct v8_function *function;
+	HASH_FIND(by_shared, v8->by_shared, &shared, sizeof(shared), function);
+	return function && is_unchanged(v8, function) ? function : NULL;
+}
+
+struct v8_function *v8_function_find(struct v8 *v8, uint64_t shared)
+{
+	return find_unchanged(v8, shared) ?: load(v8, shared);
+}
+
+struct v8_function *v8_function_find_with(struct v8 *v8, uint64_t shared, uint64_t bytecode)
+{
+	struct v8_function *function = find_unchanged(v8, shared);
+	if (!function || function->bytecode != bytecode)
+		function = v8_function_bytecode(v8, shared) == bytecode ? load(v8, shared) : NULL;
+	return function && function->bytecode == bytecode && !function->script == !bytecode
+		       ? function
+		       : NULL;
+}
+
+struct v8_function *v8_function_recall(const struct v8 *v8, uint64_t bytecode)
+{
+	struct v8_function *function;
+	HASH_FIND(by_bytecode, v8->by_bytecode, &bytecode, sizeof(bytecode), function);
+	return function;
+}
+
+int32_t v8_function_position(const struct v8_function *function, int32_t offset)
+{
+	return function->positions && offset >= -1
+		       ? v8_positions_find(function->positions, offset, function->start).offset
+		       : -1;
+}
+
 struct site *v8_function_site(struct v8 *v8, const struct v8_function *function, int32_t position)
 {
 	const struct v8_script *script = function->script;
 	if (!v8->sites)
 		v8->sites = XCNEWVEC(struct v8_known_site, 1 << SITE_BITS);
-	uint64_t key = (uintptr_t)function->name + (uint32_t)position;
+	uint64_t key = (uintptr_t)function + (uint32_t)position;
 	struct v8_known_site *known =
 		&v8->sites[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS)];
 	uint64_t epoch = catalog_epoch_number(v8->runtime.catalog);
-	if (known->frame.function.name != function->name ||
-	    known->frame.function.script != script || known->frame.position != position ||
+	if (known->frame.function != function || known->frame.position != position ||
 	    known->epoch != epoch)
 		*known = (struct v8_known_site){
-			{ *function, position },
+			{ function, position },
 			epoch,
-			runtime_site(&v8->runtime, function->name,
-				     script ? v8_script_file(script) : NULL,
+			runtime_site(&v8->runtime, function->name, script ? script->file : NULL,
 				     script ? v8_script_line(script, position) : 0)
 		};
 	return known->site;

@@ -1,5 +1,7 @@
 #include "resolve/runtime/v8/heap.h"
 
+#include <endian.h>
+
 #define MAX_ARRAY_BYTES (16 << 20)
 #define MAX_TEXT 1024
 #define MAX_STRING_STEPS 4096 // Through the parts of a string, in one reading.
@@ -131,20 +133,30 @@ static struct piece find_piece(struct v8 *v8, uint64_t string, uint32_t start, u
 	return (struct piece){ 0 };
 }
 
+// Turn the characters that have been read into the start of @units into units, from the end.
+static void widen(uint16_t *units, size_t count, uint32_t width)
+{
+	const uint8_t *raw = (const uint8_t *)units;
+	uint8_t some[16];
+	for (; width == 1 && count >= sizeof(some); count -= sizeof(some)) {
+		memcpy(some, raw + count - sizeof(some), sizeof(some));
+		for (size_t i = 0; i < sizeof(some); i++)
+			units[count - sizeof(some) + i] = some[i];
+	}
+	while (count--)
+		units[count] = width == 1 ? raw[count] : le16toh(units[count]);
+}
+
 bool v8_string_read(struct v8 *v8, uint64_t string, uint32_t start, uint32_t count, uint16_t *ret)
 {
 	unsigned steps = 0;
 	while (count) {
 		struct piece piece = find_piece(v8, string, start, &steps);
 		uint32_t part = MIN(piece.count, count);
-		const uint8_t *raw = (const uint8_t *)ret;
 		if (!part || !memory_read(&v8->runtime.memory, piece.address, ret,
 					  (size_t)part * piece.width))
 			return false;
-		// In place, from the end.
-		for (size_t i = part; i--;)
-			ret[i] = (uint16_t)(piece.width == 1 ? raw[i]
-							     : load_uint(raw + 2 * i, 2, false));
+		widen(ret, part, piece.width);
 		ret += part;
 		start += part;
 		count -= part;

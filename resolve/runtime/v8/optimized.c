@@ -1,7 +1,7 @@
 #include "resolve/runtime/v8/optimized.h"
 
+#include "resolve/runtime/v8/heap.h"
 #include "resolve/runtime/v8/translation.h"
-#include "resolve/runtime/v8/unoptimized.h"
 
 #define INLINING_BYTES 16 // A position, an index into the literals, and padding.
 #define MAX_INLINED 4096
@@ -16,27 +16,6 @@ enum {
 	RECORD_TRANSLATION = 1,
 };
 
-static bool read_inlined(struct v8 *v8, uint64_t data, struct v8_optimized *ret)
-{
-	const typeof(v8->layout.deoptimization) *layout = &v8->layout.deoptimization;
-	uint64_t literals = v8_element(v8, data, layout->literals);
-	uint8_t *table = v8_bytes(v8, v8_element(v8, data, layout->inlinings), V8_ARRAY_DATA);
-	size_t count = arrlenu(table) / INLINING_BYTES;
-	bool sound = count <= MAX_INLINED && arrlenu(table) % INLINING_BYTES == 0;
-	for (size_t i = 0; sound && i < count; i++) {
-		const uint8_t *row = table + i * INLINING_BYTES;
-		struct v8_inlined_call call = { ret->function,
-						v8_position_unpack(load_uint(row, 8, false)) };
-		int32_t literal = (int32_t)load_uint(row + 8, 4, false); // -1 for recursion.
-		sound = call.position.inlining < (int32_t)i &&
-			(literal == -1 ||
-			 v8_function_read(v8, v8_element(v8, literals, literal), &call.callee));
-		arrput(ret->inlined, call);
-	}
-	arrfree(table);
-	return sound;
-}
-
 bool v8_optimized_read(struct v8 *v8, struct v8_optimized *optimized)
 {
 	const struct v8_layout *layout = &v8->layout;
@@ -44,11 +23,33 @@ bool v8_optimized_read(struct v8 *v8, struct v8_optimized *optimized)
 	uint64_t shared = v8_element(v8, data, layout->deoptimization.shared);
 	int32_t type = v8_type(v8, shared);
 	bool is_wrapped = type != layout->type.shared && type == layout->type.shared_wrapper;
-	optimized->shared = is_wrapped ? v8_field(v8, shared, WRAPPER_SHARED) : shared;
 	optimized->exits = (uint32_t)v8_smi(
 		v8_element(v8, data, layout->deoptimization.inlinings + EXITS_AFTER_INLININGS));
-	return v8_function_read(v8, optimized->shared, &optimized->function) &&
-	       read_inlined(v8, data, optimized);
+	optimized->function =
+		v8_function_find(v8, is_wrapped ? v8_field(v8, shared, WRAPPER_SHARED) : shared);
+	return optimized->function;
+}
+
+bool v8_optimized_read_positions(struct v8 *v8, struct v8_optimized *optimized, uint64_t table)
+{
+	uint64_t array = v8_element(v8, optimized->data, v8->layout.deoptimization.inlinings);
+	uint8_t *rows = v8_bytes(v8, array, V8_ARRAY_DATA);
+	size_t count = arrlenu(rows) / INLINING_BYTES;
+	bool sound = count <= MAX_INLINED && arrlenu(rows) % INLINING_BYTES == 0;
+	vec_clear(optimized->inlined);
+	for (size_t i = 0; sound && i < count; i++) {
+		const uint8_t *row = rows + i * INLINING_BYTES;
+		struct v8_inlined_call call = { (int32_t)load_uint(row + 8, 4, false), NULL,
+						v8_position_unpack(load_uint(row, 8, false)) };
+		sound = call.position.inlining < (int32_t)i;
+		arrput(optimized->inlined, call);
+	}
+	arrfree(rows);
+	arrfree(optimized->positions);
+	optimized->positions = v8_positions_read(v8, table);
+	v8->cached_bytes += arrcap(optimized->positions) * sizeof(*optimized->positions) +
+			    arrcap(optimized->inlined) * sizeof(*optimized->inlined);
+	return sound;
 }
 
 void v8_optimized_release(struct v8_optimized *optimized)
@@ -56,6 +57,7 @@ void v8_optimized_release(struct v8_optimized *optimized)
 	vec_each(call, optimized->calls)
 		arrfree(call->frames);
 	arrfree(optimized->calls);
+	arrfree(optimized->positions);
 	arrfree(optimized->inlined);
 	arrfree(optimized->translations);
 }
@@ -83,21 +85,28 @@ static struct v8_translated_frame *translate(struct v8 *v8, struct v8_optimized 
 				   (uint32_t)v8_smi(v8_element(v8, optimized->data, index)));
 }
 
+static const struct v8_function *find_literal(struct v8 *v8, const struct v8_optimized *optimized,
+					      int32_t index)
+{
+	uint64_t literals = v8_element(v8, optimized->data, v8->layout.deoptimization.literals);
+	return v8_function_find(v8, v8_element(v8, literals, index));
+}
+
 // A vector; NULL unless the record is whole, and its outermost frame is the code's own function.
 static struct v8_source_frame *read_record(struct v8 *v8, struct v8_optimized *optimized,
 					   int32_t record)
 {
 	struct v8_translated_frame *translated = translate(v8, optimized, record);
-	uint64_t literals = v8_element(v8, optimized->data, v8->layout.deoptimization.literals);
 	struct v8_source_frame *frames = NULL;
 	vec_each(frame, translated) {
-		if (!v8_shared_frame(v8, v8_element(v8, literals, frame->literal),
-				     frame->bytecode_offset, arraddnptr(frames, 1)) ||
-		    frames->function.name != optimized->function.name ||
-		    frames->function.start != optimized->function.start) {
+		const struct v8_function *function = find_literal(v8, optimized, frame->literal);
+		if (!function || (!frames && (function->name != optimized->function->name ||
+					      function->start != optimized->function->start))) {
 			arrfree(frames);
 			break;
 		}
+		int32_t position = v8_function_position(function, frame->bytecode_offset);
+		arrput(frames, ((struct v8_source_frame){ function, position }));
 	}
 	arrfree(translated);
 	v8->cached_bytes += arrcap(frames) * sizeof(*frames);
@@ -111,24 +120,34 @@ bool v8_optimized_name_call(struct v8 *v8, struct v8_optimized *optimized, struc
 		call->frames = read_record(v8, optimized, call->record);
 	for (size_t i = arrlenu(call->frames); i--;) {
 		const struct v8_source_frame *frame = &call->frames[i];
-		if (frame->function.name[0])
-			arrput(*ret, v8_function_site(v8, &frame->function, frame->position));
+		if (frame->function->name[0])
+			arrput(*ret, v8_function_site(v8, frame->function, frame->position));
 	}
 	return call->frames;
 }
 
-void v8_optimized_name(struct v8 *v8, const struct v8_optimized *optimized,
-		       const struct v8_position_row *positions, uint32_t offset, struct site ***ret)
+bool v8_optimized_name(struct v8 *v8, struct v8_optimized *optimized, uint32_t offset,
+		       struct site ***ret)
 {
+	size_t before = arrlenu(*ret);
 	struct v8_position position =
-		v8_positions_find(positions, offset, optimized->function.start);
-	if (!positions || (optimized->exits && offset >= optimized->exits) ||
+		v8_positions_find(optimized->positions, offset, optimized->function->start);
+	if (!optimized->positions || (optimized->exits && offset >= optimized->exits) ||
 	    position.inlining >= arrlen(optimized->inlined))
 		position = (struct v8_position){ -1, V8_NOT_INLINED };
 	while (position.inlining != V8_NOT_INLINED) {
-		const struct v8_inlined_call *call = &optimized->inlined[position.inlining];
-		arrput(*ret, v8_function_site(v8, &call->callee, position.offset));
+		struct v8_inlined_call *call = &optimized->inlined[position.inlining];
+		if (!call->callee)
+			call->callee = call->literal == -1
+					       ? optimized->function
+					       : find_literal(v8, optimized, call->literal);
+		if (!call->callee) {
+			arrsetlen(*ret, before);
+			return false;
+		}
+		arrput(*ret, v8_function_site(v8, call->callee, position.offset));
 		position = call->position;
 	}
-	arrput(*ret, v8_function_site(v8, &optimized->function, position.offset));
+	arrput(*ret, v8_function_site(v8, optimized->function, position.offset));
+	return true;
 }

@@ -8,7 +8,7 @@ struct v8_call {
 	uint64_t returns_to; // An offset: where the call ends, or its trampoline.
 	uint32_t end;
 	int32_t record; // The index of its entry in the deoptimisation data, or -1.
-	uint64_t frame_size; // As it was last seen at this call.
+	uint64_t frame_size, caller; // As they were last seen at this call.
 	struct v8_source_frame *frames; // A vector, outermost first, once the record has been read.
 };
 

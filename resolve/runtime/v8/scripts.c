@@ -14,19 +14,6 @@ enum {
 	SCRIPT_ID = 64,
 };
 
-struct script_identity {
-	uint64_t id, source, name;
-};
-
-struct v8_script {
-	uint64_t address;
-	struct script_identity identity;
-	const char *file;
-	int32_t first_line;
-	uint64_t *line_starts; // A vector. The last is past the end of the source.
-	UT_hash_handle hh;
-};
-
 static void script_destroy(struct v8_script *script)
 {
 	arrfree(script->line_starts);
@@ -39,36 +26,62 @@ void v8_forget_scripts(struct v8 *v8)
 	vec_each(script, v8->replaced_scripts)
 		script_destroy(*script);
 	arrfree(v8->replaced_scripts);
+	memset(v8->recent_scripts, 0, sizeof(v8->recent_scripts));
 }
 
-uint64_t v8_script_id(struct v8 *v8, uint64_t script)
+static struct v8_script_identity read_identity(struct v8 *v8, uint64_t script)
 {
-	return v8_field(v8, script, SCRIPT_ID);
-}
-
-static struct script_identity read_identity(struct v8 *v8, uint64_t script)
-{
-	return (struct script_identity){ v8_script_id(v8, script),
-					 v8_field(v8, script, v8->layout.script.source),
-					 v8_field(v8, script, v8->layout.script.name) };
+	return (struct v8_script_identity){ v8_field(v8, script, SCRIPT_ID),
+					    v8_field(v8, script, v8->layout.script.source),
+					    v8_field(v8, script, v8->layout.script.name) };
 }
 
 static bool has_identity(struct v8 *v8, const struct v8_script *script)
 {
-	struct script_identity identity = read_identity(v8, script->address);
+	struct v8_script_identity identity = read_identity(v8, script->address);
 	return memcmp(&identity, &script->identity, sizeof(identity)) == 0;
 }
 
+bool v8_script_is_unchanged(struct v8 *v8, struct v8_script *script)
+{
+	if (script->age.checked_at >= v8->sampled_at)
+		return true;
+	if (v8_type(v8, script->address) != v8->layout.type.script ||
+	    v8_field(v8, script->address, SCRIPT_ID) != script->identity.id)
+		return false;
+	script->age.checked_at = v8->read_at;
+	return true;
+}
+
+// The index of the first unit from @at on that may end a line, or @count.
+static uint32_t skip_line(const uint16_t *units, uint32_t at, uint32_t count)
+{
+	// Eight at a time, as a source may have many millions.
+	typedef uint16_t lanes __attribute__((vector_size(16)));
+	for (; at + 8 <= count; at += 8) {
+		lanes some;
+		uint64_t hits[2];
+		memcpy(&some, units + at, sizeof(some));
+		some = (lanes)((some == '\n') | (some == '\r') | ((some | 1) == 0x2029));
+		memcpy(hits, &some, sizeof(hits));
+		if (hits[0] | hits[1])
+			break;
+	}
+	while (at < count && units[at] != '\n' && units[at] != '\r' && (units[at] | 1) != 0x2029)
+		at++;
+	return at;
+}
+
 // A vector; NULL if the source cannot be read.
-static uint64_t *find_line_starts(struct v8 *v8, uint64_t source)
+static uint32_t *find_line_starts(struct v8 *v8, uint64_t source)
 {
 	int32_t length = v8_string_length(v8, source);
 	if (length < 0 || length > MAX_SOURCE)
 		return NULL;
 	SCOPED(free_pointer) uint16_t *units = XNEWVEC(uint16_t, CHUNK);
-	uint64_t *starts = NULL;
+	uint32_t *starts = NULL;
 	arrput(starts, 0);
-	uint64_t after_return = UINT64_MAX;
+	uint32_t after_return = UINT32_MAX;
 	for (uint32_t start = 0; start < (uint32_t)length; start += CHUNK) {
 		uint32_t count = MIN((uint32_t)length - start, CHUNK);
 		if (arrlen(starts) > MAX_LINES ||
@@ -76,17 +89,14 @@ static uint64_t *find_line_starts(struct v8 *v8, uint64_t source)
 			arrfree(starts);
 			return NULL;
 		}
-		for (uint32_t i = 0; i < count; i++) {
-			unsigned unit = units[i];
-			if (unit != '\n' && unit != '\r' && (unit | 1) != 0x2029)
-				continue;
-			if (unit == '\n' && start + i == after_return)
+		for (uint32_t i = 0; (i = skip_line(units, i, count)) < count; i++) {
+			if (units[i] == '\n' && start + i == after_return)
 				(void)arrpop(starts);
 			arrput(starts, start + i + 1);
-			after_return = unit == '\r' ? start + i + 1 : UINT64_MAX;
+			after_return = units[i] == '\r' ? start + i + 1 : UINT32_MAX;
 		}
 	}
-	arrput(starts, (uint64_t)length + 1);
+	arrput(starts, (uint32_t)length + 1);
 	return starts;
 }
 
@@ -129,7 +139,10 @@ static struct v8_script *load(struct v8 *v8, uint64_t address)
 	struct v8_script *script = XCNEW(struct v8_script);
 	script->address = address;
 	script->identity = read_identity(v8, address);
+	script->age = (struct v8_age){ clock_now(), v8->read_at };
 	const char *name = v8_text(v8, script->identity.name);
+	script->is_file = name && (name[0] == '/' || string_starts_with(name, "file:") ||
+				   string_starts_with(name, "node:"));
 	if (!name || !name[0])
 		name = v8_text(v8, v8_field(v8, address, v8->layout.script.source_url));
 	script->file = file_of_name(v8, name);
@@ -141,16 +154,16 @@ static struct v8_script *load(struct v8 *v8, uint64_t address)
 		script_destroy(script);
 		return NULL;
 	}
-	v8->cached_bytes += sizeof(*script) + arrcap(script->line_starts) * sizeof(uint64_t);
+	v8->cached_bytes += sizeof(*script) + arrcap(script->line_starts) * sizeof(uint32_t);
 	return script;
 }
 
-const struct v8_script *v8_script_find(struct v8 *v8, uint64_t address)
+struct v8_script *v8_script_find(struct v8 *v8, uint64_t address)
 {
-	if (v8_type(v8, address) != v8->layout.type.script)
-		return NULL;
 	struct v8_script *script;
 	HASH_FIND(hh, v8->scripts, &address, sizeof(address), script);
+	if (v8_type(v8, address) != v8->layout.type.script)
+		return NULL;
 	if (script && has_identity(v8, script))
 		return script;
 	if (script) {
@@ -163,14 +176,9 @@ const struct v8_script *v8_script_find(struct v8 *v8, uint64_t address)
 	return script;
 }
 
-const char *v8_script_file(const struct v8_script *script)
-{
-	return script->file;
-}
-
 unsigned v8_script_line(const struct v8_script *script, int32_t position)
 {
 	size_t count = arrlenu(script->line_starts);
-	size_t rank = sorted_rank(script->line_starts, count, sizeof(uint64_t), (uint64_t)position);
+	size_t rank = vec_bisect(start, script->line_starts, *start <= (uint32_t)position);
 	return rank < count ? (unsigned)MAX((int64_t)rank + script->first_line, 0) : 0;
 }

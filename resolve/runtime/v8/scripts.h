@@ -3,14 +3,26 @@
 
 #include "resolve/runtime/v8/engine.h"
 
+struct v8_script {
+	uint64_t address;
+	struct v8_script_identity {
+		uint64_t id, source, name;
+	} identity;
+	struct v8_age age;
+	int64_t running_at; // The time of the last sample in which a frame led to it.
+	const char *file;
+	bool is_file; // By its name, it is a file or a part of node, and was not generated.
+	int32_t first_line;
+	uint32_t *line_starts; // A vector. The last is past the end of the source.
+	UT_hash_handle hh;
+};
+
 // NULL if no script is at @address. The result lasts until v8_forget_scripts().
-const struct v8_script *v8_script_find(struct v8 *v8, uint64_t address);
+struct v8_script *v8_script_find(struct v8 *v8, uint64_t address);
 void v8_forget_scripts(struct v8 *v8);
 
-// Tells a script from a later one at its address.
-uint64_t v8_script_id(struct v8 *v8, uint64_t script);
-
-const char *v8_script_file(const struct v8_script *script);
+// Whether it has been found in its place since the sample.
+bool v8_script_is_unchanged(struct v8 *v8, struct v8_script *script);
 
 // 0 if it is not known, as for a negative @position.
 unsigned v8_script_line(const struct v8_script *script, int32_t position);

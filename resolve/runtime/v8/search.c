@@ -1,8 +1,6 @@
 #include "resolve/runtime/v8/search.h"
 
 #include "resolve/runtime/v8/functions.h"
-#include "resolve/runtime/v8/positions.h"
-#include "resolve/runtime/v8/scripts.h"
 
 #define SCRIPT_FUNCTIONS 88
 #define MAX_CALLERS 12
@@ -10,17 +8,17 @@
 #define MAX_PROBES 64 // Of functions, in one script.
 #define NEIGHBOURS 4
 
-void v8_search_note(struct v8 *v8, uint64_t shared)
+void v8_search_note(struct v8 *v8, struct v8_script *script)
 {
-	struct v8_recent_script *recent = v8->recent_scripts;
-	uint64_t script = v8_function_script(v8, shared);
 	if (!script)
 		return;
+	script->running_at = MAX(script->running_at, v8->sampled_at);
 	size_t at = 0;
-	while (at + 1 < ARRAY_SIZE(v8->recent_scripts) && recent[at].address != script)
+	while (at + 1 < ARRAY_SIZE(v8->recent_scripts) && v8->recent_scripts[at] != script)
 		at++;
-	memmove(recent + 1, recent, at * sizeof(*recent));
-	recent[0] = (struct v8_recent_script){ script, v8_script_id(v8, script) };
+	for (; at; at--)
+		v8->recent_scripts[at] = v8->recent_scripts[at - 1];
+	v8->recent_scripts[0] = script;
 }
 
 static void note_callers(struct v8 *v8, struct v8_frame frame)
@@ -33,7 +31,7 @@ static void note_callers(struct v8 *v8, struct v8_frame frame)
 		if (frame.fp < frame.sp)
 			return;
 		if (bytecode && v8_function_bytecode(v8, shared) == bytecode)
-			v8_search_note(v8, shared);
+			v8_search_note(v8, v8_script_find(v8, v8_function_script(v8, shared)));
 	}
 }
 
@@ -97,9 +95,8 @@ uint64_t v8_search_function(struct v8 *v8, const struct v8_frame *frame, uint64_
 	note_callers(v8, *frame);
 	uint64_t shared = 0;
 	for (size_t i = 0; !shared && i < ARRAY_SIZE(v8->recent_scripts); i++) {
-		const struct v8_recent_script *script = &v8->recent_scripts[i];
-		if (v8_type(v8, script->address) == v8->layout.type.script &&
-		    v8_script_id(v8, script->address) == script->id)
+		struct v8_script *script = v8->recent_scripts[i];
+		if (script && v8_script_is_unchanged(v8, script))
 			shared = search_script(v8, script->address, bytecode, start);
 	}
 	if (!shared)

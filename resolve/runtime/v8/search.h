@@ -3,10 +3,11 @@
 // have.
 #pragma once
 
+#include "resolve/runtime/v8/scripts.h"
 #include "resolve/runtime/v8/slots.h"
 
-// @shared is certain to have been on a stack.
-void v8_search_note(struct v8 *v8, uint64_t shared);
+// A frame of the sample leads to @script, which may be NULL.
+void v8_search_note(struct v8 *v8, struct v8_script *script);
 
 // The SharedFunctionInfo that has @bytecode, or 0. The scripts of @frame's callers are tried too.
 uint64_t v8_search_function(struct v8 *v8, const struct v8_frame *frame, uint64_t bytecode);

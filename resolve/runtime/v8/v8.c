@@ -52,6 +52,7 @@ static enum runtime_step_result step_with_version(struct runtime *runtime,
 {
 	struct v8 *v8 = v8_of(runtime);
 	enum runtime_step_result result = v8_step(runtime, step);
+	step->relies_on_hold = v8->relies_on_hold;
 	if (!v8->has_run && arrlen(step->names)) {
 		v8->has_run = true;
 		read_version(runtime);

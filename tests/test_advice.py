@@ -9,6 +9,7 @@ from support.javascript import INSTALLED
 from support.terminal import open_view
 
 COMMANDS = pytest.mark.parametrize("command", [["--dump"], ["-d", 0.2]], ids=["dump", "report"])
+FOR_UNREAD_NODE = "leave out --frames native and --unwinder, or run node with --perf-basic-prof"
 
 
 def hints(lab, command, target):
@@ -36,7 +37,7 @@ def start_generated_code(lab, name):
 
 
 def test_a_dump_has_the_hint_of_the_runtime(lab):
-    for name, remedy in [("node", "run node with --perf-basic-prof"),
+    for name, remedy in [("node", FOR_UNREAD_NODE),
                          ("java", "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
                                   "else run jcmd PID Compiler.perfmap"),
                          ("nodeless", "have its runtime write /tmp/perf-PID.map")]:
@@ -46,6 +47,9 @@ def test_a_dump_has_the_hint_of_the_runtime(lab):
 
 def test_a_profile_of_webassembly_in_node_has_its_hint(lab):
     target = INSTALLED.start(lab, "doings.js", "webAssembly").wait_until_busy()
-    hint = "JIT code has no names: run node with --perf-basic-prof"
+    hint = "JIT code has no names: for WebAssembly, run node with --perf-basic-prof"
     assert hints(lab, ["--cpu", "-F", 999, "-d", 0.3], target) == [hint]
     open_view(lab, "--cpu", "-p", target.pid).expect(f"^{hint}$")
+    assert hint in hints(lab, ["--dump"], target)
+    assert f"JIT code has no names: {FOR_UNREAD_NODE}" in hints(
+        lab, ["--dump", "--frames", "native"], target)

@@ -5,10 +5,12 @@ import os
 import re
 import struct
 import time
+from pathlib import Path
 
 import pytest
 from support import cores, go
 from support.chain import tool
+from support.java import patch
 from support.lab import line_of, wait_for
 from support.safety import dawdling
 from support.terminal import open_view
@@ -139,15 +141,28 @@ def test_the_live_view_shows_a_leak_growing(lab, program):
     terminal = open_view(lab, "-p", target.pid, columns=130, rows=50)
     terminal.expect("futex")
     terminal.press("2")
-    terminal.expect(r"×500 +\d+ +goroutine +chan receive +main\.receive")
-    terminal.expect(r"×1 .*goroutine +(semacquire|sync.Mutex.Lock) +main\.\(\*account\)")
-    terminal.expect(r"goroutine +sleep +time\.Sleep")  # It is not in its creator.
+    terminal.expect(rf"×500 +\d+ +goroutine +chan receive; from main\.leak:{LEAK} +main\.receive")
+    terminal.expect(r"×1 .*goroutine +(semacquire|sync.Mutex.Lock); from .* main\.\(\*account\)")
+    terminal.expect(r"goroutine +sleep; from \S+ +time\.Sleep")  # It is not in its creator.
     assert "GC sweep wait" not in terminal.screen()
     go.ask(target, "leak 9000")  # More than are read at a time.
     terminal.expect(r"×9500 +\+\d+k? .*chan receive")
     terminal.type("/main.receive\n")
     terminal.expect(r"stack of goroutine \d+(?s:.*)main\.leaked(?s:.*)\[created by\]"
                     rf"(?s:.*)main\.leak +goroutines\.go:{LEAK}")
+
+
+def test_a_failure_to_read_is_not_for_good(lab, program):
+    target = lab.start(program)
+    field = b"\x0catomicstatus"
+    offset = program.read_bytes().index(field)
+    start = int(Path(f"/proc/{target.pid}/maps").read_text().split("-")[0], 16)
+    patch(target, start + offset, field.upper())
+    terminal = open_view(lab, "-p", target.pid, columns=200, rows=50)
+    terminal.expect("goroutines of Go .* are not shown")
+    patch(target, start + offset, field)
+    terminal.press("2")
+    terminal.expect(r"×500 .*chan receive")
 
 
 def test_garbage_costs_those_frames_only(lab):

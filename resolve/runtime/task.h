@@ -29,7 +29,7 @@ struct task_list {
 	struct runtime_task *tasks; // A vector, by ID.
 	struct trace **traces; // A vector. Many tasks may share one.
 	const char *problem; // Why some or all are missing, or NULL. Static or of the epoch.
-	bool is_unreadable; // The problem will last, as that of an unknown release does.
+	bool is_unreadable; // The problem is likely to last, as that of an unknown release does.
 	bool out_of_time;
 	size_t next; // If the request's limit was reached, the @first of the next part; else 0.
 };

@@ -4,21 +4,26 @@
 
 static const struct {
 	const char *pattern, *remedy;
+	const char *remedy_if_read; // For what is left where livestack reads the runtime, or NULL.
 } runtimes[] = {
-	{ "?(lib)node?(js)?(.so*)", "run node with --perf-basic-prof" },
-	{ "@(java|libjvm.so)", "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
-			       "else run jcmd PID Compiler.perfmap" },
-	{ "@(dotnet|libcoreclr.so)", "start .NET with DOTNET_PerfMapEnabled=1" },
-	{ "?(lib)luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS" },
-	{ "beam.smp", "run erl with +JPperf true" },
-	{ "?(lib)ruby*", "run ruby with --yjit-perf" },
+	{ "?(lib)node?(js)?(.so*)",
+	  "leave out --frames native and --unwinder, or run node with --perf-basic-prof",
+	  "for WebAssembly, run node with --perf-basic-prof" },
+	{ "@(java|libjvm.so)",
+	  "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
+	  "else run jcmd PID Compiler.perfmap",
+	  NULL },
+	{ "@(dotnet|libcoreclr.so)", "start .NET with DOTNET_PerfMapEnabled=1", NULL },
+	{ "?(lib)luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS", NULL },
+	{ "beam.smp", "run erl with +JPperf true", NULL },
+	{ "?(lib)ruby*", "run ruby with --yjit-perf", NULL },
 };
 
-const char *advice_find_runtime(const char *name)
+const char *advice_find_runtime(const char *name, bool is_read)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
 		if (fnmatch(runtimes[i].pattern, name, FNM_EXTMATCH) == 0)
-			return runtimes[i].remedy;
+			return is_read ? runtimes[i].remedy_if_read : runtimes[i].remedy;
 	}
 	return NULL;
 }
@@ -50,17 +55,20 @@ static const char *find_runtime(const struct tally *tally, const struct site *ge
 {
 	vec_each(charge, tally->charges) {
 		const struct stack *stack = charge->stack;
-		bool holds = false;
-		for (uint32_t i = 0; i < stack->depth; i++)
+		bool holds = false, is_read = false;
+		for (uint32_t i = 0; i < stack->depth; i++) {
 			holds |= stack->sites[i] == generated;
+			is_read |= stack->sites[i]->kind == SITE_RUNTIME;
+		}
 		if (!holds)
 			continue;
 		const char *runtime = NULL;
 		for (uint32_t i = 0; !runtime && i < stack->depth; i++)
-			runtime = advice_find_runtime(stack->sites[i]->module);
+			runtime = advice_find_runtime(stack->sites[i]->module, is_read);
 		const struct thread_time *thread = tally_thread(tally, charge->thread);
-		return runtime || !thread ? runtime
-					  : advice_find_runtime(thread->status->process_name.text);
+		return runtime || !thread
+			       ? runtime
+			       : advice_find_runtime(thread->status->process_name.text, is_read);
 	}
 	return NULL;
 }

@@ -50,11 +50,16 @@ static bool read_layout(struct go_program *program)
 			      &program->layout);
 }
 
+static bool is_known_release(const struct go_program *program)
+{
+	return program->minor >= OLDEST && program->minor <= NEWEST;
+}
+
 // Why its goroutines cannot be read, or NULL.
 static char *examine(struct go_program *program)
 {
 	const char *version = program->runtime.version;
-	if (program->minor < OLDEST || program->minor > NEWEST)
+	if (!is_known_release(program))
 		return xasprintf("the goroutines of %s%s are not shown: livestack reads Go 1.%d to "
 				 "1.%d; " REMEDY,
 				 version[0] ? "Go " : "this release of Go", version, OLDEST,
@@ -83,9 +88,12 @@ static void go_list_tasks(struct runtime *runtime, const struct task_request *re
 			  struct task_list *ret)
 {
 	struct go_program *program = go_program_of(runtime);
-	if (!program->is_examined)
+	// The tables are read from memory, which a program that is starting has yet to relocate.
+	bool has_failed = program->problem;
+	if (!program->wait_reasons) {
+		free(program->problem);
 		program->problem = examine(program);
-	program->is_examined = true;
+	}
 	if (!program->problem && (program->allgs = program->allgs ?: go_find_allgs(program))) {
 		go_list_goroutines(program, request, ret);
 	} else if (program->table.module_data.v && !has_memory(program)) {
@@ -94,7 +102,7 @@ static void go_list_tasks(struct runtime *runtime, const struct task_request *re
 	} else if (program->problem) {
 		ret->problem =
 			strings_add(catalog_epoch_strings(runtime->catalog), program->problem);
-		ret->is_unreadable = true;
+		ret->is_unreadable = has_failed || !is_known_release(program);
 	} else {
 		ret->problem = "goroutines are not shown: the runtime has not made its list of "
 			       "them yet, or that is damaged";

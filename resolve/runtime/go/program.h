@@ -10,8 +10,7 @@
 struct go_program {
 	struct runtime runtime;
 	unsigned long minor; // Of its release, or 0.
-	bool is_examined;
-	char *problem; // Why its goroutines cannot be read, or NULL.
+	char *problem; // Why its goroutines could not be read at the last attempt, or NULL.
 	struct gotab table;
 	struct go_layout layout;
 	uint8_t wrapper_id; // Of the functions that Go's own tracebacks leave out; 0 if unknown.

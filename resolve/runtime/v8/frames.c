@@ -145,14 +145,14 @@ static int32_t find_bytecode_offset(struct v8 *v8, const struct runtime_step *st
 	return (int32_t)((uint32_t)v8_smi(saved) - (uint32_t)first);
 }
 
-// Whether a frame that could not be named is a script's, rather than a nameless builtin's.
+// Whether a frame that could not be named is a script's, rather than a nameless builtin's or
+// the way into WebAssembly.
 static bool runs_script(struct v8 *v8, const struct v8_frame *frame)
 {
 	const struct v8_layout *layout = &v8->layout;
-	uint64_t shared = v8_frame_shared(v8, frame);
 	return frame->pc == v8->builtins.interpreter_pc ||
 	       v8_type(v8, v8_slot(frame, layout->frame.bytecode)) == layout->type.bytecode ||
-	       (v8_type(v8, shared) == layout->type.shared && v8_function_script(v8, shared));
+	       v8_function_bytecode(v8, v8_frame_shared(v8, frame));
 }
 
 // For a frame whose code does not say what it runs.
@@ -228,6 +228,8 @@ static enum runtime_step_result step_in_generated(struct v8 *v8, struct runtime_
 	// FFI's.
 	if (frame->exact || !v8_frame_has_function(v8, frame))
 		return RUNTIME_STEP_BY_RULES;
+	if (!has_name(step->frame))
+		step->site = runtime_code_site(&v8->runtime, "[V8 code]", frame->pc, frame->pc);
 	leave_unnamed(v8, step);
 	return step_by_frame(v8, step, frame);
 }

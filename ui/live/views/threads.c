@@ -190,6 +190,28 @@ static char *describe_growth(int64_t growth)
 	return xasprintf("%+3dk", (int)MIN(growth / 1000, 99));
 }
 
+// The line that started the tasks of @stack, or NULL.
+static const struct place *find_creator(const struct stack *stack)
+{
+	if (!stack || stack->depth < 2 ||
+	    strcmp(site_lines(stack->sites[stack->depth - 2])->lines[0]->name,
+		   TASK_CREATOR_LABEL) != 0)
+		return NULL;
+	return site_lines(stack->sites[stack->depth - 1])->lines[0];
+}
+
+static char *describe_tasks(const struct task_summary *tasks)
+{
+	const struct place *creator = find_creator(tasks->stack);
+	SCOPED(free_pointer)
+	char *state = tasks->waited < SECOND ? xstrdup(tasks->state.text)
+					     : xasprintf("%s, %sover %s", tasks->state.text,
+							 tasks->count > 1 ? "oldest " : "",
+							 time_text_floor(tasks->waited).text);
+	return creator ? xasprintf("%s; from %s:%u", state, creator->name, creator->line)
+		       : TAKE(state);
+}
+
 static void draw_tasks(const struct table *table, const struct entry *entry, struct pen *pen)
 {
 	const struct task_summary *tasks = entry->tasks;
@@ -201,10 +223,7 @@ static void draw_tasks(const struct table *table, const struct entry *entry, str
 	pen_column(pen_in(pen, STYLE_PLAIN), table->name, name);
 	pen_column(pen_in(pen, STYLE_FAINT), table->history, tasks->kind.text);
 	SCOPED(free_pointer)
-	char *state = tasks->waited < SECOND ? xstrdup(tasks->state.text)
-					     : xasprintf("%s, %sover %s", tasks->state.text,
-							 tasks->count > 1 ? "oldest " : "",
-							 time_text_floor(tasks->waited).text);
+	char *state = describe_tasks(tasks);
 	pen_cell(pen_in(pen, STYLE_BLOCKED), table->state - 1, state);
 	pen_cell(pen_in(pen, STYLE_PLAIN), 1, "");
 	const struct place *line = model_own_line(table->model, tasks->stack);
@@ -271,8 +290,7 @@ static bool matches(void *context, int index, const char *text)
 	const struct table *table = context;
 	const struct entry *entry = &table->entries[index];
 	SCOPED(free_pointer)
-	char *state =
-		entry->tasks ? xstrdup(entry->tasks->state.text) : waiting_state(entry->thread);
+	char *state = entry->tasks ? describe_tasks(entry->tasks) : waiting_state(entry->thread);
 	SCOPED(free_pointer)
 	char *words = xasprintf("%d %s %s", entry->tasks ? 0 : entry->thread->status.tid,
 				name_of(entry), state);

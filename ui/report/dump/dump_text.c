@@ -165,18 +165,32 @@ static void write_hint(FILE *stream, char *advice)
 	free(advice);
 }
 
+static bool has_runtime_frames(struct dump dump)
+{
+	dump_each(snapshot, dump) {
+		vec_each(thread, snapshot->threads) {
+			vec_each(frame, thread->trace.frames) {
+				if (frame->site->kind == SITE_RUNTIME)
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
 static void write_hints(FILE *stream, struct dump dump, const struct dump_module *modules)
 {
+	const struct site *generated = find_nameless(dump, NULL);
+	bool is_read = generated && has_runtime_frames(dump);
 	const char *runtime = NULL;
 	dump_each(snapshot, dump)
-		runtime = runtime ?: advice_find_runtime(snapshot->name.text);
+		runtime = runtime ?: advice_find_runtime(snapshot->name.text, is_read);
 	vec_each(entry, modules) {
 		const char *path = entry->module->path;
-		runtime = runtime ? runtime : advice_find_runtime(lbasename(path));
+		runtime = runtime ? runtime : advice_find_runtime(lbasename(path), is_read);
 		if (entry->detail == DETAIL_EXPORTS && find_nameless(dump, path))
 			write_hint(stream, advice_for_file(path, entry->detail));
 	}
-	const struct site *generated = find_nameless(dump, NULL);
 	if (generated)
 		write_hint(stream, advice_for_generated(generated, runtime));
 }

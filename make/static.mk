@@ -38,6 +38,7 @@ $(BUILD)/terminals.c: packaging/static/describe-terminals.sh make/static.mk
 # glibc warns of each function that would load a library at run time, so warnings are fatal.
 $(BUILD)/standalone: $(OBJECTS) $(BUILD)/obj/packaging/static/standalone.o $(BUILD)/terminals.c
 	$(CC) $(CFLAGS) $(LDFLAGS) -static -pthread -o $@ $^ -L$(dir $(ZYDIS_ARCHIVE)) \
-		-Wl,--wrap=getenv,--wrap=dlopen,--fatal-warnings,--strip-debug,-Map=$@.map \
+		-Wl,--wrap=getenv,--wrap=dlopen,--wrap=getpwuid_r \
+		-Wl,--fatal-warnings,--strip-debug,-Map=$@.map \
 		-Wl,--start-group $(LDLIBS) -Wl,--end-group
 endif

@@ -28,6 +28,8 @@ static int run(const struct options *options, const struct inheritance *inherita
 	switch (options->command) {
 	case COMMAND_RECORD:
 		return command_record(options, inheritance, output);
+	case COMMAND_LIST:
+		return command_list();
 	case COMMAND_DUMP:
 		return command_dump(options, output);
 	case COMMAND_CRASH:

@@ -65,10 +65,13 @@ class Terminal:
     end = close  # As a lab ends what it has started.
 
 
-def open_view(lab, *arguments, environment="", **size):
+def open_view(lab, *arguments, **options):
+    return open_on_terminal(lab, lab.command("--timeout", PATIENCE, *arguments), **options)
+
+
+def open_on_terminal(lab, words, environment="", **size):
     """Runs livestack in a shell that then shows its status, and whether the modes came back."""
-    command = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "-",
-                          *lab.command("--timeout", PATIENCE, *arguments)])
+    command = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "-", *words])
     terminal = Terminal(lab.directory, f"""
         trap : INT; modes=$(stty -g); {environment} {command}; echo "status $?"
         [ "$(stty -g)" = "$modes" ] && echo restored; read -r line""", **size)

@@ -115,6 +115,7 @@ static int print_spelling(FILE *stream, const struct option_entry *entry)
 void option_table_print_help(FILE *stream)
 {
 	fputs("Usage: livestack [OPTION...] (-p PID | -- PROG [ARG...])\n"
+	      "       livestack    alone, lists the processes as top does; Enter opens one\n"
 	      "Shows where every thread is, on the CPU or blocked; by default in a live view.\n",
 	      stream);
 	int width = 0;

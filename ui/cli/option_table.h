@@ -5,6 +5,7 @@
 
 enum command {
 	COMMAND_RECORD,
+	COMMAND_LIST, // No argument at all, on a terminal.
 	COMMAND_DUMP,
 	COMMAND_CRASH, // --dump with a program to start.
 	COMMAND_TRACE,

@@ -460,6 +460,10 @@ struct error *options_parse(int argc, char **argv, struct options *ret)
 	}
 	ret->operands = argv + optind;
 	ret->given = given;
+	if (argc == 1 && isatty(STDOUT_FILENO)) {
+		ret->command = COMMAND_LIST;
+		return NULL;
+	}
 	return check_combination(ret, given);
 }
 

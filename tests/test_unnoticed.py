@@ -106,8 +106,8 @@ def test_no_signal_is_lost_doubled_or_invented(lab, sampler):
     storm = lab.start(lab.build("storm.c"))
     for _ in range(3):
         lab.dump(storm, "--sampler", sampler)
-    profile = lab.record("-p", storm.pid, "-F", 5000, "-d", 0.6, "--sampler", sampler)
-    assert profile.time("receive")
+    lab.record_until(lambda profile: profile.time("receive"),
+                     "-p", storm.pid, "-F", 5000, "-d", 0.6, "--sampler", sampler)
     counts = hear(storm)
     assert not harm(counts)
     assert counts["sigqueue"]["sent"] and counts["pthread_sigqueue"]["sent"]

@@ -31,6 +31,12 @@ class Footprint:
     maps: str
 
     @property
+    def holds_the_dead(self) -> bool:
+        processes = re.findall(r"^/proc/\d+", "\n".join(self.descriptors), re.M)
+        return ("/brief_" in self.maps + "".join(self.descriptors)
+                or not all(map(os.path.exists, processes)))
+
+    @property
     def apart_from_system_files(self) -> int:
         """Which of the shell, its libraries and the vDSO are open depends on where samples fell."""
         return sum(not link.startswith(("/usr/", "/lib", "/bin/", "/memfd:livestack-image"))
@@ -49,12 +55,12 @@ def footprint(pid: int) -> Footprint:
 
 
 def footprint_at_rest(pid: int) -> Footprint:
-    """Once no program is open or mapped. The least of several looks: /proc is opened briefly."""
+    """Once no program that has ended is open. The least of five looks: /proc is opened briefly."""
     deadline = time.monotonic() + PATIENCE
     looks: list[Footprint] = []
     while len(looks) < 5:
         look = footprint(pid)
-        looks = [] if "/brief_" in look.maps + "".join(look.descriptors) else [*looks, look]
+        looks = [] if look.holds_the_dead else [*looks, look]
         assert time.monotonic() < deadline, f"programs stay open: {look.descriptors}"
         time.sleep(0.02)
     return min(looks, key=lambda look: len(look.descriptors))

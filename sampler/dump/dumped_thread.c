@@ -155,7 +155,9 @@ void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_t
 	else
 		dumped_thread_give_up(gathering, dumped,
 				      dumped->thread->method
-					      ? "--sampler=perf stops no thread"
+					      ? (gathering->settings->all
+							 ? "only --sampler=ptrace stops a thread"
+							 : "--sampler=perf stops no thread")
 					      : "perf gave no sample; without root it does not "
 						"see time in the kernel");
 }

@@ -9,6 +9,7 @@
 #include "sampler/dump/wait_graph.h"
 
 #define GRACE (50 * MILLISECOND)
+#define IDLE_SHARE 4 // Of the time that is left, for a process that did not run in the survey.
 
 struct attempt {
 	pid_t pid;
@@ -37,6 +38,45 @@ static struct error *take_snapshot(struct dumper *dumper, struct attempt *attemp
 		     : snapshot_gather(attempt->process, &dumper->context, &attempt->snapshot);
 }
 
+static void note_wchans(struct dumper *dumper, struct attempt *attempt)
+{
+	vec_each(thread, attempt->snapshot.threads) {
+		if (thread->state != 'D')
+			continue;
+		struct task task = task_at(attempt->process->proc.tasks_fd, thread->tid);
+		struct task_name wchan = task_read_wchan(&task);
+		struct schedstat stat;
+		if (!*wchan.text || !task_read_schedstat(&task, &stat) ||
+		    stat.slices != thread->progress.last_slices)
+			continue;
+		const char *text =
+			strings_add(catalog_strings(dumper->request.catalog), wchan.text);
+		pthread_mutex_lock(&dumper->context.lock);
+		thread->wchan = text;
+		pthread_mutex_unlock(&dumper->context.lock);
+	}
+}
+
+// Running processes come last, and each may have to wait for a CPU.
+static struct error *take_one_of_all(struct dumper *dumper, struct attempt *attempt)
+{
+	const struct dump_request *request = &dumper->request;
+	const struct surveyed *surveyed = survey_find(request->survey, attempt->pid);
+	int64_t share =
+		surveyed->is_running ? &arrlast(dumper->attempts) - attempt + 2 : IDLE_SHARE;
+	dumper->context.deadline = clock_now() + (request->deadline - clock_now()) / share;
+	struct error *error = take_snapshot(dumper, attempt);
+	dumper->context.deadline = request->deadline;
+	if (!attempt->process)
+		return error;
+	// If only perf is refused, the threads say so.
+	if (error && error->code != ESRCH && process_is_readable(attempt->process))
+		error_destroy(TAKE(error));
+	note_wchans(dumper, attempt);
+	process_park(attempt->process);
+	return error;
+}
+
 static void examine_waits(struct dumper *dumper)
 {
 	struct dumped_process *processes = NULL;
@@ -56,7 +96,8 @@ static void *take_snapshots(void *argument)
 	vec_each(attempt, dumper->attempts) {
 		if (dumper->attempted && clock_now() > dumper->request.deadline)
 			break;
-		struct error *error = take_snapshot(dumper, attempt);
+		struct error *error = dumper->request.survey ? take_one_of_all(dumper, attempt)
+							     : take_snapshot(dumper, attempt);
 		pthread_mutex_lock(&dumper->context.lock);
 		attempt->error = error;
 		dumper->attempted++;
@@ -89,6 +130,31 @@ static bool is_excused(const struct dumper *dumper, size_t index, const struct e
 	       (dumper->request.settings->thread_pattern && attempt->snapshot.pid);
 }
 
+static int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(((const struct snapshot *)a)->pid, ((const struct snapshot *)b)->pid);
+}
+
+// A stuck thread may still use the catalog's strings, so the texts stay where they are.
+static void update_survey(struct dumper *dumper, size_t reached)
+{
+	struct survey *survey = dumper->request.survey;
+	vec_sort(dumper->snapshots, compare_pids);
+	vec_each(snapshot, dumper->snapshots)
+		snapshot->container = survey_find(survey, snapshot->pid)->container.text;
+	vec_each(attempt, dumper->attempts) {
+		const struct error *error = attempt->error;
+		if ((size_t)(attempt - dumper->attempts) < reached &&
+		    (!error || error->code == ESRCH))
+			continue;
+		struct surveyed *process = survey_find(survey, attempt->pid);
+		process->reason = error ? error->message : SURVEY_TOO_LATE;
+		process->result = error && (error->code == EPERM || error->code == EACCES)
+					  ? SURVEY_REFUSED
+					  : SURVEY_FAILED;
+	}
+}
+
 static void sort_out(struct dumper *dumper)
 {
 	size_t reached = dumper->attempted + !dumper->done;
@@ -99,6 +165,10 @@ static void sort_out(struct dumper *dumper)
 			attempt->error = explain_stall(attempt->pid);
 		if (!attempt->error)
 			arrput(dumper->snapshots, attempt->snapshot);
+	}
+	if (dumper->request.survey && dumper->snapshots) {
+		update_survey(dumper, reached);
+		return;
 	}
 	for (size_t i = 0; i < MIN(reached, count); i++) {
 		struct error **error = &dumper->attempts[i].error;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/dump/snapshot.h"
+#include "sampler/dump/survey.h"
 #include "sampler/settings.h"
 
 struct dump_request {
@@ -12,6 +13,9 @@ struct dump_request {
 	struct unwinder *unwinder;
 	const struct sampler_settings *settings;
 	int64_t deadline;
+	// For all processes, or NULL. Each then gets only a share of the time, and keeps no
+	// descriptors. Why one is missing is noted here, and is not among the failures.
+	struct survey *survey;
 	struct pacer *searches; // For the other ends of pipes, over a series of dumps; or NULL.
 	bool will_repeat; // So that dumper_compare() can tell our own stops from the threads'
 			  // running.

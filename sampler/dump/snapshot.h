@@ -27,6 +27,8 @@ struct thread_snapshot {
 	const char *runtime_name; // What its runtime calls it, or NULL.
 	char state; // As ps shows it.
 	bool waits_for_cpu; // Its state is 'R', but it spent most of the dump on a run queue.
+	const char *
+		wchan; // In a dump of all processes, where it is in uninterruptible sleep; or NULL.
 	struct wait wait;
 	struct task_syscall call; // That @wait describes, in a dump of a running process.
 	struct peer *peers; // A vector of those that were found, by ID.
@@ -52,6 +54,7 @@ struct snapshot {
 	const char *reason; // Why it was taken, such as "still running after 60 s"; or NULL.
 	pid_t pid;
 	struct task_name name;
+	const char *container; // Or its unit, in a dump of all processes; else NULL.
 	pid_t parent; // 0 if it is not known.
 	char **command; // A vector; NULL unless command lines were asked for.
 	const struct arch *arch;

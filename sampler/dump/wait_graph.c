@@ -2,9 +2,11 @@
 // taken to be, and then struck out until that holds for the rest.
 #include "sampler/dump/wait_graph.h"
 
+#include <fcntl.h>
 #include <signal.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
 #include "sampler/dump/second_look.h"
 #include "sampler/target/procfs.h"
@@ -43,11 +45,27 @@ struct graph_thread {
 struct graph {
 	struct gather_context *context;
 	struct pacer *searches;
+	int proc_fd; // The threads of parked processes are read through /proc itself.
 	pid_t *pids; // A vector.
 	struct graph_process *processes; // A vector, by ID.
 	struct graph_thread *threads; // A vector of those that are blocked, by ID.
 	bool was_read_again;
 };
+
+// For SCOPED: a process that was unparked for one use, or NULL.
+static void park_again(struct process **process)
+{
+	if (*process)
+		process_park(*process);
+}
+
+static struct process *unpark(struct process *process)
+{
+	if (!process->is_parked)
+		return NULL;
+	process_unpark(process);
+	return process;
+}
 
 static struct graph_process *find_process(const struct graph *graph, pid_t pid)
 {
@@ -86,12 +104,13 @@ static void build(struct graph *graph, const struct dumped_process *processes)
 	}
 	vec_sort(graph->processes, compare_leading_key);
 	vec_each(process, graph->processes) {
+		int tasks_fd = process->process->is_parked ? graph->proc_fd
+							   : process->process->proc.tasks_fd;
 		vec_each(thread, process->snapshot->threads) {
 			struct graph_thread node = { (uint64_t)thread->tid,
 						     thread,
 						     process,
-						     { task_at(process->process->proc.tasks_fd,
-							       thread->tid),
+						     { task_at(tasks_fd, thread->tid),
 						       .wait = &thread->wait },
 						     .ender = ender_of(thread) };
 			process->free_threads += !node.ender && thread->state != 'Z';
@@ -111,6 +130,7 @@ static void find_holders(struct graph *graph, bool for_peers)
 		const struct wait *wait = node->holders.wait;
 		bool is_wanted = has_several && node->ender == ENDER_HOLDERS;
 		if (is_wanted && wait->kind == WAIT_CHILD) {
+			SCOPED(park_again) struct process *used = unpark(node->process->process);
 			arrfree(node->holders.pids);
 			node->holders.pids = child_list_awaited(node->process->process, wait);
 			node->holders.is_complete = true;
@@ -119,7 +139,10 @@ static void find_holders(struct graph *graph, bool for_peers)
 			arrput(searches, &node->holders);
 		}
 	}
-	holders_find(searches, graph->pids, graph->searches, graph->context->deadline);
+	// A search costs no more than the rest of a dump of all processes, so it is not rationed.
+	struct pacer *pacer =
+		graph->context->settings->all ? &(struct pacer){ 0 } : graph->searches;
+	holders_find(searches, graph->pids, pacer, graph->context->deadline);
 	arrfree(searches);
 }
 
@@ -147,6 +170,7 @@ static void read_process(struct graph_process *node)
 	if (node->was_read)
 		return;
 	node->was_read = true;
+	SCOPED(park_again) struct process *used = unpark(node->process);
 	int dir_fd = node->process->proc.dir_fd;
 	SCOPED(free_pointer) char *status = procfs_read_all(dir_fd, "status");
 	char timers[8];
@@ -305,10 +329,13 @@ static bool probe_owner(void *context, void *thread)
 		wait_reader_forget_locks(graph->context->waits);
 		find_holders(graph, false);
 		vec_each(process, graph->processes) {
+			if (!process->was_read)
+				continue;
 			process->was_read = false;
 			read_process(process);
 		}
 	}
+	SCOPED(park_again) struct process *used = unpark(node->process->process);
 	const struct wait *then = &node->thread->wait;
 	struct wait now =
 		wait_describe(graph->context->waits, node->process->process, &node->holders.task,
@@ -364,7 +391,9 @@ static void report(struct graph *graph)
 void wait_graph_examine(const struct dumped_process *processes, struct gather_context *context,
 			struct pacer *searches)
 {
-	struct graph graph = { .context = context, .searches = searches };
+	SCOPED(close_fd)
+	int proc_fd = context->settings->all ? descriptor_open(AT_FDCWD, "/proc", O_PATH) : -1;
+	struct graph graph = { .context = context, .searches = searches, .proc_fd = proc_fd };
 	build(&graph, processes);
 	find_holders(&graph, true);
 	vec_each(node, graph.threads)

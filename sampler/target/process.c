@@ -277,7 +277,7 @@ static void probe_memory(struct process *process)
 	proc_handle_read(&process->proc, (struct live_addr){ 0 }, &byte, 1);
 }
 
-void process_rest(struct process *process)
+void process_park(struct process *process)
 {
 	struct task_stat stat = { .start_time = -1 };
 	read_leader(process, &stat);
@@ -285,28 +285,38 @@ void process_rest(struct process *process)
 	process->resting.start_time = stat.start_time;
 	process->resting.layout = stat.layout;
 	process->resting.was_stale = process_notice_exec(process);
+	proc_handle_disconnect(&process->proc);
+	process->is_parked = true;
+}
+
+void process_unpark(struct process *process)
+{
+	struct proc_handle *proc = &process->proc;
+	struct task_stat stat;
+	process->is_parked = false;
+	proc->tasks_fd = procfs_open_tasks(proc->pid);
+	if (!read_leader(process, &stat) || stat.start_time != process->resting.start_time)
+		close_fd(&proc->tasks_fd);
+	else if (!process->is_kernel && proc_handle_connect(proc))
+		proc->mem_stale =
+			process->resting.was_stale || stat.layout != process->resting.layout;
+}
+
+void process_rest(struct process *process)
+{
+	process_park(process);
 	struct space *space = create_space(process);
 	copy_maps(space, process);
 	space_destroy(process->space);
 	process->space = space;
 	process->jitfile = (struct jitfile){ 0 };
 	jit_search_clear(&process->jit_search);
-	proc_handle_disconnect(&process->proc);
 }
 
 void process_wake(struct process *process)
 {
-	struct proc_handle *proc = &process->proc;
-	struct task_stat stat;
-	proc->tasks_fd = procfs_open_tasks(proc->pid);
-	if (!read_leader(process, &stat) || stat.start_time != process->resting.start_time) {
-		close_fd(&proc->tasks_fd);
-		return;
-	}
-	if (process->is_kernel || !proc_handle_connect(proc))
-		return;
-	proc->mem_stale = process->resting.was_stale || stat.layout != process->resting.layout;
-	if (!proc->mem_stale)
+	process_unpark(process);
+	if (process->proc.dir_fd >= 0 && !process->proc.mem_stale)
 		unwinder_attach(process->unwinder, process->space);
 }
 

@@ -26,6 +26,7 @@ struct process {
 		uint64_t layout;
 		bool was_stale;
 	} resting; // What tells it from a later process or program.
+	bool is_parked;
 	int64_t maps_opened_at; // When the last reading began.
 };
 
@@ -38,7 +39,12 @@ struct process *process_open_child(const struct process *parent, pid_t pid);
 struct process *process_open_bare(pid_t pid, struct catalog *catalog, struct unwinder *unwinder);
 void process_destroy(struct process *process);
 
-// Give up its descriptors, its files and its runtime. Until it is woken, only its maps may be used.
+// Give up its descriptors. Until it is unparked nothing can be read, nor afterwards if it has
+// ended.
+void process_park(struct process *process);
+void process_unpark(struct process *process);
+
+// The same, and its files and its runtime too. Until it is woken, only its maps may be used.
 void process_rest(struct process *process);
 void process_wake(struct process *process);
 

@@ -152,6 +152,16 @@ bool task_read_transferred(const struct task *task, uint64_t *ret)
 	return io;
 }
 
+struct task_name task_read_wchan(const struct task *task)
+{
+	struct task_name name = { "" };
+	struct task_stat stat;
+	SCOPED(free_pointer) char *text = task_read_file(task, "wchan");
+	if (text && strcmp(text, "0") != 0 && task_read_stat(task, &stat) && stat.state == 'D')
+		snprintf(name.text, sizeof(name.text), "%s", text);
+	return name;
+}
+
 uint64_t task_count_waits(const struct task *task)
 {
 	SCOPED(free_pointer) char *status = task_read_file(task, "status");

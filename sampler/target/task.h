@@ -76,6 +76,9 @@ bool task_is_gone(int code);
 char *task_read_file(const struct task *task, const char *name);
 char *task_read_link(const struct task *task, const char *name);
 
+// The kernel's function that it is in uninterruptible sleep in; "" if it is not, or that is hidden.
+struct task_name task_read_wchan(const struct task *task);
+
 // How often it gave up the CPU by itself, or 0.
 uint64_t task_count_waits(const struct task *task);
 

@@ -9,7 +9,8 @@
 #include "sampler/target/procfs.h"
 #include "sampler/wait/file_lock.h"
 
-#define MAX_CPU_TIME (200 * MILLISECOND) // Of one pass.
+#define MAX_CPU_TIME (200 * MILLISECOND) // Of one pass,
+#define CPU_TIME_EACH (500 * MICROSECOND) // and this for each process that is dumped.
 #define CHECK_INTERVAL 64 // Descriptors between two readings of the clock.
 #define PACE ((struct pace){ .share = 20, .burst = 2 * MAX_CPU_TIME })
 
@@ -204,7 +205,8 @@ void holders_find(struct holders *const *searches, const pid_t *likely, struct p
 	int64_t cpu_before = clock_thread_cpu();
 	SCOPED(close_fd) int proc_fd = descriptor_open(AT_FDCWD, "/proc", O_PATH);
 	struct pass pass = { proc_fd, .deadline = deadline,
-			     .cpu_limit = cpu_before + MAX_CPU_TIME };
+			     .cpu_limit =
+				     cpu_before + MAX_CPU_TIME + arrlen(likely) * CPU_TIME_EACH };
 	vec_each(search, searches) {
 		vec_clear((*search)->pids);
 		(*search)->is_complete = false;

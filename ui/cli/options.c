@@ -392,6 +392,9 @@ static struct error *check_combination(struct options *options, uint64_t given)
 	if (options->command == COMMAND_DUMP && options->operands[0] && !options->processes &&
 	    !options->core_paths.core && !options->sampling.all)
 		options->command = COMMAND_CRASH;
+	if (options->command == COMMAND_DUMP && options->sampling.all &&
+	    options->sampling.sampler == SAMPLER_AUTO)
+		options->sampling.sampler = SAMPLER_PERF;
 	struct error *error = check_command(options, given);
 	if (error || options->command == COMMAND_RESOLVE)
 		return error;

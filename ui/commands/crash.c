@@ -17,7 +17,7 @@ static void write_dump(struct following *following, struct dump dump, int64_t de
 
 static void write_crash(struct following *following, const struct finding *finding, FILE *stream)
 {
-	write_dump(following, (struct dump){ &finding->crash.snapshot, 1 },
+	write_dump(following, (struct dump){ .snapshots = &finding->crash.snapshot, .count = 1 },
 		   clock_now() + following->options->timeout, stream);
 }
 

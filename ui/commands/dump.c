@@ -6,10 +6,16 @@
 #include "sampler/core/postmortem.h"
 #include "sampler/dump/dumper.h"
 #include "sampler/target/family.h"
+#include "sampler/target/scope.h"
 #include "ui/cli/message.h"
 #include "ui/cli/signals.h"
 #include "ui/commands/commands.h"
 #include "ui/commands/publish.h"
+
+// With --all, and unless --timeout is given, a dump may take this much longer for each process.
+#define TIME_EACH (5 * MILLISECOND)
+#define TIME_EACH_RUNNING (500 * MILLISECOND)
+#define MAX_EXTRA_TIME (60 * SECOND)
 
 static int dump_core(const struct options *options, struct output *output)
 {
@@ -23,7 +29,7 @@ static int dump_core(const struct options *options, struct output *output)
 					      .deadline = clock_now() + options->timeout };
 	struct postmortem *postmortem;
 	struct error *error = postmortem_run(&request, &postmortem);
-	struct dump dump = { postmortem_snapshot(postmortem), 1 };
+	struct dump dump = { .snapshots = postmortem_snapshot(postmortem), .count = 1 };
 	if (!error) {
 		publish_await_names(&resolver, dump, request.deadline);
 		error = publish_alone(&resolver, dump, output);
@@ -40,11 +46,48 @@ struct series {
 	struct output *output;
 	struct resolver resolver;
 	pid_t *pids; // A vector, with those that -p names first.
+	struct process_scope scope; // With --all or --cgroup, like the next.
+	struct survey survey;
+	bool has_left_threads;
 	struct dumper *latest;
 	struct pacer searches;
 	unsigned written;
 	int status;
 };
+
+// Set the series' processes, with those that run last, since they take the longest.
+static struct error *survey_scope(struct series *series, struct dump_request *request)
+{
+	const struct options *options = series->options;
+	pid_t *pids = scope_list(&series->scope);
+	struct survey *survey = &series->survey;
+	survey_release(survey);
+	*survey = survey_take(pids, request->deadline, catalog_strings(request->catalog));
+	survey->cgroup = options->sampling.cgroup;
+	series->has_left_threads |= survey->has_left_threads;
+	arrfree(pids);
+	vec_clear(series->pids);
+	int64_t extra = 0;
+	const char *reason = NULL;
+	for (int running = 0; running <= 1; running++) {
+		vec_each(process, survey->processes) {
+			reason = reason ?: process->reason;
+			if (process->result || process->is_running != running)
+				continue;
+			arrput(series->pids, process->pid);
+			extra += running ? TIME_EACH_RUNNING : TIME_EACH;
+		}
+	}
+	if (!(options->given >> OPTION_TIMEOUT & 1))
+		request->deadline += MIN(extra, MAX_EXTRA_TIME);
+	request->pids = series->pids;
+	request->survey = survey;
+	if (arrlen(series->pids))
+		return NULL;
+	return reason ? error_new(EPERM, "none of the processes can be read: %s", reason)
+		      : error_new(ESRCH, "there is no process%s%s to dump",
+				  survey->cgroup ? " in " : "", survey->cgroup ?: "");
+}
 
 static struct error *capture(struct series *series, struct dump_request request)
 {
@@ -64,6 +107,7 @@ static struct error *write_latest(struct series *series, int64_t deadline)
 {
 	struct output *output = series->output;
 	struct dump dump = dump_of(dumper_snapshots(series->latest));
+	dump.survey = series->options->sampling.all ? &series->survey : NULL;
 	publish_await_names(&series->resolver, dump, deadline);
 	struct error *error = series->written ? NULL : output_begin(output);
 	if (error)
@@ -77,7 +121,8 @@ static struct error *write_latest(struct series *series, int64_t deadline)
 static bool take_dump(struct series *series)
 {
 	struct dump_request request = resolver_dump_request(&series->resolver, series->pids);
-	struct error *error = capture(series, request);
+	struct error *error = series->options->sampling.all ? survey_scope(series, &request) : NULL;
+	error = error ?: capture(series, request);
 	// Ctrl-C and Ctrl-Z have waited until no thread was held. A series is ended in good order.
 	if (series->options->repeat <= 1)
 		signals_unblock();
@@ -87,6 +132,8 @@ static bool take_dump(struct series *series)
 			message_failure(error, series->written ? STATUS_INCOMPLETE : STATUS_FAILED);
 		series->status = exited ? series->status : status;
 	}
+	if (error && series->options->sampling.all)
+		return false;
 	vec_each(failure, dumper_failures(series->latest)) {
 		message("%s", (*failure)->message);
 		series->status = MAX(series->status, STATUS_INCOMPLETE);
@@ -135,8 +182,11 @@ static void run_series(struct series *series, int signal_fd)
 static int dump_processes(const struct options *options, struct output *output)
 {
 	struct series series = { .options = options, .output = output };
-	struct error *error = options_find_processes(options, &series.pids);
+	struct error *error = options->sampling.all
+				      ? scope_open(options->sampling.cgroup, &series.scope)
+				      : options_find_processes(options, &series.pids);
 	if (error) {
+		scope_release(&series.scope);
 		arrfree(series.pids);
 		return message_failure(error, STATUS_FAILED);
 	}
@@ -146,7 +196,7 @@ static int dump_processes(const struct options *options, struct output *output)
 	if (series.written && descriptor_shortage())
 		message("%s", descriptor_shortage());
 	arrfree(series.pids);
-	if (dumper_is_stuck(series.latest))
+	if (series.has_left_threads || (series.latest && dumper_is_stuck(series.latest)))
 		resolver_abandon(series.status);
 	resolver_exit(&series.resolver, series.status);
 }

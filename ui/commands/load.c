@@ -8,14 +8,14 @@
 #include "ui/load/restore.h"
 #include "ui/load/runtime.h"
 
-// Fills the vector @dumps with a vector of snapshots for each.
+// Fills the vector @dumps.
 static struct error *read_dumps(const struct input *input, struct strings *pool,
-				struct snapshot ***dumps)
+				struct restored **dumps)
 {
 	struct dump_file file;
 	struct error *error = dump_file_read(input, &file);
 	for (json_t *dump; !error && !(error = dump_file_take(&file, &dump)) && dump;) {
-		arrput(*dumps, NULL);
+		arrput(*dumps, (struct restored){ 0 });
 		error = restore_dump(dump, &file, pool, &arrlast(*dumps));
 		json_decref(dump);
 	}
@@ -23,25 +23,25 @@ static struct error *read_dumps(const struct input *input, struct strings *pool,
 	return error;
 }
 
-static void rename_dumps(struct snapshot **dumps, struct resolver *resolver)
+static void rename_dumps(struct restored *dumps, struct resolver *resolver)
 {
 	struct renaming renaming = { .resolver = resolver };
 	vec_each(dump, dumps) {
-		vec_each(snapshot, *dump) {
+		vec_each(snapshot, dump->snapshots) {
 			restore_choose_frames(snapshot, resolver->options->unwinding.frames);
 			renaming_request(&renaming, snapshot);
 		}
 	}
 	message_await_names(resolver->namer, &resolver->search, NEVER, -1);
 	vec_each(dump, dumps) {
-		vec_each(snapshot, *dump)
+		vec_each(snapshot, dump->snapshots)
 			renaming_apply(&renaming, snapshot);
 	}
 	renaming_report(&renaming);
 	renaming_release(&renaming);
 }
 
-static int write_dumps(struct snapshot **dumps, const struct resolver *resolver,
+static int write_dumps(struct restored *dumps, const struct resolver *resolver,
 		       struct output *output)
 {
 	struct error *error = output_begin(output);
@@ -49,8 +49,8 @@ static int write_dumps(struct snapshot **dumps, const struct resolver *resolver,
 		return message_failure(error, STATUS_FAILED);
 	int status = STATUS_DONE;
 	vec_each(dump, dumps) {
-		publish_write(resolver, dump_of(*dump), dump != dumps, output->stream);
-		status = MAX(status, publish_status(dump_of(*dump)));
+		publish_write(resolver, restored_dump(dump), dump != dumps, output->stream);
+		status = MAX(status, publish_status(restored_dump(dump)));
 	}
 	error = output_commit(output);
 	return error ? message_failure(error, STATUS_FAILED) : status;
@@ -61,14 +61,14 @@ static int load_dumps(const struct options *options, const struct input *input,
 {
 	struct resolver resolver;
 	resolver_open(&resolver, options);
-	struct snapshot **dumps = NULL;
+	struct restored *dumps = NULL;
 	struct error *error = read_dumps(input, catalog_strings(resolver.catalog), &dumps);
 	if (!error)
 		rename_dumps(dumps, &resolver);
 	int status = error ? message_failure(error, STATUS_FAILED)
 			   : write_dumps(dumps, &resolver, output);
 	vec_each(dump, dumps)
-		restore_release(*dump);
+		restore_release(dump);
 	arrfree(dumps);
 	resolver_close(&resolver, status);
 	return status;

@@ -2,9 +2,11 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "resolve/values/locals.h"
 #include "ui/cli/message.h"
 #include "ui/report/dump/frame.h"
+#include "ui/report/dump/troubles.h"
 
 #define LAST_NAMING_TIME (200 * MILLISECOND) // Even if capturing has used up the timeout.
 
@@ -28,7 +30,16 @@ static int64_t request_names(const struct resolver *resolver, struct dump dump, 
 	struct namer *namer = resolver->namer;
 	// The C library's lines would take most of the time, and say nothing about a script.
 	bool brief = !resolver->options->json && is_all_scripts(dump);
+	SCOPED(free_pointer)
+	bool *is_shown =
+		dump.survey && !resolver->options->json ? troubles_find_notable(dump) : NULL;
 	dump_each(snapshot, dump) {
+		vec_each(thread, snapshot->threads) {
+			if (thread->wait.variable)
+				namer_add(namer, thread->wait.variable);
+		}
+		if (is_shown && !is_shown[snapshot - dump.snapshots])
+			continue;
 		vec_each(thread, snapshot->threads) {
 			vec_each(frame, thread->trace.frames) {
 				const struct image *image = frame->site->image;
@@ -38,8 +49,6 @@ static int64_t request_names(const struct resolver *resolver, struct dump dump, 
 				namer_add(namer, frame->site);
 				namer_add_tail_calls(namer, frame->tail_calls);
 			}
-			if (thread->wait.variable)
-				namer_add(namer, thread->wait.variable);
 		}
 		vec_each(trace, snapshot->runtime.tasks.traces) {
 			vec_each(frame, (*trace)->frames) {
@@ -104,6 +113,10 @@ struct error *publish_alone(const struct resolver *resolver, struct dump dump,
 
 int publish_status(struct dump dump)
 {
+	for (size_t i = 0; dump.survey && i < arrlenu(dump.survey->processes); i++) {
+		if (dump.survey->processes[i].result == SURVEY_FAILED)
+			return STATUS_INCOMPLETE;
+	}
 	dump_each(snapshot, dump) {
 		if (!arrlen(snapshot->threads))
 			return STATUS_INCOMPLETE;

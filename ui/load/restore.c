@@ -8,7 +8,7 @@
 #include "ui/load/frames.h"
 #include "ui/load/runtime.h"
 #include "ui/load/variables.h"
-#include "ui/report/dump/dump.h"
+#include "ui/report/dump/survey_json.h"
 #include "ui/report/dump/wait_json.h"
 
 #define STATES "SRDTtZ"
@@ -124,6 +124,7 @@ static void read_thread(const struct field *saved, struct snapshot *snapshot)
 	thread.runtime_name = field_text(field_member(saved, "runtime_name"));
 	thread.trace.runtime_problem = field_text(field_member(saved, "runtime_problem"));
 	thread.trace.holds_gil = strcmp(field_text(field_member(saved, "gil")) ?: "", "holds") == 0;
+	thread.wchan = field_text(field_member(saved, "wchan"));
 	thread.waits_for_cpu = field_flag(field_member(saved, "waits_for_cpu"));
 	thread.crash = read_crash(saved);
 	thread.wait = read_wait(field_member(saved, "wait"));
@@ -168,6 +169,7 @@ static struct snapshot read_process(const struct field *process, struct snapshot
 {
 	snapshot.pid = read_id(field_required(process, "pid"));
 	snapshot.name = read_name(field_member(process, "name"));
+	snapshot.container = field_text(field_member(process, "container"));
 	snapshot.parent = read_id(field_member(process, "parent"));
 	struct field command = field_member(process, "command");
 	field_each(word, &command)
@@ -223,8 +225,45 @@ static void read_processes(const struct field *dump, struct snapshot **ret)
 		arrput(*ret, read_process(&process, common));
 }
 
+static struct task_name read_long_name(struct field field)
+{
+	struct task_name name;
+	snprintf(name.text, sizeof(name.text), "%s", field_text(field) ?: "");
+	return name;
+}
+
+static struct surveyed read_unread(const struct field *saved)
+{
+	struct surveyed process = { .pid = read_id(field_required(saved, "pid")),
+				    .name = read_long_name(field_member(saved, "name")),
+				    .container = read_long_name(field_member(saved, "container")),
+				    .result = field_choice(field_required(saved, "why"),
+							   survey_result_word, SURVEY_RESULTS),
+				    .reason = field_text(field_member(saved, "reason")) };
+	struct field threads = field_member(saved, "uninterruptible");
+	field_each(thread, &threads) {
+		struct uninterruptible sleeper = { read_id(field_required(&thread, "tid")),
+						   read_long_name(field_member(&thread, "name")),
+						   read_long_name(field_member(&thread, "wchan")) };
+		arrput(process.uninterruptible, sleeper);
+	}
+	return process;
+}
+
+static struct survey *read_scope(struct field scope)
+{
+	if (!scope.value)
+		return NULL;
+	struct survey *survey = XCNEW(struct survey);
+	survey->cgroup = field_text(field_member(&scope, "cgroup"));
+	struct field unread = field_member(&scope, "unread");
+	field_each(process, &unread)
+		arrput(survey->processes, read_unread(&process));
+	return survey;
+}
+
 struct error *restore_dump(json_t *dump, const struct dump_file *file, struct strings *pool,
-			   struct snapshot **ret)
+			   struct restored *ret)
 {
 	const char *format = json_string_value(json_object_get(dump, "format"));
 	if (!format || strcmp(format, DUMP_FORMAT) != 0)
@@ -242,16 +281,22 @@ struct error *restore_dump(json_t *dump, const struct dump_file *file, struct st
 				 file->name, version, DUMP_VERSION);
 	if (!version)
 		field_reject(&saved_version, "1 or more");
-	read_processes(&top, ret);
+	read_processes(&top, &ret->snapshots);
+	ret->survey = read_scope(field_member(&top, "scope"));
 	SCOPED(free_pointer) char *complaint = reading.complaint;
 	return complaint ? error_new(EINVAL, "%s, dump %u: %s; mend that, or get the original",
 				     file->name, file->count, complaint)
 			 : NULL;
 }
 
-void restore_release(struct snapshot *snapshots)
+struct dump restored_dump(const struct restored *restored)
 {
-	vec_each(snapshot, snapshots) {
+	return (struct dump){ restored->snapshots, arrlenu(restored->snapshots), restored->survey };
+}
+
+void restore_release(struct restored *restored)
+{
+	vec_each(snapshot, restored->snapshots) {
 		vec_each(thread, snapshot->threads)
 			frames_release(&thread->trace);
 		vec_each(trace, snapshot->runtime.tasks.traces)
@@ -259,5 +304,8 @@ void restore_release(struct snapshot *snapshots)
 		modules_release(snapshot);
 		snapshot_release(snapshot);
 	}
-	arrfree(snapshots);
+	arrfree(restored->snapshots);
+	if (restored->survey)
+		survey_release(restored->survey);
+	free(restored->survey);
 }

@@ -4,7 +4,7 @@
 
 struct dump dump_of(const struct snapshot *snapshots)
 {
-	return (struct dump){ snapshots, arrlenu(snapshots) };
+	return (struct dump){ .snapshots = snapshots, .count = arrlenu(snapshots) };
 }
 
 const struct thread_snapshot *dump_find_thread(struct dump dump, pid_t tid)

@@ -5,6 +5,7 @@
 
 #include "resolve/namer.h"
 #include "sampler/dump/snapshot.h"
+#include "sampler/dump/survey.h"
 
 #define DUMP_FORMAT "livestack-dump"
 #define DUMP_VERSION 1
@@ -13,6 +14,7 @@
 struct dump {
 	const struct snapshot *snapshots;
 	size_t count; // At least 1.
+	const struct survey *survey; // NULL unless it is of all processes, or of a cgroup's.
 };
 
 #define dump_each(item, dump)                                                                      \

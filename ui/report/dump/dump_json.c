@@ -4,6 +4,7 @@
 #include "resolve/base/scoped.h"
 #include "ui/report/dump/dump.h"
 #include "ui/report/dump/dump_stack.h"
+#include "ui/report/dump/survey_json.h"
 #include "ui/report/dump/tasks_json.h"
 #include "ui/report/dump/variables.h"
 #include "ui/report/dump/wait_json.h"
@@ -55,6 +56,7 @@ static json_t *thread_json(const struct snapshot *snapshot, const struct thread_
 						      : NULL);
 	json_put_text(object, "runtime_problem", thread->trace.runtime_problem);
 	json_put_text(object, "state", thread_snapshot_state(thread));
+	json_put_text(object, "wchan", thread->wchan);
 	if (thread->waits_for_cpu)
 		json_object_set_new(object, "waits_for_cpu", json_true());
 	put_crash(object, &thread->crash);
@@ -129,6 +131,7 @@ static void write_process(FILE *stream, const struct snapshot *snapshot, struct 
 	json_t *object = json_object();
 	json_put_number(object, "pid", snapshot->pid);
 	json_put_text(object, "name", snapshot->name.text);
+	json_put_text(object, "container", snapshot->container);
 	if (snapshot->parent)
 		json_put_number(object, "parent", snapshot->parent);
 	put_command(object, snapshot->command);
@@ -187,6 +190,8 @@ void dump_write_json(FILE *stream, struct dump dump, struct namer *namer)
 	json_put_text(object, "system", dump.snapshots->system);
 	json_put_number(object, "longest_pause_us", longest_pause / MICROSECOND);
 	put_holdings(object, dump);
+	if (dump.survey)
+		json_object_set_new(object, "scope", survey_to_json(dump.survey));
 	json_begin_array(stream, object, "processes");
 	dump_each(snapshot, dump) {
 		fputs(snapshot == dump.snapshots ? "" : ", ", stream);

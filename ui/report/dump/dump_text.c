@@ -12,6 +12,7 @@
 #include "ui/report/dump/dump_tasks.h"
 #include "ui/report/dump/dump_waits.h"
 #include "ui/report/dump/process_tree.h"
+#include "ui/report/dump/troubles.h"
 #include "ui/report/text.h"
 
 static const char *plural(size_t count)
@@ -39,6 +40,10 @@ static void write_title(FILE *stream, struct dump dump)
 	fputs(first->arch->name, stream);
 	if (dump.count > 1)
 		fprintf(stream, "  %zu processes", dump.count);
+	if (dump.survey && dump.survey->cgroup) {
+		fputs("  cgroup ", stream);
+		text_print(stream, dump.survey->cgroup);
+	}
 	if (first->holds_locals)
 		fputs("  holds the values of variables", stream);
 	if (dump_has_commands(dump))
@@ -253,15 +258,10 @@ static bool has_remarks(const struct snapshot *snapshot)
 	       arrlen(snapshot->threads) != 1 || process_tree_cuts_command(snapshot);
 }
 
-void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
+// @usual is the architecture that the title names.
+static void write_stacks(FILE *stream, struct dump dump, const struct arch *usual)
 {
-	write_title(stream, dump);
-	bool several = dump.count > 1;
-	if (several)
-		process_tree_write(stream, dump);
-	else
-		write_header(stream, dump.snapshots, dump.snapshots->arch);
-	dump_write_deadlocks(stream, dump);
+	bool several = dump.count > 1 || dump.survey;
 	struct thread_group *groups = thread_groups_list(dump);
 	size_t count = arrlenu(groups);
 	size_t next = 0;
@@ -272,7 +272,7 @@ void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
 			end++;
 		if (several && (end > next || has_remarks(snapshot))) {
 			fputc('\n', stream);
-			write_header(stream, snapshot, dump.snapshots->arch);
+			write_header(stream, snapshot, usual);
 		}
 		dump_write_futexes(stream, snapshot);
 		if (dump_tasks_come_first(snapshot))
@@ -287,5 +287,57 @@ void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
 	for (; next < count; next++)
 		write_group(stream, &groups[next]);
 	thread_groups_free(groups);
+}
+
+// What is wrong comes first, and only the processes that run or have a part in that get stacks.
+static void write_all(FILE *stream, struct dump dump, struct namer *namer)
+{
+	dump_write_deadlocks(stream, dump);
+	troubles_write(stream, dump);
+	SCOPED(free_pointer) bool *is_notable = troubles_find_notable(dump);
+	struct snapshot *notable = NULL;
+	struct snapshot *idle = NULL;
+	dump_each(snapshot, dump) {
+		if (is_notable[snapshot - dump.snapshots])
+			arrput(notable, *snapshot);
+		else
+			arrput(idle, *snapshot);
+	}
+	struct dump shown = { notable, arrlenu(notable), dump.survey };
+	if (notable) {
+		fputs("\nProcesses that run, are blocked or block others\n", stream);
+		process_tree_write(stream, shown);
+		write_stacks(stream, shown, dump.snapshots->arch);
+	} else {
+		fputs("\nNo process that was read runs or is blocked by another.\n", stream);
+	}
+	if (idle) {
+		fputs("\nIdle processes; --json has their stacks\n", stream);
+		process_tree_write(stream, dump_of(idle));
+	}
+	process_tree_write_hint(stream, dump);
+	troubles_write_unread(stream, dump.survey);
+	if (notable)
+		write_modules(stream, shown, namer);
+	arrfree(notable);
+	arrfree(idle);
+}
+
+void dump_write_text(FILE *stream, struct dump dump, struct namer *namer)
+{
+	write_title(stream, dump);
+	if (dump.survey) {
+		write_all(stream, dump, namer);
+		return;
+	}
+	if (dump.count > 1) {
+		fputc('\n', stream);
+		process_tree_write(stream, dump);
+		process_tree_write_hint(stream, dump);
+	} else {
+		write_header(stream, dump.snapshots, dump.snapshots->arch);
+	}
+	dump_write_deadlocks(stream, dump);
+	write_stacks(stream, dump, dump.snapshots->arch);
 	write_modules(stream, dump, namer);
 }

@@ -97,7 +97,7 @@ static void write_deadlock(FILE *stream, struct dump dump, const struct deadlock
 	}
 	fputs("\nDEADLOCK: ", stream);
 	write_summary(stream, members, deadlock->behind);
-	if (dump.count > 1) {
+	if (dump.count > 1 || dump.survey) {
 		fputs(arrlen(processes) > 1 ? ", across processes" : ", in process", stream);
 		vec_each(process, processes) {
 			fprintf(stream, "%s %d ", process == processes ? "" : ",", (*process)->pid);
@@ -129,6 +129,17 @@ char *dump_wait_text(const struct thread_snapshot *thread)
 	SCOPED(free_pointer) char *wait = wait_full_text(&thread->wait);
 	SCOPED(free_pointer) char *peers = peers_text(thread->peers);
 	return wait ? concat(wait, peers, NULL) : NULL;
+}
+
+void dump_write_wait(FILE *stream, const struct thread_snapshot *thread)
+{
+	if (thread->wait.syscall) {
+		fputs(" in ", stream);
+		text_print(stream, thread->wait.syscall);
+	}
+	SCOPED(free_pointer) char *wait = dump_wait_text(thread);
+	fputs(wait ? ", " : "", stream);
+	text_print(stream, wait ?: "");
 }
 
 // The threads of a group that wait for the same thing.

@@ -12,6 +12,9 @@ void dump_write_futexes(FILE *stream, const struct snapshot *snapshot);
 // As wait_full_text(), and who is at the other end.
 char *dump_wait_text(const struct thread_snapshot *thread);
 
+// Such as " in read, pipe 1234", to follow the thread's state.
+void dump_write_wait(FILE *stream, const struct thread_snapshot *thread);
+
 // What the group's threads wait for, if that is the same for all, as the end of its heading.
 void dump_write_common_wait(FILE *stream, const struct thread_group *group);
 

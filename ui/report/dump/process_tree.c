@@ -99,13 +99,7 @@ static void write_state(FILE *stream, const struct snapshot *snapshot)
 	      : snapshot->is_stuck	  ? "stuck"
 					  : thread_snapshot_state(thread),
 	      stream);
-	if (thread->wait.syscall) {
-		fputs(" in ", stream);
-		text_print(stream, thread->wait.syscall);
-	}
-	SCOPED(free_pointer) char *wait = dump_wait_text(thread);
-	fputs(wait ? ", " : "", stream);
-	text_print(stream, wait ?: "");
+	dump_write_wait(stream, thread);
 	if (arrlen(snapshot->threads) > 1)
 		fprintf(stream, "  (1 of %zu threads)", arrlenu(snapshot->threads));
 }
@@ -133,16 +127,25 @@ void process_tree_write(FILE *stream, struct dump dump)
 	dump_each(snapshot, dump)
 		add_family(&tree, snapshot);
 	int width = 0;
-	vec_each(row, tree.rows)
+	int container_width = 0;
+	vec_each(row, tree.rows) {
 		width = MAX(width, text_length(row->label));
-	fputc('\n', stream);
+		container_width = MAX(container_width, text_length(row->snapshot->container ?: ""));
+	}
 	vec_each(row, tree.rows) {
 		text_print_padded(stream, row->label, width + 2);
+		if (container_width)
+			text_print_padded(stream, row->snapshot->container ?: "",
+					  container_width + 2);
 		write_state(stream, row->snapshot);
 		fputc('\n', stream);
 		free(row->label);
 	}
 	arrfree(tree.rows);
+}
+
+void process_tree_write_hint(FILE *stream, struct dump dump)
+{
 	if (!dump_has_commands(dump) && has_namesakes(dump))
 		fputs("hint: --cmdline tells processes of one name apart; command lines may hold "
 		      "secrets\n",

@@ -8,6 +8,7 @@ DOCDIR ?= $(DATADIR)/doc/livestack
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 INSTALL ?= install
 
 MANUAL := $(filter-out %.1,$(wildcard docs/*.*))
@@ -16,7 +17,7 @@ RELEASED := GNUmakefile README.md setup.cfg .ci .clang-format .clang-tidy .gitig
 	docs examples make packaging resolve sampler tests ui $(wildcard LICENSE* COPYING*)
 
 PACKAGES_deb = build-essential debhelper
-PACKAGES_check += mandoc bash-completion zsh fish
+PACKAGES_check += mandoc bash-completion zsh fish systemd
 
 .PHONY: install uninstall dist deb
 
@@ -28,13 +29,15 @@ install: $(BUILD)/livestack
 	$(INSTALL) -D -m 644 packaging/completions/livestack.zsh '$(DESTDIR)$(ZSHDIR)/_livestack'
 	$(INSTALL) -D -m 644 packaging/completions/livestack.fish \
 		'$(DESTDIR)$(FISHDIR)/livestack.fish'
+	sed 's|@BINDIR@|$(BINDIR)|' packaging/livestack.service | \
+		$(INSTALL) -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/livestack.service'
 	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md
 	$(INSTALL) -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' $(MANUAL)
 
 uninstall:
 	$(RM) '$(DESTDIR)$(BINDIR)/livestack' '$(DESTDIR)$(MANDIR)/man1/livestack.1' \
 		'$(DESTDIR)$(BASHDIR)/livestack' '$(DESTDIR)$(ZSHDIR)/_livestack' \
-		'$(DESTDIR)$(FISHDIR)/livestack.fish' \
+		'$(DESTDIR)$(FISHDIR)/livestack.fish' '$(DESTDIR)$(UNITDIR)/livestack.service' \
 		$(foreach page,README.md $(MANUAL),'$(DESTDIR)$(DOCDIR)/$(page)')
 	[ ! -d '$(DESTDIR)$(DOCDIR)/docs' ] || \
 		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(DOCDIR)/docs' '$(DESTDIR)$(DOCDIR)'

@@ -29,7 +29,8 @@ def test_install_and_uninstall(lab, prefix):
     assert files_in(top) >= {
         "bin/livestack", "share/man/man1/livestack.1", "share/zsh/site-functions/_livestack",
         "share/bash-completion/completions/livestack", "share/doc/livestack/README.md",
-        "share/fish/vendor_completions.d/livestack.fish", "share/doc/livestack/docs/usage.md"}
+        "share/fish/vendor_completions.d/livestack.fish", "share/doc/livestack/docs/usage.md",
+        "lib/systemd/system/livestack.service"}
     assert len(files_in(top)) == len(files_in(stage))
     assert tool(top / "bin/livestack", "--version") == lab.run("--version").stdout
     assert f"Pa {prefix}/share/doc/livestack\n" in (top / "share/man/man1/livestack.1").read_text()

@@ -24,3 +24,12 @@ def test_each_shell_finds_its_completions():
     for path in ("bash-completion/completions/livestack", "zsh/vendor-completions/_livestack",
                  "fish/vendor_completions.d/livestack.fish", "man/man1/livestack.1.gz"):
         assert f"./usr/share/{path}\n" in listing
+
+
+def test_the_unit_is_shipped_but_not_started(tmp_path):
+    assert "lib/systemd/system/livestack.service\n" in tool("dpkg-deb", "--contents", PACKAGE)
+    tool("dpkg-deb", "--control", PACKAGE, tmp_path / "control")
+    scripts = "".join(path.read_text() for path in tmp_path.glob("control/postinst"))
+    assert "deb-systemd-invoke" not in scripts
+    # This guard enables it again only if the administrator had.
+    assert " enable " not in scripts or "debian-installed" in scripts

@@ -155,6 +155,11 @@ static void end_period(struct rotation *rotation)
 	if (error && rotation->failed_in_a_row == 1)
 		message("%s. The next file will be tried all the same", error->message);
 	error_destroy(error);
+	// The closing line may be days away.
+	const char *warning = rotation->session->profile.stats.warning;
+	if (warning && !rotation->has_warned)
+		message("%s", warning);
+	rotation->has_warned |= warning != NULL;
 	renew_profile(rotation);
 	stall_printer_begin_period(rotation->session->stalls);
 	rotation->has_begun = rotation->has_ended = false;

@@ -20,6 +20,7 @@ struct rotation {
 	struct saving saving;
 	struct error *error; // Why its file could not be begun.
 	struct retired_sites *retired; // A vector.
+	bool has_warned;
 	size_t failed_in_a_row; // Periods whose files could not be written.
 
 	// Of the periods before the current one.

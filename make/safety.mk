@@ -1,12 +1,14 @@
-# The threaded code under ThreadSanitizer, and a long run against a loaded server.
+# The threaded code under ThreadSanitizer, and long runs.
 
 SOAK_SECONDS ?= 600
+CONTINUOUS_SECONDS ?= 1800
 
 PACKAGES_check-threads = $(PACKAGES_check)
-PACKAGES_soak = python3 redis-server redis-tools
+PACKAGES_soak = python3 redis-server redis-tools $(PACKAGES_soak-continuous)
+PACKAGES_soak-continuous = $(PACKAGES_check)
 PACKAGES_soak-rates = python3
 
-.PHONY: check-threads soak soak-rates
+.PHONY: check-threads soak soak-continuous soak-rates
 
 check-threads: | $(AFTER_DEPS)
 	TSAN_OPTIONS=halt_on_error=1 $(MAKE) BUILD=$(BUILD)/threads \
@@ -18,7 +20,10 @@ $(BUILD)/soak/%: tests/targets/%.c $(wildcard tests/targets/*.h) | $(AFTER_DEPS)
 
 soak soak-rates: $(BUILD)/livestack $(BUILD)/soak/witness $(BUILD)/soak/deny
 
-soak:
+soak-continuous: $(BUILD)/livestack
+	PYTHONPATH=tests $(PYTHON) -B tests/soak/continuous.py $(BUILD) $(CONTINUOUS_SECONDS)
+
+soak: soak-continuous
 	PYTHONPATH=tests $(PYTHON) -B tests/soak/many_programs.py $(BUILD)
 	$(PYTHON) tests/soak/soak.py $(BUILD) $(SOAK_SECONDS)
 

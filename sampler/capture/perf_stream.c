@@ -18,6 +18,7 @@
 #define MIN_SAMPLES 8 // In a ring that is too small for RING_SPAN.
 #define RING_SPAN (30 * MILLISECOND) // A ring holds at least this long a run of samples.
 #define STACK_MIN 8192
+#define MAX_UNWATCHED (25 * MILLISECOND) // Records other than samples have no known rate.
 
 struct cpu_ring {
 	int cpu;
@@ -32,6 +33,7 @@ struct perf_stream {
 	struct cpu_ring **busy; // A vector: those that have records, during a drain.
 	struct cpus cpus;
 	struct perf_limits limits;
+	int64_t period;
 	size_t extra_fds;
 	struct perf_sets sets;
 };
@@ -120,6 +122,7 @@ struct error *perf_stream_open(const struct perf_settings *settings, struct perf
 		error_destroy(error);
 	}
 	stream->limits = limits_for(bytes, settings);
+	stream->period = settings->period;
 	stream->extra_fds = settings->extra_fds;
 	struct perf_event_attr *attr = &stream->attr;
 	*attr = perf_attr_sampling(settings->period, (uint32_t)stream->limits.copy_bytes,
@@ -251,8 +254,23 @@ bool perf_stream_hides_kernel(const struct perf_stream *stream)
 	return stream->attr.exclude_kernel;
 }
 
-void perf_stream_watch(const struct perf_stream *stream, struct pollfd **fds)
+// A wake-up costs as much as ten samples, and a ring asks for one however recently it was drained.
+static bool has_room_for(const struct perf_stream *stream, int64_t time)
 {
+	for (enum perf_role role = 0; role < PERF_ROLES; role++) {
+		if (role != PERF_MAIN_TIMER && stream->sets.fds[role])
+			return false;
+	}
+	// RING_SPAN is kept in reserve, for a drain that is late.
+	size_t samples = stream->limits.ring_bytes / stream->limits.copy_bytes;
+	return stream->limits.ring_bytes >= RING_FULL &&
+	       time <= MIN((int64_t)samples * stream->period - RING_SPAN, MAX_UNWATCHED);
+}
+
+void perf_stream_watch(const struct perf_stream *stream, int64_t timeout, struct pollfd **fds)
+{
+	if (has_room_for(stream, timeout))
+		return;
 	vec_each(ring, stream->rings)
 		arrput(*fds, ((struct pollfd){ .fd = ring->ring.fd, .events = POLLIN }));
 }

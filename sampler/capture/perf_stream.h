@@ -65,8 +65,9 @@ bool perf_stream_lacks_cpu(const struct perf_stream *stream);
 // Without privileges, no sample is taken while a thread is in the kernel.
 bool perf_stream_hides_kernel(const struct perf_stream *stream);
 
-// Add the descriptors that become readable when a ring is filling up to the vector @fds.
-void perf_stream_watch(const struct perf_stream *stream, struct pollfd **fds);
+// Add the descriptors that become readable when a ring is filling up to the vector @fds, unless
+// a drain after @timeout is soon enough.
+void perf_stream_watch(const struct perf_stream *stream, int64_t timeout, struct pollfd **fds);
 
 typedef void perf_handler(void *context, struct perf_record *record);
 

@@ -106,7 +106,7 @@ static bool wait_until(struct recorder *recorder, int64_t time, struct pollfd **
 	vec_clear(*fds);
 	arrput(*fds, ((struct pollfd){ .fd = recorder->stop_fd, .events = POLLIN }));
 	if (recorder->recording.perf.stream)
-		perf_stream_watch(recorder->recording.perf.stream, fds);
+		perf_stream_watch(recorder->recording.perf.stream, time - clock_now(), fds);
 	struct timespec timeout = clock_timespec(time - clock_now());
 	ppoll(*fds, arrlenu(*fds), &timeout, NULL);
 	return !(*fds)[0].revents;

@@ -296,7 +296,8 @@ FAKE(bool, perf_stream_hides_kernel, UNUSED const struct perf_stream *stream)
 	return machine.replay->kernel_hidden;
 }
 
-FAKE(void, perf_stream_watch, UNUSED const struct perf_stream *stream, UNUSED struct pollfd **fds)
+FAKE(void, perf_stream_watch, UNUSED const struct perf_stream *stream, UNUSED int64_t timeout,
+     UNUSED struct pollfd **fds)
 {
 }
 

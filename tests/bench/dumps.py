@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from figures import Figure, Outcome, Result, beats, check, in_turns
-from running import Bench, Run, Target, on_cpu, require, run, settled
+from figures import Figure, Outcome, Result, at_most, beats, check, in_turns
+from running import Bench, Run, Target, on_cpu, require, run, settled, started, wait_for
 
 DEPTH = 20
 GDB = ["gdb", "-nx", "-batch", "-iex", "set auto-load off", "-ex", "thread apply all bt"]
@@ -75,6 +75,30 @@ def idle_node(bench: Bench) -> Outcome:
                        factor=2)
 
 
+def added_by_detection(bench: Bench, name: str, pid: int) -> Figure:
+    """--frames native looks for no runtime."""
+    def cpu(frames: str) -> float:
+        result = run(bench.livestack, "--dump", "--no-lines", "--frames", frames, "-p", pid)
+        require(count_frames(result.output, "main") == 1, "livestack")
+        return result.cpu
+
+    seeking, plain = in_turns(201, partial(cpu, "mixed"), partial(cpu, "native"))
+    return Figure(name, [more - less for more, less in zip(seeking, plain)], "ms")
+
+
+def detection(bench: Bench) -> Outcome:
+    figures = []
+    for name, threads in ("one thread", 0), ("200 threads", 200):
+        with settled(bench.programs / "parked", threads, DEPTH) as target:
+            figures.append(added_by_detection(bench, name, target.pid))
+    with started("redis-server", "--port", 0, "--unixsocket", bench.directory / "idle.socket",
+                 "--save", "", "--dir", bench.directory) as target:
+        wait_for(lambda: "ready to accept" in target.read_line().lower(), "redis-server")
+        figures.append(added_by_detection(bench, "an idle redis-server", target.pid))
+    return Outcome("CPU time that the search for runtimes adds to a dump of a native process",
+                   figures, [at_most(figure, 1) for figure in figures])
+
+
 def wakeups(target: Target) -> int:
     """How often its parked threads have been given a CPU."""
     return sum(int((task / "schedstat").read_text().split()[2])
@@ -110,10 +134,11 @@ def pauses(bench: Bench) -> Outcome:
 
 
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
-    "threads": partial(many_threads, source="", factor=15),
-    "threads-lines": partial(many_threads, source="parked.c:", factor=8),
+    "threads": partial(many_threads, source="", factor=20),
+    "threads-lines": partial(many_threads, source="parked.c:", factor=12),
     "node": idle_node,
     "one": partial(one_thread, source="", rounds=201, factor=1),
     "one-lines": partial(one_thread, source="parked.c:", rounds=21, factor=3),
+    "detection": detection,
     "pause": pauses,
 }

@@ -17,10 +17,10 @@ def seconds_in(folded: str, pattern: str) -> float:
     return sum(map(int, re.findall(pattern + r"\S* (\d+)$", folded, re.M))) / 1e6
 
 
-def busy_thread(bench: Bench) -> Outcome:
+def busy_thread(bench: Bench, program: str, work: str) -> Outcome:
     rate = 999
     data = bench.directory / "perf.data"
-    with started(bench.programs / "shares") as target:
+    with started(bench.programs / program) as target:
         def ours() -> Run:
             result = run_weighed(bench.livestack, "-p", target.pid, "-F", rate, "-d", SECONDS,
                                  "--no-lines", "--format=folded")
@@ -45,8 +45,8 @@ def busy_thread(bench: Bench) -> Outcome:
     cpu = [Figure(name, [one.cpu for one in runs], "ms") for name, runs in results]
     memory = [Figure(f"{name}, peak memory", [one.memory for one in runs], "MiB")
               for name, runs in results]
-    return Outcome(f"own CPU for {SECONDS} s at {rate} Hz, 30 calls deep", cpu + memory,
-                   [beats(cpu[0], cpu[1], 10), at_most(memory[0], 32)])
+    return Outcome(f"own CPU for {SECONDS} s at {rate} Hz, {work}", cpu + memory,
+                   [beats(cpu[0], cpu[1], 12), at_most(memory[0], 32)])
 
 
 def parked_threads(bench: Bench) -> Outcome:
@@ -107,7 +107,9 @@ def without_perf(bench: Bench, rate: int, most_percent: float) -> Outcome:
 
 
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
-    "cpu": busy_thread,
+    "cpu": partial(busy_thread, program="shares", work="30 calls deep"),
+    "cpu-calls": partial(busy_thread, program="timed_leaves",
+                         work="30 calls deep, with frequent system calls"),
     "wall": parked_threads,
     "stops-99": partial(without_perf, rate=99, most_percent=1.5),
     "stops-999": partial(without_perf, rate=999, most_percent=10),

@@ -137,12 +137,6 @@ def test_missing_dwo_is_reported(lab):
     assert f"{dwo.name} is missing" in dump.module(LIBRARY)["note"]
 
 
-def with_server(lab, port):
-    environment = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
-    return {**environment, "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
-            "DEBUGINFOD_CACHE_PATH": str(lab.directory / "cache")}
-
-
 def test_debuginfod(lab, installed):
     program, library = installed
     chain.split_off(library, lab.directory / "served" / "inner.debug", link=False)
@@ -162,7 +156,7 @@ def test_debuginfod(lab, installed):
     wait_for(is_served, "debuginfod to index the file")
     target = chain.start(lab, program)
     chain.check_exports_only(lab.dump(target))
-    chain.check_dump(lab.dump(target, "--timeout", 30, env=with_server(lab, port)))
+    chain.check_dump(lab.dump(target, "--timeout", 30, env=chain.with_server(lab, port)))
 
 
 @pytest.mark.timed
@@ -172,7 +166,7 @@ def test_silent_debuginfod_costs_only_its_own_names(lab, installed):
     target = chain.start(lab, program)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         started = time.monotonic()
-        dump = lab.dump(target, "--timeout", 3, env=with_server(lab, silent.getsockname()[1]))
+        dump = lab.dump(target, "--timeout", 3, env=chain.with_server(lab, silent.getsockname()[1]))
     assert time.monotonic() - started < 3 + 1  # A second for a loaded machine to start and end it.
     chain.check_exports_only(dump)
     assert "debuginfod did not deliver in time" in dump.module(LIBRARY)["note"]
@@ -198,7 +192,7 @@ def test_cancelled_download_is_tried_again(lab, installed, cache):
     target = chain.start(lab, program)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever).start()
-        env = with_server(lab, server.server_port)
+        env = chain.with_server(lab, server.server_port)
         env.pop("XDG_CACHE_HOME", None)
         env[cache] = env.pop("DEBUGINFOD_CACHE_PATH")
         os.mkdir(env[cache])

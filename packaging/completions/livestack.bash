@@ -31,6 +31,7 @@ _livestack() {
 	--cgroup | --debug-dir | --sysroot) _filedir -d ;;
 	--format) COMPREPLY=($(compgen -W 'text folded flamegraph speedscope pprof trace recording' -- "$cur")) ;;
 	--sampler) COMPREPLY=($(compgen -W 'auto perf ptrace' -- "$cur")) ;;
+	--group) COMPREPLY=($(compgen -W 'process program container' -- "$cur")) ;;
 	--frames) COMPREPLY=($(compgen -W 'mixed all native' -- "$cur")) ;;
 	--unwinder) COMPREPLY=($(compgen -W 'libdw libunwind' -- "$cur")) ;;
 	-F | --rate | -d | --duration | --every | --keep | --from | --to | --max-frames | --repeat | --stalls | --thread | --timeout) ;;
@@ -40,7 +41,7 @@ _livestack() {
 			--failed --format --help --json --kernel --load --max-frames --no-lines --output
 			--pid --rate --repeat --resolve --sampler --sysroot --thread --timeout --trace
 			--all --cgroup --cmdline --frames --locals --no-cache --unwinder --version
-			--diff --every --keep --from --to --stalls' -- "$cur"))
+			--group --diff --every --keep --from --to --stalls' -- "$cur"))
 		;;
 	esac
 }

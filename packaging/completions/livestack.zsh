@@ -45,6 +45,7 @@ _arguments -s \
 	'--every=[start a new file this often]:time:' \
 	'--keep=[keep only this many of those files]:count:' \
 	'--locals[arguments and local variables too]' \
+	'--group=[what to sum the time by]:grouping:(process program container)' \
 	'--kernel[kernel frames too]' \
 	'--cmdline[command lines too]' \
 	'--thread=[only some threads]:thread ID or glob' \

@@ -16,6 +16,7 @@
 #include "resolve/base/scoped.h"
 
 #define CHUNK_BYTES 65536
+#define SILENT_STEPS 4
 #define STATX_UNIQUE_MOUNT 0x4000U // STATX_MNT_ID_UNIQUE, since Linux 6.8.
 #define VERDICT_TIME (60 * SECOND)
 #define UNSURE_VERDICT_TIME SECOND // Where nothing shows that a device number has been reused.
@@ -53,20 +54,23 @@ struct verdict {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct verdict *verdicts; // A vector.
-static int64_t full_patience = SECOND;
+static _Atomic int64_t full_patience = SECOND;
+static _Thread_local int64_t silence_limit;
 
 void remote_set_timeout(int64_t timeout)
 {
-	pthread_mutex_lock(&lock);
 	full_patience = timeout / 4;
-	pthread_mutex_unlock(&lock);
+}
+
+void remote_limit_silence(int64_t limit)
+{
+	silence_limit = limit;
 }
 
 // Each deadline that has been missed lately halves it.
-static int64_t patience(void)
+static int64_t patience(int64_t time)
 {
 	pthread_mutex_lock(&lock);
-	int64_t time = full_patience;
 	vec_each(known, verdicts)
 		time /= known->kind == FILESYSTEM_SILENT ? 2 : 1;
 	pthread_mutex_unlock(&lock);
@@ -179,10 +183,36 @@ static int64_t size_of_copy(const struct request *request)
 	return fstat(request->fds[HELPER_COPY], &status) == 0 ? status.st_size : 0;
 }
 
+static bool is_runnable(pid_t helper)
+{
+	char path[32], state[8] = "";
+	snprintf(path, sizeof(path), "/proc/%d/syscall", helper);
+	SCOPED(close_fd) int fd = descriptor_open(AT_FDCWD, path, O_RDONLY);
+	return read(fd, state, sizeof(state)) > 0 && state[0] == 'r';
+}
+
+// A helper that copies, or only waits for a CPU, has the full time whatever else has been silent.
+static int await_progress(const struct request *request, pid_t helper, int from_helper)
+{
+	int64_t step = MAX(patience(silence_limit), silence_limit / 4) / SILENT_STEPS;
+	int64_t deadline = clock_now() + full_patience;
+	int64_t size = 0;
+	for (unsigned silent = 0; silent < SILENT_STEPS;) {
+		if (await_reply(from_helper, MIN(clock_now() + step, deadline)))
+			return 0;
+		int64_t before = size;
+		size = size_of_copy(request);
+		silent = size > before || is_runnable(helper) ? 0 : silent + 1;
+		if (clock_now() >= deadline)
+			return size ? ETIME : ETIMEDOUT;
+	}
+	return ETIMEDOUT;
+}
+
 // Returns 0, ETIMEDOUT for a silent server, or ETIME for one that was still delivering at the end.
 static int await_helper(const struct request *request, int from_helper)
 {
-	int64_t time = patience();
+	int64_t time = patience(full_patience);
 	int64_t start = clock_now();
 	if (await_reply(from_helper, start + time / 2))
 		return 0;
@@ -207,7 +237,8 @@ static bool run_helper(struct request request, struct reply *reply)
 	close_fd(&ends[1]);
 	if (helper < 0)
 		return false;
-	int code = await_helper(&request, from_helper);
+	int code = silence_limit ? await_progress(&request, helper, from_helper)
+				 : await_helper(&request, from_helper);
 	if (code) {
 		kill(helper, SIGKILL);
 		*reply = (struct reply){ .code = code, .helper = helper };

@@ -23,6 +23,10 @@ enum filesystem_kind {
 // All waiting for silent filesystems together takes at most half of @timeout.
 void remote_set_timeout(int64_t timeout);
 
+// For a thread that serves many processes: from now on it gives up on a filesystem that delivers
+// nothing for @limit, and one that is silent leaves the others all their time.
+void remote_limit_silence(int64_t limit);
+
 struct file_identity {
 	dev_t device; // 0 if it cannot be told.
 	uint64_t inode;

@@ -14,11 +14,17 @@
 // libdebuginfod reports once a second, but 0.192 does so only after a server has answered.
 #define MAX_REPORT_GAP (1250 * MILLISECOND)
 #define WATCH_PERIOD (100 * MILLISECOND)
+// A server may be slow to find one file. It is taken for dead only after so many in a row,
+#define MAX_TIMEOUTS 2
+#define MAX_TIMEOUTS_OF_KNOWN 8 // or so many if it has ever answered,
+#define REST (60 * SECOND) // and only for this long.
 
 struct debuginfod {
 	int64_t patience, deadline;
-	atomic_bool given_up;
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; // Guards what follows.
+	bool has_answered;
+	unsigned timeouts; // Since it last did.
+	int64_t rest_until;
 	struct download_progress progress;
 };
 
@@ -30,6 +36,7 @@ struct download {
 	long done;
 	_Atomic int64_t last_arrival, last_report;
 	int fd; // Or an error number, negated.
+	atomic_bool given_up;
 };
 
 static _Thread_local struct download *current;
@@ -68,12 +75,33 @@ struct download_progress debuginfod_progress(struct debuginfod *server)
 	return progress;
 }
 
-static bool gives_up(const struct download *download, int64_t now)
+static bool gives_up(struct download *download, int64_t now)
 {
 	struct debuginfod *server = download->server;
 	if (now > server->deadline || now - download->last_arrival > server->patience)
-		server->given_up = true;
-	return server->given_up;
+		download->given_up = true;
+	return download->given_up;
+}
+
+static bool is_resting(struct debuginfod *server, int64_t now)
+{
+	pthread_mutex_lock(&server->lock);
+	bool resting = now < server->rest_until;
+	pthread_mutex_unlock(&server->lock);
+	return resting;
+}
+
+static void note_outcome(struct debuginfod *server, bool timed_out)
+{
+	pthread_mutex_lock(&server->lock);
+	server->has_answered |= !timed_out;
+	server->timeouts = timed_out ? server->timeouts + 1 : 0;
+	int64_t now = clock_now();
+	if (now > server->deadline && timed_out)
+		server->rest_until = NEVER;
+	else if (server->timeouts >= (server->has_answered ? MAX_TIMEOUTS_OF_KNOWN : MAX_TIMEOUTS))
+		server->rest_until = now + REST;
+	pthread_mutex_unlock(&server->lock);
 }
 
 // Until the size is known, @done may count polls.
@@ -155,17 +183,20 @@ int debuginfod_fetch(struct debuginfod *server, const struct build_id *id, const
 		return -1;
 	}
 	int64_t now = clock_now();
-	struct download download = { server, client, id, name, 0, now, now, -1 };
+	struct download download = { server, client, id,
+				     name,   0,	     now,
+				     now,    -1,     is_resting(server, now) };
 	LOADED(debuginfod_set_progressfn)(client, on_progress);
-	if (!server->given_up) {
+	if (!download.given_up) {
 		watch_download(&download);
-		if (download.fd < 0 && server->given_up)
+		note_outcome(server, download.fd < 0 && download.given_up);
+		if (download.fd < 0 && download.given_up)
 			forget_cancelled(id);
 	}
 	int fd = download.fd;
 	LOADED(debuginfod_end)(client);
 	publish(server, (struct download_progress){ 0 });
-	if (fd < 0 && server->given_up)
+	if (fd < 0 && download.given_up)
 		*problem = "debuginfod did not deliver in time; raise --timeout";
 	else if (fd < 0 && fd != -ENOENT)
 		*problem = "debuginfod could not be reached; check DEBUGINFOD_URLS";

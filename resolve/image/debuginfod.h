@@ -14,7 +14,7 @@ struct download_progress {
  * NULL if no server is configured.
  *
  * A download ends at @deadline, or when nothing has arrived for @patience.
- * After that no further one is tried.
+ * After the first, no further one is tried; after several of the second in a row, none for a while.
  */
 struct debuginfod *debuginfod_create(int64_t patience, int64_t deadline);
 void debuginfod_destroy(struct debuginfod *server);

@@ -10,7 +10,9 @@ struct matched_module {
 const char *matching_program(const struct tally *tally)
 {
 	const struct recording_stats *stats = &tally->snapshot->stats;
-	return stats->processes == 1 && stats->pid && stats->name.text[0] ? stats->name.text : NULL;
+	return stats->processes == 1 && !stats_are_of_scope(stats) && stats->name.text[0]
+		       ? stats->name.text
+		       : NULL;
 }
 
 // The kernel cuts a process's name short.

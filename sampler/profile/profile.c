@@ -32,11 +32,18 @@ static void add_weight(struct profile *profile, struct profile_key key, struct w
 	weight_add(&entry->weight, weight);
 }
 
+static uint32_t merged_into(const struct thread_merge *merges, uint32_t thread)
+{
+	const struct thread_merge *merge = vec_floor(merges, thread);
+	return merge && merge->from == thread ? merge->into : thread;
+}
+
 // Pass on the time of stacks that have been folded, and of threads that have been dropped.
-static void merge_entries(struct profile *profile)
+static void merge_entries(struct profile *profile, const struct thread_merge *merges)
 {
 	hash_each(entry, profile->entries) {
-		struct profile_key key = { stack_successor(entry->key.stack), entry->key.thread };
+		struct profile_key key = { stack_successor(entry->key.stack),
+					   merged_into(merges, (uint32_t)entry->key.thread) };
 		if (!threads_find(profile->threads, (uint32_t)key.thread))
 			key.thread = OTHER_THREADS;
 		if (key.stack == entry->key.stack && key.thread == entry->key.thread)
@@ -51,7 +58,7 @@ static void fold_stacks(struct profile *profile, size_t bytes)
 {
 	uint32_t pin = stack_table_pin(&profile->stacks);
 	stack_table_fold(&profile->stacks, bytes);
-	merge_entries(profile);
+	merge_entries(profile, NULL);
 	vec_each(past, profile->history) {
 		vec_each(charge, past->charges)
 			charge->stack = stack_successor(charge->stack);
@@ -202,6 +209,22 @@ static void read_stalls(struct profile *profile, const struct batch *batch)
 	stall_list_add(&profile->stalls, stalls, profile->history, &batch->stats);
 }
 
+// On a whole machine, short processes may have most of the time, so it must keep its program.
+static void drop_ended_threads(struct profile *profile)
+{
+	struct thread_merge *merges = NULL;
+	if (!threads_drop_ended(profile->threads, PROFILE_MAX_ENDED,
+				stats_are_of_scope(&profile->stats) ? &merges : NULL))
+		return;
+	merge_entries(profile, merges);
+	for (size_t i = 0; merges && i < arrlenu(profile->history); i++) {
+		arrfree(profile->history[i].by_thread);
+		vec_each(charge, profile->history[i].charges)
+			charge->thread = merged_into(merges, charge->thread);
+	}
+	arrfree(merges);
+}
+
 void profile_add(struct profile *profile, struct batch *batch)
 {
 	if (batch->new_epoch)
@@ -218,8 +241,7 @@ void profile_add(struct profile *profile, struct batch *batch)
 	profile->stats = batch->stats;
 	stats_copy_strings(&profile->stats, &profile->sites.strings);
 	read_stalls(profile, batch);
-	if (threads_drop_ended(profile->threads, PROFILE_MAX_ENDED))
-		merge_entries(profile);
+	drop_ended_threads(profile);
 	if (profile->observer.notify)
 		profile->observer.notify(profile->observer.context, batch);
 	batch_release(batch);

@@ -6,8 +6,9 @@ bool query_equal(const struct query *a, const struct query *b)
 	       viewport_equal(a->viewport, b->viewport) && a->cpu_only == b->cpu_only &&
 	       a->scope.kind == b->scope.kind && a->scope.member.thread == b->scope.member.thread &&
 	       strcmp(a->filter.text, b->filter.text) == 0 && a->internals == b->internals &&
-	       a->need == b->need && a->focus == b->focus && a->grouping == b->grouping &&
-	       a->by_total == b->by_total && a->by_age == b->by_age && a->bottom_up == b->bottom_up;
+	       a->processes == b->processes && a->need == b->need && a->focus == b->focus &&
+	       a->grouping == b->grouping && a->by_total == b->by_total && a->by_age == b->by_age &&
+	       a->bottom_up == b->bottom_up;
 }
 
 struct span query_span(const struct query *query, const struct profile_snapshot *snapshot)
@@ -49,6 +50,10 @@ bool scope_holds(const struct scope *scope, const struct thread_status *thread)
 		return pool_compare(thread, &scope->member) == 0;
 	case SCOPE_THREAD:
 		return thread->thread == scope->member.thread;
+	case SCOPE_PROGRAM:
+		return strcmp(thread->process_name.text, scope->member.process_name.text) == 0;
+	case SCOPE_CONTAINER:
+		return strcmp(thread->container.text, scope->member.container.text) == 0;
 	case SCOPE_ALL:
 		break;
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/profile/frames.h"
+#include "sampler/profile/process_grouping.h"
 #include "sampler/profile/snapshot.h"
 #include "sampler/profile/viewport.h"
 
@@ -16,7 +17,9 @@ enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PROCESS,
 	SCOPE_POOL,
-	SCOPE_THREAD
+	SCOPE_THREAD,
+	SCOPE_PROGRAM,
+	SCOPE_CONTAINER
 };
 
 struct scope {
@@ -31,6 +34,7 @@ enum need {
 	NEED_RELATIVES,
 	NEED_LINES,
 	NEED_POOLS,
+	NEED_GROUPS,
 	NEED_TREE,
 	NEED_LANES
 };
@@ -42,6 +46,7 @@ struct query {
 	struct scope scope;
 	struct phrase filter;
 	bool internals;
+	enum process_grouping processes;
 	bool hides_commands; // For a file that is saved without --cmdline.
 
 	enum need need;

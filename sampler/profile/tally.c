@@ -141,6 +141,7 @@ static void count_sample(struct count *count, const struct sample *sample)
 		tree_builder_add(&count->tree, sample, frames, query->bottom_up);
 		break;
 	case NEED_POOLS:
+	case NEED_GROUPS:
 	case NEED_LANES:
 	case NEED_NOTHING:
 		break;
@@ -186,6 +187,8 @@ static void count_charges(struct tally *tally, struct matcher *matcher)
 	arrfree(in_span);
 	if (tally->query.need == NEED_POOLS)
 		list_pools(tally, matcher);
+	else if (tally->query.need == NEED_GROUPS)
+		tally->groups = groups_list(tally, tally->query.processes);
 	else if (tally->query.need != NEED_NOTHING)
 		count_samples(tally);
 }
@@ -228,6 +231,7 @@ void tally_destroy(struct tally *tally)
 	arrfree(tally->callers);
 	arrfree(tally->callees);
 	arrfree(tally->nodes);
+	arrfree(tally->groups);
 	thread_pools_free(tally->pools);
 	arrfree(tally->span_threads);
 	lanes_release(&tally->lanes);

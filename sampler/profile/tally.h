@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/profile/call_tree.h"
+#include "sampler/profile/groups.h"
 #include "sampler/profile/lanes.h"
 #include "sampler/profile/thread_pools.h"
 
@@ -33,6 +34,7 @@ struct tally {
 	struct row *callers, *callees;
 	struct node *nodes;
 	struct thread_pool *pools;
+	struct group *groups;
 	struct profile_thread *span_threads; // The pools' members, if the query has a span.
 	struct lanes lanes;
 };

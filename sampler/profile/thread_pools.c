@@ -107,8 +107,12 @@ struct thread_pool *thread_pools_list(const struct profile_snapshot *snapshot,
 				      struct matcher *matcher)
 {
 	const struct profile_thread **threads = NULL;
+	// Another thread or process can still be chosen here, but only within a group.
+	const struct scope *scope = &matcher->query->scope;
+	bool in_group = scope->kind == SCOPE_PROGRAM || scope->kind == SCOPE_CONTAINER;
 	vec_each(thread, candidates) {
 		if (snapshot_lists(snapshot, thread) &&
+		    (!in_group || scope_holds(scope, &thread->status)) &&
 		    matcher_passes(matcher, &thread->status, thread->status.stack))
 			arrput(threads, thread);
 	}

@@ -69,21 +69,70 @@ void threads_update_loads(struct profile_thread *threads, int64_t from, int64_t 
 	}
 }
 
-bool threads_drop_ended(struct profile_thread *threads, size_t limit)
+static bool is_merged(const struct profile_thread *thread)
+{
+	return thread->status.state == 'X' && !thread->status.pid;
+}
+
+static bool has_same_groups(const struct thread_status *a, const struct thread_status *b)
+{
+	return strcmp(a->process_name.text, b->process_name.text) == 0 &&
+	       strcmp(a->container.text, b->container.text) == 0;
+}
+
+// Returns whether @thread is still needed, as the first of its kind. @merged is a vector.
+static bool merge(struct profile_thread *thread, struct profile_thread ***merged, size_t limit,
+		  struct thread_merge **merges)
+{
+	const struct thread_status status = thread->status;
+	bool is_leader = status.tid == status.pid;
+	vec_each(into, *merged) {
+		if (!has_same_groups(&(*into)->status, &status))
+			continue;
+		(*into)->merged_processes += is_leader;
+		arrput(*merges, ((struct thread_merge){ status.thread, (*into)->status.thread }));
+		return false;
+	}
+	if (arrlenu(*merged) >= limit)
+		return false;
+	thread->status = (struct thread_status){ .thread = status.thread,
+						 .process = status.process,
+						 .process_name = status.process_name,
+						 .name.text = "[ended threads]",
+						 .container = status.container,
+						 .state = 'X' };
+	thread->merged_processes = is_leader;
+	arrput(*merged, thread);
+	return true;
+}
+
+bool threads_drop_ended(struct profile_thread *threads, size_t limit, struct thread_merge **merges)
 {
 	size_t ended = 0;
 	vec_each(thread, threads)
-		ended += thread->status.state == 'X';
+		ended += thread->status.state == 'X' && !(merges && is_merged(thread));
 	if (ended <= limit)
 		return false;
-	size_t kept = 0;
+	struct profile_thread **merged = NULL;
 	vec_each(thread, threads) {
-		if (thread->status.state == 'X' && ended > limit / 2)
-			ended--;
-		else
-			threads[kept++] = *thread;
+		if (merges && is_merged(thread))
+			arrput(merged, thread);
+	}
+	bool *goes = XCNEWVEC(bool, arrlenu(threads));
+	for (size_t i = 0; ended > limit / 2; i++) {
+		if (threads[i].status.state != 'X' || (merges && is_merged(&threads[i])))
+			continue;
+		ended--;
+		goes[i] = !merges || !merge(&threads[i], &merged, limit, merges);
+	}
+	size_t kept = 0;
+	for (size_t i = 0; i < arrlenu(threads); i++) {
+		if (!goes[i])
+			threads[kept++] = threads[i];
 	}
 	arrdeln(threads, kept, arrlenu(threads) - kept);
+	free(goes);
+	arrfree(merged);
 	return true;
 }
 

@@ -11,6 +11,7 @@ struct profile_thread {
 	double cpu_load, queued_load; // Its share of late on a CPU, and waiting for one.
 	// Its percentage of a CPU in each second, newest first; or BEFORE_THREAD.
 	int8_t cpu_history[CPU_HISTORY_SECONDS];
+	size_t merged_processes; // If it stands for ended threads, and so has no IDs.
 	struct time_sums in_batch; // The one that is being added.
 	int64_t second_cpu, second_length; // So far in the newest second.
 };
@@ -22,8 +23,18 @@ void threads_set_status(struct profile_thread **threads, const struct thread_sta
 // After a batch that covers the time @from @to, both counted from the start of the recording.
 void threads_update_loads(struct profile_thread *threads, int64_t from, int64_t to);
 
-// If over @limit have ended, drop the oldest until half as many are left. Returns whether it did.
-bool threads_drop_ended(struct profile_thread *threads, size_t limit);
+struct thread_merge {
+	uint64_t from;
+	uint32_t into;
+};
+
+/**
+ * If over @limit have ended, drop the oldest until half as many are left. Returns whether it did.
+ *
+ * Unless @merges is NULL, those of one program and container become one thread, of which there are
+ * at most @limit. That sorted vector then says which.
+ */
+bool threads_drop_ended(struct profile_thread *threads, size_t limit, struct thread_merge **merges);
 
 // Move the strings of their waits and their command lines to @pool.
 void threads_copy_strings(struct profile_thread *threads, struct strings *pool);

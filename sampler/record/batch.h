@@ -95,6 +95,12 @@ struct recording_stats {
 	const char *warning; // Something that was refused or ignored, or NULL.
 };
 
+// Whether it is a recording of --all or --cgroup.
+static inline bool stats_are_of_scope(const struct recording_stats *stats)
+{
+	return !stats->pid && stats->name.text[0];
+}
+
 struct batch_module {
 	const char *name;
 	const struct image *image; // NULL for code that has no file.

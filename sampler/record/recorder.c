@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "resolve/base/clock.h"
+#include "resolve/base/remote.h"
 #include "resolve/base/scoped.h"
 #include "sampler/record/admission.h"
 #include "sampler/record/batching.h"
@@ -23,6 +24,7 @@
 #define STALL_TICK (14 * MILLISECOND) // With its jitter, it still falls in any wait of 20 ms.
 #define MIN_STALL_TICK MILLISECOND
 #define ALERT_FOR (2 * SECOND) // After a thread has blocked, its next wait may be short.
+#define SILENCE_LIMIT (250 * MILLISECOND) // Well within what the rings hold at the usual rate.
 #define MAX_MISSED_TICKS 64
 #define STOP_GRACE (2 * SECOND)
 
@@ -170,6 +172,8 @@ static void sample(void *argument)
 	struct recorder *recorder = argument;
 	struct recording *recording = &recorder->recording;
 	pthread_setname_np(pthread_self(), "sampler");
+	if (recording->settings.all)
+		remote_limit_silence(SILENCE_LIMIT);
 	if (!recording->table.begun_at)
 		begin(recorder);
 	struct pollfd *fds = NULL;

@@ -123,3 +123,9 @@ def check_exports_only(dump):
     assert dump.thread()["end"] == "complete"
     assert names_in(dump, LIBRARY) == [None, None, "chain_enter"]
     assert holds_run(functions(dump.thread()), ["chain_enter", "inlined", "outer", "main"])
+
+
+def with_server(lab, port):
+    environment = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    return {**environment, "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
+            "DEBUGINFOD_CACHE_PATH": str(lab.directory / "cache")}

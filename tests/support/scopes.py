@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.lab import Lab, wait_for
+from support.lab import PATIENCE, Lab, wait_for
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -46,8 +46,9 @@ class NamespaceLab(Lab):
         target.inner_pid = int(status.split(b"\nNSpid:")[1].splitlines()[0].split()[-1])
         return target
 
-    def start_livestack(self, *arguments, user=False, **options):
-        return self.start(self.livestack, *arguments, user=user, ready=False, **options)
+    def start_livestack(self, *arguments, user=False, deny=None, **options):
+        return self.start(*super().command(*arguments, user=user, deny=deny), ready=False,
+                          **options)
 
     def command(self, *arguments, **options):
         return [*self.enter, *super().command(*arguments, **options)]
@@ -79,8 +80,9 @@ class CgroupLab(Lab):
     def start_outside(self, *command, **options):
         return super().start(*command, **options)
 
-    def start_livestack(self, *arguments, user=False, **options):
-        return super().start(self.livestack, *arguments, user=user, ready=False, **options)
+    def start_livestack(self, *arguments, user=False, deny=None, **options):
+        return super().start(*self.command(*arguments, user=user, deny=deny), ready=False,
+                             **options)
 
     def close(self):
         (self.path / "cgroup.kill").write_text("1")
@@ -89,3 +91,43 @@ class CgroupLab(Lab):
                  "the cgroup to empty")
         for directory, _, _ in os.walk(self.path, topdown=False):
             os.rmdir(directory)
+
+
+class Recording:
+    """Records the scope of a lab into a file, while the test makes things happen there."""
+
+    def __init__(self, lab, *arguments, **options):
+        self.lab = lab
+        self.file = lab.directory / "scope.livestack"
+        self.livestack = lab.start_livestack(*lab.arguments, "-o", self.file, *arguments,
+                                             stderr=subprocess.PIPE, **options)
+        self.await_batches()
+
+    def await_batches(self, count=1):
+        """Waits until that many more have been written."""
+        def size():
+            assert self.livestack.process.poll() is None, self.livestack.process.stderr.read()
+            return self.file.stat().st_size if self.file.exists() else 0
+        for _ in range(count):
+            before = wait_for(size, "the recording to begin")
+            wait_for(lambda: size() > before, "a batch")
+
+    def stacks(self, *arguments):
+        """The time of each stack so far, root first."""
+        result = self.lab.run("--load", self.file, "--format", "folded", *arguments)
+        lines = (line.rsplit(" ", 1) for line in result.stdout.splitlines())
+        return {tuple(stack.split(";")): int(time) for stack, time in lines}
+
+    def time(self, function, *arguments):
+        return sum(time for stack, time in self.stacks(*arguments).items() if function in stack)
+
+    def perf_events(self):
+        links = (os.path.realpath(fd) for fd in Path(f"/proc/{self.livestack.pid}/fd").iterdir())
+        return sum("perf_event" in link for link in links)
+
+    def finish(self):
+        """Returns what livestack has said."""
+        self.livestack.process.send_signal(signal.SIGINT)
+        said = self.livestack.process.communicate(timeout=PATIENCE)[1].decode()
+        assert self.livestack.process.returncode == 0 and "Sanitizer" not in said, said
+        return said

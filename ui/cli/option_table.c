@@ -35,6 +35,8 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_RATE] = { "rate", 'F', RECORD, "HZ", "samples a second (default 99)" },
 	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD | DIFF, NULL,
 			 "count CPU time only, not wall-clock time" },
+	[OPTION_GROUP] = { "group", 0, RECORD | LOAD, "G",
+			   "sum the time by process|program|container" },
 	[OPTION_EVERY] = { "every", 0, RECORD, "T",
 			   "start a new FILE each T; its name goes through strftime" },
 	[OPTION_KEEP] = { "keep", 0, RECORD, "N",

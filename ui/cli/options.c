@@ -64,6 +64,7 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 {
 	static const char *const samplers[] = { "auto", "perf", "ptrace", NULL };
 	static const char *const frames[] = { "mixed", "all", "native", NULL };
+	static const char *const groupings[] = { "process", "program", "container", NULL };
 	static const char *const walkers[] = { "libdw", "libunwind", NULL };
 	struct error *error = NULL;
 	long count;
@@ -137,6 +138,10 @@ static struct error *apply(struct options *options, enum option_id id, const cha
 		break;
 	case OPTION_CPU:
 		options->sampling.cpu_only = true;
+		break;
+	case OPTION_GROUP:
+		error = value_parse_choice(value, groupings, &choice);
+		options->grouping = (enum process_grouping)(PER_PROCESS + choice);
 		break;
 	case OPTION_EVERY:
 		return set_every(options, value);
@@ -344,10 +349,11 @@ struct error *options_check_load(const struct options *options, bool of_recordin
 	static const struct {
 		enum option_id id;
 		bool for_recordings;
-	} particular[] = { { OPTION_FROM, true },    { OPTION_TO, true },
-			   { OPTION_FORMAT, true },  { OPTION_CPU, true },
-			   { OPTION_CMDLINE, true }, { OPTION_JSON, false },
-			   { OPTION_FRAMES, false }, { OPTION_STALLS, true } };
+	} particular[] = { { OPTION_FROM, true },   { OPTION_TO, true },
+			   { OPTION_FORMAT, true }, { OPTION_CPU, true },
+			   { OPTION_GROUP, true },  { OPTION_CMDLINE, true },
+			   { OPTION_JSON, false },  { OPTION_FRAMES, false },
+			   { OPTION_STALLS, true } };
 	// Stalls may be JSON.
 	uint64_t given = options->given;
 	if (options->sampling.sought_stalls)

@@ -3,6 +3,7 @@
 
 #include "resolve/unwind/unwinder.h"
 #include "sampler/core/finder.h"
+#include "sampler/profile/process_grouping.h"
 #include "sampler/record/span.h"
 #include "sampler/settings.h"
 #include "ui/cli/option_table.h"
@@ -29,6 +30,7 @@ struct options {
 	size_t keep; // 0 for all files.
 	const struct profile_format *format; // Set for a recording, unless only stalls are wanted.
 	bool format_chosen;
+	enum process_grouping grouping;
 	bool json;
 	uint64_t given; // A bit for each option.
 };

@@ -20,13 +20,14 @@ struct error *export_check(const struct profile_format *format, const struct out
 			 format->name, format->extension);
 }
 
-struct error *export_write(const struct profile_format *format, struct profile *profile,
-			   bool cpu_only, struct output *output)
+struct error *export_write(struct profile *profile, const struct options *options,
+			   struct output *output)
 {
-	struct tally *tally = tally_whole(profile, cpu_only);
+	struct tally *tally = tally_whole(profile, options->sampling.cpu_only);
+	tally->query.processes = options->grouping; // It has no part in the counting.
 	SCOPED(free_pointer)
 	char *advice = advice_for_place(profile->namer, tally, tally->nameless);
-	format->write(output->stream, &(struct profile_report){ tally, advice });
+	options->format->write(output->stream, &(struct profile_report){ tally, advice });
 	SCOPED(free_pointer) char *note = summary_describe_timeline(&tally->snapshot->timeline);
 	if (note)
 		message("%s", note);

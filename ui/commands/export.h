@@ -12,5 +12,5 @@ bool export_is_unwanted(const struct options *options);
 struct error *export_check(const struct profile_format *format, const struct output *output);
 
 // Write all of @profile to @output, which has been begun, and commit that. The profile is reset.
-struct error *export_write(const struct profile_format *format, struct profile *profile,
-			   bool cpu_only, struct output *output);
+struct error *export_write(struct profile *profile, const struct options *options,
+			   struct output *output);

@@ -73,7 +73,7 @@ static struct error *export(struct loading *loading, struct output *output)
 	if (options->format->is_recording)
 		return save(loading, output);
 	return read_all(loading) ?: output_begin(output) ?:
-		       export_write(options->format, &loading->profile, options->sampling.cpu_only,
+		       export_write(&loading->profile, options,
 				    output);
 }
 

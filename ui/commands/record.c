@@ -87,8 +87,7 @@ static struct error *write_profile(struct session *session, struct destination *
 	if (to->saving.writer)
 		error = saving_finish(&to->saving);
 	else if (format)
-		error = export_write(format, &session->profile, session->sampling->cpu_only,
-				     to->output);
+		error = export_write(&session->profile, session->options, to->output);
 	return error ?: stall_printer_finish(session->stalls);
 }
 

@@ -92,8 +92,7 @@ static struct error *write_file(struct rotation *rotation)
 		return saving_finish(&rotation->saving);
 	if (!session->options->format)
 		return output_commit(output);
-	return export_write(session->options->format, &session->profile,
-			    session->sampling->cpu_only, output);
+	return export_write(&session->profile, session->options, output);
 }
 
 static struct error *end_file(struct rotation *rotation)

@@ -89,6 +89,8 @@ static void show_holder(struct model *model)
 		return;
 	}
 	model->wanted_thread = holder->status.thread;
+	if (model->settings.processes >= PER_PROGRAM)
+		model->settings.processes = PER_DEFAULT;
 	model->settings.filter.text[0] = '\0';
 	view_show(model, VIEW_THREADS);
 }
@@ -211,7 +213,7 @@ static void perform(struct model *model, enum action action, int amount)
 	case SORT:
 	case GROUP:
 		model_notify(model, "that key is for %s",
-			     action == SORT ? "Top and Threads" : "Top and Timeline");
+			     action == SORT ? "Top and Threads" : "Top, Threads and Timeline");
 		break;
 	case MOVE_IN_TIME:
 	case ZOOM:

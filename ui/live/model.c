@@ -16,6 +16,8 @@ void model_open(struct model *model, const struct live_input *input)
 	model->timeline.cursor = TIME_CURSOR_START;
 	model->search.text = model->search_text.text;
 	model->settings.cpu_only = input->options->sampling.cpu_only;
+	model->settings.processes = input->options->grouping;
+	model->view = input->options->grouping >= PER_PROGRAM ? VIEW_THREADS : model->view;
 	model->settings.hides_commands = !input->options->sampling.with_commands;
 	tally_job_open(&model->tally_job, profile_snapshot_take(input->profile), &model->settings);
 }

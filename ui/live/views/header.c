@@ -79,8 +79,10 @@ static void draw_title(const struct model *model, struct pen pen)
 		count.cpu_load = (double)tally->span_cpu / (double)MAX(tally_length(tally), 1);
 	SCOPED(free_pointer) char *window = describe_window(model);
 	SCOPED(free_pointer)
-	char *who = count.processes > 1 ? xasprintf("%d processes", count.processes)
-					: xasprintf("pid %d", snapshot->stats.pid);
+	char *who = count.processes > 1 || stats_are_of_scope(&snapshot->stats)
+			    ? xasprintf("%d process%s", count.processes,
+					count.processes == 1 ? "" : "es")
+			    : xasprintf("pid %d", snapshot->stats.pid);
 	SCOPED(free_pointer)
 	char *facts = xasprintf("  %s  %d thread%s  cpu %.0f%%  ", who, count.threads,
 				count.threads == 1 ? "" : "s", 100 * count.cpu_load);
@@ -172,6 +174,10 @@ static void draw_narrowing(const struct model *model, struct pen pen)
 	pen_print(&pen, " Only");
 	if (scope->kind == SCOPE_PROCESS)
 		pen_print(&pen, " process %d %s", member->pid, member->process_name.text);
+	else if (scope->kind == SCOPE_PROGRAM)
+		pen_print(&pen, " the program %s", group_name(member, PER_PROGRAM));
+	else if (scope->kind == SCOPE_CONTAINER)
+		pen_print(&pen, " %s", group_name(member, PER_CONTAINER));
 	else if (scope->kind == SCOPE_POOL)
 		pen_print(&pen, " the pool %.*s*", (int)pool_stem_length(name), name);
 	else if (scope->kind == SCOPE_THREAD)

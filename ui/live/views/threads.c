@@ -4,6 +4,7 @@
 #include "ui/live/narrowing.h"
 #include "ui/live/short_command.h"
 #include "ui/live/views/column.h"
+#include "ui/live/views/groups.h"
 #include "ui/live/views/stack_pane.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
@@ -34,10 +35,16 @@ struct sum {
 	int percent[CPU_HISTORY_SECONDS];
 };
 
+static bool shows_groups(const struct model *model)
+{
+	return model->settings.processes >= PER_PROGRAM;
+}
+
 static void ask(const struct model *model, struct query *query)
 {
-	(void)model;
 	query->need = NEED_POOLS;
+	if (shows_groups(model))
+		view_groups.ask(model, query);
 }
 
 // Pools keep their key when their members change.
@@ -354,6 +361,10 @@ static struct list list_rows(struct table *table)
 
 static void update(struct model *model, struct area area)
 {
+	if (shows_groups(model)) {
+		view_groups.update(model, area);
+		return;
+	}
 	if (model->wanted_thread)
 		select_wanted(model);
 	stack_pane_take(&area);
@@ -380,6 +391,10 @@ static char *describe_task_stack(const struct task_summary *tasks)
 
 static void draw(const struct model *model, struct area area)
 {
+	if (shows_groups(model)) {
+		view_groups.draw(model, area);
+		return;
+	}
 	struct area pane = stack_pane_take(&area);
 	struct table table = { .model = model, .entries = list_entries(model) };
 	fit_columns(&table, area.columns);
@@ -426,7 +441,15 @@ static void act_on(struct model *model, const struct entry *entry, enum action a
 static bool act(struct model *model, enum action action, int amount)
 {
 	struct selection *selection = &model->selections[VIEW_THREADS];
-	if (action == SORT) {
+	if (action == GROUP) {
+		enum process_grouping *grouping = &model->settings.processes;
+		*grouping = *grouping == PER_CONTAINER ? PER_DEFAULT
+			    : *grouping == PER_PROGRAM ? PER_CONTAINER
+						       : PER_PROGRAM;
+		*selection = (struct selection){ 0 };
+	} else if (shows_groups(model)) {
+		return view_groups.act(model, action, amount);
+	} else if (action == SORT) {
 		model->settings.by_age ^= true;
 	} else if (action == OPEN || action == MOVE_SIDEWAYS) {
 		struct entry *entries = list_entries(model);

@@ -38,7 +38,8 @@ static json_t *threads_json(const struct tally *tally)
 		json_put_number(object, "number", status->thread);
 		json_put_number(object, "tid", status->tid);
 		json_object_set_new(object, "name", json_string(name));
-		json_put_number(object, "processNumber", status->process);
+		json_put_number(object, "processNumber",
+				status->pid ? status->process : -(int64_t)status->thread);
 		json_put_number(object, "pid", status->pid);
 		json_object_set_new(object, "process", json_string(process));
 		json_put_number(object, "cpu", thread->sums.total.cpu);

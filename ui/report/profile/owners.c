@@ -33,7 +33,7 @@ static int compare_processes(const void *left, const void *right)
 {
 	const struct thread_status *a = ((const struct thread_time *)left)->status;
 	const struct thread_status *b = ((const struct thread_time *)right)->status;
-	int order = COMPARE(a->process, b->process);
+	int order = COMPARE(a->process, b->process) ?: COMPARE(a->pid, b->pid);
 	return order ? order : COMPARE(b->thread, a->thread);
 }
 
@@ -43,7 +43,7 @@ struct process_time *owners_list_processes(const struct tally *tally)
 	vec_sort(threads, compare_processes);
 	struct process_time *processes = NULL;
 	vec_each(thread, threads) {
-		if (!processes ||
+		if (!processes || !thread->status->pid || !arrlast(processes).time.status->pid ||
 		    arrlast(processes).time.status->process != thread->status->process)
 			arrput(processes, (struct process_time){ .time.status = thread->status });
 		arrlast(processes).threads++;
@@ -82,7 +82,7 @@ char *owners_describe(const struct tally *tally)
 {
 	const struct recording_stats *stats = &tally->snapshot->stats;
 	SCOPED(free_pointer) char *name = text_escape(stats->name.text);
-	if (!stats->pid)
+	if (stats_are_of_scope(stats))
 		return TAKE(name);
 	if (stats->processes > 1)
 		return xasprintf("process %d %s and %zu more", stats->pid, name,

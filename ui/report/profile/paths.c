@@ -110,9 +110,25 @@ static int compare_origins(const void *left, const void *right)
 	return order ? order : COMPARE((uintptr_t)a->process, (uintptr_t)b->process);
 }
 
+// What the paths of @thread start with. It is NULL for time that is no longer kept by thread.
+static const char *name_root(struct collector *collector, const struct tally *tally,
+			     const struct thread_time *thread)
+{
+	struct strings *pool = &collector->process_names;
+	enum process_grouping grouping = tally->query.processes;
+	if (!thread)
+		return strings_add(pool, OTHER_THREADS_NAME);
+	const char *name = owners_name_process(tally, thread->status);
+	if (grouping == PER_PROCESS && thread->status->pid)
+		return strings_format(pool, "%s (%d)", name, thread->status->pid);
+	return strings_add(pool,
+			   grouping >= PER_PROGRAM ? group_name(thread->status, grouping) : name);
+}
+
 static struct draft *list_drafts(struct collector *collector, const struct tally *tally)
 {
-	bool by_process = collector->style == PATHS_IN_FULL && owners_span_processes(tally);
+	bool by_process = tally->query.processes || stats_are_of_scope(&tally->snapshot->stats) ||
+			  (collector->style == PATHS_IN_FULL && owners_span_processes(tally));
 	struct draft *drafts = NULL;
 	vec_each(charge, tally->charges) {
 		const struct thread_time *thread = tally_thread(tally, charge->thread);
@@ -120,12 +136,9 @@ static struct draft *list_drafts(struct collector *collector, const struct tally
 				       .share = { .thread = thread,
 						  .weight = charge->weight,
 						  .stack = charge->stack } };
-		const char *name =
-			thread ? owners_name_process(tally, thread->status) : OTHER_THREADS_NAME;
 		if (by_process)
-			draft.process =
-				intern(collector, strings_add(&collector->process_names, name),
-				       NULL, NULL, NULL);
+			draft.process = intern(collector, name_root(collector, tally, thread), NULL,
+					       NULL, NULL);
 		arrput(drafts, draft);
 	}
 	vec_sort(drafts, compare_origins);

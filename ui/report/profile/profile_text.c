@@ -86,13 +86,46 @@ static const char *times_heading(const struct tally *tally)
 	return tally->query.cpu_only ? "      CPU  " : "      CPU       WALL  ";
 }
 
+static void write_groups(FILE *stream, const struct tally *tally, enum process_grouping grouping)
+{
+	struct group *groups = groups_list(tally, grouping);
+	fprintf(stream, "\nPROCESSES  %s%s\n", times_heading(tally),
+		grouping == PER_CONTAINER ? "CONTAINER" : "PROGRAM");
+	for (size_t i = 0; i < MIN(arrlenu(groups), MAX_OWNERS); i++) {
+		const struct group *group = &groups[i];
+		const char *name = group_name(group->member, grouping);
+		SCOPED(free_pointer)
+		char *text = group->hottest
+				     ? xasprintf("%s, most in %s", name, group->hottest->name)
+				     : NULL;
+		fprintf(stream, "%9zu  ", group->processes);
+		write_times(stream, tally, &group->sums, text ?: name);
+	}
+	if (arrlenu(groups) > MAX_OWNERS)
+		fprintf(stream, "and %zu more\n", arrlenu(groups) - MAX_OWNERS);
+	arrfree(groups);
+}
+
+// Threads that ended long ago may have been merged.
+static void write_id(FILE *stream, pid_t id)
+{
+	if (id)
+		fprintf(stream, "%8d  ", id);
+	else
+		fprintf(stream, "%8s  ", "ended");
+}
+
 static void write_processes(FILE *stream, const struct tally *tally)
 {
 	struct process_time *processes = owners_list_processes(tally);
 	fprintf(stream, "\n%8s  %8s  %sPROCESS\n", "PID", "THREADS", times_heading(tally));
 	for (size_t i = 0; i < MIN(arrlenu(processes), MAX_OWNERS); i++) {
 		const struct thread_time *time = &processes[i].time;
-		fprintf(stream, "%8d  %8zu  ", time->status->pid, processes[i].threads);
+		write_id(stream, time->status->pid);
+		if (time->status->pid)
+			fprintf(stream, "%8zu  ", processes[i].threads);
+		else
+			fprintf(stream, "%8s  ", "");
 		write_times(stream, tally, &time->sums, owners_name_process(tally, time->status));
 	}
 	if (arrlenu(processes) > MAX_OWNERS)
@@ -107,8 +140,8 @@ static void write_threads(FILE *stream, const struct tally *tally, bool with_pid
 		times_heading(tally));
 	for (size_t i = 0; i < MIN(arrlenu(threads), MAX_OWNERS); i++) {
 		if (with_pids)
-			fprintf(stream, "%8d  ", threads[i].status->pid);
-		fprintf(stream, "%8d  ", threads[i].status->tid);
+			write_id(stream, threads[i].status->pid);
+		write_id(stream, threads[i].status->tid);
 		write_times(stream, tally, &threads[i].sums, threads[i].status->name.text);
 	}
 	if (arrlenu(threads) > MAX_OWNERS)
@@ -174,6 +207,11 @@ void profile_write_text(FILE *stream, const struct profile_report *report)
 	write_remark(stream, "approximate",
 		     summary_approximation(&tally->sums, stats, tally->query.cpu_only));
 	write_remark(stream, "hint", report->advice);
+	enum process_grouping grouping = tally->query.processes
+						 ?: stats_are_of_scope(stats) ? PER_PROGRAM
+									      : PER_PROCESS;
+	if (grouping != PER_PROCESS)
+		write_groups(stream, tally, grouping);
 	write_functions(stream, tally);
 	bool several = owners_span_processes(tally);
 	if (several || owners_have_commands(tally))

@@ -73,7 +73,7 @@ function listOwners() {
   const parts = processes.flatMap(threads => {
     if (processes.length === 1)
       return listThreads(threads, 0);
-    const name = `${threads[0].process} (process ${threads[0].pid})`;
+    const name = `${threads[0].process} (${threads[0].pid ? `process ${threads[0].pid}` : "ended"})`;
     const shortName = `${threads[0].name} (${threads[0].tid})`;
     return [{...createOwner("process", name, threads, 0), shortName},
             ...threads.length > 1 ? listThreads(threads, 1) : []];

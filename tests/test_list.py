@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.fuse import Fuse
-from support.lab import ORDINARY_USER, ROOT, wait_for
+from support.lab import ORDINARY_USER, ROOT, wait_for, wchan_of
 from support.terminal import assert_left_cleanly, open_on_terminal
 
 HEADING = r"PID USER .*CPU% WAIT% RUN +D .*WHERE +COMMAND"
@@ -45,10 +45,6 @@ def expect_order(terminal, *targets):
 
 def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def wchan_of(target):
-    return Path(f"/proc/{target.pid}/wchan").read_text()
 
 
 def pid_of_list(lab):

@@ -15,7 +15,7 @@ import threading
 import pytest
 
 from support import chain
-from support.lab import CLOSING_LINE, wait_for
+from support.lab import CLOSING_LINE, wait_for, wchan_of
 from support.scopes import Recording
 from support.terminal import assert_left_cleanly, open_view
 
@@ -229,6 +229,34 @@ def test_a_dead_filesystem_costs_only_its_own_names(cgroup, fuse):
         fuse.server.end()
     assert profile.time("main", "stay_busy") and profile.time("stranded")
     assert "did not answer" not in profile.stderr
+
+
+@pytest.mark.parametrize("when", ["before", "meanwhile"])
+def test_a_locked_memory_map_costs_only_its_process(cgroup, fuse, when):
+    (fuse.files / "data").write_text("data")
+    stuck = cgroup.start(*fuse.inside, cgroup.build("listed.c"), "map", fuse.mounted / "data")
+    napper = town(cgroup, "naps")
+    # What the thread that is left behind had in hand is never freed.
+    environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+
+    def lock():
+        fuse.stall()
+        cgroup.start_outside(*fuse.inside, "stat", fuse.mounted / "other", ready=False)
+        wait_for(lambda: "pause" in wchan_of(fuse.server), "the server to stall")
+        stuck.tell()
+        wait_for(lambda: re.search("folio|fuse|request|page", wchan_of(stuck)), "the lock")
+    try:
+        if when == "before":
+            lock()
+        recording = Recording(cgroup, env=environment)
+        if when == "meanwhile":
+            lock()
+        wait_for(lambda: order(napper) or recording.time("after_nap"), "the other's work")
+        recording.await_batches(2)
+    finally:
+        fuse.server.end()
+    recording.await_batches(2)
+    assert f"process {stuck.pid} was left out" in recording.finish()
 
 
 def test_one_file_does_not_turn_debuginfod_off(cgroup):

@@ -31,6 +31,7 @@ struct perf_stream {
 	struct perf_event_attr attr;
 	struct cpu_ring *rings; // A vector.
 	struct cpu_ring **busy; // A vector: those that have records, during a drain.
+	struct cpu_ring *in_hand; // Its first record is being handled.
 	struct cpus cpus;
 	struct perf_limits limits;
 	int64_t period;
@@ -285,6 +286,11 @@ static bool load_first(struct cpu_ring *ring, int64_t horizon)
 void perf_stream_drain(struct perf_stream *stream, int64_t horizon, perf_handler *handle,
 		       void *context)
 {
+	// The thread of the last drain may have been given up in the middle of a record.
+	if (stream->in_hand)
+		perf_ring_drop(&stream->in_hand->ring, stream->in_hand->first);
+	stream->in_hand = NULL;
+	vec_clear(stream->busy);
 	vec_each(ring, stream->rings) {
 		if (load_first(ring, horizon))
 			arrput(stream->busy, ring);
@@ -296,12 +302,14 @@ void perf_stream_drain(struct perf_stream *stream, int64_t horizon, perf_handler
 				oldest = i;
 		}
 		struct cpu_ring *ring = stream->busy[oldest];
+		stream->in_hand = ring;
 		struct perf_record record;
 		perf_record_decode(ring->first, stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN,
 				   &record);
 		if (record.kind != RECORD_SAMPLE ||
 		    perf_sets_identify(&stream->sets, &record.origin))
 			handle(context, &record);
+		stream->in_hand = NULL;
 		perf_ring_drop(&ring->ring, ring->first);
 		if (!load_first(ring, horizon))
 			arrdelswap(stream->busy, oldest);

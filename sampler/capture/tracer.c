@@ -12,7 +12,9 @@
 struct tracer {
 	void (*work)(void *);
 	void *argument;
-	bool threadless, stuck;
+	struct watchdog *watchdog;
+	bool threadless;
+	_Atomic bool stuck;
 	sem_t turn; // Taken while threads may be held, which can last until the tracer has exited.
 
 	pthread_mutex_t lock; // Guards what follows.
@@ -48,6 +50,8 @@ static void *serve(void *argument)
 {
 	struct tracer *tracer = argument;
 	scheduling_be_punctual();
+	if (tracer->watchdog)
+		watchdog_enter(tracer->watchdog);
 	tracer->work(tracer->argument);
 	return NULL;
 }
@@ -58,26 +62,41 @@ static bool join_in_time(pthread_t thread)
 	return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
-void tracer_call(struct tracer *tracer, void (*work)(void *), void *argument)
+bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argument,
+			 struct watchdog *watchdog)
 {
 	pthread_t thread;
 	tracer->work = work;
 	tracer->argument = argument;
+	tracer->watchdog = watchdog;
 	tracer->threadless = false;
 	if (pthread_create(&thread, NULL, serve, tracer) != 0) {
 		tracer->threadless = true;
 		work(argument);
-		return;
+		return true;
 	}
+	if (watchdog)
+		watchdog->thread = thread;
 	while (!join_in_time(thread)) {
 		pthread_mutex_lock(&tracer->lock);
 		vec_each(stop, tracer->stops)
 			ptrace_reap_if_killed(tracer->pid, stop->task->tid);
+		// Threads that it holds would stay stopped.
+		bool is_given_up =
+			watchdog && !tracer->stops && !tracer->stuck && watchdog_check(watchdog);
 		pthread_mutex_unlock(&tracer->lock);
+		if (is_given_up)
+			return false;
 	}
 	if (tracer->stuck)
 		tracer_resume(tracer);
 	tracer->stuck = false;
+	return true;
+}
+
+void tracer_call(struct tracer *tracer, void (*work)(void *), void *argument)
+{
+	tracer_call_watched(tracer, work, argument, NULL);
 }
 
 static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/capture/stop.h"
+#include "sampler/capture/watchdog.h"
 
 struct tracer;
 
@@ -10,6 +11,10 @@ void tracer_destroy(struct tracer *tracer);
 
 // Run @work on a new tracing thread, and wait for it. If none can start, its stops are refused.
 void tracer_call(struct tracer *tracer, void (*work)(void *), void *argument);
+
+// The same, but false if @watchdog, which may be NULL, has given the thread up.
+bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argument,
+			 struct watchdog *watchdog);
 
 // For that work: give each of @stops (a vector) its result.
 void tracer_stop(struct tracer *tracer, struct process *process, struct stop *stops,

@@ -1,11 +1,9 @@
 #include "sampler/profile/groups.h"
 
-#include "sampler/profile/tally.h"
-
 struct member {
 	const char *name;
 	const struct thread_status *status;
-	size_t index; // Among the tally's threads.
+	size_t index; // Among the input's threads.
 };
 
 struct leaf {
@@ -44,16 +42,17 @@ static int compare_groups(const void *left, const void *right)
 		       ?: COMPARE(a->member->thread, b->member->thread);
 }
 
-static struct leaf *list_leaves(const struct tally *tally, const size_t *group_of)
+static struct leaf *list_leaves(const struct group_input *input, const size_t *group_of)
 {
 	struct leaf *leaves = NULL;
 	struct stack_frame *frames = NULL;
-	vec_each(charge, tally->charges) {
-		const struct thread_time *thread = tally_thread(tally, charge->thread);
+	vec_each(charge, input->charges) {
+		const struct profile_thread *thread =
+			threads_find(input->snapshot->threads, charge->thread);
 		if (!thread || !charge->weight.cpu || charge->stack->kind == STACK_LABEL)
 			continue;
-		stack_list_frames(charge->stack, tally->query.internals, &frames);
-		arrput(leaves, ((struct leaf){ group_of[thread - tally->threads],
+		stack_list_frames(charge->stack, input->internals, &frames);
+		arrput(leaves, ((struct leaf){ group_of[thread - input->snapshot->threads],
 					       frames[0].line->as[BY_FUNCTION], charge->stack,
 					       charge->weight.cpu }));
 	}
@@ -62,9 +61,10 @@ static struct leaf *list_leaves(const struct tally *tally, const size_t *group_o
 	return leaves;
 }
 
-static void find_hottest(const struct tally *tally, const size_t *group_of, struct group *groups)
+static void find_hottest(const struct group_input *input, const size_t *group_of,
+			 struct group *groups)
 {
-	struct leaf *leaves = list_leaves(tally, group_of);
+	struct leaf *leaves = list_leaves(input, group_of);
 	int64_t most = 0;
 	for (size_t start = 0, end = 0; start < arrlenu(leaves); start = end) {
 		const struct leaf *first = &leaves[start];
@@ -83,18 +83,18 @@ static void find_hottest(const struct tally *tally, const size_t *group_of, stru
 	arrfree(leaves);
 }
 
-struct group *groups_list(const struct tally *tally, enum process_grouping grouping)
+struct group *groups_list(const struct group_input *input, enum process_grouping grouping)
 {
 	struct member *members = NULL;
-	vec_each(thread, tally->threads) {
+	vec_each(thread, input->threads) {
 		if (thread->status)
 			arrput(members, ((struct member){ group_name(thread->status, grouping),
 							  thread->status,
-							  (size_t)(thread - tally->threads) }));
+							  (size_t)(thread - input->threads) }));
 	}
 	vec_sort(members, compare_members);
 	struct group *groups = NULL;
-	size_t *group_of = XCNEWVEC(size_t, arrlenu(tally->threads));
+	size_t *group_of = XCNEWVEC(size_t, arrlenu(input->threads));
 	vec_each(member, members) {
 		const struct thread_status *status = member->status;
 		bool is_first = member == members || strcmp(member->name, member[-1].name) != 0;
@@ -102,17 +102,17 @@ struct group *groups_list(const struct tally *tally, enum process_grouping group
 			arrput(groups, (struct group){ .member = status });
 		struct group *group = &arrlast(groups);
 		group_of[member->index] = arrlenu(groups) - 1;
-		group->processes += tally->snapshot->threads[member->index].merged_processes;
+		group->processes += input->snapshot->threads[member->index].merged_processes;
 		if (status->pid && (is_first || status->process != member[-1].status->process)) {
 			group->processes++;
 			group->living += status->state != 'X';
 		}
-		const struct time_sums *sums = &tally->threads[member->index].sums;
+		const struct time_sums *sums = &input->threads[member->index].sums;
 		weight_add(&group->sums.total, sums->total);
 		group->sums.queued += sums->queued;
 	}
 	if (groups)
-		find_hottest(tally, group_of, groups);
+		find_hottest(input, group_of, groups);
 	free(group_of);
 	arrfree(members);
 	vec_sort(groups, compare_groups);

@@ -40,6 +40,13 @@ static struct sample *sample_of(struct tally *tally, const struct stack *stack, 
 	return &tally->samples[slots[at] - 1];
 }
 
+struct group *tally_list_groups(const struct tally *tally, enum process_grouping grouping)
+{
+	return groups_list(&(struct group_input){ tally->snapshot, tally->threads, tally->charges,
+						  tally->query.internals },
+			   grouping);
+}
+
 bool tally_holds_track(const struct tally *tally, const struct track *track)
 {
 	return scope_holds(&tally->query.scope, &track->status);
@@ -188,7 +195,7 @@ static void count_charges(struct tally *tally, struct matcher *matcher)
 	if (tally->query.need == NEED_POOLS)
 		list_pools(tally, matcher);
 	else if (tally->query.need == NEED_GROUPS)
-		tally->groups = groups_list(tally, tally->query.processes);
+		tally->groups = tally_list_groups(tally, tally->query.processes);
 	else if (tally->query.need != NEED_NOTHING)
 		count_samples(tally);
 }

@@ -6,11 +6,6 @@
 #include "sampler/profile/lanes.h"
 #include "sampler/profile/thread_pools.h"
 
-struct thread_time {
-	const struct thread_status *status; // NULL if the thread is outside the query's scope.
-	struct time_sums sums;
-};
-
 // Once it has been counted, it never changes.
 struct tally {
 	struct profile_snapshot *snapshot; // Held.
@@ -51,6 +46,9 @@ struct tally *tally_whole(struct profile *profile, bool cpu_only);
 
 // NULL for time that the profile no longer keeps by thread.
 struct thread_time *tally_thread(const struct tally *tally, uint32_t number);
+
+// As groups_list().
+struct group *tally_list_groups(const struct tally *tally, enum process_grouping grouping);
 
 // Whether the query's scope has the thread of @track.
 bool tally_holds_track(const struct tally *tally, const struct track *track);

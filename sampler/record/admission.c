@@ -5,13 +5,9 @@
 #include <sys/stat.h>
 
 #include "resolve/base/scoped.h"
-#include "sampler/record/discovery.h"
-#include "sampler/record/events.h"
+#include "sampler/record/coverage.h"
 #include "sampler/target/procfs.h"
 
-#define LISTING_PACE ((struct pace){ 400, .min_gap = 100 * MILLISECOND, .max_gap = 5 * SECOND })
-#define RELAXED_LISTING_PACE ((struct pace){ 2000, .min_gap = 250 * MILLISECOND })
-#define MAX_TICK (5 * MILLISECOND) // Of CPU time. The other newcomers wait for the next.
 #define FIRST_RETRY (100 * MILLISECOND) // A new process may be about to change its user.
 #define LAST_RETRY (600 * SECOND)
 
@@ -20,6 +16,7 @@ struct outsider {
 	pid_t pid;
 	bool is_refused;
 	int64_t retry_at, delay;
+	int64_t barred_until; // Not even an exec lets it in before.
 	uint64_t round; // The last listing that it was found in.
 	UT_hash_handle hh;
 };
@@ -52,10 +49,22 @@ static void leave_out(struct admission *admission, pid_t pid, int code, int64_t 
 	admission->refused += outsider->is_refused;
 }
 
-static bool awaits_retry(const struct admission *admission, pid_t pid, int64_t now)
+void admission_bar(struct admission *admission, pid_t pid, int64_t until)
+{
+	leave_out(admission, pid, ETIMEDOUT, 0);
+	find_outsider(admission, pid)->barred_until = until;
+}
+
+static bool is_barred(const struct admission *admission, pid_t pid, int64_t now)
 {
 	const struct outsider *outsider = find_outsider(admission, pid);
-	return outsider && now < outsider->retry_at;
+	return outsider && now < outsider->barred_until;
+}
+
+bool admission_awaits_retry(const struct admission *admission, pid_t pid, int64_t now)
+{
+	const struct outsider *outsider = find_outsider(admission, pid);
+	return outsider && now < MAX(outsider->retry_at, outsider->barred_until);
 }
 
 // Without perf, nothing can be learned of a process whose memory is closed to us.
@@ -111,12 +120,44 @@ static struct recorded_process *conclude(struct recording *recording, pid_t pid,
 	return process;
 }
 
+struct recorded_thread *admission_add_thread(struct recording *recording,
+					     struct recorded_process *process, pid_t tid,
+					     int64_t now)
+{
+	struct thread_table *table = &recording->table;
+	struct recorded_thread *thread = thread_table_find(table, tid);
+	if (!thread) {
+		struct task task = task_at(process->target->proc.tasks_fd, tid);
+		struct task_stat stat;
+		// perf reports an exit as it begins, and the kernel may take long to finish it.
+		if (!task_read_stat(&task, &stat) || task_is_dead(&stat) || stat.is_exiting)
+			return NULL;
+		thread = thread_table_add(table, process, tid);
+		thread->status.state = stat.state;
+		if (recording->perf.on_cpus)
+			coverage_begin_thread(recording, thread, now);
+		bool polled = recording_polls(recording, thread);
+		thread_table_rename(table, thread, stat.name, now, polled);
+		if (thread->selected && polled && process->listing.complete_at && table->begun_at)
+			polled_ledger_backdate(&thread->ledger.polled,
+					       process->listing.complete_at);
+	}
+	thread->listing.round = process->listing.round;
+	return thread;
+}
+
+struct recorded_process *admission_take_up(struct recording *recording, pid_t pid, int64_t now)
+{
+	return conclude(recording, pid, attach(recording, pid), now);
+}
+
 static struct recorded_process *take_up_from_record(struct recording *recording,
 						    const struct perf_record *record)
 {
 	pid_t pid = record->pid;
 	bool is_exec = record->kind == RECORD_EXEC;
-	if (!is_exec && awaits_retry(&recording->admission, pid, record->time))
+	if ((is_exec ? is_barred : admission_awaits_retry)(&recording->admission, pid,
+							   record->time))
 		return NULL;
 	int code = attach(recording, pid);
 	// It has ended already, but the records that follow tell all that it has mapped.
@@ -128,7 +169,7 @@ static struct recorded_process *take_up_from_record(struct recording *recording,
 	if (process && is_exec)
 		process->held = true; // So the exec does not make another process of it.
 	else if (process)
-		events_request_resync(recording, process);
+		recording_request_resync(recording, process);
 	return process;
 }
 
@@ -152,36 +193,10 @@ struct recorded_thread *admission_on_record(struct recording *recording,
 	if (!process || record->kind == RECORD_EXEC)
 		return NULL;
 	process_table_wake(&recording->processes, process);
-	return discovery_admit(recording, process, record->tid, record->time);
+	return admission_add_thread(recording, process, record->tid, record->time);
 }
 
-// Returns whether it has got to the end of @pids.
-static bool take_up_newcomers(struct recording *recording, const pid_t *pids, int64_t now)
-{
-	int64_t cpu_before = 0;
-	vec_each(pid, pids) {
-		if (process_table_find(&recording->processes, *pid) ||
-		    awaits_retry(&recording->admission, *pid, now))
-			continue;
-		// A child that perf follows from birth is announced by its records.
-		if (!cpu_before) {
-			cpu_before = clock_thread_cpu();
-			events_drain(recording, clock_now());
-		} else if (recording->table.begun_at &&
-			   clock_thread_cpu() - cpu_before > MAX_TICK) {
-			return false;
-		}
-		if (process_table_find(&recording->processes, *pid))
-			continue;
-		struct recorded_process *process =
-			conclude(recording, *pid, attach(recording, *pid), now);
-		if (process)
-			discovery_update(recording, process, clock_now());
-	}
-	return true;
-}
-
-static void mark_listed(struct recording *recording, const pid_t *pids)
+void admission_mark_listed(struct recording *recording, const pid_t *pids)
 {
 	struct admission *admission = &recording->admission;
 	admission->round++;
@@ -199,72 +214,18 @@ static void mark_listed(struct recording *recording, const pid_t *pids)
 	}
 }
 
-static bool is_absent(const struct recording *recording, const struct recorded_process *process)
+struct error *admission_open(struct admission *admission, const char *cgroup)
 {
-	return process->admission_round != recording->admission.round && process->threads;
-}
-
-// They have left the cgroup, or exited. A listing also misses one that is moved within the scope.
-static void let_go_if_absent(struct recording *recording)
-{
-	bool any = false;
-	hash_each(process, recording->processes.all)
-		any |= is_absent(recording, process);
-	if (!any)
-		return;
-	pid_t *pids = scope_list(&recording->admission.scope);
-	int64_t now = clock_now();
-	vec_each(pid, pids) {
-		struct recorded_process *process = process_table_find(&recording->processes, *pid);
-		if (process)
-			process->admission_round = recording->admission.round;
-	}
-	hash_each(process, recording->processes.all) {
-		if (is_absent(recording, process))
-			process_table_let_go(&recording->processes, process, now);
-	}
-	arrfree(pids);
-}
-
-void admission_tick(struct recording *recording, int64_t now)
-{
-	struct admission *admission = &recording->admission;
-	if (!pacer_is_due(&admission->listings, now))
-		return;
-	int64_t cpu_before = clock_thread_cpu();
-	// perf reports an exit for one that runs a setuid program. It is judged anew once dropped.
-	hash_each(process, recording->processes.all) {
-		if (!process->threads)
-			process_table_let_go(&recording->processes, process, now);
-	}
-	pid_t *pids = scope_list(&admission->scope);
-	mark_listed(recording, pids);
-	let_go_if_absent(recording);
-	int64_t cost = clock_thread_cpu() - cpu_before;
-	if (take_up_newcomers(recording, pids, now))
-		pacer_charge(&admission->listings,
-			     recording->perf.on_cpus ? RELAXED_LISTING_PACE : LISTING_PACE, cost);
-	arrfree(pids);
-}
-
-struct error *admission_open(struct recording *recording)
-{
-	struct admission *admission = &recording->admission;
 	admission->own_pid = getpid();
-	struct error *error = scope_open(recording->settings.cgroup, &admission->scope);
-	if (error)
-		return error;
+	struct error *error = scope_open(cgroup, &admission->scope);
 	admission_cgroup_is_new(admission);
-	admission_tick(recording, clock_now());
-	return NULL;
+	return error;
 }
 
-void admission_look_again(struct recording *recording)
+void admission_reconsider(struct admission *admission)
 {
-	hash_each(outsider, recording->admission.outsiders)
+	hash_each(outsider, admission->outsiders)
 		outsider->retry_at = outsider->is_refused ? outsider->retry_at : 0;
-	recording->admission.listings.due_at = 0;
-	admission_tick(recording, clock_now());
 }
 
 void admission_release(struct admission *admission)

@@ -1,17 +1,28 @@
-// Which processes a recording of --all or --cgroup holds: it takes them up, and lets them go.
+// Takes up threads that perf has not announced, and the processes of a scope that may be traced.
 #pragma once
 
 #include "sampler/record/recording.h"
 
-// Find the scope, and take up its processes.
-struct error *admission_open(struct recording *recording);
+struct error *admission_open(struct admission *admission, const char *cgroup);
 void admission_release(struct admission *admission);
 
-// Once perf follows them: for those that came meanwhile, and for the kernel's threads.
-void admission_look_again(struct recording *recording);
+// The thread @tid of a process that is awake, which is added if it is new. NULL if it is not alive.
+struct recorded_thread *admission_add_thread(struct recording *recording,
+					     struct recorded_process *process, pid_t tid,
+					     int64_t now);
 
-// List the scope again, if that is due.
-void admission_tick(struct recording *recording, int64_t now);
+// Add a process, without its threads. If it is left out, it is tried again less and less often.
+struct recorded_process *admission_take_up(struct recording *recording, pid_t pid, int64_t now);
+bool admission_awaits_retry(const struct admission *admission, pid_t pid, int64_t now);
+
+// Once events for each CPU are open: kernel threads may be wanted now.
+void admission_reconsider(struct admission *admission);
+
+// Leave a process out until that time.
+void admission_bar(struct admission *admission, pid_t pid, int64_t until);
+
+// Begin a new round with the vector @pids, and forget those that were left out and have gone.
+void admission_mark_listed(struct recording *recording, const pid_t *pids);
 
 // Events for each CPU have reported a thread that is not on the table. NULL if it is left out.
 struct recorded_thread *admission_on_record(struct recording *recording,

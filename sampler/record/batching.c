@@ -63,7 +63,9 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 		stalls_review(recording, thread, now);
 	if (last)
 		thread_table_settle(table, now);
+	// These read memory and may never return, so they come before anything is handed on.
 	runtime_poll_names(recording, now);
+	bool has_tasks = !last && task_poll(recording, now);
 	struct thread_status *threads = NULL;
 	hash_each(thread, table->threads) {
 		if (!thread->selected)
@@ -74,8 +76,8 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	}
 	vec_each(status, table->ended)
 		arrput(threads, *status);
-	vec_clear(table->ended);
 	struct recording_stats stats = take_stats(recording, now);
+	vec_clear(table->ended);
 	stats.elapsed = now - table->begun_at;
 	stats.finished = last;
 	recording->encoder.origin = table->begun_at;
@@ -84,8 +86,8 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 		batch_encode(&recording->encoder, recording->accounting.charges, threads, stats);
 	batch_encode_stalls(&recording->encoder, &batch, recording->stalls.watching.log.stalls);
 	vec_clear(recording->stalls.watching.log.stalls);
-	if (!last)
-		task_poll(recording, now, &batch);
+	if (has_tasks)
+		task_publish(recording, &batch);
 	vec_clear(recording->accounting.charges);
 	arrfree(threads);
 	strings_release(&table->ended_commands);

@@ -3,36 +3,11 @@
 #include <errno.h>
 
 #include "resolve/base/clock.h"
-#include "sampler/record/coverage.h"
+#include "sampler/record/admission.h"
 #include "sampler/record/events.h"
 
 #define LISTING_PACE ((struct pace){ .share = 50, .max_gap = SECOND })
 #define PROCESSES_PER_TICK 16
-
-struct recorded_thread *discovery_admit(struct recording *recording,
-					struct recorded_process *process, pid_t tid, int64_t now)
-{
-	struct thread_table *table = &recording->table;
-	struct recorded_thread *thread = thread_table_find(table, tid);
-	if (!thread) {
-		struct task task = task_at(process->target->proc.tasks_fd, tid);
-		struct task_stat stat;
-		// perf reports an exit as it begins, and the kernel may take long to finish it.
-		if (!task_read_stat(&task, &stat) || task_is_dead(&stat) || stat.is_exiting)
-			return NULL;
-		thread = thread_table_add(table, process, tid);
-		thread->status.state = stat.state;
-		if (recording->perf.on_cpus)
-			coverage_begin_thread(recording, thread, now);
-		bool polled = recording_polls(recording, thread);
-		thread_table_rename(table, thread, stat.name, now, polled);
-		if (thread->selected && polled && process->listing.complete_at && table->begun_at)
-			polled_ledger_backdate(&thread->ledger.polled,
-					       process->listing.complete_at);
-	}
-	thread->listing.round = process->listing.round;
-	return thread;
-}
 
 static void remove_unlisted(struct thread_table *table, const struct recorded_process *process,
 			    int64_t now)
@@ -68,8 +43,8 @@ void discovery_update(struct recording *recording, struct recorded_process *proc
 	events_drain(recording, clock_now());
 	process_table_wake(&recording->processes, process);
 	vec_each(tid, tids)
-		process->listing.dead +=
-			!discovery_admit(recording, process, *tid, now) && *tid == process->pid;
+		process->listing.dead += !admission_add_thread(recording, process, *tid, now) &&
+					 *tid == process->pid;
 	arrfree(tids);
 	process->listing.complete_at = now;
 	remove_unlisted(&recording->table, process, now);

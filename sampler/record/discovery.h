@@ -4,10 +4,6 @@
 
 #include "sampler/record/recording.h"
 
-// The thread @tid of a process that is awake, which is added if it is new. NULL if it is not alive.
-struct recorded_thread *discovery_admit(struct recording *recording,
-					struct recorded_process *process, pid_t tid, int64_t now);
-
 // Bring the thread table in line with the threads of @process, if it looks out of date.
 void discovery_update(struct recording *recording, struct recorded_process *process, int64_t now);
 

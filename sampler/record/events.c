@@ -17,15 +17,10 @@
 
 #define EXTRA_SHARE 8 // Each kind of extra event may take this part as many descriptors again.
 
-void events_request_resync(struct recording *recording, struct recorded_process *process)
-{
-	process->resync_due = recording->perf.resync_due = true;
-}
-
 static void resync_all(struct recording *recording)
 {
 	hash_each(process, recording->processes.all)
-		events_request_resync(recording, process);
+		recording_request_resync(recording, process);
 }
 
 struct error *events_open(struct recording *recording, bool from_exec)
@@ -78,7 +73,7 @@ bool events_cover_late(struct recording *recording, struct recorded_thread *thre
 	if (!recording->perf.stream || thread->perf.covered_at || !coverage_add(recording, thread))
 		return false;
 	if (!thread->process->uncovered)
-		events_request_resync(recording, thread->process);
+		recording_request_resync(recording, thread->process);
 	return true;
 }
 

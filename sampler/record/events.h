@@ -12,10 +12,8 @@ void events_close(struct recording *recording);
 // Cover a thread that was left out, now that it is seen to run.
 bool events_cover_late(struct recording *recording, struct recorded_thread *thread);
 
-// perf may not have reported all that @process has mapped and started.
-void events_request_resync(struct recording *recording, struct recorded_process *process);
-
-// Make up for that, which takes nothing unless it @has_run since it was last read.
+// Make up for what perf has not reported, which takes nothing unless it @has_run since it was last
+// read.
 void events_resync(struct recording *recording, struct recorded_process *process, bool has_run);
 
 void events_drain(struct recording *recording, int64_t horizon);

@@ -54,7 +54,6 @@ static void rest(struct process_table *table, struct recorded_process *process)
 	process_rest(process->target);
 }
 
-// Callers may be using the last two: a parent and its child.
 static void enlist(struct process_table *table, struct recorded_process *process)
 {
 	if (!table->may_rest)
@@ -62,19 +61,26 @@ static void enlist(struct process_table *table, struct recorded_process *process
 	DL_APPEND(table->awake, process);
 	table->awake_count++;
 	process->used_at = clock_now();
+}
+
+// Callers may be using the last two: a parent and its child.
+static void make_room(struct process_table *table)
+{
 	while (table->awake_count > MAX(table->limit, 2) && !arrlen(table->awake->stops.due))
 		rest(table, table->awake);
 }
 
+// The list is whole at each reading of /proc, where the thread may be given up.
 void process_table_wake(struct process_table *table, struct recorded_process *process)
 {
 	unlist(table, process);
-	if (process->is_resting) {
-		process->is_resting = false;
-		process_wake(process->target);
-		thread_table_redirect(table->threads, process, process->target->proc.tasks_fd);
-	}
 	enlist(table, process);
+	if (!process->is_resting)
+		return;
+	process->is_resting = false;
+	process_wake(process->target);
+	thread_table_redirect(table->threads, process, process->target->proc.tasks_fd);
+	make_room(table);
 }
 
 void process_table_rest_idle(struct process_table *table, int64_t now)
@@ -128,6 +134,7 @@ static struct recorded_process *add(struct process_table *table, struct process 
 		table->first = process;
 		table->first_pid = process->pid;
 	}
+	make_room(table);
 	return process;
 }
 
@@ -253,6 +260,19 @@ static void recorded_process_destroy(struct recorded_process *process)
 	free(process);
 }
 
+struct process *process_table_take_out(struct process_table *table,
+				       struct recorded_process *process, int64_t time)
+{
+	end(table, process, time);
+	unlist(table, process);
+	if (table->cursor == process)
+		table->cursor = process->hh.next;
+	HASH_DEL(table->all, process);
+	struct process *target = TAKE(process->target);
+	recorded_process_destroy(process);
+	return target;
+}
+
 void process_table_drop_exited(struct process_table *table, int64_t drained_to)
 {
 	if (!table->threads->any_ending)
@@ -266,14 +286,8 @@ void process_table_drop_exited(struct process_table *table, int64_t drained_to)
 		bool exited = (process->exited_by && process->exited_by <= drained_to) ||
 			      (!process->threads && process_has_exited(process->target));
 		any_left |= !exited;
-		if (!exited)
-			continue;
-		end(table, process, drained_to);
-		unlist(table, process);
-		if (table->cursor == process)
-			table->cursor = process->hh.next;
-		HASH_DEL(table->all, process);
-		recorded_process_destroy(process);
+		if (exited)
+			process_destroy(process_table_take_out(table, process, drained_to));
 	}
 	table->threads->any_ending = any_left;
 }

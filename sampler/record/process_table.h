@@ -45,6 +45,10 @@ void process_table_rest_idle(struct process_table *table, int64_t now);
 void process_table_let_go(struct process_table *table, struct recorded_process *process,
 			  int64_t time);
 
+// Drop it now, but for its target, which the caller destroys.
+struct process *process_table_take_out(struct process_table *table,
+				       struct recorded_process *process, int64_t time);
+
 // If the process has been seen to exec, its time from @time on belongs to a new number.
 void process_table_follow_exec(struct process_table *table, struct recorded_process *process,
 			       int64_t time);

@@ -3,15 +3,15 @@
 #include <sys/eventfd.h>
 
 #include "resolve/base/clock.h"
-#include "resolve/base/remote.h"
 #include "resolve/base/scoped.h"
-#include "sampler/record/admission.h"
 #include "sampler/record/batching.h"
 #include "sampler/record/discovery.h"
 #include "sampler/record/epochs.h"
 #include "sampler/record/events.h"
+#include "sampler/record/hangs.h"
 #include "sampler/record/polling.h"
 #include "sampler/record/scanning.h"
+#include "sampler/record/scope_listing.h"
 #include "sampler/record/setup.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/statuses.h"
@@ -24,7 +24,6 @@
 #define STALL_TICK (14 * MILLISECOND) // With its jitter, it still falls in any wait of 20 ms.
 #define MIN_STALL_TICK MILLISECOND
 #define ALERT_FOR (2 * SECOND) // After a thread has blocked, its next wait may be short.
-#define SILENCE_LIMIT (250 * MILLISECOND) // Well within what the rings hold at the usual rate.
 #define MAX_MISSED_TICKS 64
 #define STOP_GRACE (2 * SECOND)
 
@@ -119,7 +118,7 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	struct recording *recording = &recorder->recording;
 	stopping_tick(recording, recorder->tick_due);
 	if (recording->settings.all) {
-		admission_tick(recording, now);
+		scope_listing_tick(recording, now);
 		scanning_tick(recording, interval);
 	} else {
 		discovery_tick(recording, now);
@@ -141,6 +140,7 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	if (publish(recorder, now, false))
 		epochs_advance(recording, now);
 	events_reopen_if_needed(recording, interval);
+	hangs_review(recording);
 	process_table_rest_idle(&recording->processes, now);
 	// No check of a stack shows a library that has been loaded where anonymous code was.
 	hash_each(process, recording->processes.all) {
@@ -172,8 +172,6 @@ static void sample(void *argument)
 	struct recorder *recorder = argument;
 	struct recording *recording = &recorder->recording;
 	pthread_setname_np(pthread_self(), "sampler");
-	if (recording->settings.all)
-		remote_limit_silence(SILENCE_LIMIT);
 	if (!recording->table.begun_at)
 		begin(recorder);
 	struct pollfd *fds = NULL;
@@ -207,7 +205,7 @@ static void *record(void *argument)
 {
 	struct recorder *recorder = argument;
 	while (!recorder->ended_at)
-		tracer_call(recorder->recording.stopping.tracer, sample, recorder);
+		hangs_call(&recorder->recording, sample, recorder);
 	publish(recorder, recorder->ended_at, true);
 	events_close(&recorder->recording);
 	return NULL;

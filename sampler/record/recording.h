@@ -65,6 +65,7 @@ struct recording {
 	struct perf_state perf;
 	struct discovery_state discovery;
 	struct admission admission;
+	struct hang *hangs; // A vector, owned by hangs.c.
 	struct {
 		struct pacer pacer;
 		bool has_caught_up; // Each thread has had a first look since the ledgers were
@@ -105,6 +106,13 @@ static inline void recording_attend(struct recording *recording, struct recorded
 	if (!thread->perf.needs_attention)
 		arrput(recording->perf.attention, thread->task.tid);
 	thread->perf.needs_attention = true;
+}
+
+// perf may not have reported all that @process has mapped and started.
+static inline void recording_request_resync(struct recording *recording,
+					    struct recorded_process *process)
+{
+	process->resync_due = recording->perf.resync_due = true;
 }
 
 // Takes @error.

@@ -1,12 +1,13 @@
 #include "sampler/record/setup.h"
 
-#include <errno.h>
 #include <sys/resource.h>
 
 #include "resolve/base/clock.h"
 #include "sampler/record/admission.h"
 #include "sampler/record/discovery.h"
 #include "sampler/record/events.h"
+#include "sampler/record/hangs.h"
+#include "sampler/record/scope_listing.h"
 #include "sampler/target/refusal.h"
 
 #define MAX_FDS 16384
@@ -82,6 +83,19 @@ static struct error *choose_captures(struct recording *recording, bool before_ex
 	return NULL;
 }
 
+static void list_scope_now(void *argument)
+{
+	struct recording *recording = argument;
+	scope_listing_tick(recording, clock_now());
+}
+
+static void list_scope(struct recording *recording)
+{
+	recording->admission.listings.due_at = 0;
+	while (!recording->admission.listings.due_at)
+		hangs_call(recording, list_scope_now, recording);
+}
+
 // No thread is stopped unless that was asked for.
 static struct error *choose_captures_of_scope(struct recording *recording)
 {
@@ -109,7 +123,20 @@ static struct error *choose_captures_of_scope(struct recording *recording)
 		if (!recording->perf.stream)
 			process_table_let_go(&recording->processes, process, clock_now());
 	}
-	admission_look_again(recording);
+	return NULL;
+}
+
+static struct error *open_scope(struct recording *recording)
+{
+	struct error *error = admission_open(&recording->admission, recording->settings.cgroup);
+	if (error)
+		return error;
+	list_scope(recording);
+	if ((error = choose_captures_of_scope(recording)))
+		return error;
+	// Some have come before perf began to report them.
+	admission_reconsider(&recording->admission);
+	list_scope(recording);
 	return NULL;
 }
 
@@ -141,7 +168,7 @@ struct error *recording_open(struct recording *recording, const struct record_re
 	if (recording->settings.kernel)
 		kernel_symbols_load(&recording->perf.kernel_symbols);
 	if (recording->settings.all)
-		return admission_open(recording) ?: choose_captures_of_scope(recording);
+		return open_scope(recording);
 	struct error *error = attach_all(recording, request->pids);
 	if (error)
 		return error;
@@ -161,6 +188,7 @@ void recording_release(struct recording *recording)
 	encoder_reset(&recording->encoder);
 	process_table_release(&recording->processes);
 	wait_reader_destroy(recording->waits.reader);
+	hangs_release(recording);
 	admission_release(&recording->admission);
 	descendants_release(&recording->discovery.descendants);
 	kernel_symbols_release(&recording->perf.kernel_symbols);

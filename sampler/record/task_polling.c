@@ -120,7 +120,7 @@ static void count_part(struct recording *recording, struct recorded_process *pro
 	task_list_release(&list);
 }
 
-static void publish(struct recording *recording, struct batch *batch)
+void task_publish(struct recording *recording, struct batch *batch)
 {
 	struct task_summary *largest = NULL;
 	size_t rank = 0;
@@ -137,11 +137,11 @@ static void publish(struct recording *recording, struct batch *batch)
 		process->tasks.is_counted = false;
 }
 
-void task_poll(struct recording *recording, int64_t now, struct batch *batch)
+bool task_poll(struct recording *recording, int64_t now)
 {
 	if (!recording->settings.with_tasks || !pacer_is_due(&recording->runtimes.tasks, now) ||
 	    now < recording->runtimes.next_count_at)
-		return;
+		return false;
 	int64_t cpu_before = clock_thread_cpu();
 	bool is_whole = true;
 	bool any = false;
@@ -153,9 +153,8 @@ void task_poll(struct recording *recording, int64_t now, struct batch *batch)
 		is_whole &= process->tasks.is_counted;
 		any = true;
 	}
-	if (is_whole)
-		publish(recording, batch);
 	if (is_whole && any)
 		recording->runtimes.next_count_at = now + MIN_GAP;
 	pacer_charge(&recording->runtimes.tasks, PACE, clock_thread_cpu() - cpu_before);
+	return is_whole;
 }

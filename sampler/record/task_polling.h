@@ -3,5 +3,8 @@
 
 #include "sampler/record/recording.h"
 
-// It does nothing until it is due, and adds to @batch only once all tasks have been counted.
-void task_poll(struct recording *recording, int64_t now, struct batch *batch);
+// It does nothing until it is due, and returns whether all tasks have been counted.
+bool task_poll(struct recording *recording, int64_t now);
+
+// If so, add them to @batch.
+void task_publish(struct recording *recording, struct batch *batch);

@@ -97,6 +97,10 @@ def states_of(pid):
     return states
 
 
+def wchan_of(target):
+    return Path(f"/proc/{target.pid}/wchan").read_text()
+
+
 def await_work(pid):
     """Waits until a process has computed for a while, and so has left any start-up code."""
     def cpu_time():

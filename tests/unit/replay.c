@@ -362,7 +362,8 @@ FAKE(struct process *, process_open_child, const struct process *parent, pid_t p
 
 FAKE(void, process_destroy, struct process *process)
 {
-	space_destroy(process->space);
+	if (process)
+		space_destroy(process->space);
 	free(process);
 }
 

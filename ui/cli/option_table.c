@@ -36,7 +36,7 @@ const struct option_entry option_table[OPTION_COUNT] = {
 	[OPTION_CPU] = { "cpu", 0, RECORD | LOAD | DIFF, NULL,
 			 "count CPU time only, not wall-clock time" },
 	[OPTION_GROUP] = { "group", 0, RECORD | LOAD, "G",
-			   "sum the time by process|program|container" },
+			   "what to sum the time by: process|program|container" },
 	[OPTION_EVERY] = { "every", 0, RECORD, "T",
 			   "start a new FILE each T; its name goes through strftime" },
 	[OPTION_KEEP] = { "keep", 0, RECORD, "N",

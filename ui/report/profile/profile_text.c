@@ -88,7 +88,7 @@ static const char *times_heading(const struct tally *tally)
 
 static void write_groups(FILE *stream, const struct tally *tally, enum process_grouping grouping)
 {
-	struct group *groups = groups_list(tally, grouping);
+	struct group *groups = tally_list_groups(tally, grouping);
 	fprintf(stream, "\nPROCESSES  %s%s\n", times_heading(tally),
 		grouping == PER_CONTAINER ? "CONTAINER" : "PROGRAM");
 	for (size_t i = 0; i < MIN(arrlenu(groups), MAX_OWNERS); i++) {

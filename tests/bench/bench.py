@@ -12,6 +12,7 @@ import javascript
 import keys
 import large_dwarf
 import page
+import process_list
 import python
 import recordings
 import saved
@@ -26,6 +27,7 @@ from running import Bench
 ROWS = {**dumps.ROWS, **recordings.ROWS, **saved.ROWS,
         **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
         **stalls.ROWS,
+        **process_list.ROWS,
         **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
         **javascript.ROWS,
         **python.ROWS, **go.ROWS, **java.ROWS}

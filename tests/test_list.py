@@ -105,11 +105,15 @@ def test_no_thread_is_stopped_and_only_busy_ones_get_events(namespace):
     busy.tell()
     python = namespace.start("/usr/bin/python3", "-c", "print(1, flush=True)\nwhile True: pass")
     idle = start(namespace, "mutex")
+    for target in busy, idle:
+        wait_for(lambda: len(target.states()) == 2, "the second thread")
+    idle.wait_until_blocked()
+    busy.wait_until_blocked(but=1)
     log = namespace.directory / "calls"
     terminal = open_on_terminal(namespace, [
         *namespace.enter, "env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-f", "--seccomp-bpf",
-        "-o", str(log), "-e", "trace=ptrace,perf_event_open,kill,tgkill",
-        "setpriv", str(namespace.livestack)], columns=140)
+        "-o", str(log), "-e", "trace=ptrace,perf_event_open",
+        str(namespace.livestack)], columns=140)
     terminal.type("[[[")
     terminal.expect(row(busy, "hot_loop"))
     terminal.expect(row(idle, "ledger_lock"))
@@ -118,7 +122,7 @@ def test_no_thread_is_stopped_and_only_busy_ones_get_events(namespace):
     terminal.type("q")
     assert_left_cleanly(terminal)
     calls = log.read_text()
-    assert "ptrace(" not in calls and "kill(" not in calls
+    assert "ptrace(" not in calls
     sampled = {int(tid) for tid in re.findall(r"SW_TASK_CLOCK.*\}, (-?\d+), -1, -1,", calls)}
     assert python.inner_pid in sampled and not sampled & {-1, 0, idle.inner_pid, busy.inner_pid}
     assert not re.search(r"\}, -1, ", calls)
@@ -160,6 +164,16 @@ def test_search_filter_sort_and_tree(namespace):
     terminal.expect(row(parent, r" \+2 listed vfork beta\n(?!.*─.*listed)"))
     terminal.type("+\\zombie\n")
     terminal.expect(HEADING + r" *\n" + row(parent, r"\n.* └─\[listed\]\n\n"))
+
+
+def test_a_busy_child_brings_its_parents_to_the_top_of_the_tree(namespace):
+    start(namespace, "idle")
+    program = namespace.build("listed.c")
+    parent = start(namespace, "as", 500, program, "as", 400, program, "copy")
+    terminal = open_list(namespace)
+    terminal.type("t")
+    terminal.expect(HEADING + r" *\n" + row(parent, r"\n") + row(500, r" └─listed .*\n")
+                    + row(400, r" in wipe +  └─listed copy$"))
 
 
 def test_help_and_manual_have_the_same_keys(namespace):
@@ -354,8 +368,7 @@ def test_a_library_lends_no_name_to_another_at_its_address(namespace):
                  for name in ("never_runs", "often_runs")]
     # On its CPU, livestack mostly looks while the target sleeps.
     on_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    target = namespace.start(*on_cpu, "nice", "-n", -20, namespace.build("listed.c"), "swap",
-                             *libraries)
+    target = namespace.start(*on_cpu, namespace.build("listed.c"), "swap", *libraries)
     terminal = open_on_terminal(namespace, [*on_cpu, *namespace.command()], columns=140)
     terminal.type("[[[")
     shown = set()

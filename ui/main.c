@@ -29,7 +29,7 @@ static int run(const struct options *options, const struct inheritance *inherita
 	case COMMAND_RECORD:
 		return command_record(options, inheritance, output);
 	case COMMAND_LIST:
-		return command_list();
+		return command_list(options);
 	case COMMAND_DUMP:
 		return command_dump(options, output);
 	case COMMAND_CRASH:

@@ -20,12 +20,6 @@ struct metered_thread {
 	double cpu, waiting;
 };
 
-// As from clock_getcpuclockid(), which would take a second system call. It needs no permission.
-static int64_t read_cpu_clock(pid_t pid)
-{
-	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
-}
-
 static double load_of(int64_t time, int64_t interval)
 {
 	return interval ? (double)MAX(time, 0) / (double)interval : 0;
@@ -181,7 +175,7 @@ void activity_meter_read(struct activity_meter *meter)
 	meter->is_gone = !task_read_stat_at(meter->proc_fd, meter->pid, &stat);
 	if (meter->is_gone)
 		return;
-	int64_t cpu_time = read_cpu_clock(meter->pid);
+	int64_t cpu_time = process_cpu_time(meter->pid);
 	int64_t now = clock_now();
 	if (!activity->state || stat.start_time != activity->start_time)
 		start_afresh(meter, activity->state ? meter->read_at : meter->unborn_at);

@@ -1,6 +1,13 @@
 #include "sampler/list/listing.h"
 
+#include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+
+// As from clock_getcpuclockid(), which would take a second system call.
+int64_t process_cpu_time(pid_t pid)
+{
+	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
+}
 
 bool process_started_at(pid_t pid, int64_t start_time)
 {

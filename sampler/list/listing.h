@@ -3,7 +3,8 @@
 
 #include "sampler/target/task.h"
 
-#define BUSY_CPU 0.02 // From this share of a CPU on, a process is sampled.
+#define BUSY_CPU 0.02 // Of a CPU.
+#define STARVED_WAITING 0.5
 #define CPU_PARTS 4
 
 // A thread that stands for one of CPU_PARTS equal parts of its process's CPU time.
@@ -30,6 +31,17 @@ struct process_activity {
 	struct cpu_part parts[CPU_PARTS];
 };
 
+static inline bool activity_is_starved(const struct process_activity *activity)
+{
+	return activity->waiting >= STARVED_WAITING;
+}
+
+// Such a process is sampled, and any other is peeked at.
+static inline bool activity_is_busy(const struct process_activity *activity)
+{
+	return activity->cpu >= BUSY_CPU || activity_is_starved(activity);
+}
+
 // A leader may exit long before its other threads.
 static inline bool activity_has_exited(const struct process_activity *activity)
 {
@@ -51,6 +63,9 @@ static inline uint64_t listed_process_key(const struct listed_process *process)
 	// IDs have 22 bits, and the kernel gives times of start in ticks of a millisecond or more.
 	return (uint64_t)(process->activity.start_time / 1000000) << 22 | (uint64_t)process->pid;
 }
+
+// In nanoseconds, of all its threads; 0 if it has gone. This needs no permission, and is cheap.
+int64_t process_cpu_time(pid_t pid);
 
 // Whether @pid is still the process that started at that time. This may block.
 bool process_started_at(pid_t pid, int64_t start_time);

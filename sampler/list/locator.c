@@ -172,7 +172,7 @@ static struct visit *begin_visits(struct locator *locator, const struct listed_p
 		    (!is_first && !pacer_is_due(&locator->pacer, clock_now())))
 			break;
 		struct visit visit = { .where.process = listed,
-				       .is_sampled = activity->cpu >= BUSY_CPU };
+				       .is_sampled = activity_is_busy(activity) };
 		if (visit.is_sampled && ++sampled > MAX_SAMPLED)
 			continue;
 		int64_t cpu_before = clock_thread_cpu();
@@ -248,9 +248,10 @@ static void sample(struct locator *locator, struct visit *visits)
 	}
 	// One that gave no sample may have come to rest.
 	vec_each(visit, visits) {
+		const struct process_activity *activity = &visit->where.process->activity;
 		if (visit->is_sampled && !arrlen(visit->open->sampler.samples) &&
-		    !visit->where.refusal && !visit->where.process->activity.stuck_tid &&
-		    !locator->interrupted)
+		    !visit->where.refusal && !activity->stuck_tid &&
+		    !activity_is_starved(activity) && !locator->interrupted)
 			find_wait(locator, visit, 1);
 	}
 	turn_to(locator, 0);

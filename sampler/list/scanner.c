@@ -101,8 +101,10 @@ static void read_details(void *argument)
 	details->command = command ? command_join(command) : NULL;
 	command_free(command);
 	details->container = container_read(details->pid);
-	// If it still has its ID, then all of that was its own.
-	details->is_new = process_started_at(details->pid, details->of.start_time);
+	// If it still has its ID, all of that was its own. No other has used the very same time.
+	details->is_new =
+		(details->of.cpu_time && process_cpu_time(details->pid) == details->of.cpu_time) ||
+		process_started_at(details->pid, details->of.start_time);
 	details->was_slow = clock_now() - began >= SILENT_AFTER;
 }
 

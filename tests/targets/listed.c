@@ -83,10 +83,12 @@ DISTINCT static void await_child(void)
 // FUSE writes a shared mapping back as it is closed, which replacing it does under the lock.
 static void lock_map(const char *path)
 {
-	char *mapped = mmap(NULL, 1, PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
-	*mapped = 1;
+	char *mapped = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+	if (mlock(mapped, 1) < 0)
+		exit(1);
 	announce_ready();
 	await_order();
+	*(volatile char *)mapped = 1;
 	if (mmap(mapped, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
 	    MAP_FAILED)
 		exit(1);

@@ -12,7 +12,7 @@ int command_load_recordings(const struct options *options, struct input *first,
 			    struct output *output);
 int command_diff(const struct options *options, struct output *output);
 int command_resolve(const struct options *options, struct output *output);
-int command_list(void);
+int command_list(const struct options *options);
 int command_live(const struct options *options, const struct inheritance *inheritance);
 int command_record(const struct options *options, const struct inheritance *inheritance,
 		   struct output *output);

@@ -3,7 +3,6 @@
 
 #include <locale.h>
 
-#include "resolve/base/clock.h"
 #include "resolve/base/remote.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
@@ -12,15 +11,13 @@
 #include "ui/commands/resolver.h"
 #include "ui/live/terminal/screen.h"
 
-#define REMOTE_TIMEOUT (2 * SECOND) // A filesystem that does not answer delays all of one look.
-
-int command_list(void)
+int command_list(const struct options *options)
 {
 	setlocale(LC_CTYPE, ""); // It is not safe once there are other threads.
 	struct error *error = screen_check();
 	if (error)
 		return message_failure(error, STATUS_FAILED);
-	remote_set_timeout(REMOTE_TIMEOUT);
+	remote_set_timeout(options->timeout);
 	SCOPED(close_fd) int signal_fd = signals_block();
 	signals_on_terminal_stop(SIG_DFL);
 	if (!list_show(signal_fd))

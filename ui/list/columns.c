@@ -6,7 +6,6 @@
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
-#define STARVED_FROM 0.5 // Of a CPU.
 #define CPU_OF_STUCK 0.05 // A stuck process ranks as if it used this much.
 
 const struct column list_columns[COLUMN_COUNT] = {
@@ -95,7 +94,7 @@ struct figure column_format(enum column_id column, const struct listed_process *
 
 bool process_is_stuck(const struct listed_process *process)
 {
-	return process->activity.uninterruptible || process->activity.waiting >= STARVED_FROM ||
+	return process->activity.uninterruptible || activity_is_starved(&process->activity) ||
 	       process->is_silent;
 }
 

@@ -122,6 +122,8 @@ static void open_selected(struct process_list *list)
 		notify_of_first_line(model, ending.messages);
 	free(ending.messages);
 	screen_resize();
+	if (ending.was_killed)
+		screen_show();
 }
 
 // Each key acts on the rows that the one before it has left. Those after Enter are the view's.

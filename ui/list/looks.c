@@ -18,14 +18,10 @@ struct look {
 	pid_t held_up_by;
 };
 
-static bool is_busy(const struct process_activity *activity)
-{
-	return activity->cpu >= BUSY_CPU;
-}
-
 static bool is_same_kind(const struct where *where, const struct process_activity *now)
 {
-	return is_busy(&where->of) == is_busy(now) && where->of.stuck_tid == now->stuck_tid &&
+	return activity_is_busy(&where->of) == activity_is_busy(now) &&
+	       where->of.stuck_tid == now->stuck_tid &&
 	       (where->of.state == 'T') == (now->state == 'T');
 }
 
@@ -93,7 +89,7 @@ static bool needs_look(const struct looks *looks, const struct listed_process *p
 	if (!where || where->listing == looks->listing)
 		return !where;
 	bool has_run = where->of.cpu_time != activity->cpu_time;
-	if (where->is_unfinished || !is_same_kind(where, activity) || is_busy(activity) ||
+	if (where->is_unfinished || !is_same_kind(where, activity) || activity_is_busy(activity) ||
 	    (has_run && (is_selected || where->is_for_lock || activity->stuck_tid)))
 		return true;
 	// A lock can change hands while its waiter sleeps.
@@ -116,7 +112,8 @@ static struct listed_process *choose(const struct looks *looks,
 		if (!needs_look(looks, process, process == selected))
 			continue;
 		const struct where *where = find_where(looks, listed_process_key(process));
-		bool is_notable = is_busy(&process->activity) || process->activity.stuck_tid;
+		bool is_notable =
+			activity_is_busy(&process->activity) || process->activity.stuck_tid;
 		uint64_t rank = process == selected ? 0 : is_notable ? 1 : 2;
 		uint64_t order = rank << 62 | (where ? where->listing : 0) << 16 | (uint16_t)i;
 		arrput(candidates, ((struct candidate){ order, process }));

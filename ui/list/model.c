@@ -28,7 +28,9 @@ struct where_cell list_model_where(const struct list_model *model,
 	const struct where *where = looks_find(&model->looks, process);
 	if (where)
 		return (struct where_cell){ where->brief, where->style };
-	return (struct where_cell){ process->activity.kernel_function.text, STYLE_WARNING };
+	const char *function = process->activity.kernel_function.text;
+	bool is_starved = !function[0] && activity_is_starved(&process->activity);
+	return (struct where_cell){ is_starved ? "waiting for a CPU" : function, STYLE_WARNING };
 }
 
 bool list_model_matches(const struct list_model *model, const struct listed_process *process,

@@ -129,7 +129,8 @@ struct view_ending opened_view_run(const struct listed_process *process, int sig
 	close_fd(&view.messages_fd);
 	arrput(view.messages, '\0');
 	struct view_ending ending = { .quits = view.deadline != NEVER ||
-					       (!code && status == STATUS_DONE) };
+					       (!code && status == STATUS_DONE),
+				      .was_killed = WIFSIGNALED(status) };
 	if (code)
 		ending.messages = xasprintf(
 			"cannot start the live view: %s; see ulimit -u and -n\n", strerror(code));

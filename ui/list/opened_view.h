@@ -11,6 +11,7 @@
 
 struct view_ending {
 	bool quits; // The user or a signal has asked for that.
+	bool was_killed; // It may have left the terminal in any state.
 	char *messages; // What the view printed, which the caller frees.
 };
 

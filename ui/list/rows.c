@@ -97,7 +97,8 @@ static struct process_row *list_tree(const struct listing *listing, const struct
 	return rows;
 }
 
-// Takes the vector @kept.
+// Takes the sorted vector @kept. By a figure, a process ranks as its first descendant does, if that
+// comes earlier, so that a busy one is not buried under an idle parent.
 static struct process_row *arrange_tree(const struct listing *listing,
 					const struct row_order *order, struct process_row *kept)
 {
@@ -113,7 +114,8 @@ static struct process_row *arrange_tree(const struct listing *listing,
 		}
 	}
 	arrfree(kept);
-	sort_rows(all, order);
+	if (order->column == COLUMN_PID || list_columns[order->column].is_text)
+		sort_rows(all, order);
 	struct node *first_root = NULL;
 	for (size_t i = arrlenu(all); i--;) {
 		struct node *node = &nodes[all[i].process - listing->processes];
@@ -135,8 +137,6 @@ struct process_row *rows_arrange(const struct listing *listing, const struct row
 		if (keeps(context, process))
 			arrput(rows, (struct process_row){ .process = process });
 	}
-	if (order->as_tree)
-		return arrange_tree(listing, order, rows);
 	sort_rows(rows, order);
-	return rows;
+	return order->as_tree ? arrange_tree(listing, order, rows) : rows;
 }

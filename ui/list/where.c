@@ -66,7 +66,7 @@ static char *describe_briefly(const struct profile_thread *thread)
 	struct profile_thread copy = *thread;
 	struct wait *wait = &copy.status.wait;
 	SCOPED(free_pointer)
-	char *with_call = wait->kind == WAIT_FILE && wait->brief
+	char *with_call = (wait->kind == WAIT_FILE || wait->kind == WAIT_FILE_LOCK) && wait->brief
 				  ? concat(wait->syscall, " ", wait->brief, NULL)
 				  : NULL;
 	wait->brief = with_call ?: wait->brief;

@@ -1,11 +1,14 @@
 #include "ui/commands/resolver.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/remote.h"
 #include "ui/cli/status.h"
+
+#define FIRST_HEAP_BYTES (1900 << 10) // Less than a huge page, which would be cleared whole.
 
 static void open_until(struct resolver *resolver, const struct options *options,
 		       int64_t download_deadline)
@@ -28,6 +31,9 @@ void resolver_open(struct resolver *resolver, const struct options *options)
 
 void resolver_open_for_dump(struct resolver *resolver, const struct options *options)
 {
+	// Reading DWARF would otherwise grow a namer's heap by one page and one call at a time.
+	if (!options->no_lines)
+		mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
 	open_until(resolver, options, clock_now() + options->timeout / 2);
 }
 

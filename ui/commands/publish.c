@@ -5,7 +5,6 @@
 #include "resolve/base/scoped.h"
 #include "resolve/values/locals.h"
 #include "ui/cli/message.h"
-#include "ui/report/dump/frame.h"
 #include "ui/report/dump/troubles.h"
 
 #define LAST_NAMING_TIME (200 * MILLISECOND) // Even if capturing has used up the timeout.
@@ -87,15 +86,7 @@ void publish_await_names_quietly(struct resolver *resolver, struct dump dump, in
 void publish_write(const struct resolver *resolver, struct dump dump, bool follows, FILE *stream)
 {
 	bool json = resolver->options->json;
-	dump_each(snapshot, dump) {
-		vec_each(thread, snapshot->threads) {
-			if (!json && resolver->options->unwinding.frames != FRAMES_ALL)
-				frames_fold_library(thread->trace.frames,
-						    thread > snapshot->threads
-							    ? thread[-1].trace.frames
-							    : NULL);
-		}
-	}
+	dump.folds_libraries = resolver->options->unwinding.frames != FRAMES_ALL;
 	if (follows && !json)
 		fputc('\n', stream);
 	(json ? dump_write_json : dump_write_text)(stream, dump, resolver->namer);

@@ -291,7 +291,9 @@ struct error *restore_dump(json_t *dump, const struct dump_file *file, struct st
 
 struct dump restored_dump(const struct restored *restored)
 {
-	return (struct dump){ restored->snapshots, arrlenu(restored->snapshots), restored->survey };
+	return (struct dump){ .snapshots = restored->snapshots,
+			      .count = arrlenu(restored->snapshots),
+			      .survey = restored->survey };
 }
 
 void restore_release(struct restored *restored)

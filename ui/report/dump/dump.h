@@ -15,6 +15,7 @@ struct dump {
 	const struct snapshot *snapshots;
 	size_t count; // At least 1.
 	const struct survey *survey; // NULL unless it is of all processes, or of a cgroup's.
+	bool folds_libraries; // Its text leaves out the inner frames of standard libraries.
 };
 
 #define dump_each(item, dump)                                                                      \

@@ -11,6 +11,7 @@
 #include "ui/report/dump/dump_stack.h"
 #include "ui/report/dump/dump_tasks.h"
 #include "ui/report/dump/dump_waits.h"
+#include "ui/report/dump/frame.h"
 #include "ui/report/dump/process_tree.h"
 #include "ui/report/dump/troubles.h"
 #include "ui/report/text.h"
@@ -240,8 +241,10 @@ static void write_processes_of(FILE *stream, const struct thread_group *group)
 		arrlenu(group->processes), group->processes[0]->pid);
 }
 
-static void write_group(FILE *stream, const struct thread_group *group)
+static void write_group(FILE *stream, const struct thread_group *group, bool folds_libraries)
 {
+	if (folds_libraries)
+		frames_fold_library(group->threads[0]->trace.frames);
 	write_heading(stream, group);
 	if (arrlen(group->processes) > 1)
 		write_processes_of(stream, group);
@@ -278,14 +281,14 @@ static void write_stacks(FILE *stream, struct dump dump, const struct arch *usua
 		if (dump_tasks_come_first(snapshot))
 			dump_write_tasks(stream, snapshot);
 		for (; next < end; next++)
-			write_group(stream, &groups[next]);
+			write_group(stream, &groups[next], dump.folds_libraries);
 		if (!dump_tasks_come_first(snapshot))
 			dump_write_tasks(stream, snapshot);
 	}
 	if (next < count)
 		fputs("\nStacks that several processes share\n", stream);
 	for (; next < count; next++)
-		write_group(stream, &groups[next]);
+		write_group(stream, &groups[next], dump.folds_libraries);
 	thread_groups_free(groups);
 }
 
@@ -303,7 +306,7 @@ static void write_all(FILE *stream, struct dump dump, struct namer *namer)
 		else
 			arrput(idle, *snapshot);
 	}
-	struct dump shown = { notable, arrlenu(notable), dump.survey };
+	struct dump shown = { notable, arrlenu(notable), dump.survey, dump.folds_libraries };
 	if (notable) {
 		fputs("\nProcesses that run, are blocked or block others\n", stream);
 		process_tree_write(stream, shown);

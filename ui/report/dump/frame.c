@@ -120,21 +120,12 @@ static bool is_standard(const struct frame *frame, size_t level)
 				  level + 1 < naming->count);
 }
 
-// Whether @folded shows the same frame at @index, under the same caller.
-static bool is_shown_in(const struct frame *folded, const struct frame *frame, ptrdiff_t index)
-{
-	return index + 1 < arrlen(folded) && folded[index].folds_library &&
-	       !folded[index].is_plumbing && folded[index].site == frame->site &&
-	       folded[index + 1].site == frame[1].site;
-}
-
-void frames_fold_library(struct frame *frames, const struct frame *folded)
+void frames_fold_library(struct frame *frames)
 {
 	vec_each(frame, frames) {
 		frame->folds_library = !frame->variables;
-		bool inside = !frame->variables && frame < &arrlast(frames) &&
-			      !is_shown_in(folded, frame, frame - frames) &&
-			      is_standard(frame + 1, 0);
+		bool inside =
+			!frame->variables && frame < &arrlast(frames) && is_standard(frame + 1, 0);
 		const struct naming *naming = frame->site->naming;
 		for (size_t level = 0; inside && (!level || level < naming->count); level++)
 			inside = is_standard(frame, level);

@@ -19,8 +19,7 @@ void frame_write_text(FILE *stream, const struct frame *frame, const struct fram
 
 // Once the vector @frames is named: of each run in a standard library, keep what the program
 // called.
-// @folded is another stack that has been through this, or NULL. A like one saves time.
-void frames_fold_library(struct frame *frames, const struct frame *folded);
+void frames_fold_library(struct frame *frames);
 
 // The same as entries of a JSON array, with commas between them.
 void frame_write_json(FILE *stream, const struct frame *frame);

@@ -7,7 +7,7 @@ from functools import partial
 
 from dumps import GDB, cache_trials
 from figures import Figure, Outcome, at_most, beats, in_turns
-from running import Bench, Run, require, run_weighed, settled
+from running import PATIENCE, Bench, Run, require, run_weighed, settled
 from screens import on_screen
 
 FUNCTION = "parse_config_files"
@@ -31,7 +31,7 @@ def first_screen(bench: Bench, pid: int) -> float:
 def large_library(bench: Bench) -> Outcome:
     os.mkfifo(bench.directory / "ceph.conf")
     with settled(bench.programs / "rados", bench.directory / "ceph.conf") as target:
-        ours = partial(dump, bench.livestack, "--dump", "-p", target.pid)
+        ours = partial(dump, bench.livestack, "--dump", "--timeout", PATIENCE, "-p", target.pid)
         trials = cache_trials(bench, ours)
         trials["eu-stack -s -i"] = partial(dump, "eu-stack", "-s", "-i", "-p", target.pid)
         trials["gdb"] = partial(dump, *GDB, "-p", target.pid)

@@ -115,6 +115,21 @@ static void name_sites(struct namer *namer, struct job *job, struct site **sites
 		job->status.problem = strings_add(&namer->problems, job->status.problem);
 }
 
+/**
+ * Loading DWARF may take seconds, and the symbols can be shown meanwhile. The worker often starts
+ * on the first site of a stack, so those that were queued while it read the symbols join @sites.
+ */
+static void name_by_symbols_first(struct namer *namer, struct job *job, struct site ***sites)
+{
+	name_sites(namer, job, *sites, false);
+	// A job keeps the sites of only one round from being freed.
+	struct site **latecomers = job->round == namer->round ? TAKE(job->queue) : NULL;
+	name_sites(namer, job, latecomers, false);
+	vec_each(site, latecomers)
+		arrput(*sites, *site);
+	arrfree(latecomers);
+}
+
 static void run_job(struct namer *namer, struct job *job)
 {
 	job->taken = true;
@@ -123,12 +138,10 @@ static void run_job(struct namer *namer, struct job *job)
 		struct site **sites = job->queue;
 		job->queue = NULL;
 		job->round = namer->round;
-		// Loading DWARF may take seconds; the symbols can be shown meanwhile.
 		bool with_lines = namer->with_lines && !job->image->use->symbols_suffice;
-		if (!job->image->use->naming.data || !with_lines)
-			name_sites(namer, job, sites, false);
-		if (with_lines)
-			name_sites(namer, job, sites, true);
+		if (with_lines && !job->image->use->naming.data)
+			name_by_symbols_first(namer, job, &sites);
+		name_sites(namer, job, sites, with_lines);
 		release_queue(sites);
 	}
 	job->taken = false;

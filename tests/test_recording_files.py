@@ -2,15 +2,18 @@
 
 import gzip
 import json
+import random
 import re
 import shlex
 import subprocess
+from collections import Counter
 
 import pytest
 from support.exports import pprof
 from support.lab import PATIENCE
-from support.recording_file import (BUILD_ID, EPOCH, MS, SAMPLE_FOLDED, SECOND, RecordingFile,
-                                    block, message, sample)
+from support.recording_file import (BUILD_ID, EPOCH, GRAIN, MS, SAMPLE_FOLDED, SECOND, SPAN_UNIT,
+                                    WEIGHT_UNIT, RecordingFile, block, message, sample)
+from support.recording_rows import RowCoder
 from support.terminal import Terminal
 
 SAMPLE = sample().finish()
@@ -73,7 +76,7 @@ def test_version_1_opens_with_all_that_it_holds(lab):
     assert f"0x1000/0x9000/0x1000 /opt/shop/bin/shop {BUILD_ID.hex()}" in raw
 
 
-def test_version_1_has_stalls_for_a_cpu_in_columns(lab):
+def test_version_1_has_stalls_for_a_cpu_in_rows(lab):
     file = RecordingFile()
     file.status((8, 10 * MS))
     file.thread(1, 101, "one")
@@ -91,6 +94,31 @@ def test_version_1_has_stalls_for_a_cpu_in_columns(lab):
         assert ["unfinished" in stall for stall in stalls(lab, name)] == [False] * 3 + [True]
     later = save(lab, sample(start=EPOCH + 9 * SECOND).finish(), "later")
     assert [stall["duration_us"] for stall in stalls(lab, name, later)][3:] == [60_000, 300_000]
+
+
+def test_version_1_has_rows_of_every_shape_and_size(lab):
+    """Enough of them for the models to learn, and for the coder to carry."""
+    file, chance, expected = RecordingFile(), random.Random(1), Counter()
+    file.status()
+    for second in range(1, 30):
+        if second == 20:
+            file.begin_epoch()
+        charges = []
+        for _ in range(60):
+            path = f"main;f{chance.randrange(40)};{chance.choice(['work', 'read'])}"
+            step = chance.choice([MS, GRAIN])
+            start = chance.randrange(second * SECOND // step) * step
+            wall = chance.randrange(1, 2**chance.randrange(1, 31)) * WEIGHT_UNIT
+            end = start + -(-wall // MS) * MS + chance.randrange(3) * step
+            charges.append((chance.choice([0, 1, 2**32 - 1]), file.path(path), start, end, wall,
+                            chance.choice([0, wall])))
+            expected[path] += wall // 1000
+        file.batch(second * SECOND if second < 29 else 3600 * SECOND, charges)
+    name = save(lab, file.finish())
+    assert lab.run("--load", name, "-o", "again.livestack").returncode == 0
+    assert folded(lab, name) == folded(lab, "again.livestack") == expected
+    part = "--from", 7.3, "--to", 21.9
+    assert folded(lab, name, *part) == folded(lab, "again.livestack", *part)
 
 
 def test_what_a_later_release_adds_is_skipped(lab):
@@ -254,28 +282,37 @@ def test_what_is_no_usable_recording_is_named(lab, case):
     assert_refused(lab.run("--load", save(lab, data)), 2, "x.livestack ", words)
 
 
-def one_charge(*changes):
-    return list({9: [1], 10: [0], 11: [0], 12: [1], 13: [0], 14: [0], **dict(changes)}.items())
+def rows(*charges, cut=0, stalls=(), latest=()):
+    coder = RowCoder(WEIGHT_UNIT, SPAN_UNIT, GRAIN)
+    coder.states = ["running"] * 2
+    coded = coder.batch(SECOND, charges, stalls, (), latest)
+    return [(9, coded[:len(coded) - cut] + bytes(max(-cut, 0)))]
 
 
+CHARGE = (1, 1, 0, MS, MS, MS)
 WRONG_NUMBERS = {
     "site": [(4, message((6, [9])))],
     "no sites": [(4, b"")],
-    "base": [(4, message((4, 3), (5, 1)))],
+    "base": [(4, message((4, 4), (5, 1)))],
     "shared": [(4, message((4, 1), (5, 3)))],
     "variable": [(4, message((6, [1]), (3, message((1, 9)))))],
-    "thread's stack": [(5, message((1, 1), (2, 2)))],
+    "thread's stack": [(5, message((1, 1), (2, 3)))],
     "thread 0": [(5, message((6, 1)))],
     "state": [(5, message((1, 1), (10, 27)))],
     "stall": [(6, message((1, 1), (2, 1), (6, 5), (7, 4)))],
-    "charge's stack": one_charge((10, [10])),
-    "earlier row": one_charge((10, [1])),
-    "long column": one_charge((14, [0, 0])),
-    "short column": one_charge((12, [])),
-    "empty span": one_charge((12, [0])),
-    "start": one_charge((11, [2001])),
-    "wall": one_charge((13, [2**64 - 2])),
-    "cpu": one_charge((14, [1002])),
+    "wait's stack": [(5, message((1, 1), (3, message((18, 3)))))],
+    "charge's stack": rows((1, 3, 0, MS, MS, MS)),
+    "charge's thread": rows((2**32, 1, 0, MS, MS, MS)),
+    "long rows": rows(CHARGE, cut=-4),
+    "short rows": rows(CHARGE, cut=1),
+    "no code": [(9, b"\xff" * 100)],
+    "empty span": rows((1, 1, SECOND, SECOND, MS, MS)),
+    "empty stall": rows(stalls=[(1, 1, SECOND, SECOND)]),
+    "start": rows((1, 1, -MS, MS, MS, MS)),
+    "wall": rows((1, 1, 0, MS, 2**57, 0)),
+    "cpu": rows((1, 1, 0, MS, MS, 2 * MS)),
+    "latest of thread 0": rows(latest=[(0, 1)]),
+    "weight unit": [(10, 2 * SECOND)],
 }
 
 
@@ -283,7 +320,8 @@ WRONG_NUMBERS = {
 def test_a_wrong_number_under_a_right_checksum_is_damage(lab, case):
     file = RecordingFile()
     file.path("main;work")
-    file.batch(SECOND, [], *WRONG_NUMBERS.get(case, one_charge()))
+    file.path("main;rest")
+    file.batch(SECOND, [], *WRONG_NUMBERS.get(case, rows(CHARGE)))
     name = save(lab, file.finish())
     if case:
         assert_refused(lab.run("--load", name), 2, "x.livestack is damaged at byte")

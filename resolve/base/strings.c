@@ -36,6 +36,11 @@ const char *strings_format(struct strings *pool, const char *format, ...)
 	return strings_add(pool, text);
 }
 
+size_t strings_count(const struct strings *pool)
+{
+	return HASH_COUNT(pool->table);
+}
+
 void strings_release(struct strings *pool)
 {
 	hash_release(pool->table, free);

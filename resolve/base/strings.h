@@ -16,6 +16,7 @@ const char *strings_add(struct strings *pool, const char *text);
 const char *strings_add_bytes(struct strings *pool, const char *text, size_t length);
 const char *strings_format(struct strings *pool, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+size_t strings_count(const struct strings *pool);
 void strings_release(struct strings *pool);
 
 static inline bool string_starts_with(const char *text, const char *prefix)

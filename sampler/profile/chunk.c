@@ -6,6 +6,7 @@
 // A charge is a byte of flags and activity, the index of its stack, its distance from the one
 // before, its length, and whichever of its two weights the flags do not give.
 #define MAX_PACKED_SIZE (2 + 4 * MAX_ULEB_SIZE)
+#define STACK_SLOTS 509
 
 enum {
 	ACTIVITY_MASK = 0x0f,
@@ -39,14 +40,17 @@ struct chunk *chunk_pack(const struct timed_charge *charges, size_t count)
 {
 	struct chunk head = { .bounds = charges->span, .holders = 1, .count = (uint8_t)count };
 	const struct stack *stacks[CHUNK_CHARGES];
+	uint8_t slots[STACK_SLOTS] = { 0 }; // An open hash table of indexes into those, plus one.
 	uint8_t bytes[CHUNK_CHARGES * MAX_PACKED_SIZE], *end = bytes;
 	for (size_t i = 0; i < count; i++) {
-		uint8_t stack = 0;
-		while (stack < head.stack_count && stacks[stack] != charges[i].stack)
-			stack++;
-		if (stack == head.stack_count)
+		size_t at = (uintptr_t)charges[i].stack % STACK_SLOTS;
+		while (slots[at] && stacks[slots[at] - 1] != charges[i].stack)
+			at = (at + 1) % STACK_SLOTS;
+		if (!slots[at]) {
 			stacks[head.stack_count++] = charges[i].stack;
-		end = pack_charge(end, &charges[i], stack, i ? charges[i - 1].span.end : 0);
+			slots[at] = head.stack_count;
+		}
+		end = pack_charge(end, &charges[i], slots[at] - 1, i ? charges[i - 1].span.end : 0);
 		head.bounds = span_union(head.bounds, charges[i].span);
 		head.times[charges[i].activity] += charges[i].weight.wall;
 		head.cpu += charges[i].weight.cpu;

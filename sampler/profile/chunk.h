@@ -14,11 +14,17 @@ struct timed_charge {
 	enum activity activity; // Once the stack has been folded, it no longer tells.
 };
 
-// Whether the thread did nothing else in that span. Spans are rounded, and weights are not.
+// How far a time that fills @span may be from its length. Spans are rounded, and weights are not.
+static inline int64_t span_rounding(struct span span)
+{
+	return 2 * SPAN_GRAIN + span_length(span) / 1000;
+}
+
+// Whether the thread did nothing else in that span.
 static inline bool timed_charge_fills_span(const struct timed_charge *charge)
 {
-	int64_t length = span_length(charge->span);
-	return llabs(charge->weight.wall - length) <= 2 * SPAN_GRAIN + length / 1000;
+	return llabs(charge->weight.wall - span_length(charge->span)) <=
+	       span_rounding(charge->span);
 }
 
 static inline void timed_charge_merge(struct timed_charge *sum, const struct timed_charge *charge)

@@ -1,7 +1,5 @@
 #include "sampler/profile/profile.h"
 
-#include "resolve/base/word_hash.h"
-
 #define QUIET_LISTINGS 30 // After so many, a group of tasks no longer counts as growing.
 
 void profile_open(struct profile *profile, struct namer *namer)
@@ -9,27 +7,17 @@ void profile_open(struct profile *profile, struct namer *namer)
 	*profile = (struct profile){ .namer = namer, .stacks.sites = &profile->sites };
 }
 
-static struct profile_entry *find_entry(const struct profile *profile,
-					const struct profile_key *key)
+static bool is_full(const struct profile *profile)
 {
-	struct profile_entry *entry;
-	HASH_FIND(hh, profile->entries, key, sizeof(*key), entry);
-	return entry;
+	return arrlen(profile->times.entries) >= PROFILE_MAX_ENTRIES;
 }
 
-static void add_weight(struct profile *profile, struct profile_key key, struct weight weight)
+static void add_weight(struct profile *profile, const struct stack *stack, uint32_t thread,
+		       struct weight weight)
 {
-	struct profile_entry *entry = find_entry(profile, &key);
-	if (!entry && HASH_COUNT(profile->entries) >= PROFILE_MAX_ENTRIES) {
-		key.thread = OTHER_THREADS;
-		entry = find_entry(profile, &key);
-	}
-	if (!entry) {
-		entry = XCNEW(struct profile_entry);
-		entry->key = key;
-		HASH_ADD(hh, profile->entries, key, sizeof(key), entry);
-	}
-	weight_add(&entry->weight, weight);
+	if (is_full(profile) && !time_table_has(&profile->times, stack, thread))
+		thread = OTHER_THREADS;
+	time_table_add(&profile->times, stack, thread, weight);
 }
 
 static uint32_t merged_into(const struct thread_merge *merges, uint32_t thread)
@@ -41,17 +29,16 @@ static uint32_t merged_into(const struct thread_merge *merges, uint32_t thread)
 // Pass on the time of stacks that have been folded, and of threads that have been dropped.
 static void merge_entries(struct profile *profile, const struct thread_merge *merges)
 {
-	hash_each(entry, profile->entries) {
-		struct profile_key key = { stack_successor(entry->key.stack),
-					   merged_into(merges, (uint32_t)entry->key.thread) };
-		if (!threads_find(profile->threads, (uint32_t)key.thread))
-			key.thread = OTHER_THREADS;
-		if (key.stack == entry->key.stack && key.thread == entry->key.thread)
-			continue;
-		HASH_DEL(profile->entries, entry);
-		add_weight(profile, key, entry->weight);
-		free(entry);
+	struct time_table before = profile->times;
+	profile->times = (struct time_table){ 0 };
+	vec_each(entry, before.entries) {
+		uint32_t thread = merged_into(merges, entry->thread);
+		if (!threads_find(profile->threads, thread))
+			thread = OTHER_THREADS;
+		time_table_add(&profile->times, stack_successor(entry->stack), thread,
+			       entry->weight);
 	}
+	time_table_release(&before);
 }
 
 static void fold_stacks(struct profile *profile, size_t bytes)
@@ -77,10 +64,10 @@ static void begin_epoch(struct profile *profile)
 {
 	vec_clear(profile->epoch_sites);
 	vec_clear(profile->epoch_stacks);
-	if (HASH_COUNT(profile->entries) >= PROFILE_MAX_ENTRIES)
-		fold_stacks(profile, profile->stacks.bytes / 2);
-	else if (profile->stacks.bytes > PROFILE_KEPT_BYTES)
-		fold_stacks(profile, PROFILE_KEPT_BYTES);
+	profile->has_folded = is_full(profile) || profile->stacks.bytes > PROFILE_KEPT_BYTES;
+	if (profile->has_folded)
+		fold_stacks(profile,
+			    is_full(profile) ? profile->stacks.bytes / 2 : PROFILE_KEPT_BYTES);
 	struct strings used = { 0 };
 	threads_copy_strings(profile->threads, &used);
 	strings_release(&profile->thread_strings);
@@ -165,22 +152,30 @@ static void read_tasks(struct profile *profile, const struct batch *batch)
 static void read_charges(struct profile *profile, const struct batch *batch)
 {
 	struct charge *charges = NULL;
+	arrsetcap(charges, arrlenu(batch->charges));
+	// A large profile is not in the caches, so all that the batch needs is fetched at once.
 	vec_each(defined, batch->charges) {
-		struct profile_thread *thread = threads_find(profile->threads, defined->thread);
-		struct charge charge = { thread ? defined->thread : OTHER_THREADS,
-					 profile->epoch_stacks[defined->stack - 1], defined->weight,
-					 defined->span };
-		if (thread)
-			time_sums_add(&thread->in_batch, &charge);
-		time_sums_add(&profile->sums, &charge);
-		add_weight(profile, (struct profile_key){ charge.stack, charge.thread },
-			   charge.weight);
-		stack_table_charge(&profile->stacks, charge.stack, charge.weight.wall);
-		timeline_add(&profile->timeline, thread ? &thread->status : NULL, &charge);
-		arrput(charges, charge);
+		const struct stack *stack = profile->epoch_stacks[defined->stack - 1];
+		stack_table_prefetch(stack);
+		time_table_prefetch(&profile->times, stack, defined->thread);
+		arrput(charges,
+		       ((struct charge){ defined->thread, stack, defined->weight, defined->span }));
 	}
-	vec_each(thread, batch->threads)
-		timeline_set_thread(&profile->timeline, &thread->status);
+	struct profile_thread *thread = NULL;
+	vec_each(charge, charges) {
+		if (!thread || thread->status.thread != charge->thread)
+			thread = threads_find(profile->threads, charge->thread);
+		if (thread)
+			time_sums_add(&thread->in_batch, charge);
+		else
+			charge->thread = OTHER_THREADS;
+		time_sums_add(&profile->sums, charge);
+		add_weight(profile, charge->stack, charge->thread, charge->weight);
+		stack_table_charge(&profile->stacks, charge->stack, charge->weight.wall);
+		timeline_add(&profile->timeline, thread ? &thread->status : NULL, charge);
+	}
+	vec_each(listed, batch->threads)
+		timeline_set_thread(&profile->timeline, &listed->status);
 	timeline_advance(&profile->timeline, batch->stats.elapsed);
 	history_add(&profile->history, profile->stats.elapsed, &batch->stats, charges);
 	threads_update_loads(profile->threads, profile->stats.elapsed, batch->stats.elapsed);
@@ -259,7 +254,7 @@ void profile_reset(struct profile *profile)
 {
 	vec_each(past, profile->history)
 		arrfree(past->charges);
-	hash_release(profile->entries, free);
+	time_table_release(&profile->times);
 	stall_list_reset(&profile->stalls);
 	timeline_reset(&profile->timeline);
 	profile->reset_at = profile->stats.elapsed;
@@ -274,7 +269,7 @@ void profile_release(struct profile *profile)
 	arrfree(profile->threads);
 	arrfree(profile->tasks);
 	strings_release(&profile->thread_strings);
-	hash_release(profile->entries, free);
+	time_table_release(&profile->times);
 	stall_list_release(&profile->stalls);
 	timeline_release(&profile->timeline);
 	history_release(&profile->history);

@@ -5,22 +5,12 @@
 #include "sampler/profile/stack_table.h"
 #include "sampler/profile/stalls.h"
 #include "sampler/profile/threads.h"
+#include "sampler/profile/time_table.h"
 #include "sampler/profile/timeline.h"
 
 #define PROFILE_KEPT_BYTES ((size_t)48 << 20) // Of stacks, when an epoch begins.
 #define PROFILE_MAX_ENTRIES 500000 // Further time keeps its stack, but goes to OTHER_THREADS.
 #define PROFILE_MAX_ENDED 1000 // The same goes for threads that ended longer ago than this many.
-
-struct profile_key {
-	const struct stack *stack;
-	uintptr_t thread;
-};
-
-struct profile_entry {
-	struct profile_key key;
-	struct weight weight;
-	UT_hash_handle hh;
-};
 
 // Is told of each batch once the profile has added it.
 struct profile_observer {
@@ -36,11 +26,12 @@ struct profile {
 	struct stack_table stacks;
 	struct site **epoch_sites; // A vector, by number.
 	const struct stack **epoch_stacks; // The same.
+	bool has_folded; // Some stacks, as this epoch began.
 
 	struct profile_thread *threads; // A vector.
 	struct strings thread_strings;
 	struct task_summary *tasks; // A vector.
-	struct profile_entry *entries; // A hash map.
+	struct time_table times;
 	struct past_batch *history; // A vector, oldest first.
 	struct stall_list stalls;
 	struct timeline timeline; // It keeps nothing unless its limits are set.

@@ -23,13 +23,10 @@ struct profile_snapshot *profile_snapshot_take(struct profile *profile)
 		vec_each(charge, past->charges)
 			arrput(snapshot->charges[WINDOW_RECENT], *charge);
 	}
-	arrsetcap(snapshot->charges[WINDOW_WHOLE], HASH_COUNT(profile->entries));
-	hash_each(entry, profile->entries)
+	arrsetcap(snapshot->charges[WINDOW_WHOLE], arrlenu(profile->times.entries));
+	vec_each(entry, profile->times.entries)
 		arrput(snapshot->charges[WINDOW_WHOLE],
-		       ((struct charge){ (uint32_t)entry->key.thread,
-					 entry->key.stack,
-					 entry->weight,
-					 { 0 } }));
+		       ((struct charge){ entry->thread, entry->stack, entry->weight, { 0 } }));
 	vec_each(thread, profile->threads)
 		arrput(snapshot->threads, *thread);
 	vec_each(summary, profile->tasks)

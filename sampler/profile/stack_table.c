@@ -57,6 +57,12 @@ void stack_table_charge(struct stack_table *table, const struct stack *stack, in
 	stored_of(stack)->last_charge = ++table->charge_count;
 }
 
+void stack_table_prefetch(const struct stack *stack)
+{
+	__builtin_prefetch(&stored_of(stack)->time);
+	__builtin_prefetch(&stack->state);
+}
+
 static int compare_last_charges(const void *left, const void *right)
 {
 	return COMPARE((*(struct stored_stack *const *)right)->last_charge,

@@ -19,6 +19,9 @@ const struct stack *stack_table_add(struct stack_table *table, const struct stac
 				    struct site *const *sites);
 void stack_table_charge(struct stack_table *table, const struct stack *stack, int64_t time);
 
+// Start to fetch the memory that charging @stack needs.
+void stack_table_prefetch(const struct stack *stack);
+
 /**
  * Keep about @bytes of stacks: the heaviest, and then those charged last. Each of the others gets a
  * successor, which is its innermost frame under "[merged]", and is freed at the next unpin.

@@ -2,13 +2,15 @@
 
 #include <ctype.h>
 
-#include "sampler/saved/columns.h"
+#include "resolve/base/scoped.h"
 
 static void forget_epoch(struct batch_reader *reader)
 {
 	vec_each(stack, reader->stacks)
 		free(*stack);
 	arrfree(reader->stacks);
+	arrfree(reader->states);
+	row_coder_destroy(TAKE(reader->coder));
 	reader->frames = 0;
 	hash_release(reader->threads, free);
 	strings_release(&reader->strings);
@@ -19,6 +21,7 @@ void batch_reader_release(struct batch_reader *reader)
 {
 	forget_epoch(reader);
 	interval_release(&reader->interval);
+	arrfree(reader->rows);
 }
 
 static struct site *site_of(struct batch_reader *reader, uint64_t number)
@@ -53,8 +56,12 @@ static struct wait read_wait(struct batch_reader *reader, struct cursor message)
 {
 	struct wait wait = { 0 };
 	for (struct proto_field field; next(reader, &message, &field);) {
-		if (field.number == WAIT_VARIABLE && field.value)
-			wait.variable = site_of(reader, field.value);
+		const struct stack *base =
+			field.number == WAIT_BASE ? stack_of(reader, field.value) : NULL;
+		if (base && base->wait)
+			wait = *base->wait;
+		if (field.number == WAIT_VARIABLE)
+			wait.variable = field.value ? site_of(reader, field.value) : NULL;
 		take(reader, wait_fields, &field, &wait);
 	}
 	return wait;
@@ -118,6 +125,7 @@ static void read_stack(struct batch_reader *reader, struct cursor message)
 	saved->stack.wait = model.wait ? &saved->wait : NULL;
 	saved->stack.kind = model.kind;
 	saved->stack.state = model.state;
+	arrput(reader->states, model.state);
 }
 
 // The value of the field @number in @message, or 0.
@@ -186,59 +194,37 @@ static void read_tasks(struct batch_reader *reader, struct cursor message)
 	arrput(reader->interval.tasks, summary);
 }
 
-// For loops over the @lists of some columns, which must end together.
-static bool next_row(struct batch_reader *reader, struct column_coder *coder, struct cursor *lists,
-		     struct charge *ret)
+static void add_row(struct batch_reader *reader, const struct saved_row *row)
 {
-	struct column_row row;
-	if (!proto_has_more(&lists[0])) {
-		for (unsigned i = 0; i < coder->column_count; i++)
-			reader->failed |= proto_has_more(&lists[i]);
-		return false;
-	}
-	reader->failed = reader->failed || !columns_take(coder, lists, &row);
-	const struct stack *stack = reader->failed ? NULL : stack_of(reader, row.stack);
-	if (!stack)
-		return false;
-	int64_t span_unit = reader->header->span_unit;
-	int64_t weight_unit = reader->header->weight_unit;
-	int64_t cpu = row.cpu != CPU_BY_STATE	      ? row.cpu
-		      : stack->state == STACK_RUNNING ? row.wall
-						      : 0;
-	*ret = (struct charge){ row.thread,
-				stack,
-				{ cpu * weight_unit, row.wall * weight_unit },
-				{ row.start * span_unit, (row.start + row.length) * span_unit } };
-	return true;
-}
-
-static void read_cpu_stalls(struct batch_reader *reader, struct cursor *lists, bool open,
-			    struct column_coder coder)
-{
-	coder.column_count = STALL_COLUMN_COUNT;
-	for (struct charge row; next_row(reader, &coder, lists, &row);) {
-		struct recorded_stall stall = { .thread = row.thread,
-						.kind = ACTIVITY_QUEUED,
-						.is_open = open,
-						.span = row.span,
-						.stack = row.stack };
-		arrput(reader->interval.stalls, stall);
+	struct interval *interval = &reader->interval;
+	const struct stack *stack = &reader->stacks[row->stack - 1]->stack;
+	if (row->kind == ROW_CHARGE) {
+		arrput(interval->charges,
+		       ((struct charge){ row->thread, stack, row->weight, row->span }));
+	} else if (row->kind == ROW_LATEST_STACK) {
+		struct thread_status *status = thread_of(reader, row->thread);
+		status->stack = stack;
+		arrput(interval->threads, *status);
+	} else {
+		arrput(interval->stalls,
+		       ((struct recorded_stall){ .thread = row->thread,
+						 .kind = ACTIVITY_QUEUED,
+						 .is_open = row->kind == ROW_OPEN_STALL,
+						 .span = row->span,
+						 .stack = stack }));
 	}
 }
 
-// @lists are the batch's fields from BATCH_CHARGE_COLUMNS on.
-static void read_columns(struct batch_reader *reader, struct cursor *lists,
-			 uint32_t first_new_stack)
+static void read_rows(struct batch_reader *reader, struct row_context context, struct bytes bytes)
 {
-	struct column_coder coder = { .header = reader->header,
-				      .batch_end = reader->interval.stats.elapsed,
-				      .first_new_stack = first_new_stack,
-				      .column_count = COLUMN_COUNT };
-	read_cpu_stalls(reader, lists + (BATCH_STALL_COLUMNS - BATCH_CHARGE_COLUMNS), false, coder);
-	read_cpu_stalls(reader, lists + (BATCH_OPEN_STALL_COLUMNS - BATCH_CHARGE_COLUMNS), true,
-			coder);
-	for (struct charge row; next_row(reader, &coder, lists, &row);)
-		arrput(reader->interval.charges, row);
+	if (reader->failed || !bytes.size)
+		return;
+	reader->coder = reader->coder ?: row_coder_create();
+	context.states = reader->states;
+	vec_clear(reader->rows);
+	reader->failed = !row_coder_read(reader->coder, &context, bytes, &reader->rows);
+	for (size_t i = 0; !reader->failed && i < arrlenu(reader->rows); i++)
+		add_row(reader, &reader->rows[i]);
 }
 
 int64_t batch_find_end(struct cursor message)
@@ -258,8 +244,11 @@ bool batch_reader_read(struct batch_reader *reader, struct cursor message)
 	if (interval->new_epoch)
 		forget_epoch(reader);
 	interval->stats.elapsed = end;
-	uint32_t first_new_stack = (uint32_t)arrlenu(reader->stacks) + 1;
-	struct cursor columns[COLUMN_COUNT + 2 * STALL_COLUMN_COUNT] = { 0 };
+	struct row_context context = { .header = reader->header,
+				       .batch_end = end,
+				       .weight_unit = reader->header->weight_unit,
+				       .first_new_stack = (uint32_t)arrlenu(reader->stacks) + 1 };
+	struct bytes rows = { 0 };
 	for (struct proto_field field; next(reader, &message, &field);) {
 		struct cursor nested = proto_open(field.bytes);
 		if (field.number == BATCH_STATUS)
@@ -275,9 +264,12 @@ bool batch_reader_read(struct batch_reader *reader, struct cursor message)
 			interval->lists_tasks = field.value;
 		else if (field.number == BATCH_TASKS)
 			read_tasks(reader, nested);
-		else if (field.number - BATCH_CHARGE_COLUMNS < ARRAY_SIZE(columns))
-			columns[field.number - BATCH_CHARGE_COLUMNS] = nested;
+		else if (field.number == BATCH_ROWS)
+			rows = field.bytes;
+		else if (field.number == BATCH_WEIGHT_UNIT && field.value)
+			context.weight_unit = (int64_t)MIN(field.value, SECOND + 1);
 	}
-	read_columns(reader, columns, first_new_stack);
+	reader->failed |= context.weight_unit > SECOND;
+	read_rows(reader, context, rows);
 	return !reader->failed;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/saved/interval.h"
+#include "sampler/saved/row_coder.h"
 #include "sampler/saved/saved_sites.h"
 
 struct saved_stack {
@@ -23,10 +24,13 @@ struct batch_reader {
 
 	// Of this epoch.
 	struct saved_stack **stacks; // A vector.
+	enum stack_state *states; // A vector: theirs.
 	size_t frames;
+	struct row_coder *coder; // NULL before the first rows.
 	struct saved_thread *threads; // A hash map.
 	struct strings strings;
 
+	struct saved_row *rows; // A vector, for scratch.
 	bool failed;
 };
 

@@ -34,16 +34,24 @@ void block_writer_open(struct block_writer *writer, FILE *stream)
 	fwrite(signature, 1, sizeof(signature), stream);
 }
 
-void block_write(struct block_writer *writer, enum block_kind kind, struct proto *message)
+void block_write(struct block_writer *writer, enum block_kind kind, struct proto *message,
+		 size_t dense)
 {
 	z_stream *deflater = &writer->deflater;
 	deflateReset(deflater);
+	deflateParams(deflater, Z_DEFAULT_COMPRESSION, Z_DEFAULT_STRATEGY);
 	deflater->next_in = message->bytes;
-	deflater->avail_in = (uInt)arrlenu(message->bytes);
-	deflater->avail_out = (uInt)deflateBound(deflater, deflater->avail_in);
+	deflater->avail_in = (uInt)(arrlenu(message->bytes) - dense);
+	deflater->avail_out =
+		(uInt)(deflateBound(deflater, deflater->avail_in) + deflateBound(deflater, dense));
 	arrsetlen(writer->packed, HEAD_BYTES + (size_t)deflater->avail_out);
 	uint8_t *head = writer->packed;
 	deflater->next_out = head + HEAD_BYTES;
+	if (dense) {
+		deflate(deflater, Z_BLOCK);
+		deflateParams(deflater, Z_NO_COMPRESSION, Z_DEFAULT_STRATEGY);
+		deflater->avail_in = (uInt)dense;
+	}
 	deflate(deflater, Z_FINISH);
 	size_t size = deflater->total_out;
 	head[HEAD_KIND] = (uint8_t)kind;
@@ -145,6 +153,7 @@ enum block_result block_read(struct block_reader *reader)
 	if (load_uint(head + HEAD_BODY_CRC, 4, false) != checksum(reader->packed, size))
 		return judge_mismatch(reader->fd, body + size - 1);
 	reader->kind = head[HEAD_KIND];
+	reader->checksum = (uint32_t)load_uint(head + HEAD_OWN_CRC, 4, false);
 	reader->next_offset = body + size;
 	return BLOCK_READ;
 }

@@ -29,8 +29,9 @@ struct block_writer {
 
 void block_writer_open(struct block_writer *writer, FILE *stream);
 
-// Frees @message.
-void block_write(struct block_writer *writer, enum block_kind kind, struct proto *message);
+// Frees @message. Its last @dense bytes are compressed already, and are stored as they are.
+void block_write(struct block_writer *writer, enum block_kind kind, struct proto *message,
+		 size_t dense);
 void block_writer_release(struct block_writer *writer);
 
 // Whether a file with this @start is a recording, or was one until it was cut or treated as text.
@@ -47,6 +48,7 @@ enum block_result {
 struct block_reader {
 	int fd; // Borrowed. It can seek.
 	uint64_t offset, next_offset; // Of the latest block, and of the one after it.
+	uint32_t checksum; // Of the latest block's kind and body.
 	uint8_t kind; // Later releases may add to enum block_kind.
 	uint8_t *packed, *message; // Vectors.
 };

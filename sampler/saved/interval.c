@@ -3,6 +3,7 @@
 struct interval interval_of_batch(const struct profile *profile, const struct batch *batch)
 {
 	struct interval interval = { .new_epoch = batch->new_epoch,
+				     .stacks_are_gone = batch->new_epoch && profile->has_folded,
 				     .lists_tasks = batch->lists_tasks,
 				     .stats = batch->stats };
 	vec_each(thread, batch->threads) {

@@ -7,7 +7,8 @@
 
 // Zero-initialise it. It owns only its vectors.
 struct interval {
-	bool new_epoch; // The stacks of earlier ones may be gone.
+	bool new_epoch;
+	bool stacks_are_gone; // With that: a stack of an earlier one may have been freed.
 	// At least those that have changed; in a new epoch, all that live.
 	struct thread_status *threads;
 	struct charge *charges;

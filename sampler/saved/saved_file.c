@@ -23,7 +23,8 @@ static bool read_header(struct saved_file *file, struct strings *pool)
 	struct cursor message = block_unpack(&file->blocks);
 	struct saved_header *header = &file->header;
 	return !message.failed && fields_take_all(header_fields, message.bytes, header, pool) &&
-	       header->period >= MICROSECOND && header->weight_unit && header->span_unit;
+	       header->period >= MICROSECOND && header->weight_unit && header->span_unit &&
+	       header->grain;
 }
 
 static bool survey_block(struct saved_file *file, struct saved_sites *sites)

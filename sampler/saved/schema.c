@@ -154,6 +154,7 @@ const struct field header_fields[] = {
 	FLAG(7, cpu_only),
 	NUMBER(8, series, INT64_MAX),
 	NUMBER(9, carried_processes, UINT32_MAX),
+	NUMBER(10, grain, SECOND),
 	{ 0 },
 };
 #undef OBJECT

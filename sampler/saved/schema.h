@@ -16,6 +16,7 @@ struct saved_header {
 	int64_t started_at; // By CLOCK_REALTIME.
 	int64_t period;
 	int64_t weight_unit, span_unit;
+	int64_t grain; // Of the grid on which spans are the shortest to write.
 	bool cpu_only;
 	int64_t series; // With --every, when the first file started; else 0.
 	size_t carried_processes; // How many the file before this one had too.
@@ -66,9 +67,8 @@ enum batch_field {
 	BATCH_STALL = 6,
 	BATCH_LISTS_TASKS = 7,
 	BATCH_TASKS = 8,
-	BATCH_CHARGE_COLUMNS = 9, // And the five after it.
-	BATCH_STALL_COLUMNS = 15, // And the three after it.
-	BATCH_OPEN_STALL_COLUMNS = 19, // The same.
+	BATCH_ROWS = 9,
+	BATCH_WEIGHT_UNIT = 10,
 };
 
 // Fields that hold no plain member. Their numbers are the same in each message that has them.
@@ -84,7 +84,10 @@ enum stack_field {
 	STACK_SITES = 6,
 };
 
-#define WAIT_VARIABLE 1
+enum wait_field {
+	WAIT_VARIABLE = 1,
+	WAIT_BASE = 18,
+};
 
 extern const struct field header_fields[]; // Of struct saved_header.
 extern const struct field segment_fields[];

@@ -123,7 +123,7 @@ static void put_remarks(struct site_writer *writer, struct written_image *writte
 static void write_beyond(struct site_writer *writer, size_t size)
 {
 	if (arrlenu(writer->message.bytes) > size)
-		block_write(writer->blocks, BLOCK_SITES, &writer->message);
+		block_write(writer->blocks, BLOCK_SITES, &writer->message, 0);
 }
 
 void site_writer_flush(struct site_writer *writer, bool last)

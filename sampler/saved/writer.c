@@ -2,11 +2,15 @@
 
 #include <sys/utsname.h>
 
-#include "sampler/saved/columns.h"
+#include "resolve/base/word_hash.h"
+#include "sampler/saved/coarsening.h"
 #include "sampler/saved/site_writer.h"
 
 #define UNITS_PER_PERIOD 20 // At least, so that rounding adds nothing to the error of sampling.
 #define BASE_BITS 16
+// An epoch outlasts the recorder's, whose stacks mostly come again, until it has so many of these.
+#define AMPLE_FRAMES ((size_t)1 << 21)
+#define AMPLE_THREADS_AND_STRINGS 20000
 
 struct written_stack {
 	const struct stack *stack;
@@ -15,15 +19,19 @@ struct written_stack {
 };
 
 struct written_thread {
+	uintptr_t number;
 	struct thread_status status;
 	int64_t cpu_carried, other_carried; // What rounding has left out so far.
+	int64_t explains_until; // The end of the last batch with a stall that its time explains.
 	UT_hash_handle hh;
 };
 
 // What is forgotten when an epoch begins.
 struct written_epoch {
 	struct written_stack *stacks; // A hash map.
+	enum stack_state *states; // A vector: theirs, by number.
 	size_t frames;
+	struct row_coder *coder;
 	// By a hash of some outermost sites, a stack that has them; or NULL.
 	const struct written_stack *bases[1 << BASE_BITS];
 	struct written_thread *threads; // A hash map.
@@ -38,6 +46,8 @@ struct writer {
 	struct site_writer sites;
 	struct written_epoch *epoch; // NULL before the first batch.
 	struct proto batch;
+	struct span batch_span;
+	struct saved_row *charge_rows, *other_rows; // Vectors: those of that batch.
 };
 
 struct writer *writer_create(FILE *stream, struct writer_settings settings)
@@ -54,6 +64,8 @@ static void end_epoch(struct written_epoch *epoch)
 	if (!epoch)
 		return;
 	hash_release(epoch->stacks, free);
+	arrfree(epoch->states);
+	row_coder_destroy(epoch->coder);
 	hash_release(epoch->threads, free);
 	strings_release(&epoch->strings);
 	free(epoch);
@@ -66,6 +78,8 @@ void writer_destroy(struct writer *writer)
 	end_epoch(writer->epoch);
 	site_writer_release(&writer->sites);
 	block_writer_release(&writer->blocks);
+	arrfree(writer->charge_rows);
+	arrfree(writer->other_rows);
 	free(writer);
 }
 
@@ -80,24 +94,31 @@ static void write_header(struct writer *writer, const struct recording_stats *st
 						.host = stats->hosts ?: system.nodename,
 						.started_at = stats->started_at,
 						.period = stats->period,
-						.weight_unit = writer->settings.is_exact ? 1 : unit,
+						.weight_unit = unit,
 						.span_unit = SPAN_GRAIN,
+						.grain = coarsening_grain(stats->period),
 						.cpu_only = stats->cpu_only,
 						.series = stats->series,
 						.carried_processes = stats->carried_processes };
 	struct proto message = { 0 };
 	fields_put(&message, header_fields, &writer->header, NULL);
 	writer->header.host = NULL;
-	block_write(&writer->blocks, BLOCK_HEADER, &message);
+	block_write(&writer->blocks, BLOCK_HEADER, &message, 0);
 }
 
-static void put_wait(struct writer *writer, struct proto *message, const struct wait *wait)
+// It may be like that of the @base, which is a stack that has been defined, or NULL.
+static void put_wait(struct writer *writer, struct proto *message, const struct wait *wait,
+		     const struct written_stack *base)
 {
+	const struct wait *before = base ? base->stack->wait : NULL;
+	before = before && before->kind == wait->kind ? before : NULL;
 	struct proto nested = { 0 };
-	if (wait->variable)
-		proto_put_number(&nested, WAIT_VARIABLE,
-				 site_writer_number(&writer->sites, wait->variable));
-	fields_put(&nested, wait_fields, wait, NULL);
+	proto_put_number(&nested, WAIT_BASE, before ? base->number : 0);
+	if (wait->variable != (before ? before->variable : NULL))
+		proto_put_any_number(
+			&nested, WAIT_VARIABLE,
+			wait->variable ? site_writer_number(&writer->sites, wait->variable) : 0);
+	fields_put(&nested, wait_fields, wait, before);
 	proto_put_nested(message, FIELD_OF_WAIT, &nested);
 }
 
@@ -145,7 +166,7 @@ static void put_stack(struct writer *writer, const struct written_stack *added)
 	struct proto sites = { 0 };
 	fields_put(&message, stack_fields, stack, NULL);
 	if (stack->wait)
-		put_wait(writer, &message, stack->wait);
+		put_wait(writer, &message, stack->wait, NULL);
 	proto_put_number(&message, STACK_BASE, shared ? added->number - base->number : 0);
 	proto_put_number(&message, STACK_SHARED, shared);
 	for (uint32_t i = 0; i < own_depth(stack) - shared; i++)
@@ -155,11 +176,11 @@ static void put_stack(struct writer *writer, const struct written_stack *added)
 	writer->epoch->frames += own_depth(stack) + 1;
 }
 
-// NULL gives 0.
-static uint32_t stack_number(struct writer *writer, const struct stack *stack)
+// NULL gives NULL.
+static const struct written_stack *define_stack(struct writer *writer, const struct stack *stack)
 {
 	if (!stack)
-		return 0;
+		return NULL;
 	struct written_epoch *epoch = writer->epoch;
 	struct written_stack *written;
 	HASH_FIND_PTR(epoch->stacks, &stack, written);
@@ -168,9 +189,15 @@ static uint32_t stack_number(struct writer *writer, const struct stack *stack)
 		*written = (struct written_stack){ .stack = stack,
 						   .number = HASH_COUNT(epoch->stacks) + 1 };
 		HASH_ADD_PTR(epoch->stacks, stack, written);
+		arrput(epoch->states, stack->state);
 		put_stack(writer, written);
 	}
-	return written->number;
+	return written;
+}
+
+static uint32_t stack_number(struct writer *writer, const struct stack *stack)
+{
+	return stack ? define_stack(writer, stack)->number : 0;
 }
 
 static void put_status(struct writer *writer, const struct recording_stats *stats)
@@ -183,14 +210,14 @@ static void put_status(struct writer *writer, const struct recording_stats *stat
 	stats_copy_strings(&epoch->stats, &epoch->strings);
 }
 
-static struct written_thread *thread_of(struct written_epoch *epoch, uint32_t number)
+static struct written_thread *thread_of(struct written_epoch *epoch, uintptr_t number)
 {
 	struct written_thread *written;
 	HASH_FIND(hh, epoch->threads, &number, sizeof(number), written);
 	if (!written) {
 		written = XCNEW(struct written_thread);
-		written->status.thread = number;
-		HASH_ADD(hh, epoch->threads, status.thread, sizeof(number), written);
+		written->number = number;
+		HASH_ADD(hh, epoch->threads, number, sizeof(number), written);
 	}
 	return written;
 }
@@ -210,10 +237,14 @@ static void put_thread(struct writer *writer, struct thread_status status)
 	proto_put_number(&message, FIELD_OF_THREAD, status.thread);
 	size_t unchanged = arrlenu(message.bytes);
 	fields_put(&message, thread_fields, &status, before);
-	if (status.stack != before->stack)
-		proto_put_any_number(&message, FIELD_OF_STACK, stack_number(writer, status.stack));
+	if (status.stack != before->stack && status.stack)
+		arrput(writer->other_rows, ((struct saved_row){ ROW_LATEST_STACK, status.thread,
+								stack_number(writer, status.stack),
+								.span.start = NEVER }));
+	else if (status.stack != before->stack)
+		proto_put_any_number(&message, FIELD_OF_STACK, 0);
 	if (memcmp(&status.wait, &before->wait, sizeof(status.wait)) != 0)
-		put_wait(writer, &message, &status.wait);
+		put_wait(writer, &message, &status.wait, define_stack(writer, status.stack));
 	if (arrlenu(message.bytes) > unchanged)
 		proto_put_nested(&writer->batch, BATCH_THREAD, &message);
 	arrfree(message.bytes);
@@ -222,10 +253,18 @@ static void put_thread(struct writer *writer, struct thread_status status)
 
 static void put_stall(struct writer *writer, const struct recorded_stall *stall)
 {
+	// On a machine that is short of CPUs, nearly every turn of a thread ends a stall.
+	if (stall->kind == ACTIVITY_QUEUED && !stall->is_cut && !stall->earlier) {
+		arrput(writer->other_rows,
+		       ((struct saved_row){ stall->is_open ? ROW_OPEN_STALL : ROW_STALL,
+					    stall->thread, stack_number(writer, stall->stack),
+					    .span = stall->span }));
+		return;
+	}
 	struct proto message = { 0 };
 	fields_put(&message, stall_fields, stall, NULL);
 	proto_put_number(&message, FIELD_OF_STACK, stack_number(writer, stall->stack));
-	put_wait(writer, &message, &stall->wait);
+	put_wait(writer, &message, &stall->wait, define_stack(writer, stall->stack));
 	proto_put_nested(&writer->batch, BATCH_STALL, &message);
 }
 
@@ -245,125 +284,159 @@ static int compare_charges(const void *left, const void *right)
 	return order ? order : COMPARE(a->span.start, b->span.start);
 }
 
-static int compare_stalls(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right)
 {
-	const struct recorded_stall *a = left;
-	const struct recorded_stall *b = right;
-	int order = COMPARE(a->thread, b->thread);
-	return order ? order : COMPARE(a->span.start, b->span.start);
+	const struct saved_row *a = left;
+	const struct saved_row *b = right;
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->span.start, b->span.start);
 }
 
-// In whole units. The rest is @carried to the thread's next charge, so that its sum stays right.
+// To whole units. The rest is @carried to the thread's next charge, so that its sum stays right.
 static int64_t round_weight(int64_t time, int64_t unit, int64_t *carried)
 {
 	if (time <= 0)
 		return 0;
-	int64_t units = (time + *carried + unit / 2) / unit;
-	*carried += time - units * unit;
-	return units;
+	int64_t rounded = (time + *carried + unit / 2) / unit * unit;
+	*carried += time - rounded;
+	return rounded;
 }
 
-static struct column_row row_of(struct writer *writer, uint32_t thread, const struct stack *stack,
-				struct span span)
+static int64_t choose_weight_unit(const struct writer *writer, const struct charge *charges)
 {
-	return (struct column_row){ .thread = thread,
-				    .stack = stack_number(writer, stack),
-				    .start = span.start / SPAN_GRAIN,
-				    .length = span_length(span) / SPAN_GRAIN };
-}
-
-static void put_columns(struct writer *writer, unsigned first_field, struct proto *lists,
-			unsigned count)
-{
-	for (unsigned i = 0; i < count && lists[i].bytes; i++)
-		proto_put_nested(&writer->batch, first_field + i, &lists[i]);
-}
-
-static void put_charges(struct writer *writer, struct charge *charges, struct column_coder coder)
-{
-	struct proto lists[COLUMN_COUNT] = { 0 };
 	int64_t unit = writer->header.weight_unit;
-	coder.column_count = COLUMN_COUNT;
-	vec_sort(charges, compare_charges);
-	vec_each(charge, charges) {
-		struct written_thread *thread = thread_of(writer->epoch, charge->thread);
+	for (size_t i = 0; writer->settings.is_exact && i < arrlenu(charges); i++) {
+		if (charges[i].weight.cpu % unit || charges[i].weight.wall % unit)
+			return 1;
+	}
+	return unit;
+}
+
+// Of one thread.
+static void add_charge_rows(struct writer *writer, const struct charge *charges, size_t count,
+			    int64_t unit)
+{
+	struct written_thread *thread = thread_of(writer->epoch, charges->thread);
+	size_t first = arrlenu(writer->charge_rows);
+	for (const struct charge *charge = charges; charge < charges + count; charge++) {
 		struct weight weight = charge->weight;
 		int64_t cpu = round_weight(weight.cpu, unit, &thread->cpu_carried);
 		int64_t other =
 			round_weight(weight.wall - weight.cpu, unit, &thread->other_carried);
-		if (!cpu && !other)
-			continue;
-		struct column_row row = row_of(writer, charge->thread, charge->stack, charge->span);
-		row.wall = cpu + other;
-		row.cpu =
-			(charge->stack->state == STACK_RUNNING ? other : cpu) ? cpu : CPU_BY_STATE;
-		columns_put(&coder, &row, lists);
+		if (cpu || other)
+			arrput(writer->charge_rows,
+			       ((struct saved_row){ ROW_CHARGE,
+						    charge->thread,
+						    stack_number(writer, charge->stack),
+						    charge->span,
+						    { cpu, cpu + other } }));
 	}
-	put_columns(writer, BATCH_CHARGE_COLUMNS, lists, COLUMN_COUNT);
+	count = arrlenu(writer->charge_rows) - first;
+	// Some of a stall's charges come a batch late.
+	bool explains =
+		thread->explains_until && thread->explains_until >= writer->batch_span.start;
+	if (!count || explains || writer->settings.is_exact)
+		return;
+	count = coarsen_charges(&writer->header, writer->batch_span, writer->charge_rows + first,
+				count);
+	arrsetlen(writer->charge_rows, first + count);
 }
 
-// On a machine that is short of CPUs, nearly every turn of a thread ends a stall.
-static bool fits_columns(const struct recorded_stall *stall)
+static void note_explaining_threads(struct writer *writer, const struct recorded_stall *stalls)
 {
-	return stall->kind == ACTIVITY_QUEUED && !stall->is_cut && !stall->earlier;
-}
-
-static void put_cpu_stalls(struct writer *writer, const struct recorded_stall *stalls, bool open,
-			   struct column_coder coder)
-{
-	struct proto lists[STALL_COLUMN_COUNT] = { 0 };
-	coder.column_count = STALL_COLUMN_COUNT;
 	vec_each(stall, stalls) {
-		if (!fits_columns(stall) || stall->is_open != open)
-			continue;
-		struct column_row row = row_of(writer, stall->thread, stall->stack, stall->span);
-		columns_put(&coder, &row, lists);
+		uint32_t thread = stall->kind == ACTIVITY_RUNNING ? stall->thread : stall->holder;
+		if (thread)
+			thread_of(writer->epoch, thread)->explains_until = writer->batch_span.end;
 	}
-	put_columns(writer, open ? BATCH_OPEN_STALL_COLUMNS : BATCH_STALL_COLUMNS, lists,
-		    STALL_COLUMN_COUNT);
 }
 
-static void put_stalls(struct writer *writer, struct recorded_stall *stalls,
-		       struct column_coder coder)
+static void add_charges(struct writer *writer, struct charge *charges, int64_t unit)
 {
-	vec_sort(stalls, compare_stalls);
-	put_cpu_stalls(writer, stalls, false, coder);
-	put_cpu_stalls(writer, stalls, true, coder);
-	vec_each(stall, stalls) {
-		if (!fits_columns(stall))
-			put_stall(writer, stall);
+	vec_sort(charges, compare_charges);
+	for (size_t first = 0, end = 0; first < arrlenu(charges); first = end) {
+		while (end < arrlenu(charges) && charges[end].thread == charges[first].thread)
+			end++;
+		add_charge_rows(writer, charges + first, end - first, unit);
 	}
+}
+
+// A vector of both kinds of rows. Where a charge has a stall's span, the stall comes next.
+static struct saved_row *merge_rows(const struct saved_row *charges, struct saved_row *others)
+{
+	struct saved_row *rows = NULL;
+	size_t next = 0;
+	vec_sort(others, compare_rows);
+	vec_each(other, others) {
+		while (next < arrlenu(charges) && compare_rows(&charges[next], other) <= 0)
+			arrput(rows, charges[next++]);
+		arrput(rows, *other);
+	}
+	while (next < arrlenu(charges))
+		arrput(rows, charges[next++]);
+	return rows;
+}
+
+// Only once the batch has defined all its stacks. Returns their size.
+static size_t put_rows(struct writer *writer, struct row_context context)
+{
+	struct saved_row *rows = merge_rows(writer->charge_rows, writer->other_rows);
+	vec_clear(writer->charge_rows);
+	vec_clear(writer->other_rows);
+	if (!rows)
+		return 0;
+	context.states = writer->epoch->states;
+	if (context.weight_unit != writer->header.weight_unit)
+		proto_put_number(&writer->batch, BATCH_WEIGHT_UNIT, (uint64_t)context.weight_unit);
+	struct proto coded = row_coder_write(writer->epoch->coder, &context, rows);
+	size_t size = arrlenu(coded.bytes);
+	proto_put_nested(&writer->batch, BATCH_ROWS, &coded);
+	arrfree(rows);
+	return size;
+}
+
+static bool needs_epoch(const struct written_epoch *epoch, const struct interval *interval)
+{
+	if (!epoch || interval->stacks_are_gone || epoch->frames > SAVED_MAX_EPOCH_FRAMES / 2)
+		return true;
+	return interval->new_epoch && (epoch->frames > AMPLE_FRAMES ||
+				       HASH_COUNT(epoch->threads) + strings_count(&epoch->strings) >
+					       AMPLE_THREADS_AND_STRINGS);
 }
 
 void writer_add(struct writer *writer, struct interval *interval)
 {
 	if (!writer->epoch)
 		write_header(writer, &interval->stats);
+	writer->batch_span = (struct span){ writer->batch_span.end, interval->stats.elapsed };
 	proto_put_number(&writer->batch, BATCH_END, (uint64_t)interval->stats.elapsed);
-	if (!writer->epoch || interval->new_epoch ||
-	    writer->epoch->frames > SAVED_MAX_EPOCH_FRAMES / 2) {
+	if (needs_epoch(writer->epoch, interval)) {
 		end_epoch(writer->epoch);
 		writer->epoch = XCNEW(struct written_epoch);
+		writer->epoch->coder = row_coder_create();
 		proto_put_number(&writer->batch, BATCH_NEW_EPOCH, true);
 	}
+	struct row_context context = { .header = &writer->header,
+				       .batch_end = interval->stats.elapsed,
+				       .weight_unit = choose_weight_unit(writer, interval->charges),
+				       .first_new_stack = HASH_COUNT(writer->epoch->stacks) + 1 };
+	note_explaining_threads(writer, interval->stalls);
 	// Charges come first, so that their new stacks are numbered in turn.
-	struct column_coder coder = { .header = &writer->header,
-				      .batch_end = interval->stats.elapsed,
-				      .first_new_stack = HASH_COUNT(writer->epoch->stacks) + 1 };
-	put_charges(writer, interval->charges, coder);
-	put_stalls(writer, interval->stalls, coder);
+	add_charges(writer, interval->charges, context.weight_unit);
+	vec_each(stall, interval->stalls)
+		put_stall(writer, stall);
 	put_status(writer, &interval->stats);
 	vec_each(status, interval->threads)
 		put_thread(writer, *status);
 	proto_put_number(&writer->batch, BATCH_LISTS_TASKS, interval->lists_tasks);
 	vec_each(summary, interval->tasks)
 		put_tasks(writer, summary);
+	size_t row_bytes = put_rows(writer, context);
 	site_writer_flush(&writer->sites, false);
-	block_write(&writer->blocks, BLOCK_BATCH, &writer->batch);
+	block_write(&writer->blocks, BLOCK_BATCH, &writer->batch, row_bytes);
 }
 
 void writer_finish(struct writer *writer)
 {
 	site_writer_flush(&writer->sites, true);
-	block_write(&writer->blocks, BLOCK_END, &(struct proto){ 0 });
+	block_write(&writer->blocks, BLOCK_END, &(struct proto){ 0 }, 0);
 }

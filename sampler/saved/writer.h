@@ -10,13 +10,13 @@ struct writer;
 struct writer_settings {
 	struct namer *namer; // Of the profile whose stacks are written.
 	bool with_commands;
-	bool is_exact; // Else weights are rounded to a small part of the period, to save space.
+	bool is_exact; // Else weights are rounded and crowded spans coarsened, to save space.
 };
 
 // A failure to write shows in @stream.
 struct writer *writer_create(FILE *stream, struct writer_settings settings);
 
-// It sorts the vectors. Each stack is defined when it is first used, so any interval may come
+// It sorts the charges. Each stack is defined when it is first used, so any interval may come
 // first.
 void writer_add(struct writer *writer, struct interval *interval);
 

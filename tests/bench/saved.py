@@ -1,15 +1,14 @@
 """What a saved recording costs to write, to keep and to open."""
 
-import importlib
 import os
-import sys
+import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from figures import Figure, Outcome, at_most, in_turns
-from running import Bench, Run, require, run, run_weighed, settled
+from running import Bench, Run, require, run, run_weighed, settled, words
 from screens import on_screen
 
 THREADS = 8
@@ -27,15 +26,15 @@ def record(bench: Bench, pid: int, seconds: int, path: Path) -> Run:
 
 
 def make_hour(bench: Bench) -> Path:
-    """A real recording, repeated. Each round defines its stacks anew, which a real hour does six
-    times, so the size errs on the high side."""
-    sys.path.append(str(Path(__file__).parents[1]))
-    repeat = importlib.import_module("support.recording_file").repeat
+    """A real recording, repeated with other paths in each round."""
     path = bench.directory / "hour.livestack"
     if not path.exists():
+        part = bench.directory / "part.livestack"
         with settled(bench.programs / "server", THREADS, busy=THREADS) as target:
-            record(bench, target.pid, SECONDS, path)
-        path.write_bytes(repeat(path.read_bytes(), HOUR // SECONDS))
+            record(bench, target.pid, SECONDS, part)
+        with path.open("wb") as output:
+            subprocess.run(words([bench.programs / "prolong", part, HOUR // SECONDS]),
+                           stdout=output, check=True)
     return path
 
 

@@ -25,7 +25,7 @@ static int make_file(struct cursor input)
 			if (size && !input.failed)
 				memcpy(arraddnptr(message.bytes, size), cursor_take(&input, size),
 				       size);
-			block_write(&writer, kind, &message);
+			block_write(&writer, kind, &message, 0);
 		}
 		block_writer_release(&writer);
 	}

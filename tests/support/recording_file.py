@@ -7,18 +7,17 @@ import io
 import struct
 import zlib
 
+from support.recording_rows import RowCoder
+
 SIGNATURE = b"\x89livestack\r\n\x1a\n"
 US, MS, SECOND = 1000, 1000_000, 1000_000_000
 EPOCH = 1_000_000_000 * SECOND  # 2001-09-09 01:46:40 UTC
+WEIGHT_UNIT, SPAN_UNIT, GRAIN = US, MS, 200 * MS
 BUILD_ID = bytes(range(20))
 
 
 def varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def signed(number):
-    return 2 * number if number >= 0 else -2 * number - 1
 
 
 def message(*fields):
@@ -66,52 +65,10 @@ def start_of(data):
     return dict(fields_of(next(split_blocks(data))[1]))[3] / SECOND
 
 
-def repeat(data, times):
-    """A recording whose batches come so many times in a row. Each round begins an epoch."""
-    blocks = list(split_blocks(data))
-    batches = [list(fields_of(body)) for kind, body in blocks if kind == "B"]
-    length = -(-dict(batches[-1])[1] // MS) * MS
-
-    def shifted(fields, numbers, by):
-        return message(*((number, value + by if number in numbers else value)
-                         for number, value in fields))
-
-    def moved(fields, by):
-        stall_times = {6: 0, 7: 0}
-        return shifted([(number, shifted({**stall_times, **dict(fields_of(value))}.items(),
-                                         (6, 7, 9, 10), by) if number == 6 else value)
-                        for number, value in fields], (1,), by)
-
-    return b"".join([data[:len(SIGNATURE) + 2],
-                     *(block(kind, body) for kind, body in blocks if kind in "HS"),
-                     *(block("B", moved(fields, turn * length))
-                       for turn in range(times) for fields in batches), block("E")])
-
-
-def columns(rows, end, new_stack, running, first_field=9):
-    """The fields for rows of (thread, stack, start, end), and for charges also (wall, cpu)."""
-    table, last_thread, time, recent = [], None, 0, []
-    for thread, stack, start, stop, *weights in sorted(rows):
-        time = time if thread == last_thread else end // MS
-        code = (0 if stack == new_stack else
-                recent.index(stack) + 1 if stack in recent else stack + 8)
-        table.append([thread - (last_thread or 0), code, signed(start // MS - time),
-                      (stop - start) // MS])
-        if weights:
-            wall, cpu = weights
-            missing = (stop - start - wall) // US
-            table[-1] += [0 if not missing else 2 * missing - 1 if 0 < missing * US < wall
-                          else 2 * wall // US,
-                          0 if cpu == (wall if stack in running else 0) else cpu // US + 1]
-        last_thread, time, recent = thread, stop // MS, [stack, *recent[:7]]
-        new_stack += stack == new_stack
-    return [(first_field + index, list(column)) for index, column in enumerate(zip(*table))]
-
-
 class RecordingFile:
     def __init__(self, host="alpha", start=EPOCH, cpu_only=False, more=()):
-        header = message((1, "0.1.0"), (2, host), (3, start), (4, 10 * MS), (5, US), (6, MS),
-                         (7, int(cpu_only)), *more)
+        header = message((1, "0.1.0"), (2, host), (3, start), (4, 10 * MS), (5, WEIGHT_UNIT),
+                         (6, SPAN_UNIT), (7, int(cpu_only)), (10, GRAIN), *more)
         self.blocks = [block("H", header)]
         self.strings, self.sites, self.site_fields = {}, {}, []
         self.site_count = self.image_count = 0
@@ -146,10 +103,8 @@ class RecordingFile:
 
     def stack(self, sites, *more):
         self.batch_fields.append((4, message((6, sites), *more)))
-        self.stack_count += 1
-        if dict(more).get(8, "running") == "running":
-            self.running.add(self.stack_count)
-        return self.stack_count
+        self.rows.states.append(dict(more).get(8, "running"))
+        return len(self.rows.states)
 
     def path(self, text, module="prog"):
         """The stack "ROOT;...;LEAF" of code without an image. A leaf "read" is blocked."""
@@ -170,21 +125,19 @@ class RecordingFile:
         self.batch_fields.append((3, message((1, name), (2, 100), (3, 1), (6, "peek perf"), *more)))
 
     def begin_epoch(self):
-        self.stacks, self.stack_count, self.batch_fields = {}, 0, [(2, 1)]
-        self.new_stack, self.running = 1, set()
+        self.stacks, self.batch_fields = {}, [(2, 1)]
+        self.rows = RowCoder(WEIGHT_UNIT, SPAN_UNIT, GRAIN)
 
     def flush_sites(self):
         if self.site_fields:
             self.blocks.append(block("S", message(*self.site_fields)))
         self.site_fields = []
 
-    def batch(self, end, charges=(), *more, cpu_stalls=(), open_cpu_stalls=()):
+    def batch(self, end, charges=(), *more, cpu_stalls=(), open_cpu_stalls=(), latest_stacks=()):
         self.flush_sites()
-        tables = (columns(charges, end, self.new_stack, self.running) +
-                  columns(cpu_stalls, end, self.new_stack, self.running, 15) +
-                  columns(open_cpu_stalls, end, self.new_stack, self.running, 19))
-        self.blocks.append(block("B", message((1, end), *self.batch_fields, *more, *tables)))
-        self.batch_fields, self.new_stack = [], self.stack_count + 1
+        rows = self.rows.batch(end, charges, cpu_stalls, open_cpu_stalls, latest_stacks)
+        self.blocks.append(block("B", message((1, end), *self.batch_fields, (9, rows), *more)))
+        self.batch_fields = []
 
     def finish(self, version=1):
         self.flush_sites()
@@ -233,13 +186,15 @@ def sample(**header):
     lost = file.stack([nameless], (7, "incomplete"))
     locking = file.stack([lock, serve, main], (8, "blocked"), (3, message(*mutex)))
     file.status((4, 400), (5, 3), (7, 25 * US), (8, 10 * MS), name="shop")
+    held = message((18, locking), (8, 102), (9, "thread"))
     file.thread(1, 101, "worker", (2, locking), (3, held), process="shop")
-    file.thread(2, 102, "janitor", (2, scripted), (10, ord("R")), process="shop")
+    file.thread(2, 102, "janitor", (10, ord("R")), process="shop")
     tasks = message((2, scripted), (4, 1), (5, 12), (6, "asyncio"), (7, "Task-1"), (8, "waiting"))
     # Two stacks take turns in one span.
     file.batch(2 * SECOND, [(1, locking, SECOND, 2 * SECOND, SECOND, 0),
                             (2, scripted, SECOND, 2 * SECOND, 750 * MS, 750 * MS),
-                            (2, lost, SECOND, 2 * SECOND, 250 * MS, 250 * MS)], (7, 1), (8, tasks))
+                            (2, lost, SECOND, 2 * SECOND, 250 * MS, 250 * MS)], (7, 1), (8, tasks),
+               latest_stacks=[(2, scripted)])
     return file
 
 

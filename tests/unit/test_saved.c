@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "resolve/base/scoped.h"
 #include "sampler/saved/playback.h"
 #include "sampler/saved/snapshot_writer.h"
 #include "tests/unit/unit.h"
@@ -10,6 +11,8 @@
 #define SLICE (2500 * MICROSECOND)
 #define ODD_WEIGHT (SLICE - 33333) // No whole number of any unit.
 #define DEPTH 6
+#define CROWD 9 // Stacks.
+#define CROWDED_BATCHES 8
 
 // A profile whose batches are also saved.
 struct recording {
@@ -131,8 +134,8 @@ static const struct span all = { 0, NEVER };
 static int64_t time_of(const struct profile *profile, uint32_t number)
 {
 	int64_t time = 0;
-	hash_each(entry, profile->entries) {
-		const struct stack *stack = entry->key.stack;
+	vec_each(entry, profile->times.entries) {
+		const struct stack *stack = entry->stack;
 		uint32_t spelled = 0;
 		for (unsigned bit = 0; bit < DEPTH; bit++)
 			spelled |= (uint32_t)(stack->sites[bit]->naming->symbol[0] - '0') << bit;
@@ -156,6 +159,109 @@ TEST(rounding_keeps_the_sum_of_a_thread_and_favours_no_stack)
 		assert_true(llabs(time_of(&loaded.profile, number) - time) <= time / 30);
 	}
 	unload(&loaded);
+	end(&recording);
+}
+
+// The stacks take turns in pieces of up to 6 ms, of which some are summed and some come late.
+static struct batch make_crowded_batch(const struct profile *profile, struct batch_charge **late,
+				       struct batch_charge **all_charges)
+{
+	struct batch batch = make_batch(profile, BATCH, CROWD);
+	batch.charges = TAKE(*late);
+	for (int64_t start = profile->stats.elapsed; start < batch.stats.elapsed;) {
+		int64_t end = start + 2 * SPAN_GRAIN * (1 + random() % 30);
+		struct span span = { start, MIN(end, batch.stats.elapsed) };
+		int64_t parts = 1 + random() % 2;
+		for (int64_t i = 0; i < parts; i++) {
+			int64_t time = span_length(span) / parts;
+			uint32_t stack = (uint32_t)(random() % CROWD + 1);
+			struct batch_charge charge = { 1, stack, { time, time }, span };
+			arrput(*all_charges, charge);
+			struct batch_charge **charges = random() % 5 ? &batch.charges : late;
+			arrput(*charges, charge);
+		}
+		start = span.end;
+	}
+	return batch;
+}
+
+// Returns a vector of the charges. The thread is busy in the @stall, unless that is empty.
+static struct batch_charge *record_crowd(struct recording *recording, struct span stall)
+{
+	begin(recording);
+	struct batch_charge *late = NULL, *charges = NULL;
+	for (int i = 0; i < CROWDED_BATCHES; i++) {
+		struct batch batch = make_crowded_batch(&recording->profile, &late, &charges);
+		if (stall.end > batch.stats.elapsed - BATCH && stall.end <= batch.stats.elapsed)
+			arrput(batch.stalls, ((struct batch_stall){ 1, ACTIVITY_RUNNING,
+								    .span = stall, .stack = 1 }));
+		profile_add(&recording->profile, &batch);
+	}
+	struct batch last = make_batch(&recording->profile, BATCH, CROWD);
+	last.charges = late;
+	profile_add(&recording->profile, &last);
+	return charges;
+}
+
+// The most that any set of stacks is off by, in that @part of the file.
+static int64_t worst_error(const struct recording *recording, const struct batch_charge *charges,
+			   struct span part)
+{
+	struct loaded loaded;
+	load(recording->bytes, recording->size, part, &loaded);
+	int64_t more = 0, less = 0;
+	for (uint32_t number = 1; number <= CROWD; number++) {
+		int64_t error = time_of(&loaded.profile, number);
+		vec_each(charge, charges) {
+			if (charge->stack == number)
+				error -= weight_within(charge->weight, charge->span, part).wall;
+		}
+		more += MAX(error, 0);
+		less += MAX(-error, 0);
+	}
+	unload(&loaded);
+	return MAX(more, less);
+}
+
+TEST(a_crowded_thread_is_saved_with_exact_shares_and_to_within_a_sample)
+{
+	struct recording recording;
+	struct batch_charge *charges = record_crowd(&recording, (struct span){ 0 });
+	assert_int_equal(worst_error(&recording, charges, all), 0);
+	int64_t worst = 0;
+	for (int64_t cut = MILLISECOND; cut < CROWDED_BATCHES * BATCH; cut += 73 * SPAN_GRAIN)
+		worst = MAX(worst, worst_error(&recording, charges, (struct span){ 0, cut }));
+	assert_in_range(worst, MILLISECOND, recording.profile.stats.period);
+	arrfree(charges);
+	end(&recording);
+}
+
+TEST(the_time_that_explains_a_stall_is_saved_exactly)
+{
+	// It is too short to be reported in the batch in which it starts.
+	struct span stall = { 2 * BATCH - 9 * MILLISECOND, 2 * BATCH + 90 * MILLISECOND };
+	struct recording recording;
+	struct batch_charge *charges = record_crowd(&recording, stall);
+	assert_true(worst_error(&recording, charges, stall) < MICROSECOND);
+	arrfree(charges);
+	end(&recording);
+}
+
+TEST(stacks_are_defined_again_only_once_the_profile_has_folded_some)
+{
+	struct recording recording;
+	begin(&recording);
+	size_t sizes[3];
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		size_t before = recording.size;
+		recording.profile.stacks.bytes += i == 2 ? PROFILE_KEPT_BYTES : 0;
+		struct batch batch = make_batch(&recording.profile, BATCH, 61);
+		for (uint32_t stack = 1; stack <= 61; stack++)
+			arrput(batch.tasks, (struct batch_tasks){ .stack = stack });
+		profile_add(&recording.profile, &batch);
+		sizes[i] = recording.size - before;
+	}
+	assert_true(sizes[2] > sizes[1] + 61 * 2);
 	end(&recording);
 }
 
@@ -270,6 +376,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rounding_keeps_the_sum_of_a_thread_and_favours_no_stack),
+		cmocka_unit_test(
+			a_crowded_thread_is_saved_with_exact_shares_and_to_within_a_sample),
+		cmocka_unit_test(the_time_that_explains_a_stall_is_saved_exactly),
+		cmocka_unit_test(stacks_are_defined_again_only_once_the_profile_has_folded_some),
 		cmocka_unit_test(a_cut_at_any_byte_keeps_every_whole_batch),
 		cmocka_unit_test(a_change_to_any_byte_is_noticed),
 		cmocka_unit_test(every_member_of_a_wait_and_every_kind_is_saved),

@@ -23,11 +23,10 @@ static int compare_starts(const void *left, const void *right)
 	return order ? order : COMPARE(a->span.end, b->span.end);
 }
 
-static bool goes_before(const struct pending *a, const struct pending *b)
+// An exact wait keeps its place, unless another charge would have to wait too long for it.
+static int64_t deadline_of(const struct pending *pending)
 {
-	if (a->is_exact != b->is_exact)
-		return a->is_exact;
-	return a->charge->span.end < b->charge->span.end;
+	return pending->charge->span.end + (pending->is_exact ? 0 : MAX_DELAY);
 }
 
 static void add_pending(struct layout *layout, const struct timed_charge *charge)
@@ -35,7 +34,7 @@ static void add_pending(struct layout *layout, const struct timed_charge *charge
 	struct pending added = {
 		charge, 0, charge->activity != ACTIVITY_RUNNING && timed_charge_fills_span(charge)
 	};
-	size_t index = vec_bisect(other, layout->pending, goes_before(&added, other));
+	size_t index = vec_bisect(other, layout->pending, deadline_of(&added) < deadline_of(other));
 	vec_insert(layout->pending, index, added);
 }
 
@@ -49,6 +48,16 @@ static void add_slice(struct layout *layout, const struct timed_charge *slice)
 		arrput(layout->slices, *slice);
 }
 
+// Where it ends if it has all time from now on. Rough spans overlap, even those that look exact.
+static int64_t end_of(const struct layout *layout, const struct pending *pending)
+{
+	const struct timed_charge *charge = pending->charge;
+	int64_t end = layout->now + charge->weight.wall - pending->placed;
+	if (pending->is_exact && end <= charge->span.end + span_rounding(charge->span))
+		return charge->span.end;
+	return MIN(MIN(deadline_of(pending) + MAX_DELAY, layout->end), end);
+}
+
 // Give the time up to @until to the most urgent charges.
 static void place_until(struct layout *layout, int64_t until)
 {
@@ -56,10 +65,7 @@ static void place_until(struct layout *layout, int64_t until)
 		struct pending *next = &arrlast(layout->pending);
 		struct timed_charge slice = *next->charge;
 		struct span whole = { 0, slice.weight.wall };
-		int64_t end = slice.span.end;
-		if (!next->is_exact)
-			end = MIN(MIN(end + MAX_DELAY, layout->end),
-				  layout->now + whole.end - next->placed);
+		int64_t end = end_of(layout, next);
 		slice.span = (struct span){ layout->now, MAX(MIN(end, until), layout->now) };
 		struct span part = { next->placed, next->placed + span_length(slice.span) };
 		part.end = end <= until ? whole.end : MIN(part.end, whole.end);

@@ -171,16 +171,32 @@ TEST(in_order_a_wait_keeps_its_place_and_the_rest_goes_around_it)
 	add(&timeline, &parse, 0, 200, 30);
 	struct timeline copy = timeline_copy(&timeline);
 	struct timed_charge *slices = track_in_order(copy.tracks, ALL);
-	assert_int_equal(arrlen(slices), 7);
+	assert_int_equal(arrlen(slices), 6);
 	assert_slice(&slices[0], &parse, 0, 20, 20);
 	assert_slice(&slices[1], &locked, 20, 170, 150);
 	assert_slice(&slices[2], &parse, 170, 180, 10);
 	assert_slice(&slices[3], &idle, 180, 255, 75);
-	assert_slice(&slices[4], &render, 300, 305, 5);
-	assert_slice(&slices[5], &locked, 305, 900, 595);
-	assert_slice(&slices[6], &render, 900, 900, 5);
+	assert_slice(&slices[4], &render, 300, 310, 10);
+	assert_slice(&slices[5], &locked, 310, 905, 595);
 	assert_int_equal(slices[1].activity, ACTIVITY_LOCK);
 	assert_int_equal(slices[2].weight.cpu, 10 * MS);
+	arrfree(slices);
+	timeline_release(&copy);
+	timeline_release(&timeline);
+}
+
+TEST(in_order_waits_that_overlap_keep_their_lengths)
+{
+	struct timeline timeline = { .limits = TIMELINE_WHOLE };
+	add(&timeline, &idle, 5, 15, 10);
+	add(&timeline, &locked, 10, 40, 30);
+	add(&timeline, &idle, 50, 60, 10);
+	struct timeline copy = timeline_copy(&timeline);
+	struct timed_charge *slices = track_in_order(copy.tracks, ALL);
+	assert_int_equal(arrlen(slices), 3);
+	assert_slice(&slices[0], &idle, 5, 15, 10);
+	assert_slice(&slices[1], &locked, 15, 45, 30);
+	assert_slice(&slices[2], &idle, 50, 60, 10);
 	arrfree(slices);
 	timeline_release(&copy);
 	timeline_release(&timeline);
@@ -197,6 +213,7 @@ int main(void)
 		cmocka_unit_test(or_else_it_coarsens_and_loses_no_time),
 		cmocka_unit_test(threads_that_ended_long_ago_become_one),
 		cmocka_unit_test(in_order_a_wait_keeps_its_place_and_the_rest_goes_around_it),
+		cmocka_unit_test(in_order_waits_that_overlap_keep_their_lengths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

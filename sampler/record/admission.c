@@ -134,6 +134,7 @@ struct recorded_thread *admission_add_thread(struct recording *recording,
 			return NULL;
 		thread = thread_table_add(table, process, tid);
 		thread->status.state = stat.state;
+		thread->listing.found_at = now;
 		if (recording->perf.on_cpus)
 			coverage_begin_thread(recording, thread, now);
 		bool polled = recording_polls(recording, thread);

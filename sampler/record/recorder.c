@@ -123,6 +123,7 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	} else {
 		discovery_tick(recording, now);
 	}
+	statuses_watch_names(recording, now);
 	polling_tick(recording, interval);
 	stopping_run(recording);
 	stalls_tick(recording, now);

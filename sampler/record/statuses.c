@@ -3,6 +3,8 @@
 #include "resolve/base/clock.h"
 
 #define STATS_PER_BATCH 64
+#define NEWEST_WATCHED 32
+#define NAMED_WITHIN (500 * MILLISECOND)
 #define SLEEPERS_PER_BATCH 4 // Of those whose every change perf reports, unless it loses records.
 
 // The stack and the wait that are shown must belong together.
@@ -40,6 +42,23 @@ static void update_name(struct recording *recording, struct recorded_thread *thr
 	if (differs)
 		thread_table_rename(&recording->table, thread, name, now,
 				    recording_polls(recording, thread));
+}
+
+void statuses_watch_names(struct recording *recording, int64_t now)
+{
+	const struct thread_table *table = &recording->table;
+	if (!table->pattern || !table->threads)
+		return;
+	struct recorded_thread *thread =
+		ELMT_FROM_HH(table->threads->hh.tbl, table->threads->hh.tbl->tail);
+	for (unsigned i = 0; thread && i < NEWEST_WATCHED; i++, thread = thread->hh.prev) {
+		bool is_new =
+			thread->process->held || now - thread->listing.found_at < NAMED_WITHIN;
+		struct task_stat stat;
+		if (is_new && !thread->selected && !thread->perf.covered_at &&
+		    task_read_stat(&thread->task, &stat) && !task_is_dead(&stat))
+			update_name(recording, thread, stat.name, now);
+	}
 }
 
 void statuses_update(struct recording *recording, int64_t now)

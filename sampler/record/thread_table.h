@@ -32,6 +32,7 @@ struct recorded_thread {
 	struct {
 		uint64_t round; // The last listing of /proc that it was found in.
 		bool missed; // By the latest one.
+		int64_t found_at; // When a listing first had it; 0 if perf told of it.
 	} listing;
 	struct {
 		struct wait latest;

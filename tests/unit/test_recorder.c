@@ -85,6 +85,19 @@ TEST(a_thread_that_no_longer_matches_is_reported_as_ended)
 	replay_release(&replay);
 }
 
+TEST(without_perf_a_thread_matches_within_a_tick_of_getting_its_name)
+{
+	static const enum act acts[] = { ACT_EXEC, ACT_RENAME };
+	for (size_t i = 0; i < ARRAY_SIZE(acts); i++) {
+		struct replay replay = { .settings.thread_pattern = "second",
+					 .perf_refused = true };
+		at(&replay, 110 * MS, FIRST_PID, acts[i], "second");
+		replay_run(&replay, 500 * MS);
+		assert_in_range(replay_time(&replay, NULL, NULL), 375 * MS, 390 * MS);
+		replay_release(&replay);
+	}
+}
+
 TEST(time_before_an_exec_stays_with_the_old_program)
 {
 	struct replay replay = { 0 };
@@ -354,6 +367,7 @@ int main(void)
 		cmocka_unit_test(every_exit_is_reported),
 		cmocka_unit_test(a_thread_that_is_slow_to_exit_does_not_come_back),
 		cmocka_unit_test(a_thread_that_no_longer_matches_is_reported_as_ended),
+		cmocka_unit_test(without_perf_a_thread_matches_within_a_tick_of_getting_its_name),
 		cmocka_unit_test(time_before_an_exec_stays_with_the_old_program),
 		cmocka_unit_test(an_exec_that_perf_did_not_report_is_noticed),
 		cmocka_unit_test(a_reused_pid_is_another_process),

@@ -97,6 +97,16 @@ def test_changes_are_for_each_second_and_as_shares_with_the_largest_first(lab):
     assert own["parse"].shares == (31.4, 33.3, 64.7) and "read" not in own
 
 
+def test_a_very_short_recording_gets_a_warning(lab):
+    short = write(lab, "short", 1, in_turn(("main;work", 10)))
+    long = write(lab, "long", 3, in_turn(("main;work", 10)))
+    assert "too short" not in lab.run("--diff", short, long).stdout
+    text = lab.run("--diff", short, long, "--from", 0.7).stdout
+    assert re.findall(r"^too short, (\w+): .* record for 10 s", text, re.M) == ["before"]
+    assert lab.run("--diff", long, short, "--from", 0.7, "-o", "x.html").returncode == 0
+    assert re.findall(r"Too short \((\w+)", (lab.directory / "x.html").read_text()) == ["after"]
+
+
 def test_chance_among_many_functions_is_no_change_but_a_real_one_is_found(lab):
     weights = {f"main;f{n}": 1 / (n + 5) for n in range(300)}
     names = [write(lab, f"{n}", 20, sampled(n, weights), sampled(n + 9, weights)) for n in range(4)]

@@ -297,9 +297,13 @@ struct difference difference_compute(const struct difference_request *request)
 	difference.nodes = list_nodes(&counting, difference.functions);
 	for (unsigned side = 0; side < SIDE_COUNT; side++) {
 		struct tally *whole = counting.sides[side].whole;
-		difference.recordings[side] =
-			(struct compared_recording){ request->names[side], whole->snapshot->stats };
-		difference.recordings[side].stats.elapsed = tally_length(whole);
+		struct compared_recording *recording = &difference.recordings[side];
+		*recording = (struct compared_recording){ request->names[side],
+							  whole->snapshot->stats, NULL };
+		recording->stats.elapsed = tally_length(whole);
+		if (noise_is_guessed(recording->stats.elapsed))
+			recording->too_short = "under a second can hide a real change, or show one "
+					       "that is chance; record for 10 s or more";
 		tally_destroy(whole);
 		arrfree(counting.sides[side].by_place);
 	}

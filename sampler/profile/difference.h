@@ -36,6 +36,7 @@ struct node_change {
 struct compared_recording {
 	const char *name; // Of its file.
 	struct recording_stats stats; // With the length that was recorded, as @elapsed.
+	const char *too_short; // A warning, or NULL.
 };
 
 struct difference {

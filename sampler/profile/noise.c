@@ -6,6 +6,7 @@
 #include "resolve/base/clock.h"
 
 #define MIN_SLICE (100 * MILLISECOND)
+#define AMPLE_SLICES (NOISE_MAX_SLICES / 2)
 #define FALSE_ALARMS 0.01
 #define MAX_CORRELATION 0.8
 #define MIN_FREEDOM 2.0
@@ -21,6 +22,11 @@ struct estimate {
 size_t noise_slice_count(int64_t length)
 {
 	return (size_t)MAX(MIN(length / MIN_SLICE, NOISE_MAX_SLICES), 2);
+}
+
+bool noise_is_guessed(int64_t length)
+{
+	return noise_slice_count(length) < AMPLE_SLICES;
 }
 
 // Bonferroni's correction.
@@ -97,7 +103,7 @@ static double reach(const struct noise_series *series, double direction)
 // A slow drift leaves that test few degrees of freedom, though no two slices may come near.
 static double bound_by_reach(const struct noise_series *a, const struct noise_series *b)
 {
-	if (MIN(a->count, b->count) < NOISE_MAX_SLICES / 2)
+	if (MIN(a->count, b->count) < AMPLE_SLICES)
 		return INFINITY;
 	double direction = a->rate < b->rate ? 1 : -1;
 	return 2 * (reach(a, direction) + reach(b, -direction));

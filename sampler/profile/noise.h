@@ -23,6 +23,9 @@ struct noise_series {
 // How many slices a recording of that @length is cut into.
 size_t noise_slice_count(int64_t length);
 
+// Whether those are too few to show how much its times vary.
+bool noise_is_guessed(int64_t length);
+
 // How many standard deviations a change must have, so that only one comparison of two runs in a
 // hundred finds any among @count things that did not change.
 double noise_threshold(size_t count);

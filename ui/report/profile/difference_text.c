@@ -127,6 +127,8 @@ void difference_write_text(FILE *stream, const struct difference *difference)
 		per_second(difference->whole.rate[SIDE_AFTER]));
 	for (unsigned side = 0; side < SIDE_COUNT; side++) {
 		const struct recording_stats *stats = &difference->recordings[side].stats;
+		write_remark(stream, "too short", sides[side],
+			     difference->recordings[side].too_short);
 		write_remark(stream, "biased", sides[side], stats->biased);
 		write_remark(stream, "approximate", sides[side],
 			     difference->cpu_only ? NULL : stats->approximate);

@@ -28,6 +28,8 @@ static json_t *remarks_json(const struct difference *difference)
 		const struct recording_stats *stats = &difference->recordings[side].stats;
 		SCOPED(free_pointer) char *biased = xasprintf("Biased (%s)", side_names[side]);
 		SCOPED(free_pointer) char *rough = xasprintf("Approximate (%s)", side_names[side]);
+		SCOPED(free_pointer) char *brief = xasprintf("Too short (%s)", side_names[side]);
+		json_put_text(remarks, brief, difference->recordings[side].too_short);
 		json_put_text(remarks, biased, stats->biased);
 		json_put_text(remarks, rough, difference->cpu_only ? NULL : stats->approximate);
 	}

@@ -100,24 +100,24 @@ def test_version_1_has_rows_of_every_shape_and_size(lab):
     """Enough of them for the models to learn, and for the coder to carry."""
     file, chance, expected = RecordingFile(), random.Random(1), Counter()
     file.status()
-    for second in range(1, 30):
-        if second == 20:
+    for hour in range(1, 30):
+        if hour == 20:
             file.begin_epoch()
         charges = []
         for _ in range(60):
             path = f"main;f{chance.randrange(40)};{chance.choice(['work', 'read'])}"
             step = chance.choice([MS, GRAIN])
-            start = chance.randrange(second * SECOND // step) * step
+            start = chance.randrange(hour * 3000 * SECOND // step) * step
             wall = chance.randrange(1, 2**chance.randrange(1, 31)) * WEIGHT_UNIT
             end = start + -(-wall // MS) * MS + chance.randrange(3) * step
             charges.append((chance.choice([0, 1, 2**32 - 1]), file.path(path), start, end, wall,
                             chance.choice([0, wall])))
             expected[path] += wall // 1000
-        file.batch(second * SECOND if second < 29 else 3600 * SECOND, charges)
+        file.batch((hour * 3600 + 600) * SECOND, charges)
     name = save(lab, file.finish())
     assert lab.run("--load", name, "-o", "again.livestack").returncode == 0
     assert folded(lab, name) == folded(lab, "again.livestack") == expected
-    part = "--from", 7.3, "--to", 21.9
+    part = "--from", "7h", "--to", "21h"
     assert folded(lab, name, *part) == folded(lab, "again.livestack", *part)
 
 
@@ -185,6 +185,84 @@ def test_files_are_summed_though_their_ids_collide(lab, apart, recorded):
         lab.run("--load", *names, "-o", "sum.pb.gz")
         assert "Time: 2001-09-09 01:46:40" in pprof(lab.directory / "sum.pb.gz", "-raw")
         assert folded(lab, *names, "--from", "1h") == SAMPLE_FOLDED
+
+
+def test_a_file_that_is_given_twice_counts_once(lab):
+    name, copy = save(lab, SAMPLE), save(lab, gzip.compress(SAMPLE), "copy.gz")
+    result = lab.run("--load", name, name, copy, "--format", "folded")
+    assert stacks_in(result) == SAMPLE_FOLDED
+    assert result.stderr.splitlines()[:2] == [
+        "livestack: x.livestack is given twice; it is counted once",
+        "livestack: copy.gz is the same recording as x.livestack; it is counted once"]
+
+
+def test_thread_chooses_among_a_files_threads(lab):
+    name = save(lab, SAMPLE)
+    own = {stack: time for stack, time in SAMPLE_FOLDED.items() if "serve" in stack}
+    assert folded(lab, name, "--thread", "work*") == folded(lab, name, "--thread", 101) == own
+    assert folded(lab, name, "--thread", "worker", "--from", 1.5) == {
+        "main;serve;pthread_mutex_lock": 500_000}
+    result = lab.run("--load", name, "--thread", "worker")
+    assert "janitor" not in result.stdout and " 205 samples" in result.stderr
+    [stall] = stalls(lab, name, "--thread", "worker")
+    assert (stall["duration_us"], stall["holder"]["tid"]) == (300_000, 102)
+    assert stalls(lab, name, "--thread", "janitor") == []
+    assert "compact_cache" not in lab.run("--diff", name, name, "--thread", "worker").stdout
+    assert_refused(lab.run("--load", name, "--thread", "x*", "-o", "x.folded"), 2,
+                   "no thread of x.livestack matches 'x*'")
+    assert not list(lab.directory.glob("*.folded"))
+
+    # The two are parts of one recording, and no copies.
+    for thread in "worker", "janitor":
+        assert lab.run("--load", name, "--thread", thread, "-o", thread + ".livestack").returncode == 0
+    assert folded(lab, "worker.livestack", "janitor.livestack") == SAMPLE_FOLDED
+
+
+def test_a_thread_is_chosen_while_its_name_matches(lab):
+    file = RecordingFile()
+    file.status()
+    for second, name in enumerate(["pool", "job", "pool"]):
+        file.thread(1, 100, name)
+        span = second * SECOND, (second + 1) * SECOND
+        file.batch(span[1], [(1, file.path(f"main;step{second}"), *span, SECOND, SECOND)])
+    name = save(lab, file.finish())
+    assert folded(lab, name, "--thread", "job") == {"main;step1": 1000_000}
+    assert folded(lab, name, "--thread", "pool").keys() == {"main;step0", "main;step2"}
+    assert re.search(r" 100 +1\.000s +1\.000s +job", lab.run("--load", name, "--thread", "job").stdout)
+
+
+@pytest.mark.parametrize("lengths, expected", [
+    ((50, 20, 10), "waiting for a CPU mostly in first (80%), running in first (20%)"),
+    ((30, 30, 20), "waiting for a CPU (80%), running in first (20%)"),
+    ((80,), "waiting for a CPU in first (80%), running in first (20%)")])
+def test_a_holders_waits_for_a_cpu_are_one_cause(lab, lengths, expected):
+    file = RecordingFile()
+    file.status((8, 10 * MS))
+    file.thread(1, 101, "waiter")
+    file.thread(2, 102, "holder")
+    label = file.name(file.site("label"), ("[waiting for a CPU]", None, 0))
+    running, _ = file.path("first"), file.path("second")
+    queued = [file.stack([label, *callers], (8, "queued"), (7, "whole" if callers else "label"))
+              for callers in ([file.sites["first"]], [file.sites["second"]], [])]
+    stall = message((1, 1), (2, file.path("main;read")), (4, "lock"), (7, 100 * MS), (8, 2),
+                    (3, message((2, "mutex"), (4, "mutex"), (8, 102), (9, "thread"))),
+                    (10, 100 * MS))
+    file.batch(SECOND, [(2, running, 0, 100 * MS, 20 * MS, 20 * MS),
+                        *((2, stack, 0, 100 * MS, length * MS, 0)
+                          for stack, length in zip(queued, lengths))], (6, stall))
+    text = lab.run("--stalls", "20ms", "--load", save(lab, file.finish())).stdout
+    assert f"held by 102 holder, which was {expected}\n" in text
+
+
+def test_stalls_go_only_into_a_file_whose_name_suits_them(lab):
+    def run(*arguments):
+        return lab.run("--stalls", "20ms", "--load", save(lab, SAMPLE), "-o", *arguments)
+    assert_refused(run("x.hmtl"), 64, ".hmtl is no extension for stalls or for a profile")
+    assert_refused(run("x.json"), 64, "add --json")
+    assert [path.name for path in lab.directory.iterdir()] == ["x.livestack"]
+    for name in "stalls", "x.LOG", "x.txt", "stalls.2001-09-09", ".hidden":
+        assert run(name).returncode == 0
+        assert "waited for mutex" in (lab.directory / name).read_text()
 
 
 def test_the_view_of_a_piped_sum_takes_keys_and_saves_it(lab):
@@ -343,6 +421,7 @@ def test_options_are_held_to_the_kind_of_file(lab):
             (["--load", name, "missing"], 2, "cannot read missing: No such file"),
             (["--load", dump, name], 64, "--load takes one file"),
             (["--load", dump, "--to", 1], 64, "--to does not go with --load of a dump"),
+            (["--load", dump, "--thread", 1], 64, "--thread does not go with --load of a dump"),
             (["--diff", dump, dump], 2, "dump.json is a dump of one instant, not a recording"),
             (["--diff", name], 64, "--diff takes two recordings"),
             (["--diff", name, name, "-o", "x.folded"], 64, "--diff writes only text, or"),

@@ -137,10 +137,16 @@ static uint64_t find_value(struct cursor message, unsigned number)
 	return value;
 }
 
-static struct thread_status *thread_of(struct batch_reader *reader, uint32_t number)
+struct saved_thread *batch_reader_find_thread(const struct batch_reader *reader, uint32_t number)
 {
 	struct saved_thread *thread;
 	HASH_FIND(hh, reader->threads, &number, sizeof(number), thread);
+	return thread;
+}
+
+static struct thread_status *thread_of(struct batch_reader *reader, uint32_t number)
+{
+	struct saved_thread *thread = batch_reader_find_thread(reader, number);
 	if (!thread) {
 		thread = XCNEW(struct saved_thread);
 		thread->status.thread = number;
@@ -197,7 +203,9 @@ static void read_tasks(struct batch_reader *reader, struct cursor message)
 static void add_row(struct batch_reader *reader, const struct saved_row *row)
 {
 	struct interval *interval = &reader->interval;
-	const struct stack *stack = &reader->stacks[row->stack - 1]->stack;
+	const struct saved_stack *saved = reader->stacks[row->stack - 1];
+	const struct stack *stack = &saved->stack;
+	__builtin_prefetch(&saved->number);
 	if (row->kind == ROW_CHARGE) {
 		arrput(interval->charges,
 		       ((struct charge){ row->thread, stack, row->weight, row->span }));

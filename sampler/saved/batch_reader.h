@@ -13,6 +13,9 @@ struct saved_stack {
 
 struct saved_thread {
 	struct thread_status status;
+	// For whoever makes batches of these; zeros at first.
+	bool is_selected;
+	struct task_name selected_as;
 	UT_hash_handle hh;
 };
 
@@ -39,6 +42,9 @@ int64_t batch_find_end(struct cursor message);
 
 // False if @message is no valid successor of the batch before it.
 bool batch_reader_read(struct batch_reader *reader, struct cursor message);
+
+// NULL if this epoch has said nothing of it.
+struct saved_thread *batch_reader_find_thread(const struct batch_reader *reader, uint32_t number);
 
 void batch_reader_release(struct batch_reader *reader);
 

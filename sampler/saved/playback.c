@@ -124,9 +124,38 @@ static struct span clip(struct span span, struct span part)
 	return (struct span){ span.start - part.start, span.end - part.start };
 }
 
+static bool is_selected(const struct playback *playback, const struct playback_track *track,
+			uint32_t number)
+{
+	if (!playback->thread_pattern)
+		return true;
+	const struct saved_thread *thread = batch_reader_find_thread(&track->file->batches, number);
+	return thread && thread->is_selected;
+}
+
+// Returns whether to pass it on. As in a recorder, one whose new name does not match has ended.
+static bool select_thread(struct playback *playback, const struct playback_track *track,
+			  struct thread_status *status)
+{
+	struct saved_thread *thread =
+		batch_reader_find_thread(&track->file->batches, status->thread);
+	bool was_selected = thread->is_selected;
+	thread->is_selected =
+		task_matches(playback->thread_pattern, status->tid, status->name.text);
+	playback->any_selected |= thread->is_selected;
+	if (thread->is_selected)
+		thread->selected_as = status->name;
+	else
+		status->state = 'X';
+	status->name = thread->selected_as;
+	return was_selected || thread->is_selected;
+}
+
 static void add_thread(struct playback *playback, const struct playback_track *track,
 		       struct thread_status status)
 {
+	if (playback->thread_pattern && !select_thread(playback, track, &status))
+		return;
 	status.thread = renumber(playback, track, status.thread);
 	status.process = renumber(playback, track, status.process);
 	status.host = track->file->header.host;
@@ -152,7 +181,7 @@ static void add_charges(struct playback *playback, const struct playback_track *
 					 clip(read->span, part) };
 		if (playback->cpu_only)
 			charge.weight.wall = charge.weight.cpu;
-		if (!charge.weight.wall)
+		if (!charge.weight.wall || !is_selected(playback, track, read->thread))
 			continue;
 		weight_add(&playback->total, charge.weight);
 		if (playback->total.cpu > SAVED_MAX_TIME || playback->total.wall > MAX_TOTAL_WALL) {
@@ -169,7 +198,9 @@ static void add_stalls(struct playback *playback, const struct playback_track *t
 	vec_each(read, track->file->batches.interval.stalls) {
 		struct recorded_stall stall = *read;
 		stall.thread = renumber(playback, track, stall.thread);
-		stall.holder = renumber(playback, track, stall.holder);
+		stall.holder = is_selected(playback, track, stall.holder)
+				       ? renumber(playback, track, stall.holder)
+				       : 0;
 		stall.is_open &= saved_file_has_more(track->file);
 		stall.is_cut |= !stall.is_open && (read->is_open || read->span.end > part.end);
 		// The next file has all of it.
@@ -181,7 +212,7 @@ static void add_stalls(struct playback *playback, const struct playback_track *t
 		stall.held.start -= stall.held_earlier;
 		stall.span = clip(stall.span, part);
 		stall.held = clip(stall.held, part);
-		if (span_length(stall.span))
+		if (span_length(stall.span) && is_selected(playback, track, read->thread))
 			arrput(playback->next.stalls, stall);
 	}
 }
@@ -204,14 +235,30 @@ static uint64_t growth_within(uint64_t before, uint64_t after, struct span batch
 			      : 0;
 }
 
+// A file counts the samples of all its threads, so the selected ones get theirs by their time.
+static uint64_t count_selected(const struct playback *playback, const struct playback_track *track,
+			       uint64_t samples)
+{
+	if (!playback->thread_pattern)
+		return samples;
+	double all = 0, selected = 0;
+	vec_each(charge, track->file->batches.interval.charges) {
+		double time =
+			charge->stack->state == STACK_QUEUED ? 0 : (double)charge->weight.wall;
+		all += time;
+		selected += is_selected(playback, track, charge->thread) ? time : 0;
+	}
+	return all > 0 ? (uint64_t)((double)samples * (selected / all) + 0.5) : 0;
+}
+
 static void note_stats(struct playback *playback, struct playback_track *track,
 		       const struct recording_stats *before)
 {
 	struct recording_stats stats = track->file->batches.interval.stats;
 	struct span batch = { before->elapsed, stats.elapsed };
 	struct span part = part_of(playback, track);
-	stats.samples =
-		track->stats.samples + growth_within(before->samples, stats.samples, batch, part);
+	uint64_t samples = growth_within(before->samples, stats.samples, batch, part);
+	stats.samples = track->stats.samples + count_selected(playback, track, samples);
 	stats.lost = track->stats.lost + growth_within(before->lost, stats.lost, batch, part);
 	uint64_t gap = growth_within((uint64_t)before->unrecorded, (uint64_t)stats.unrecorded,
 				     batch, part);
@@ -249,12 +296,12 @@ static bool read_batch(struct playback *playback, struct playback_track *track)
 	if (read->stats.elapsed <= part.start && read->stats.elapsed + track->offset > 0)
 		return is_due;
 	if (is_due) {
-		note_stats(playback, track, &before);
 		if (!track->has_begun)
 			add_living_threads(playback, track);
 		track->has_begun = true;
 		vec_each(status, read->threads)
 			add_thread(playback, track, *status);
+		note_stats(playback, track, &before);
 	}
 	add_charges(playback, track);
 	// Without the waits, every holder would seem to have been running all the time.
@@ -392,6 +439,13 @@ static bool take(void *context, struct batch *ret)
 		return false;
 	while (!read_step(playback) && !playback->has_ended && !playback->error)
 		finish_step(playback);
+	if (!playback->error && playback->has_ended && playback->thread_pattern &&
+	    !playback->any_selected)
+		playback->error = error_new(
+			ESRCH,
+			"no thread of %s matches '%s'; load it without --thread to list them",
+			arrlen(playback->tracks) > 1 ? "the sum" : playback->tracks[0].file->name,
+			playback->thread_pattern);
 	if (playback->error)
 		return false;
 	*ret = encode(playback);

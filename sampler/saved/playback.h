@@ -24,6 +24,7 @@ struct playback {
 	struct span part; // Of the sum. Its start is the start of what is played.
 	bool cpu_only; // Some file has only CPU time. Set it to leave out the others' waits anyway.
 	bool hides_commands; // Set it to leave out the files' command lines.
+	const char *thread_pattern; // Set it to leave out the threads that do not match.
 	const char *hosts; // Their names, with spaces between; or NULL.
 	struct error *error; // Why the batches ended early, or NULL.
 
@@ -32,6 +33,7 @@ struct playback {
 	struct strings strings;
 	int64_t reached, unrecorded;
 	struct weight total;
+	bool any_selected; // Some thread has matched the pattern.
 	bool has_ended;
 };
 

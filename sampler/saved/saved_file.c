@@ -30,6 +30,7 @@ static bool read_header(struct saved_file *file, struct strings *pool)
 static bool survey_block(struct saved_file *file, struct saved_sites *sites)
 {
 	struct block_reader *blocks = &file->blocks;
+	file->fingerprint = (file->fingerprint + blocks->checksum) * UINT64_C(0x9e3779b97f4a7c15);
 	if (blocks->offset == SIGNATURE_SIZE)
 		return blocks->kind == BLOCK_HEADER && read_header(file, &sites->strings);
 	if (blocks->kind == BLOCK_SITES)

@@ -11,6 +11,7 @@ struct saved_file {
 	int64_t length; // Up to the end of the last batch that can be read.
 	bool is_cut; // It ends without the mark that it is whole.
 	uint64_t damaged_at; // The offset of a block that fails its checksum, or 0.
+	uint64_t fingerprint; // Of all its blocks.
 
 	struct block_reader blocks;
 	uint64_t last_batch; // Its offset.

@@ -23,7 +23,7 @@ const struct option_entry option_table[OPTION_COUNT] = {
 			 "every process that you may trace, present and future" },
 	[OPTION_CGROUP] = { "cgroup", 0, RECORD | DUMP, "PATH",
 			    "the same for a cgroup, a systemd unit or a container" },
-	[OPTION_THREAD] = { "thread", 0, CAPTURING, "PATTERN",
+	[OPTION_THREAD] = { "thread", 0, CAPTURING | LOAD | DIFF, "PATTERN",
 			    "only threads with this ID, or a name like this glob" },
 
 	[OPTION_DURATION] = { "duration", 'd', CAPTURING, "T",

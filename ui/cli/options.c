@@ -1,11 +1,14 @@
 #include "ui/cli/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
+#include "resolve/base/strings.h"
 #include "sampler/target/family.h"
 #include "ui/cli/option_values.h"
 #include "ui/report/profile/formats.h"
@@ -353,7 +356,7 @@ struct error *options_check_load(const struct options *options, bool of_recordin
 			   { OPTION_FORMAT, true }, { OPTION_CPU, true },
 			   { OPTION_GROUP, true },  { OPTION_CMDLINE, true },
 			   { OPTION_JSON, false },  { OPTION_FRAMES, false },
-			   { OPTION_STALLS, true } };
+			   { OPTION_STALLS, true }, { OPTION_THREAD, true } };
 	// Stalls may be JSON.
 	uint64_t given = options->given;
 	if (options->sampling.sought_stalls)
@@ -374,6 +377,30 @@ struct error *options_check_load(const struct options *options, bool of_recordin
 	return NULL;
 }
 
+// A profile's extension with a slip in it must not give a file of stalls. A date is no extension.
+static struct error *check_stalls_file(const struct options *options)
+{
+	const char *name = lbasename(options->output ?: "");
+	const char *dot = name[0] ? strrchr(name + 1, '.') : NULL;
+	if (!dot || !isalpha((unsigned char)dot[1]))
+		return NULL;
+	SCOPED(free_pointer) char *extension = xstrdup(dot);
+	for (char *letter = extension; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	if (string_has_word(".json .jsonl .ndjson", extension))
+		return options->json ? NULL
+				     : error_new(EINVAL,
+						 "stalls are written as text, which does not go "
+						 "with %s; add --json",
+						 dot);
+	if (string_has_word(".log .txt .out", extension))
+		return NULL;
+	return error_new(EINVAL,
+			 "%s is no extension for stalls or for a profile; use .log or .txt for the "
+			 "stalls, or one such as .html or .livestack to save a profile too",
+			 dot);
+}
+
 struct error *options_choose_format(struct options *options)
 {
 	bool seeks_stalls = options->sampling.sought_stalls;
@@ -388,7 +415,7 @@ struct error *options_choose_format(struct options *options)
 	// Any other file is for the stalls.
 	error_destroy(error);
 	options->format = NULL;
-	return NULL;
+	return check_stalls_file(options);
 }
 
 static struct error *check_combination(struct options *options, uint64_t given)

@@ -93,8 +93,11 @@ static struct error *open_files(struct loading *loading, struct input *first)
 	struct error *error =
 		recordings_add(recordings, first)
 			?: recordings_add_paths(recordings, loading->options.files, 1);
-	if (error || (error = recordings_play(recordings, 0, arrlenu(recordings->files),
-					      &loading->playback)))
+	if (error)
+		return error;
+	recordings_drop_copies(recordings);
+	if ((error = recordings_play(recordings, 0, arrlenu(recordings->files),
+				     &loading->playback)))
 		return error;
 	saved_names_improve(&recordings->sites, &loading->resolver);
 	loading->options.sampling.cpu_only = recordings_choose_cpu(recordings);

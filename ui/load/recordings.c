@@ -53,6 +53,36 @@ struct error *recordings_add_paths(struct recordings *recordings, const char **p
 	return error;
 }
 
+// The file before that at @index with the same content, or NULL.
+static const struct saved_file *find_original(const struct recordings *recordings, size_t index)
+{
+	const struct saved_file *file = recordings->files[index];
+	while (index--) {
+		if (recordings->files[index]->fingerprint == file->fingerprint)
+			return recordings->files[index];
+	}
+	return NULL;
+}
+
+void recordings_drop_copies(struct recordings *recordings)
+{
+	for (size_t i = 0; i < arrlenu(recordings->files); i++) {
+		struct saved_file *file = recordings->files[i];
+		const struct saved_file *original = find_original(recordings, i);
+		if (!original)
+			continue;
+		if (strcmp(file->name, original->name) == 0)
+			message("%s is given twice; it is counted once", file->name);
+		else
+			message("%s is the same recording as %s; it is counted once", file->name,
+				original->name);
+		saved_file_close(file);
+		free(file);
+		arrdel(recordings->files, i);
+		i--;
+	}
+}
+
 static double seconds(int64_t time)
 {
 	return (double)time / (double)SECOND;
@@ -81,6 +111,7 @@ struct error *recordings_play(const struct recordings *recordings, size_t first,
 {
 	const struct options *options = recordings->options;
 	struct error *error = playback_open(recordings->files + first, count, options->part, ret);
+	ret->thread_pattern = options->sampling.thread_pattern;
 	for (size_t i = 0; !error && i < count; i++)
 		error = check_ending(ret, &ret->tracks[i]);
 	if (!error && options->part.start && playback_length(ret) <= 0)

@@ -21,6 +21,9 @@ struct error *recordings_add(struct recordings *recordings, struct input *input)
 // The same for each of the vector @paths, from the index @first on.
 struct error *recordings_add_paths(struct recordings *recordings, const char **paths, size_t first);
 
+// Keep only the first of files that have the same content, and say so.
+void recordings_drop_copies(struct recordings *recordings);
+
 // The sum of @count files from the index @first on, cut as the options say. Says what is cut off.
 // Release @ret even on failure.
 struct error *recordings_play(const struct recordings *recordings, size_t first, size_t count,

@@ -62,10 +62,35 @@ static char *doing_text(const struct stall_cause *cause)
 	return brief && brief[0] ? concat("blocked on ", brief, NULL) : xstrdup("blocked");
 }
 
+// Where a thread is preempted is chance, so its waits for a CPU count as one cause. That keeps a
+// line only if it has most of their time. Returns whether there were several.
+static bool sum_queued(struct stall_cause **causes)
+{
+	struct stall_cause sum = { .activity = ACTIVITY_QUEUED };
+	int64_t at_line = 0;
+	size_t count = 0;
+	for (size_t i = arrlenu(*causes); i--;) {
+		if ((*causes)[i].activity != ACTIVITY_QUEUED)
+			continue;
+		at_line = (*causes)[i].time;
+		sum = (struct stall_cause){ ACTIVITY_QUEUED, (*causes)[i].line, (*causes)[i].stack,
+					    sum.time + at_line };
+		arrdel(*causes, i);
+		count++;
+	}
+	if (2 * at_line <= sum.time)
+		sum.line = NULL;
+	size_t index = vec_bisect(cause, *causes, cause->time >= sum.time);
+	if (count)
+		vec_insert(*causes, index, sum);
+	return count > 1;
+}
+
 // Such as "running in compact cache.cc:140 (80%), sleeping in flush log.c:9 (20%)", or NULL.
 static char *causes_text(const struct stall *stall)
 {
 	struct stall_cause *causes = stall_list_causes(stall);
+	bool is_summed = sum_queued(&causes);
 	double total = (double)stall_explained_time(stall);
 	char *text = NULL;
 	for (size_t i = 0; i < MIN(arrlenu(causes), MAX_CAUSES); i++) {
@@ -75,8 +100,10 @@ static char *causes_text(const struct stall *stall)
 		SCOPED(free_pointer) char *doing = doing_text(&causes[i]);
 		SCOPED(free_pointer) char *place = stall_line_text(causes[i].line);
 		SCOPED(free_pointer) char *before = text;
-		text = xasprintf("%s%s%s%s (%.0f%%)", i ? before : "", i ? ", " : "", doing, place,
-				 percent);
+		bool is_mostly =
+			is_summed && causes[i].activity == ACTIVITY_QUEUED && causes[i].line;
+		text = xasprintf("%s%s%s%s%s (%.0f%%)", i ? before : "", i ? ", " : "", doing,
+				 is_mostly ? " mostly" : "", place, percent);
 	}
 	arrfree(causes);
 	return text;

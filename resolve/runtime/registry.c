@@ -110,12 +110,14 @@ void runtime_attach(struct catalog *catalog, struct space *space, size_t max_fra
 				      .max_frames = max_frames };
 	for (size_t i = 0; runtime_types[i]; i++) {
 		const struct runtime_type *type = runtime_types[i];
-		const struct mapping *library = type->attach && find_file(space, type->launcher)
-							? find_file(space, type->library)
-							: NULL;
+		const struct mapping *launcher =
+			type->launcher ? find_file(space, type->launcher) : NULL;
+		if (!launcher)
+			continue;
+		const struct mapping *library = find_file(space, type->library) ?: launcher;
 		struct runtime *runtime =
-			library ? seek_in(base, space_locate(space, library->start)->module) : NULL;
-		if (runtime && runtime->type == type) {
+			seek_in(base, space_locate(space, library->start)->module);
+		if (runtime && runtime->type == type && type->attach) {
 			memory_begin(&runtime->memory);
 			type->attach(runtime);
 		}

@@ -72,6 +72,7 @@ struct runtime {
 	bool shows_plumbing; // Under --frames all.
 	char version[32];
 	bool shares_module; // With a program of which it is only a part.
+	struct link_range stepped_code; // Of its module: code without CFI, which step() knows.
 	char *note; // Why it cannot be read, and the remedy. Then nothing but close() is called.
 };
 
@@ -90,11 +91,11 @@ struct runtime_type {
 	struct runtime *(*open)(const struct runtime *base);
 	void (*close)(struct runtime *runtime);
 
-	// For a runtime that must have been read before a sample in order to trust it. It is called
-	// on attaching to a process that maps both files. Without the @launcher, the runtime is
-	// embedded, and another may be the process's own.
-	void (*attach)(struct runtime *runtime);
+	// A process that maps the @launcher is searched on attaching, in the @library or else in
+	// the launcher. Without it, the runtime is embedded, and another may be the process's own.
 	const char *launcher, *library;
+	// Called then, for a runtime that must have been read before a sample in order to trust it.
+	void (*attach)(struct runtime *runtime);
 
 	// For frames that are on the thread's stack. It sees every frame of a walk, innermost
 	// first, in one reading, and must pass quickly over those that are not its own.

@@ -204,11 +204,21 @@ static bool makes_progress(struct walk *walk, const struct step *step)
 	       trace_fail(walk->trace, END_LOOP);
 }
 
+static bool returns_to_runtime(const struct walk_request *request, uint64_t pc)
+{
+	if (pc - request->stepped_start.v >= request->stepped_size)
+		return false;
+	const struct site *site = space_locate(request->space, (struct live_addr){ pc - 1 })->site;
+	return site && site->image && image_ends_call(site->image, site->address);
+}
+
 static bool add_caller(struct walk *walk, const struct step *step)
 {
 	const struct rule *rule = step->rule;
 	struct site_rules rules;
 	bool interrupted = rule->signal_frame || rule->jumps_back;
+	if (!interrupted && returns_to_runtime(walk->request, step->pc))
+		return walk_add_deferred_frame(walk, step->pc, false, rule->via);
 	if (!add_frame(walk->request, walk->trace, step->pc, interrupted, rule->via, &rules)) {
 		// In a live process, our maps may just be out of date.
 		bool wild = step->pc < LOWEST_CODE || walk->request->capture->faulted;

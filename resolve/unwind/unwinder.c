@@ -120,6 +120,9 @@ static void walk(struct unwinder *unwinder, struct space *space, const struct ca
 		request.runtime->runtime = runtime;
 		request.runtime->mode = unwinder->frames;
 		vec_clear(request.runtime->placed);
+		struct link_range stepped = runtime->stepped_code;
+		request.stepped_start.v = stepped.start.v + runtime->memory.module->bias;
+		request.stepped_size = stepped.end.v - stepped.start.v;
 	}
 	if (unwinder->locals)
 		trace_release(ret);

@@ -13,13 +13,14 @@
 // No symbol that survives stripping says where they are.
 bool v8_builtins_find(struct v8 *v8)
 {
-	v8->builtins.range = fdes_widest_gap(v8->runtime.memory.module->image);
-	return v8->builtins.range.end.v - v8->builtins.range.start.v >= FEWEST_BYTES;
+	v8->runtime.stepped_code = fdes_widest_gap(v8->runtime.memory.module->image);
+	return v8->runtime.stepped_code.end.v - v8->runtime.stepped_code.start.v >= FEWEST_BYTES;
 }
 
 static bool holds(const struct v8 *v8, uint64_t address)
 {
-	return address >= v8->builtins.range.start.v && address < v8->builtins.range.end.v;
+	return address >= v8->runtime.stepped_code.start.v &&
+	       address < v8->runtime.stepped_code.end.v;
 }
 
 // A copy ends with its worker, and other code may take its place.
@@ -52,7 +53,7 @@ struct link_addr v8_builtins_locate(struct v8 *v8, const struct frame *frame)
 bool v8_builtins_seek_copy(struct v8 *v8, uint64_t pc)
 {
 	struct memory *memory = &v8->runtime.memory;
-	struct link_range range = v8->builtins.range;
+	struct link_range range = v8->runtime.stepped_code;
 	struct bytes file = image_bytes_at(memory->module->image, range.start);
 	uint8_t sought[SOUGHT_BYTES];
 	uint64_t start = pc - pc % SOUGHT_BYTES;

@@ -38,13 +38,14 @@ static enum v8_code_kind classify(const struct v8 *v8, uint32_t kind)
 							       : V8_CODE_OTHER;
 }
 
-// Of the code whose first instruction is at @start. Its size is 0 if there is none.
-static struct v8_code_identity read_identity(struct v8 *v8, uint64_t start)
+// Of the code whose first instruction is at @start, and whose header begins with @words. Its size
+// is 0 if there is none.
+static struct v8_code_identity identify(struct v8 *v8, uint64_t start, const uint8_t *words)
 {
 	const struct v8_layout *layout = &v8->layout;
-	uint64_t stream = start - (uint64_t)layout->code.header + 1;
-	uint64_t object = layout->code.entry ? v8_field(v8, stream, STREAM_CODE) : stream;
-	if (v8_type(v8, stream) != layout->type.instruction_stream ||
+	uint64_t object = layout->code.entry ? load_uint(words + STREAM_CODE, V8_WORD, false)
+					     : start - (uint64_t)layout->code.header + 1;
+	if (v8_map_type(v8, load_uint(words, V8_WORD, false)) != layout->type.instruction_stream ||
 	    v8_type(v8, object) != layout->type.code ||
 	    (layout->code.entry && v8_field(v8, object, layout->code.entry) != start))
 		return (struct v8_code_identity){ 0 };
@@ -60,24 +61,32 @@ static struct v8_code_identity read_identity(struct v8 *v8, uint64_t start)
 	return identity;
 }
 
-static bool has_identity(struct v8 *v8, const struct v8_code *code)
+// What was read through a pointer is true if the pointer is still the same afterwards.
+static bool still_has_tables(struct v8 *v8, const struct v8_code *code)
 {
-	struct v8_code_identity identity = read_identity(v8, code->start);
-	return memcmp(&identity, &code->identity, sizeof(identity)) == 0;
+	const struct v8_code_identity *identity = &code->identity;
+	memory_refresh(&v8->runtime.memory);
+	return v8_type(v8, identity->object) == v8->layout.type.code &&
+	       v8_field(v8, identity->object, v8->layout.code.data) == identity->data &&
+	       v8_field(v8, identity->object, v8->layout.code.positions) == identity->positions;
 }
 
 static bool is_unchanged(struct v8 *v8, struct v8_code *code)
 {
 	if (code->age.checked_at >= v8->sampled_at)
 		return true;
-	if (!has_identity(v8, code))
+	uint8_t words[2 * V8_WORD];
+	memory_read(&v8->runtime.memory, code->start - (uint64_t)v8->layout.code.header, words,
+		    sizeof(words));
+	struct v8_code_identity identity = identify(v8, code->start, words);
+	if (memcmp(&identity, &code->identity, sizeof(identity)) != 0)
 		return false;
 	code->age.checked_at = v8->read_at;
 	return true;
 }
 
 // The nearest start of code at or below @address, or 0. Each header begins with two pointers.
-static uint64_t search_start(struct v8 *v8, uint64_t address)
+static uint64_t search_start(struct v8 *v8, uint64_t address, struct v8_code_identity *ret)
 {
 	uint64_t header = (uint64_t)v8->layout.code.header;
 	uint64_t at = address - address % CODE_ALIGNMENT - header;
@@ -90,7 +99,7 @@ static uint64_t search_start(struct v8 *v8, uint64_t address)
 			const uint8_t *words = chunk + (at - base);
 			if (v8_is_pointer(load_uint(words, V8_WORD, false)) &&
 			    v8_is_pointer(load_uint(words + V8_WORD, V8_WORD, false)) &&
-			    read_identity(v8, at + header).size)
+			    (*ret = identify(v8, at + header, words)).size)
 				return at + header;
 		}
 	}
@@ -115,16 +124,14 @@ static bool read_tables(struct v8 *v8, struct v8_code *code)
 
 static struct v8_code *load(struct v8 *v8, uint64_t address)
 {
-	uint64_t start = search_start(v8, address);
-	struct v8_code_identity identity = read_identity(v8, start);
+	struct v8_code_identity identity = { 0 };
+	uint64_t start = search_start(v8, address, &identity);
 	if (address - start >= identity.size)
 		return NULL;
 	struct v8_code *code = XNEW(struct v8_code);
 	*code = (struct v8_code){ start, identity, classify(v8, identity.kind),
-				  .age = { clock_now(), INT64_MIN } };
-	bool is_read = read_tables(v8, code);
-	memory_refresh(&v8->runtime.memory);
-	if (!is_read || !is_unchanged(v8, code)) {
+				  .age = { clock_now(), v8->read_at } };
+	if (!read_tables(v8, code) || !still_has_tables(v8, code)) {
 		code_destroy(code);
 		return NULL;
 	}
@@ -203,7 +210,8 @@ static bool name_baseline(struct v8 *v8, struct v8_code *code, const struct v8_f
 			       v8_function_bytecode(v8, v8_frame_shared(v8, frame)) !=
 				       code->bytecode)
 		return false;
-	const struct v8_function *function = v8_running_function(v8, frame, code->bytecode);
+	const struct v8_function *function =
+		v8_running_function(v8, frame, code->bytecode, code->function);
 	if (!function || v8_may_be_later_twin(v8, function, code->age))
 		return false;
 	code->function = function;
@@ -218,11 +226,10 @@ static bool name_baseline(struct v8 *v8, struct v8_code *code, const struct v8_f
 static bool read_positions(struct v8 *v8, struct v8_code *code)
 {
 	struct v8_optimized *optimized = &code->optimized;
-	if (!optimized->has_positions &&
-	    v8_optimized_read_positions(v8, optimized, code->identity.positions)) {
-		memory_refresh(&v8->runtime.memory);
-		optimized->has_positions = has_identity(v8, code);
-	}
+	if (!optimized->has_positions)
+		optimized->has_positions =
+			v8_optimized_read_positions(v8, optimized, code->identity.positions) &&
+			still_has_tables(v8, code);
 	return optimized->has_positions;
 }
 

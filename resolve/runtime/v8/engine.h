@@ -43,12 +43,11 @@ struct v8 {
 	struct v8_script *recent_scripts[8]; // The latest first.
 
 	struct {
-		struct link_range range;
 		uint64_t *copies; // A vector of their biases.
 		unsigned failures; // Of the search for a copy.
 		int64_t resting_until;
 		uint64_t interpreter_pc; // Where calls from bytecode return to, once that is seen.
-	} builtins;
+	} builtins; // They are the runtime's stepped code.
 	struct v8_known_shape *shapes; // A hash map.
 	struct {
 		bool sought;

@@ -163,7 +163,7 @@ static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct
 		return;
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
 	int32_t offset = find_bytecode_offset(v8, step, frame, bytecode);
-	const struct v8_function *function = v8_running_function(v8, frame, bytecode);
+	const struct v8_function *function = v8_running_function(v8, frame, bytecode, NULL);
 	struct site *site = function ? v8_bytecode_site(v8, function, offset) : NULL;
 	if (site && !frame->exact && offset >= 0)
 		v8->builtins.interpreter_pc = frame->pc;
@@ -180,8 +180,8 @@ static enum runtime_step_result step_in_builtin(struct v8 *v8, struct runtime_st
 	uint64_t bias = step->frame->pc.v - pc.v;
 	if (!step->frame->module && !has_name(step->frame))
 		step->site = runtime_code_site(&v8->runtime, "[V8 builtins]",
-					       v8->builtins.range.start.v + bias,
-					       v8->builtins.range.end.v + bias);
+					       v8->runtime.stepped_code.start.v + bias,
+					       v8->runtime.stepped_code.end.v + bias);
 	if (step_without_frame(v8, step, v8_builtin_shape(v8, pc))) {
 		v8->leaf_is_frameless |= arrlen(step->trace->frames) == 1;
 		step->is_plumbing = true;

@@ -30,7 +30,6 @@ struct v8_known_site {
 // Its name is NULL if it could not be read, and empty if the function has none.
 struct description {
 	const char *name;
-	uint64_t script;
 	int32_t start;
 };
 
@@ -89,15 +88,15 @@ static struct description describe(struct v8 *v8, uint64_t shared)
 {
 	if (v8_type(v8, shared) != v8->layout.type.shared)
 		return (struct description){ 0 };
-	struct description description = { .script = v8_function_script(v8, shared), .start = -1 };
 	uint64_t name = v8_field(v8, shared, v8->layout.shared.name);
-	if (v8_type(v8, name) != v8->layout.type.scope) {
-		description.name = description.script ? NULL : read_name(v8, name);
-		return description;
-	}
+	if (v8_type(v8, name) != v8->layout.type.scope)
+		return (struct description){ v8_function_script(v8, shared) ? NULL
+									    : read_name(v8, name),
+					     -1 };
 	struct scope_fields fields = read_scope(v8, name);
-	description.start = v8_smi(fields.start);
-	description.name = v8_is_smi(fields.start) ? read_name(v8, fields.name) : NULL;
+	struct description description = { v8_is_smi(fields.start) ? read_name(v8, fields.name)
+								   : NULL,
+					   v8_smi(fields.start) };
 	if (description.name && !description.name[0])
 		description.name = read_name(v8, fields.inferred_name);
 	return description;
@@ -157,6 +156,18 @@ static bool is_unchanged(struct v8 *v8, struct v8_function *function)
 	return true;
 }
 
+// False if it has a script that cannot be read.
+static bool find_script(struct v8 *v8, struct v8_function *function)
+{
+	function->script = v8_script_recall(v8, function->identity.script);
+	if (function->script && function->script->is_file &&
+	    v8_script_is_unchanged(v8, function->script))
+		return true;
+	uint64_t script = v8_function_script(v8, function->shared);
+	function->script = v8_script_find(v8, script);
+	return function->script || !script;
+}
+
 static bool read_function(struct v8 *v8, struct v8_function *function)
 {
 	uint64_t shared = function->shared;
@@ -168,19 +179,19 @@ static bool read_function(struct v8 *v8, struct v8_function *function)
 	function->position_table = position_table(v8, function);
 	function->positions = v8_positions_read(v8, function->position_table);
 	function->age = (struct v8_age){ clock_now(), INT64_MIN };
-	function->script = v8_script_find(v8, first.script);
+	if (!find_script(v8, function))
+		return false;
 	function->start = first.start;
 	// A name that the collector moved while it was read could be any of the program's strings.
 	memory_refresh(&v8->runtime.memory);
 	struct description second = describe(v8, shared);
-	if (!second.name || strcmp(first.name, second.name) != 0 || first.script != second.script ||
-	    first.start != second.start || (first.script && !function->script) ||
+	if (!second.name || strcmp(first.name, second.name) != 0 || first.start != second.start ||
 	    position_table(v8, function) != function->position_table || !is_unchanged(v8, function))
 		return false;
 	// The line keeps a script's many anonymous functions apart.
 	function->name = function->script && !first.name[0]
 				 ? strings_format(&v8->names, "(anonymous:%u)",
-						  v8_script_line(function->script, first.start))
+						  v8_script_line(v8, function->script, first.start))
 				 : first.name;
 	return true;
 }
@@ -258,7 +269,7 @@ int32_t v8_function_position(const struct v8_function *function, int32_t offset)
 
 struct site *v8_function_site(struct v8 *v8, const struct v8_function *function, int32_t position)
 {
-	const struct v8_script *script = function->script;
+	struct v8_script *script = function->script;
 	if (!v8->sites)
 		v8->sites = XCNEWVEC(struct v8_known_site, 1 << SITE_BITS);
 	uint64_t key = (uintptr_t)function + (uint32_t)position;
@@ -271,7 +282,7 @@ struct site *v8_function_site(struct v8 *v8, const struct v8_function *function,
 			{ function, position },
 			epoch,
 			runtime_site(&v8->runtime, function->name, script ? script->file : NULL,
-				     script ? v8_script_line(script, position) : 0)
+				     script ? v8_script_line(v8, script, position) : 0)
 		};
 	return known->site;
 }

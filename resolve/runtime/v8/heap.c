@@ -47,7 +47,11 @@ uint32_t v8_field32(struct v8 *v8, uint64_t object, int64_t offset)
 // An object that the collector has moved has an untagged address in place of its map.
 int32_t v8_type(struct v8 *v8, uint64_t object)
 {
-	uint64_t map = v8_field(v8, object, 0);
+	return v8_map_type(v8, v8_field(v8, object, 0));
+}
+
+int32_t v8_map_type(struct v8 *v8, uint64_t map)
+{
 	struct v8_known_map *known = &v8->maps[map % ARRAY_SIZE(v8->maps)];
 	if (map && known->address == map)
 		return known->type;

@@ -25,6 +25,8 @@ uint64_t v8_field(struct v8 *v8, uint64_t object, int64_t offset);
 uint32_t v8_field32(struct v8 *v8, uint64_t object, int64_t offset);
 
 int32_t v8_type(struct v8 *v8, uint64_t object);
+// That of the objects that begin with @map.
+int32_t v8_map_type(struct v8 *v8, uint64_t map);
 
 int32_t v8_array_length(struct v8 *v8, uint64_t array);
 

@@ -7,7 +7,7 @@
 
 #define MAX_SOURCE (128 << 20) // In characters.
 #define MAX_LINES (2 << 20)
-#define CHUNK 32768
+#define CHUNK 65536
 
 enum {
 	SCRIPT_LINE_OFFSET = 24,
@@ -36,10 +36,17 @@ static struct v8_script_identity read_identity(struct v8 *v8, uint64_t script)
 					    v8_field(v8, script, v8->layout.script.name) };
 }
 
-static bool has_identity(struct v8 *v8, const struct v8_script *script)
+static bool has_identity(struct v8 *v8, uint64_t script, struct v8_script_identity identity)
 {
-	struct v8_script_identity identity = read_identity(v8, script->address);
-	return memcmp(&identity, &script->identity, sizeof(identity)) == 0;
+	struct v8_script_identity found = read_identity(v8, script);
+	return v8_type(v8, script) == v8->layout.type.script &&
+	       memcmp(&found, &identity, sizeof(identity)) == 0;
+}
+
+static bool has_identity_now(struct v8 *v8, uint64_t script, struct v8_script_identity identity)
+{
+	memory_refresh(&v8->runtime.memory);
+	return has_identity(v8, script, identity);
 }
 
 bool v8_script_is_unchanged(struct v8 *v8, struct v8_script *script)
@@ -72,32 +79,36 @@ static uint32_t skip_line(const uint16_t *units, uint32_t at, uint32_t count)
 	return at;
 }
 
-// A vector; NULL if the source cannot be read.
-static uint32_t *find_line_starts(struct v8 *v8, uint64_t source)
+static void add_lines(struct v8_script *script, const uint16_t *units, uint32_t count)
 {
-	int32_t length = v8_string_length(v8, source);
-	if (length < 0 || length > MAX_SOURCE)
-		return NULL;
-	SCOPED(free_pointer) uint16_t *units = XNEWVEC(uint16_t, CHUNK);
-	uint32_t *starts = NULL;
-	arrput(starts, 0);
-	uint32_t after_return = UINT32_MAX;
-	for (uint32_t start = 0; start < (uint32_t)length; start += CHUNK) {
-		uint32_t count = MIN((uint32_t)length - start, CHUNK);
-		if (arrlen(starts) > MAX_LINES ||
-		    !v8_string_read(v8, source, start, count, units)) {
-			arrfree(starts);
-			return NULL;
-		}
-		for (uint32_t i = 0; (i = skip_line(units, i, count)) < count; i++) {
-			if (units[i] == '\n' && start + i == after_return)
-				(void)arrpop(starts);
-			arrput(starts, start + i + 1);
-			after_return = units[i] == '\r' ? start + i + 1 : UINT32_MAX;
-		}
+	for (uint32_t i = 0; (i = skip_line(units, i, count)) < count; i++) {
+		if (units[i] == '\n' && (i ? units[i - 1] == '\r' : script->ends_in_return))
+			(void)arrpop(script->line_starts);
+		arrput(script->line_starts, script->scanned + i + 1);
 	}
-	arrput(starts, (uint32_t)length + 1);
-	return starts;
+	script->ends_in_return = units[count - 1] == '\r';
+	script->scanned += count;
+}
+
+// Scan the next part of the source. False if there is none, or if it cannot be read just now.
+static bool scan_more(struct v8 *v8, struct v8_script *script)
+{
+	if (script->length <= (int32_t)script->scanned || arrlen(script->line_starts) > MAX_LINES)
+		return false;
+	uint32_t count = MIN((uint32_t)script->length - script->scanned, CHUNK);
+	SCOPED(free_pointer) uint16_t *units = XNEWVEC(uint16_t, count);
+	struct v8_script_identity before = read_identity(v8, script->address);
+	if (before.id != script->identity.id ||
+	    v8_string_length(v8, before.source) != script->length ||
+	    !v8_string_read(v8, before.source, script->scanned, count, units))
+		return false;
+	// Had the collector moved the string meanwhile, the script would point elsewhere now.
+	if (!has_identity_now(v8, script->address, before))
+		return false;
+	size_t capacity = arrcap(script->line_starts);
+	add_lines(script, units, count);
+	v8->cached_bytes += (arrcap(script->line_starts) - capacity) * sizeof(uint32_t);
+	return true;
 }
 
 static void decode_escapes(char *text)
@@ -147,24 +158,29 @@ static struct v8_script *load(struct v8 *v8, uint64_t address)
 		name = v8_text(v8, v8_field(v8, address, v8->layout.script.source_url));
 	script->file = file_of_name(v8, name);
 	script->first_line = v8_smi(v8_field(v8, address, SCRIPT_LINE_OFFSET));
-	script->line_starts = find_line_starts(v8, script->identity.source);
-	// Had the collector moved either string meanwhile, the script would point elsewhere now.
-	memory_refresh(&v8->runtime.memory);
-	if (v8_type(v8, address) != v8->layout.type.script || !has_identity(v8, script)) {
+	script->length = v8_string_length(v8, script->identity.source);
+	script->length = script->length > MAX_SOURCE ? -1 : script->length;
+	if (!has_identity_now(v8, address, script->identity)) {
 		script_destroy(script);
 		return NULL;
 	}
-	v8->cached_bytes += sizeof(*script) + arrcap(script->line_starts) * sizeof(uint32_t);
+	v8->cached_bytes += sizeof(*script);
+	return script;
+}
+
+struct v8_script *v8_script_recall(const struct v8 *v8, uint64_t address)
+{
+	struct v8_script *script;
+	HASH_FIND(hh, v8->scripts, &address, sizeof(address), script);
 	return script;
 }
 
 struct v8_script *v8_script_find(struct v8 *v8, uint64_t address)
 {
-	struct v8_script *script;
-	HASH_FIND(hh, v8->scripts, &address, sizeof(address), script);
 	if (v8_type(v8, address) != v8->layout.type.script)
 		return NULL;
-	if (script && has_identity(v8, script))
+	struct v8_script *script = v8_script_recall(v8, address);
+	if (script && has_identity(v8, address, script->identity))
 		return script;
 	if (script) {
 		HASH_DEL(v8->scripts, script);
@@ -176,9 +192,15 @@ struct v8_script *v8_script_find(struct v8 *v8, uint64_t address)
 	return script;
 }
 
-unsigned v8_script_line(const struct v8_script *script, int32_t position)
+unsigned v8_script_line(struct v8 *v8, struct v8_script *script, int32_t position)
 {
-	size_t count = arrlenu(script->line_starts);
-	size_t rank = vec_bisect(start, script->line_starts, *start <= (uint32_t)position);
-	return rank < count ? (unsigned)MAX((int64_t)rank + script->first_line, 0) : 0;
+	if (position < 0 || position > script->length)
+		return 0;
+	// The collector may move a young source while it is being read.
+	for (int failures = 0; (int32_t)script->scanned < MIN(position + 1, script->length);) {
+		if (!scan_more(v8, script) && ++failures == 2)
+			return 0;
+	}
+	size_t before = vec_bisect(start, script->line_starts, *start <= (uint32_t)position);
+	return (unsigned)MAX((int64_t)before + 1 + script->first_line, 0);
 }

@@ -23,18 +23,18 @@ static const struct v8_function *find_by_bytecode(struct v8 *v8, const struct v8
 }
 
 static const struct v8_function *find_running(struct v8 *v8, const struct v8_frame *frame,
-					      uint64_t bytecode)
+					      uint64_t bytecode, const struct v8_function *last)
 {
 	// Unlike a closure, a feedback vector is never young. Only warm functions have one.
 	uint64_t feedback = v8_slot(frame, v8->layout.frame.feedback);
 	uint64_t closure = v8_frame_closure(v8, frame);
-	struct v8_function *function = v8_function_recall(v8, bytecode);
-	if (function &&
-	    ((closure && closure == function->closure) ||
-	     (feedback && feedback == function->feedback)) &&
-	    v8_is_settled(v8, function, function->age))
-		return function;
-	function = v8_function_find_with(v8, v8_field(v8, feedback, FEEDBACK_SHARED), bytecode);
+	last = last ?: v8_function_recall(v8, bytecode);
+	if (last &&
+	    ((closure && closure == last->closure) || (feedback && feedback == last->feedback)) &&
+	    v8_is_settled(v8, last, last->age))
+		return last;
+	struct v8_function *function =
+		v8_function_find_with(v8, v8_field(v8, feedback, FEEDBACK_SHARED), bytecode);
 	if (function)
 		function->feedback = feedback;
 	else if ((function = v8_function_find_with(v8, v8_frame_shared(v8, frame), bytecode)))
@@ -46,10 +46,10 @@ static const struct v8_function *find_running(struct v8 *v8, const struct v8_fra
 }
 
 const struct v8_function *v8_running_function(struct v8 *v8, const struct v8_frame *frame,
-					      uint64_t bytecode)
+					      uint64_t bytecode, const struct v8_function *last)
 {
 	const struct v8_function *function =
-		v8_is_pointer(bytecode) ? find_running(v8, frame, bytecode) : NULL;
+		v8_is_pointer(bytecode) ? find_running(v8, frame, bytecode, last) : NULL;
 	return function && !v8_may_be_later_twin(v8, function, function->age) ? function : NULL;
 }
 

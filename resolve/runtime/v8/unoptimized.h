@@ -6,9 +6,10 @@
 
 #define V8_NO_OFFSET INT32_MIN
 
-// The function of @bytecode, which @frame runs. NULL unless it is certain.
+// The function of @bytecode, which @frame runs. NULL unless it is certain. @last is what
+// that was before, or NULL.
 const struct v8_function *v8_running_function(struct v8 *v8, const struct v8_frame *frame,
-					      uint64_t bytecode);
+					      uint64_t bytecode, const struct v8_function *last);
 
 struct site *v8_bytecode_site(struct v8 *v8, const struct v8_function *function, int32_t offset);
 

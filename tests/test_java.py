@@ -3,6 +3,7 @@
 tests/releases/test_java_releases.py runs these on the other releases.
 """
 
+import contextlib
 import json
 import re
 import shutil
@@ -175,8 +176,9 @@ def find_in_memory(target, text):
         for start, end in re.findall(r"^(\w+)-(\w+) rw-p \w+ 00:00 0 *(?:\[heap\])?$",
                                      Path(f"/proc/{target.pid}/maps").read_text(), re.M):
             memory.seek(start := int(start, 16))
-            for found in re.finditer(text, memory.read(int(end, 16) - start)):
-                yield start + found.start()
+            with contextlib.suppress(OSError):  # The JVM may have unmapped it since.
+                for found in re.finditer(text, memory.read(int(end, 16) - start)):
+                    yield start + found.start()
 
 
 def test_garbage_costs_only_its_frames(lab, jdk):
@@ -196,6 +198,10 @@ def whole_share(profile):
     broken = sum(weight for stack, weight in profile.stacks.items()
                  if {"[incomplete]", "[anon]", UNKNOWN} & set(stack))
     return 100 - 100 * broken / profile.total
+
+
+def whole_stacks(profile):
+    return [stack for stack in profile.stacks if not {"[incomplete]", UNKNOWN} & set(stack)]
 
 
 def is_on_course(stack):
@@ -220,8 +226,7 @@ def test_stacks_are_true_in_prologues_adapters_and_stubs(lab, jdk, flags, parts)
 
     def record():
         profile = lab.record("--cpu", "--frames", "all", "-F", 4999, "-d", 0.7, "-p", target.pid)
-        whole = [stack for stack in profile.stacks if not {"[incomplete]", UNKNOWN} & set(stack)]
-        assert [stack for stack in whole if not is_on_course(stack)] == []
+        assert [stack for stack in whole_stacks(profile) if not is_on_course(stack)] == []
         return parts <= profile.names and profile
     assert whole_share(retry_until(record, "samples in each kind of code")) >= 97
 
@@ -231,7 +236,7 @@ def test_a_running_thread_without_perf_or_root(lab, jdk):
     options = {"user": jdk.user, "deny": "perf"}
     profile = lab.record_until(lambda profile: profile.time("Course.main", "Course.lap"),
                                "--cpu", "-d", 0.3, "-p", target.pid, **options)
-    assert all(is_on_course(stack) for stack in profile.stacks if "[incomplete]" not in stack)
+    assert all(is_on_course(stack) for stack in whole_stacks(profile))
     for how in options, {"user": jdk.user}:
         retry_until(lambda: "Course.main" in functions(
             by_runtime_name(lab.dump(target, **how).process)["main"]), "a whole stack")
@@ -297,5 +302,5 @@ def test_nearly_all_of_javacs_time_has_a_whole_stack(lab, jdk):
     compiling = "com.sun.tools.javac.main.JavaCompiler.compile"
     assert profile.share(compiling) > 15
     assert {next(name for name in stack[stack.index("JavaMain"):] if name.startswith("com.sun."))
-            for stack in profile.stacks if compiling in stack and "[incomplete]" not in stack} == {
+            for stack in whole_stacks(profile) if compiling in stack} == {
         "com.sun.tools.javac.Main.main"}

@@ -6,7 +6,6 @@ tests/releases/test_javascript_releases.py runs these on every release.
 import json
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -16,6 +15,7 @@ from support.cores import allow_cores, collect, dump_core, needs_kernel_cores
 from support.javascript import INSTALLED, assert_stack_agrees, javascript_frames
 from support.lab import ROOT, functions, line_of, wait_for
 from support.python import ask
+from support.retries import retry_until
 from support.safety import Recording
 
 DOINGS = "javascript/doings.js"
@@ -139,15 +139,17 @@ def test_a_trace_says_which_line_opened_a_file(lab, node):
     assert re.search(rf"\(javascript\) +opens +doings.js:{line_of(DOINGS, '// OPEN')}\n", call)
 
 
-def record_work(lab, target, seconds, *arguments, **options):
-    """Records while the target's main thread gets that much CPU time."""
+def let_work(target, seconds):
+    """Waits while its main thread gets that much CPU time."""
     def cpu_time():
         return int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0]) / 1e9
-    recording = Recording(lab, "-p", target.pid, "--thread", target.pid, "--cpu", "--no-lines",
-                          "-F", 1999, *arguments, **options).await_ticks(2)
     goal = cpu_time() + seconds
     wait_for(lambda: cpu_time() > goal, "the target to work")
-    return recording.finish()
+
+
+def record_main_thread(lab, target, rate=1999, **options):
+    return Recording(lab, "-p", target.pid, "--thread", target.pid, "--cpu", "--no-lines",
+                     "-F", rate, **options).await_ticks(2)
 
 
 def is_possible(stack):
@@ -163,26 +165,52 @@ def is_possible(stack):
 @pytest.mark.parametrize("flags, deny", [([], None), (["--jitless"], None), (["--no-opt"], None),
                                          ([], "perf")])
 def test_no_recorded_stack_is_impossible(lab, node, flags, deny):
-    target = node.start(lab, "alternate.js", flags=["--max-semi-space-size=1", *flags])
-    profile = record_work(lab, target, 0.6, user=node.user, deny=deny)
+    warm = lab.directory / "warm"
+    target = node.start(lab, "alternate.js", warm, flags=["--max-semi-space-size=1", *flags])
+    recording = record_main_thread(lab, target, user=node.user, deny=deny)
+    # Generated scripts are named once they have been known for a while, however late that begins.
+    for seconds in 0.05, 0.15:
+        let_work(target, seconds)
+        recording.await_ticks(2)
+    warm.touch()
+    let_work(target, 0.4)
+    profile = recording.finish()
     assert profile.time("left_1", "left_0") and profile.time("right_1", "right_0")
     impossible = {stack: time for stack, time in profile.stacks.items()
                   if not is_possible(stack) and stack[0] != "[incomplete]"}
     assert sum(impossible.values()) < 0.001 * profile.attributed, impossible
     # What is unnamed cannot be wrong, so most must be named for that to mean something.
-    assert profile.time("[unnamed JavaScript]") < 0.25 * profile.attributed
+    later = {stack: time for stack, time in profile.stacks.items() if "warmUp" not in stack
+             and len(stack) > 1}
+    unnamed = {stack: time for stack, time in later.items() if "[unnamed JavaScript]" in stack}
+    assert sum(unnamed.values()) < 0.05 * sum(later.values()), unnamed
 
 
 def test_freed_code_lends_no_name(lab, node):
+    """Samples are read late from the start, when no script has yet been seen to replace another."""
     target = node.start(lab, "churn.js", flags=["--expose-gc"])
-    profile = record_work(lab, target, 1)
-    assert all(profile.time(side, f"from_{side}", f"inner_{side}") for side in ("even", "oddd"))
-    assert not [stack for stack in profile.stacks
-                if len({name[-4:] for name in stack} & {"even", "oddd"}) > 1]
+
+    def record():
+        recording = record_main_thread(lab, target, rate=499)
+        for _ in range(8):
+            recording.process.send_signal(signal.SIGSTOP)
+            try:
+                let_work(target, 0.04)
+            finally:
+                recording.process.send_signal(signal.SIGCONT)
+            let_work(target, 0.08)
+        profile = recording.finish()
+        assert not [stack for stack in profile.stacks
+                    if len({name[-4:] for name in stack} & {"even", "oddd"}) > 1]
+        return all(profile.time(side, f"from_{side}", f"inner_{side}") for side in ("even", "oddd"))
+    retry_until(record, "samples that are read while their scripts are there")
 
 
 def test_a_regular_expression_is_shown_without_its_text(lab, node):
-    profile = record_work(lab, node.start(lab, "doings.js", "matches"), 0.1)
+    target = node.start(lab, "doings.js", "matches")
+    recording = record_main_thread(lab, target)
+    let_work(target, 0.1)
+    profile = recording.finish()
     assert profile.time("matches") > 0.9 * profile.attributed
     assert profile.time("[regular expression]") > 0.5 * profile.attributed
     assert "secret" not in "".join(profile.names)
@@ -195,14 +223,28 @@ def test_nearly_all_of_tsc_is_named(lab, node):
         "files": ["/usr/share/nodejs/typescript/lib/typescript.d.ts"],
         "compilerOptions": {"noEmit": True, "lib": ["esnext", "dom"], "types": []}}))
     target = node.start(lab, "doings.js", "compiles")
-    recording = Recording(lab, "-p", target.pid, "--thread", target.pid, "--cpu", "--no-lines",
-                          "-F", 199).await_ticks(2)
+    recording = record_main_thread(lab, target, rate=499)
     target.tell()
     assert target.read_line() == "ready"
     profile = recording.finish()
     unnamed = {stack: time for stack, time in profile.stacks.items()
                if {"[incomplete]", "[unnamed JavaScript]", "[anon]"} & set(stack)}
     assert profile.time("createProgram") and profile.time("checkSourceFile")
-    # 95% is promised from node 20 on. In node 18 about 94% is named.
-    is_18 = subprocess.check_output([node.path, "--version"]).startswith(b"v18.")
-    assert sum(unnamed.values()) < (0.1 if is_18 else 0.05) * profile.attributed
+    assert sum(unnamed.values()) < 0.05 * profile.attributed, unnamed
+
+
+def test_a_dump_names_a_generated_script_that_is_running(lab, node):
+    """Its first capture is older than the first reading of the script, so it takes another."""
+    target = node.start(lab, "doings.js", "evaluates")
+    let_work(target, 0.05)
+    for deny in None, "perf":
+        [thread] = lab.dump(target, "--no-lines", "--thread", target.pid, deny=deny).threads
+        assert [name for name, _, _ in javascript_frames(thread)][:3] == [
+            "spins", "(anonymous:1)", "evaluates"]
+
+
+def test_the_way_into_webassembly_is_no_function(lab, node):
+    target = node.start(lab, "doings.js", "webAssembly")
+    let_work(target, 0.05)
+    [thread] = lab.dump(target, "--no-lines", "--thread", target.pid).threads
+    assert "webAssembly" in functions(thread) and "[unnamed JavaScript]" not in functions(thread)

@@ -22,8 +22,11 @@ def test_goroutines(lab, release, extra, flags):
     target = go.check_dump(lab, program)
     assert lab.dump(target).process["runtime"]["version"].startswith(release.version)
     go.ask(target, "spin")
-    wait_for(lambda: go.in_function(lab.dump(target).process, "main.spin"), "it to begin")
-    go.assert_spinner_has_its_stack(lab.dump(target).process)
+
+    def with_spinner():
+        process = lab.dump(target).process
+        return go.in_function(process, "main.spin") and process
+    go.assert_spinner_has_its_stack(wait_for(with_spinner, "it to begin"))
     for _ in range(os.cpu_count()):
         go.ask(target, "spin")
     wait_for(lambda: go.count_preempted(lab.dump(target).process), "one to be preempted")

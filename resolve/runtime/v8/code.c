@@ -61,13 +61,29 @@ static struct v8_code_identity identify(struct v8 *v8, uint64_t start, const uin
 	return identity;
 }
 
+// V8 10.2 empties the data of code that it has deoptimised, as soon as no frame runs that.
+static bool is_emptied(struct v8 *v8, const struct v8_code *code, uint64_t data)
+{
+	return code->kind == V8_CODE_OPTIMIZED && v8_type(v8, data) != V8_NO_TYPE &&
+	       !v8_field(v8, data, V8_ARRAY_LENGTH);
+}
+
+// The data that it had is garbage then, but stays intact until the next full collection.
+static bool has_lost_data(struct v8 *v8, const struct v8_code *code, uint64_t data)
+{
+	const struct v8_code_identity *old = &code->identity;
+	return data != old->data && is_emptied(v8, code, data) &&
+	       v8_element(v8, old->data, v8->layout.deoptimization.id) == old->id;
+}
+
 // What was read through a pointer is true if the pointer is still the same afterwards.
 static bool still_has_tables(struct v8 *v8, const struct v8_code *code)
 {
 	const struct v8_code_identity *identity = &code->identity;
 	memory_refresh(&v8->runtime.memory);
+	uint64_t data = v8_field(v8, identity->object, v8->layout.code.data);
 	return v8_type(v8, identity->object) == v8->layout.type.code &&
-	       v8_field(v8, identity->object, v8->layout.code.data) == identity->data &&
+	       (data == identity->data || has_lost_data(v8, code, data)) &&
 	       v8_field(v8, identity->object, v8->layout.code.positions) == identity->positions;
 }
 
@@ -79,6 +95,10 @@ static bool is_unchanged(struct v8 *v8, struct v8_code *code)
 	memory_read(&v8->runtime.memory, code->start - (uint64_t)v8->layout.code.header, words,
 		    sizeof(words));
 	struct v8_code_identity identity = identify(v8, code->start, words);
+	if (has_lost_data(v8, code, identity.data)) {
+		identity.data = code->identity.data;
+		identity.id = code->identity.id;
+	}
 	if (memcmp(&identity, &code->identity, sizeof(identity)) != 0)
 		return false;
 	code->age.checked_at = v8->read_at;
@@ -117,7 +137,8 @@ static bool read_tables(struct v8 *v8, struct v8_code *code)
 		bool is_maglev = identity->kind == (uint32_t)v8->layout.code.baseline_kind + 1;
 		code->optimized.calls = v8_calls_read(v8, code->start, identity->size, is_maglev);
 		code->optimized.data = identity->data;
-		return v8_optimized_read(v8, &code->optimized);
+		return is_emptied(v8, code, identity->data) ||
+		       v8_optimized_read(v8, &code->optimized);
 	}
 	return true;
 }
@@ -233,6 +254,18 @@ static bool read_positions(struct v8 *v8, struct v8_code *code)
 	return optimized->has_positions;
 }
 
+// Code without data has its positions still, which begin at the start of its function.
+static const struct v8_function *adopt_function(struct v8 *v8, struct v8_code *code,
+						const struct v8_frame *frame)
+{
+	const struct v8_function *function = v8_function_find(v8, v8_frame_shared(v8, frame));
+	struct v8_optimized *optimized = &code->optimized;
+	if (function && function->script && read_positions(v8, code) && optimized->positions &&
+	    optimized->positions->position.offset == function->start)
+		optimized->function = function;
+	return optimized->function;
+}
+
 // Code that was first seen after the sample may have taken the place of other code since. Such code
 // would hardly have a call that ends at the pc, or be without a frame just where the stack has
 // none.
@@ -240,9 +273,9 @@ static bool name_optimized(struct v8 *v8, struct v8_code *code, const struct v8_
 			   struct site ***ret)
 {
 	struct v8_optimized *optimized = &code->optimized;
-	const struct v8_function *function = optimized->function;
+	const struct v8_function *function = optimized->function ?: adopt_function(v8, code, frame);
 	struct v8_call *call = find_call(code, frame);
-	if (v8_may_be_later_twin(v8, function, code->age) ||
+	if (!function || v8_may_be_later_twin(v8, function, code->age) ||
 	    (code->age.loaded_at > v8->sampled_at && !call && frame->fp &&
 	     v8_frame_shared(v8, frame) != function->shared))
 		return false;

@@ -20,6 +20,7 @@ struct v8 {
 	struct v8_layout layout;
 	int64_t sampled_at, read_at; // Of the current walk.
 	int64_t twin_seen_at; // When a function was last found in the very place of another; or 0.
+	int64_t generated_at; // When a script that is no file was last read for the first time.
 	bool is_held, relies_on_hold, leaf_is_frameless; // Of the current walk too.
 	bool has_run; // A function has been seen, so the process has started up.
 

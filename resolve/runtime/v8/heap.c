@@ -9,7 +9,6 @@
 #define WEAK_BIT UINT64_C(2)
 
 enum {
-	ARRAY_LENGTH = 8,
 	STRING_LENGTH = 12,
 	STRING_FIRST = 16, // Its characters, or what it refers to.
 	STRING_SECOND = 24, // A second part, an offset, or the address of external characters.
@@ -66,7 +65,7 @@ int32_t v8_map_type(struct v8 *v8, uint64_t map)
 
 int32_t v8_array_length(struct v8 *v8, uint64_t array)
 {
-	uint64_t length = v8_field(v8, array, ARRAY_LENGTH);
+	uint64_t length = v8_field(v8, array, V8_ARRAY_LENGTH);
 	return v8_is_smi(length) ? v8_smi(length) : 0;
 }
 

@@ -28,6 +28,7 @@ int32_t v8_type(struct v8 *v8, uint64_t object);
 // That of the objects that begin with @map.
 int32_t v8_map_type(struct v8 *v8, uint64_t map);
 
+#define V8_ARRAY_LENGTH 8
 int32_t v8_array_length(struct v8 *v8, uint64_t array);
 
 // A weak reference comes back as a strong one. Zero if @index is out of range.

@@ -132,9 +132,10 @@ bool v8_optimized_name(struct v8 *v8, struct v8_optimized *optimized, uint32_t o
 	size_t before = arrlenu(*ret);
 	struct v8_position position =
 		v8_positions_find(optimized->positions, offset, optimized->function->start);
-	if (!optimized->positions || (optimized->exits && offset >= optimized->exits) ||
-	    position.inlining >= arrlen(optimized->inlined))
+	if (!optimized->positions || (optimized->exits && offset >= optimized->exits))
 		position = (struct v8_position){ -1, V8_NOT_INLINED };
+	if (position.inlining >= arrlen(optimized->inlined))
+		return false;
 	while (position.inlining != V8_NOT_INLINED) {
 		struct v8_inlined_call *call = &optimized->inlined[position.inlining];
 		if (!call->callee)

@@ -7,7 +7,8 @@
 // Most code is only seen to call, so its positions and inlined calls are read when one is needed.
 struct v8_optimized {
 	uint64_t data; // The code's DeoptimizationData.
-	const struct v8_function *function;
+	const struct v8_function
+		*function; // NULL while the data is empty, and no frame has shown it.
 	bool has_positions;
 	struct v8_position_row *positions; // A vector.
 	struct v8_inlined_call {

@@ -164,6 +164,8 @@ static struct v8_script *load(struct v8 *v8, uint64_t address)
 		script_destroy(script);
 		return NULL;
 	}
+	if (!script->is_file)
+		v8->generated_at = script->age.loaded_at;
 	v8->cached_bytes += sizeof(*script);
 	return script;
 }

@@ -42,8 +42,9 @@ bool v8_may_be_dead_twin(const struct v8 *v8, const struct v8_function *function
 	int64_t unseen_for = v8->sampled_at - script->running_at;
 	if (unseen_for <= QUICKEST_TURNOVER)
 		return false;
-	bool has_lasted = script->running_at - script->age.loaded_at >= LASTING;
-	return fears_twins(v8) || !(script->is_file || (has_lasted && unseen_for < SECOND));
+	// It has run on for a while since the last script was made that could have been its twin.
+	bool is_steady = script->running_at - v8->generated_at >= LASTING && unseen_for < SECOND;
+	return fears_twins(v8) || !(script->is_file || is_steady);
 }
 
 void v8_note_replacement(struct v8 *v8, const struct v8_function *earlier,

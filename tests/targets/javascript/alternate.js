@@ -1,6 +1,8 @@
 // Alternates between two chains of calls, and allocates so much that the collector moves or frees
 // every closure within milliseconds. Each level's closure is made anew for each call.
+// If its argument names a file, it works inside warmUp() until that exists.
 'use strict';
+const fs = require('fs');
 const vm = require('vm');
 
 const DEPTH = 8;
@@ -21,13 +23,19 @@ function makeChain(side) {
   return vm.runInThisContext(`(() => { ${source} return make${DEPTH - 1}; })()`, `${side}.js`);
 }
 
-function work(left, right) {
-  for (let n = 0; ; n++) {
+function work(left, right, isDone) {
+  for (let n = 0; n % 256 || !isDone(n); n++) {
     left()(kept, n);
     right()(kept, n);
-    if (n === 2000)
-      require('fs').writeSync(1, 'ready\n');
   }
 }
 
-work(makeChain('left'), makeChain('right'));
+function warmUp(left, right) {
+  work(left, right, n => n > 2000);
+  fs.writeSync(1, 'ready\n');
+  work(left, right, () => !process.argv[2] || fs.existsSync(process.argv[2]));
+}
+
+const chains = [makeChain('left'), makeChain('right')];
+warmUp(...chains);
+work(...chains, () => false);

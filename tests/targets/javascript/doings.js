@@ -38,6 +38,9 @@ const doings = {
     process.on('exit', pause).argv.pop();
     require('/usr/share/nodejs/typescript/lib/tsc.js');
   },
+  evaluates() {
+    eval('(function spins() { ready(); for (;;); })()');
+  },
   matches() {
     const text = 'a'.repeat(2000);
     ready();

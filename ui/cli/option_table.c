@@ -118,7 +118,7 @@ void option_table_print_help(FILE *stream)
 {
 	fputs("Usage: livestack [OPTION...] (-p PID | -- PROG [ARG...])\n"
 	      "       livestack    alone, lists the processes as top does; Enter opens one\n"
-	      "Shows where every thread is, on the CPU or blocked. Alone, it lists processes.\n",
+	      "Shows where every thread is, on the CPU or blocked; by default in a live view.\n",
 	      stream);
 	int width = 0;
 	for (size_t id = 0; id < OPTION_COUNT; id++) {

@@ -115,11 +115,15 @@ static struct entry *entry_for(struct scanner *scanner, pid_t pid)
 	if (entry)
 		return entry;
 	entry = XNEW(struct entry);
-	*entry = (struct entry){ .listed.pid = pid,
-				 .meter_call = { read_activity, &entry->meter },
-				 .details_call = { read_details, &entry->details },
-				 .meter = { scanner->proc_fd, pid, scanner->listed_at },
-				 .details.pid = pid };
+	*entry = (struct entry){
+		.listed.pid = pid,
+		.meter_call = { .function = read_activity, .argument = &entry->meter },
+		.details_call = { .function = read_details, .argument = &entry->details },
+		.meter = { .proc_fd = scanner->proc_fd,
+			   .pid = pid,
+			   .unborn_at = scanner->listed_at },
+		.details.pid = pid
+	};
 	HASH_ADD(hh, scanner->entries, listed.pid, sizeof(pid), entry);
 	return entry;
 }

@@ -34,7 +34,8 @@ void users_request(struct users *users, uid_t uid, struct blocking_call ***calls
 	if (find_user(users, uid))
 		return;
 	struct known_user *user = XNEW(struct known_user);
-	*user = (struct known_user){ .uid = uid, .call = { look_up, user } };
+	*user = (struct known_user){ .uid = uid,
+				     .call = { .function = look_up, .argument = user } };
 	HASH_ADD(hh, users->all, uid, sizeof(uid), user);
 	arrput(*calls, &user->call);
 }

@@ -9,16 +9,16 @@
 #define CPU_OF_STUCK 0.05 // A stuck process ranks as if it used this much.
 
 const struct column list_columns[COLUMN_COUNT] = {
-	[COLUMN_PID] = { "PID" },
+	[COLUMN_PID] = { "PID", 0, 0, false },
 	[COLUMN_USER] = { "USER", 8, 60, true },
 	[COLUMN_CONTAINER] = { "CONTAINER/UNIT", 0, 100, true },
-	[COLUMN_CPU] = { "CPU%", 5 },
-	[COLUMN_WAITING] = { "WAIT%", 5, 50 },
-	[COLUMN_RUNNING] = { "RUN", 3, 70 },
-	[COLUMN_UNINTERRUPTIBLE] = { "D", 3, 70 },
-	[COLUMN_THREADS] = { "THR", 5, 120 },
-	[COLUMN_MEMORY] = { "MEM", 4, 80 },
-	[COLUMN_TIME] = { "TIME", 6, 130 },
+	[COLUMN_CPU] = { "CPU%", 5, 0, false },
+	[COLUMN_WAITING] = { "WAIT%", 5, 50, false },
+	[COLUMN_RUNNING] = { "RUN", 3, 70, false },
+	[COLUMN_UNINTERRUPTIBLE] = { "D", 3, 70, false },
+	[COLUMN_THREADS] = { "THR", 5, 120, false },
+	[COLUMN_MEMORY] = { "MEM", 4, 80, false },
+	[COLUMN_TIME] = { "TIME", 6, 130, false },
 	[COLUMN_COMMAND] = { "COMMAND", 0, 0, true },
 };
 

@@ -1,5 +1,9 @@
 #include "sampler/target/side_thread.h"
 
+#include "resolve/base/clock.h"
+
+#define LAST_ITEM_TIME MILLISECOND
+
 // A kernel that packs its load onto few CPUs would not move so short a thread by itself.
 void side_thread_start(struct side_thread *side, const cpu_set_t *busy, void *(*run)(void *),
 		       void *argument)
@@ -22,9 +26,15 @@ void side_thread_start(struct side_thread *side, const cpu_set_t *busy, void *(*
 
 void side_thread_join(struct side_thread *side)
 {
-	if (!side->started)
+	struct timespec due = clock_timespec(clock_read(CLOCK_REALTIME) + LAST_ITEM_TIME);
+	if (!side->started || pthread_timedjoin_np(side->thread, NULL, &due) == 0)
 		return;
 	// It may be queued behind a thread that never yields, and our own CPU is about to be free.
-	pthread_setaffinity_np(side->thread, sizeof(side->allowed), &side->allowed);
+	cpu_set_t ours;
+	CPU_ZERO(&ours);
+	CPU_SET((size_t)sched_getcpu(), &ours);
+	pthread_setaffinity_np(side->thread, sizeof(ours), &ours);
 	pthread_join(side->thread, NULL);
+	// If it had just exited, glibc has pinned the caller in its place.
+	sched_setaffinity(0, sizeof(side->allowed), &side->allowed);
 }

@@ -1,5 +1,6 @@
 // Computes 30 calls deep, in three leaves of under a millisecond that it times by its own CPU
 // clock. So it makes a system call between any two, and has more distinct stacks than a plain loop.
+#include <alloca.h>
 #include <stdlib.h>
 
 #include "resolve/base/clock.h"
@@ -46,7 +47,7 @@ DISTINCT static void take_turns(void)
 // Frames of a size that is not constant are found through the frame pointer.
 DISTINCT static void descend(int remaining, size_t bytes)
 {
-	volatile char room[bytes];
+	volatile char *room = alloca(bytes);
 	room[0] = 0;
 	if (remaining > 1)
 		descend(remaining - 1, bytes);

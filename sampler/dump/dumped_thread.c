@@ -121,7 +121,7 @@ static bool delay_stop(struct gathering *gathering, struct dumped_thread *dumped
 	return true;
 }
 
-// A sample would only show that a stop is needed, and perf takes 10 ms to open its first event.
+// A sample would only show that a stop is needed, and perf takes milliseconds to open an event.
 static bool is_in_interpreter(const struct gathering *gathering, const struct dumped_thread *dumped)
 {
 	if (gathering->settings->sampler != SAMPLER_AUTO || dumped->thread->method ||
@@ -136,11 +136,12 @@ static bool is_in_interpreter(const struct gathering *gathering, const struct du
 
 void dumped_thread_plan_for_running(struct gathering *gathering, struct dumped_thread *dumped)
 {
-	dumped->skips_shot = is_in_interpreter(gathering, dumped);
-	enum capture_method method = dumped_thread_choose(
-		gathering, dumped, &(struct task_syscall){ .running = true },
-		gathering->perf_refusal || dumped->shot_failed || dumped->skips_shot ||
-			dumped_thread_wants_values(gathering, dumped));
+	bool needs_stop = gathering->perf_refusal || dumped->shot_failed ||
+			  dumped_thread_wants_values(gathering, dumped);
+	dumped->skips_shot = !needs_stop && is_in_interpreter(gathering, dumped);
+	enum capture_method method =
+		dumped_thread_choose(gathering, dumped, &(struct task_syscall){ .running = true },
+				     needs_stop || dumped->skips_shot);
 	if (method == CAPTURE_PERF)
 		dumped->next = NEXT_SHOT;
 	else if (method == CAPTURE_PTRACE)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.exports import MARKUP, MARKUP_THREAD, Speedscope, make_up, record, start_with_markup
 from support.lab import BUILD, PATIENCE, ROOT, wait_for
-from support.recording_file import EPOCH, SECOND, sample
+from support.recording_file import EPOCH, SECOND, RecordingFile, sample
 from support.timelines import save_server
 
 ENGINE = Path(os.environ.get("TRACE_ENGINE_DIR", BUILD / "trace-engine")).resolve()
@@ -92,6 +92,24 @@ def test_a_trace_keeps_the_programs_of_one_process_apart(lab):
     assert (threads["sh"]["process"], threads["sleep"]["process"]) == ("sh", "sleep")
     name, start, length = max(flatten(threads["sleep"]["frames"])[::-1], key=lambda frame: frame[2])
     assert start > 250 * MS and length > 200 * MS
+
+
+def test_a_trace_keeps_the_time_of_spans_that_overlap(lab):
+    """Without perf, a wait's first peek stands for a period around it."""
+    file = RecordingFile()
+    file.status()
+    file.thread(1, 100, "prog")
+    work, read = file.path("main;work"), file.path("main;read")
+    turn = [(work, 0, 10, 10), (read, 15, 25, 0), (read, 20, 50, 0)]
+    file.batch(SECOND, [(1, stack, (base + start) * 10**6, (base + end) * 10**6,
+                         (end - start) * 10**6, cpu * 10**6)
+                        for base in range(0, 1000, 50) for stack, start, end, cpu in turn])
+    (lab.directory / "x.livestack").write_bytes(file.finish())
+    assert lab.run("--load", "x.livestack", "-o", "x.trace.json").returncode == 0
+    times = Counter()
+    for event in json.loads((lab.directory / "x.trace.json").read_text())["traceEvents"]:
+        times[event["name"]] += event.get("dur", 0)
+    assert [times[name] for name in ("work", "read")] == pytest.approx([200 * MS, 800 * MS], abs=50)
 
 
 def test_speedscope_reads_a_trace(lab, browser):

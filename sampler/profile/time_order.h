@@ -6,9 +6,8 @@
 /**
  * A vector of the slices of a copy of a @track in @span, in order of time. The caller frees it.
  *
- * A wait that fills its span keeps its place, unless it overlaps another such, or would hold up a
- * charge for long. The other charges take turns in what is left of their spans, and may be split or
- * a little late. The weights add up as before: what finds no room is in a slice that is shorter
- * than its weight.
+ * A wait that fills its span keeps its place, as far as there is room. The other charges take turns
+ * in what is left of their spans, and may be split or moved a little. The weights add up as before:
+ * what finds no room is in a slice that is shorter than its weight.
  */
 struct timed_charge *track_in_order(const struct track *track, struct span span);

@@ -167,7 +167,7 @@ TEST(in_order_a_wait_keeps_its_place_and_the_rest_goes_around_it)
 	add(&timeline, &render, 300, 310, 10);
 	add(&timeline, &locked, 20, 170, 150);
 	add(&timeline, &idle, 0, 250, 75); // 5 ms more than there is room for.
-	add(&timeline, &locked, 305, 900, 595); // What this pushes aside would be too late.
+	add(&timeline, &locked, 305, 900, 595); // What this pushes aside has room before it.
 	add(&timeline, &parse, 0, 200, 30);
 	struct timeline copy = timeline_copy(&timeline);
 	struct timed_charge *slices = track_in_order(copy.tracks, ALL);
@@ -176,8 +176,8 @@ TEST(in_order_a_wait_keeps_its_place_and_the_rest_goes_around_it)
 	assert_slice(&slices[1], &locked, 20, 170, 150);
 	assert_slice(&slices[2], &parse, 170, 180, 10);
 	assert_slice(&slices[3], &idle, 180, 255, 75);
-	assert_slice(&slices[4], &render, 300, 310, 10);
-	assert_slice(&slices[5], &locked, 310, 905, 595);
+	assert_slice(&slices[4], &render, 295, 305, 10);
+	assert_slice(&slices[5], &locked, 305, 900, 595);
 	assert_int_equal(slices[1].activity, ACTIVITY_LOCK);
 	assert_int_equal(slices[2].weight.cpu, 10 * MS);
 	arrfree(slices);
@@ -188,15 +188,17 @@ TEST(in_order_a_wait_keeps_its_place_and_the_rest_goes_around_it)
 TEST(in_order_waits_that_overlap_keep_their_lengths)
 {
 	struct timeline timeline = { .limits = TIMELINE_WHOLE };
-	add(&timeline, &idle, 5, 15, 10);
-	add(&timeline, &locked, 10, 40, 30);
-	add(&timeline, &idle, 50, 60, 10);
+	add(&timeline, &idle, 10, 20, 10);
+	add(&timeline, &locked, 16, 46, 30);
+	add(&timeline, &idle, 70, 80, 10);
+	add(&timeline, &locked, 72, 80, 8);
 	struct timeline copy = timeline_copy(&timeline);
-	struct timed_charge *slices = track_in_order(copy.tracks, ALL);
-	assert_int_equal(arrlen(slices), 3);
-	assert_slice(&slices[0], &idle, 5, 15, 10);
-	assert_slice(&slices[1], &locked, 15, 45, 30);
-	assert_slice(&slices[2], &idle, 50, 60, 10);
+	struct timed_charge *slices = track_in_order(copy.tracks, (struct span){ 0, 80 * MS });
+	assert_int_equal(arrlen(slices), 4);
+	assert_slice(&slices[0], &idle, 7, 17, 10);
+	assert_slice(&slices[1], &locked, 17, 47, 30);
+	assert_slice(&slices[2], &idle, 62, 72, 10);
+	assert_slice(&slices[3], &locked, 72, 80, 8);
 	arrfree(slices);
 	timeline_release(&copy);
 	timeline_release(&timeline);

@@ -8,6 +8,7 @@
 // As in PNG, these bytes show what a transfer as text has done to the file.
 #define MAGIC "\x89livestack\r\n\x1a\n"
 #define MAGIC_SIZE (sizeof(MAGIC) - 1)
+#define MEMORY_LEVEL 6 // Blocks are small, and each one clears the tables.
 #define UNPACK_STEP 16384
 
 // Where a block's head has its parts.
@@ -27,7 +28,8 @@ static uint64_t checksum(const uint8_t *bytes, size_t size)
 void block_writer_open(struct block_writer *writer, FILE *stream)
 {
 	*writer = (struct block_writer){ .stream = stream };
-	if (deflateInit(&writer->deflater, Z_DEFAULT_COMPRESSION) != Z_OK)
+	if (deflateInit2(&writer->deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS,
+			 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		xmalloc_failed(sizeof(writer->deflater));
 	uint8_t signature[SIGNATURE_SIZE] = MAGIC;
 	store_uint(signature + MAGIC_SIZE, 2, false, RECORDING_VERSION);

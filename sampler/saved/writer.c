@@ -4,19 +4,12 @@
 
 #include "resolve/base/word_hash.h"
 #include "sampler/saved/coarsening.h"
-#include "sampler/saved/site_writer.h"
+#include "sampler/saved/stack_writer.h"
 
 #define UNITS_PER_PERIOD 20 // At least, so that rounding adds nothing to the error of sampling.
-#define BASE_BITS 16
 // An epoch outlasts the recorder's, whose stacks mostly come again, until it has so many of these.
 #define AMPLE_FRAMES ((size_t)1 << 21)
 #define AMPLE_THREADS_AND_STRINGS 20000
-
-struct written_stack {
-	const struct stack *stack;
-	uint32_t number;
-	UT_hash_handle hh;
-};
 
 struct written_thread {
 	uintptr_t number;
@@ -28,12 +21,8 @@ struct written_thread {
 
 // What is forgotten when an epoch begins.
 struct written_epoch {
-	struct written_stack *stacks; // A hash map.
-	enum stack_state *states; // A vector: theirs, by number.
-	size_t frames;
+	struct stack_writer stacks;
 	struct row_coder *coder;
-	// By a hash of some outermost sites, a stack that has them; or NULL.
-	const struct written_stack *bases[1 << BASE_BITS];
 	struct written_thread *threads; // A hash map.
 	struct recording_stats stats;
 	struct strings strings;
@@ -63,8 +52,7 @@ static void end_epoch(struct written_epoch *epoch)
 {
 	if (!epoch)
 		return;
-	hash_release(epoch->stacks, free);
-	arrfree(epoch->states);
+	stack_writer_release(&epoch->stacks);
 	row_coder_destroy(epoch->coder);
 	hash_release(epoch->threads, free);
 	strings_release(&epoch->strings);
@@ -106,98 +94,9 @@ static void write_header(struct writer *writer, const struct recording_stats *st
 	block_write(&writer->blocks, BLOCK_HEADER, &message, 0);
 }
 
-// It may be like that of the @base, which is a stack that has been defined, or NULL.
-static void put_wait(struct writer *writer, struct proto *message, const struct wait *wait,
-		     const struct written_stack *base)
-{
-	const struct wait *before = base ? base->stack->wait : NULL;
-	before = before && before->kind == wait->kind ? before : NULL;
-	struct proto nested = { 0 };
-	proto_put_number(&nested, WAIT_BASE, before ? base->number : 0);
-	if (wait->variable != (before ? before->variable : NULL))
-		proto_put_any_number(
-			&nested, WAIT_VARIABLE,
-			wait->variable ? site_writer_number(&writer->sites, wait->variable) : 0);
-	fields_put(&nested, wait_fields, wait, before);
-	proto_put_nested(message, FIELD_OF_WAIT, &nested);
-}
-
-// Without the "[incomplete]" that the profile has added.
-static uint32_t own_depth(const struct stack *stack)
-{
-	return stack->depth - (stack->kind == STACK_SHORT);
-}
-
-static uint32_t count_shared(const struct stack *a, const struct stack *b)
-{
-	uint32_t count = 0;
-	while (count < MIN(own_depth(a), own_depth(b)) &&
-	       a->sites[own_depth(a) - 1 - count] == b->sites[own_depth(b) - 1 - count])
-		count++;
-	return count;
-}
-
-// An earlier stack that is likely to share the most outer sites with @added, or NULL.
-static const struct written_stack *find_base(struct written_epoch *epoch,
-					     const struct written_stack *added)
-{
-	const struct stack *stack = added->stack;
-	const struct written_stack *base = NULL;
-	uint64_t hash = 0;
-	for (uint32_t shared = 1; shared <= own_depth(stack); shared++) {
-		const struct site *site = stack->sites[own_depth(stack) - shared];
-		hash = (hash ^ hash >> 29 ^ (site->id + 1)) * UINT64_C(0x9e3779b97f4a7c15);
-		const struct written_stack **slot = &epoch->bases[hash >> (64 - BASE_BITS)];
-		const struct stack *other = *slot && *slot != added ? (*slot)->stack : NULL;
-		if (other && own_depth(other) >= shared &&
-		    other->sites[own_depth(other) - shared] == site)
-			base = *slot;
-		*slot = added;
-	}
-	return base;
-}
-
-static void put_stack(struct writer *writer, const struct written_stack *added)
-{
-	const struct stack *stack = added->stack;
-	const struct written_stack *base = find_base(writer->epoch, added);
-	uint32_t shared = base ? count_shared(stack, base->stack) : 0;
-	struct proto message = { 0 };
-	struct proto sites = { 0 };
-	fields_put(&message, stack_fields, stack, NULL);
-	if (stack->wait)
-		put_wait(writer, &message, stack->wait, NULL);
-	proto_put_number(&message, STACK_BASE, shared ? added->number - base->number : 0);
-	proto_put_number(&message, STACK_SHARED, shared);
-	for (uint32_t i = 0; i < own_depth(stack) - shared; i++)
-		proto_append(&sites, site_writer_number(&writer->sites, stack->sites[i]));
-	proto_put_nested(&message, STACK_SITES, &sites);
-	proto_put_nested(&writer->batch, BATCH_STACK, &message);
-	writer->epoch->frames += own_depth(stack) + 1;
-}
-
-// NULL gives NULL.
-static const struct written_stack *define_stack(struct writer *writer, const struct stack *stack)
-{
-	if (!stack)
-		return NULL;
-	struct written_epoch *epoch = writer->epoch;
-	struct written_stack *written;
-	HASH_FIND_PTR(epoch->stacks, &stack, written);
-	if (!written) {
-		written = XNEW(struct written_stack);
-		*written = (struct written_stack){ .stack = stack,
-						   .number = HASH_COUNT(epoch->stacks) + 1 };
-		HASH_ADD_PTR(epoch->stacks, stack, written);
-		arrput(epoch->states, stack->state);
-		put_stack(writer, written);
-	}
-	return written;
-}
-
 static uint32_t stack_number(struct writer *writer, const struct stack *stack)
 {
-	return stack ? define_stack(writer, stack)->number : 0;
+	return stack_writer_number(&writer->epoch->stacks, stack);
 }
 
 static void put_status(struct writer *writer, const struct recording_stats *stats)
@@ -244,7 +143,7 @@ static void put_thread(struct writer *writer, struct thread_status status)
 	else if (status.stack != before->stack)
 		proto_put_any_number(&message, FIELD_OF_STACK, 0);
 	if (memcmp(&status.wait, &before->wait, sizeof(status.wait)) != 0)
-		put_wait(writer, &message, &status.wait, define_stack(writer, status.stack));
+		stack_writer_put_wait(&epoch->stacks, &message, &status.wait, status.stack);
 	if (arrlenu(message.bytes) > unchanged)
 		proto_put_nested(&writer->batch, BATCH_THREAD, &message);
 	arrfree(message.bytes);
@@ -264,7 +163,7 @@ static void put_stall(struct writer *writer, const struct recorded_stall *stall)
 	struct proto message = { 0 };
 	fields_put(&message, stall_fields, stall, NULL);
 	proto_put_number(&message, FIELD_OF_STACK, stack_number(writer, stall->stack));
-	put_wait(writer, &message, &stall->wait, define_stack(writer, stall->stack));
+	stack_writer_put_wait(&writer->epoch->stacks, &message, &stall->wait, stall->stack);
 	proto_put_nested(&writer->batch, BATCH_STALL, &message);
 }
 
@@ -384,7 +283,7 @@ static size_t put_rows(struct writer *writer, struct row_context context)
 	vec_clear(writer->other_rows);
 	if (!rows)
 		return 0;
-	context.states = writer->epoch->states;
+	context.states = writer->epoch->stacks.states;
 	if (context.weight_unit != writer->header.weight_unit)
 		proto_put_number(&writer->batch, BATCH_WEIGHT_UNIT, (uint64_t)context.weight_unit);
 	struct proto coded = row_coder_write(writer->epoch->coder, &context, rows);
@@ -396,9 +295,10 @@ static size_t put_rows(struct writer *writer, struct row_context context)
 
 static bool needs_epoch(const struct written_epoch *epoch, const struct interval *interval)
 {
-	if (!epoch || interval->stacks_are_gone || epoch->frames > SAVED_MAX_EPOCH_FRAMES / 2)
+	if (!epoch || interval->stacks_are_gone ||
+	    epoch->stacks.frames > SAVED_MAX_EPOCH_FRAMES / 2)
 		return true;
-	return interval->new_epoch && (epoch->frames > AMPLE_FRAMES ||
+	return interval->new_epoch && (epoch->stacks.frames > AMPLE_FRAMES ||
 				       HASH_COUNT(epoch->threads) + strings_count(&epoch->strings) >
 					       AMPLE_THREADS_AND_STRINGS);
 }
@@ -412,13 +312,17 @@ void writer_add(struct writer *writer, struct interval *interval)
 	if (needs_epoch(writer->epoch, interval)) {
 		end_epoch(writer->epoch);
 		writer->epoch = XCNEW(struct written_epoch);
+		writer->epoch->stacks.sites = &writer->sites;
+		writer->epoch->stacks.batch = &writer->batch;
 		writer->epoch->coder = row_coder_create();
 		proto_put_number(&writer->batch, BATCH_NEW_EPOCH, true);
 	}
-	struct row_context context = { .header = &writer->header,
-				       .batch_end = interval->stats.elapsed,
-				       .weight_unit = choose_weight_unit(writer, interval->charges),
-				       .first_new_stack = HASH_COUNT(writer->epoch->stacks) + 1 };
+	struct row_context context = {
+		.header = &writer->header,
+		.batch_end = interval->stats.elapsed,
+		.weight_unit = choose_weight_unit(writer, interval->charges),
+		.first_new_stack = (uint32_t)arrlenu(writer->epoch->stacks.stacks) + 1
+	};
 	note_explaining_threads(writer, interval->stalls);
 	// Charges come first, so that their new stacks are numbered in turn.
 	add_charges(writer, interval->charges, context.weight_unit);

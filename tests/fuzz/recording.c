@@ -54,10 +54,12 @@ static void export_all(struct profile *profile)
 	fclose(sink);
 }
 
-static void play(struct saved_file *const *files, size_t count, struct span part)
+static void play(struct saved_file *const *files, size_t count, struct span part,
+		 const char *pattern)
 {
 	struct playback playback;
 	struct error *error = playback_open(files, count, part, &playback);
+	playback.thread_pattern = pattern;
 	struct profile profile;
 	profile_open(&profile, NULL);
 	profile.timeline.limits = TIMELINE_WHOLE;
@@ -73,7 +75,7 @@ static void play(struct saved_file *const *files, size_t count, struct span part
 
 FUZZ(input)
 {
-	// Its size chooses between one file and a sum, and between all and a part.
+	// Its size chooses between one file and a sum, all and a part, and all threads and some.
 	size_t count = 1 + input->bytes.size % 2;
 	struct span part = input->bytes.size / 2 % 2 ? (struct span){ SECOND / 2, SECOND / 2 * 3 }
 						     : (struct span){ 0, NEVER };
@@ -84,7 +86,8 @@ FUZZ(input)
 	while (!error && opened < count)
 		error = saved_file_open(make_file(*input), "file", &sites, &files[opened++]);
 	if (!error)
-		play((struct saved_file *[]){ &files[0], &files[1] }, count, part);
+		play((struct saved_file *[]){ &files[0], &files[1] }, count, part,
+		     input->bytes.size / 4 % 2 ? "w*" : NULL);
 	error_destroy(error);
 	while (opened)
 		saved_file_close(&files[--opened]);

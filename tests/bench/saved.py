@@ -67,6 +67,10 @@ def an_hour(bench: Bench) -> Outcome:
         return Run("", "", elapsed, 0, int(status.split("VmHWM:")[1].split()[0]) / 1024)
 
     reports, views = in_turns(ROUNDS, report, view)
+    # A loaded machine gives the server fewer samples, and so a smaller file.
+    samples = int(reports[0].messages.split(" samples")[0].split()[-1])
+    sizes.append(Figure(f"livestack, for each of {samples:,} samples",
+                        [hour.stat().st_size / samples], "bytes"))
     times = [Figure("opening it as a text report", [one.elapsed for one in reports], "ms"),
              Figure("opening it in the live view", [one.elapsed for one in views], "ms")]
     memory = Figure("peak memory in the live view", [one.memory for one in views], "MiB")

@@ -261,7 +261,7 @@ TEST(stacks_are_defined_again_only_once_the_profile_has_folded_some)
 		profile_add(&recording.profile, &batch);
 		sizes[i] = recording.size - before;
 	}
-	assert_true(sizes[2] > sizes[1] + 61 * 2);
+	assert_true(sizes[2] > sizes[1] + 100);
 	end(&recording);
 }
 

@@ -48,6 +48,7 @@ void site_release(struct site *site)
 static void site_entry_destroy(struct site_entry *entry)
 {
 	site_release(&entry->site);
+	image_unrefer(entry->site.image);
 	free(entry);
 }
 
@@ -159,7 +160,7 @@ static struct site *image_site(struct catalog *catalog, const struct image *imag
 	struct site *site = intern_site(
 		catalog, &(struct site_key){ image, &marks[kind], { address, address } });
 	if (!site->module) {
-		site->image = image;
+		site->image = image_refer(image);
 		site->module = image->name;
 		site->kind = kind;
 	}

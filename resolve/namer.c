@@ -60,6 +60,7 @@ static void release_queue(struct site **sites)
 static void job_destroy(struct job *job)
 {
 	release_queue(job->queue);
+	image_unrefer(job->image);
 	free(job);
 }
 
@@ -175,7 +176,7 @@ static struct job *job_for(struct namer *namer, const struct image *image)
 	struct job *job = find_job(namer, image);
 	if (!job) {
 		job = XCNEW(struct job);
-		job->image = image;
+		job->image = image_refer(image);
 		HASH_ADD_PTR(namer->jobs, image, job);
 	}
 	return job;
@@ -245,8 +246,13 @@ bool namer_wait(struct namer *namer, int64_t deadline)
 uint64_t namer_end_round(struct namer *namer)
 {
 	pthread_mutex_lock(&namer->lock);
-	hash_each(job, namer->jobs)
+	hash_each(job, namer->jobs) {
 		release_queue(TAKE(job->queue));
+		if (job->taken)
+			continue;
+		HASH_DEL(namer->jobs, job);
+		job_destroy(job);
+	}
 	vec_clear(namer->ready);
 	uint64_t round = namer->round++;
 	pthread_mutex_unlock(&namer->lock);

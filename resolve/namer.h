@@ -23,8 +23,8 @@ void namer_add_tail_calls(struct namer *namer, const struct tail_calls *calls);
 // Whether all queued sites were named by @deadline.
 bool namer_wait(struct namer *namer, int64_t deadline);
 
-// Give up the sites that are still queued. All that were added since the last call may be freed
-// once the namer is no longer in the round that this returns.
+// Give up the sites that are still queued, and forget how images were named. All that were added
+// since the last call may be freed once the namer is no longer in the round that this returns.
 uint64_t namer_end_round(struct namer *namer);
 bool namer_is_in_round(struct namer *namer, uint64_t round);
 

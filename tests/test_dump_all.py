@@ -28,6 +28,10 @@ def sections(text):
     return {lines[0]: lines[1:] for lines in map(str.splitlines, text.split("\n\n"))}
 
 
+def wchan_of(target):
+    return Path(f"/proc/{target.pid}/wchan").read_text()
+
+
 def start_tangle(lab, *arguments, **options):
     target = lab.start(lab.build("tangle.c"), *arguments, **options)
     pids = [target.pid, *children_of(target.pid)]
@@ -54,7 +58,7 @@ def test_it_leads_with_what_is_wrong_and_idle_processes_take_a_line(cgroup):
     assert processes[idle.pid]["container"] == "quiet.service"
     assert "__libc_start_main" in functions(processes[idle.pid]["threads"][0])
     assert processes[tangled.pid]["deadlocks"]
-    wchan = Path(f"/proc/{stuck.pid}/wchan").read_text()
+    wchan = wchan_of(stuck)
     assert processes[stuck.pid]["threads"][0]["wchan"] == wchan
     assert {thread["capture"] for process in processes.values()
             for thread in process["threads"] if "capture" in thread} <= {"peek", "perf"}
@@ -121,14 +125,14 @@ def test_many_processes_need_few_descriptors_and_may_end_meanwhile(namespace):
 def test_a_process_on_a_dead_filesystem_costs_only_itself(cgroup):
     fuse = Fuse(cgroup)
     (fuse.files / "data").write_bytes(bytes(4096))
-    mired = cgroup.start(*fuse.inside, cgroup.build("mired.c"), fuse.mounted / "data")
+    mired = cgroup.start(*fuse.inside, cgroup.build("listed.c"), "map", fuse.mounted / "data")
     later = start_tangle(cgroup, "mutex")
+    fuse.stall()
     try:
-        fuse.stall()
+        cgroup.start_outside(*fuse.inside, "stat", fuse.mounted / "other", ready=False)
+        wait_for(lambda: "pause" in wchan_of(fuse.server), "the server to stall")
         mired.tell()
-        wait_for(lambda: any(
-            re.search("rwsem|mmap|vm_", Path(f"/proc/{mired.pid}/task/{tid}/wchan").read_text())
-            for tid, state in mired.states().items() if state == "D"), "the map to be locked")
+        wait_for(lambda: re.search("folio|fuse|request|page", wchan_of(mired)), "the lock")
         document, status = dump(cgroup, "--timeout=10")
     finally:
         fuse.server.end()

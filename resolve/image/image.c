@@ -158,10 +158,25 @@ void image_destroy(struct image *image)
 	if (!image)
 		return;
 	close_file(image);
-	arrfree(image->segments);
-	free(image->path);
-	free(image->use);
-	free(image);
+	image_unrefer(image);
+}
+
+const struct image *image_refer(const struct image *image)
+{
+	if (image)
+		image->use->references++;
+	return image;
+}
+
+void image_unrefer(const struct image *image)
+{
+	if (!image || image->use->references--)
+		return;
+	struct image *last = (struct image *)image;
+	arrfree(last->segments);
+	free(last->path);
+	free(last->use);
+	free(last);
 }
 
 bool image_hold(const struct image *image)

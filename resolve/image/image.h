@@ -29,6 +29,7 @@ struct image_tables {
 // The part of an image that changes.
 struct image_use {
 	atomic_int holds; // Negative once the file is closed.
+	atomic_int references; // To its identity, beside its owner's.
 	_Atomic int64_t dropped_at, naming_cost;
 	atomic_bool symbols_suffice; // It only runs or serves a script, whose lines are the ones
 				     // that count.
@@ -47,6 +48,7 @@ struct image {
 	const char *name; // The last part of @path.
 	int64_t modified_at; // In seconds since 1970.
 	bool in_other_root;
+	bool is_forgotten; // Its cache is about to destroy it.
 	bool has_sections; // A copy of what a process has loaded lacks them.
 	const struct arch *arch;
 	struct segment *segments; // A vector, never empty.
@@ -65,7 +67,12 @@ struct error *image_open(int fd, const char *path, struct file_view view, struct
 // For an image that is known only from a recording. The caller fills in its identity.
 struct image *image_create_closed(const char *path);
 
+// For its owner. It closes the file, but the identity lasts until the last reference is gone.
 void image_destroy(struct image *image);
+
+// For whatever may point to it after its file is closed. Any thread may call these, also with NULL.
+const struct image *image_refer(const struct image *image);
+void image_unrefer(const struct image *image);
 
 // Keep the file open until image_drop(), from any thread. False if it is closed, or @image is NULL.
 bool image_hold(const struct image *image);

@@ -130,6 +130,30 @@ void image_cache_sweep(struct image_cache *cache, int64_t now)
 	arrfree(idle);
 }
 
+void image_cache_forget(struct image_cache *cache)
+{
+	// Another thread may drop the last reference at any time, so each image is judged only
+	// once.
+	struct image **forgotten = NULL;
+	for (size_t i = arrlenu(cache->all); i--;) {
+		const struct image_use *use = cache->all[i]->use;
+		if (use->holds >= 0 || use->references)
+			continue;
+		arrput(forgotten, cache->all[i]);
+		cache->all[i]->is_forgotten = true;
+		arrdelswap(cache->all, i);
+	}
+	hash_each(closed, cache->closed) {
+		if (!closed->image->is_forgotten)
+			continue;
+		HASH_DEL(cache->closed, closed);
+		closed_image_destroy(closed);
+	}
+	vec_each(image, forgotten)
+		image_destroy(*image);
+	arrfree(forgotten);
+}
+
 bool image_cache_is_crowded(const struct image_cache *cache)
 {
 	return cache->opened_count >

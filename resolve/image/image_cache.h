@@ -1,4 +1,4 @@
-// Every image that has been seen, and which of their files stay open. It belongs to one thread.
+// The images that have been seen, and which of their files stay open. It belongs to one thread.
 #pragma once
 
 #include "resolve/image/image.h"
@@ -20,6 +20,9 @@ const struct image *image_cache_add(struct image_cache *cache, struct image *ima
 // Close the files that nobody has held for a while. Nothing else closes one, so a command that
 // never sweeps needs no holds.
 void image_cache_sweep(struct image_cache *cache, int64_t now);
+
+// Forget the closed images that nothing refers to. Caches that are keyed by images must be empty.
+void image_cache_forget(struct image_cache *cache);
 
 // Whether so many files have been opened since the last sweep that the next must not wait.
 bool image_cache_is_crowded(const struct image_cache *cache);

@@ -3,47 +3,27 @@
 #include "sampler/dump/survey.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 #include "resolve/base/descriptor.h"
 #include "resolve/base/scoped.h"
+#include "sampler/target/blocking_calls.h"
 #include "sampler/target/container.h"
 #include "sampler/target/procfs.h"
 #include "sampler/target/refusal.h"
 
-#define RELIEF_AFTER (10 * MILLISECOND) // Without progress, another thread takes the next process.
-#define PATIENCE_SHARE 5 // Of the time that is left, for the last answers.
+#define PATIENCE_SHARE 5 // Of the time that is left, for a process to answer.
 #define NO_ANSWER "its memory map stays locked, as when it waits for a filesystem that is dead"
 
+// One whose call is left under way is never freed.
 struct entry {
+	struct blocking_call call;
 	struct surveyed process;
+	pid_t living; // One of its threads; 0 if all have exited.
 	int refusal;
-	bool is_done, is_gone;
+	bool was_read, has_answered;
 };
-
-// The last of its users frees it.
-struct shared {
-	pthread_mutex_t lock;
-	pthread_cond_t finished;
-	unsigned users;
-	struct entry *entries; // A vector.
-	size_t next, done;
-};
-
-// Called with the lock.
-static void leave(struct shared *shared)
-{
-	bool is_last = !--shared->users;
-	pthread_mutex_unlock(&shared->lock);
-	if (!is_last)
-		return;
-	vec_each(entry, shared->entries)
-		arrfree(entry->process.uninterruptible);
-	arrfree(shared->entries);
-	free(shared);
-}
 
 // Returns a thread that lives, or 0.
 static pid_t read_threads(int tasks_fd, struct surveyed *process)
@@ -91,95 +71,91 @@ static int touch_memory(int tasks_fd, pid_t tid)
 	return errno == EACCES || errno == EPERM ? errno : 0;
 }
 
-// Called with the lock, which it releases meanwhile.
-static void look_at(struct shared *shared, struct entry *entry)
+static void read_entry(void *argument)
 {
-	struct surveyed process = { .pid = entry->process.pid };
-	pthread_mutex_unlock(&shared->lock);
-	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(process.pid);
-	pid_t living = tasks_fd < 0 ? 0 : read_threads(tasks_fd, &process);
-	process.container = container_read(process.pid);
-	pthread_mutex_lock(&shared->lock);
-	entry->process = process;
-	pthread_mutex_unlock(&shared->lock);
-	int refusal = living && !process.result ? touch_memory(tasks_fd, living) : 0;
-	pthread_mutex_lock(&shared->lock);
-	entry->refusal = refusal;
-	entry->is_gone = !living || (process.result == SURVEY_KERNEL && !process.uninterruptible);
-	entry->is_done = true;
+	struct entry *entry = argument;
+	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(entry->process.pid);
+	entry->living = tasks_fd < 0 ? 0 : read_threads(tasks_fd, &entry->process);
+	entry->process.container = container_read(entry->process.pid);
+	entry->was_read = true;
 }
 
-static void *work(void *argument)
+static void touch_entry(void *argument)
 {
-	struct shared *shared = argument;
-	pthread_mutex_lock(&shared->lock);
-	while (shared->next < arrlenu(shared->entries)) {
-		look_at(shared, &shared->entries[shared->next++]);
-		if (++shared->done == arrlenu(shared->entries))
-			pthread_cond_signal(&shared->finished);
+	struct entry *entry = argument;
+	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(entry->process.pid);
+	entry->refusal = touch_memory(tasks_fd, entry->living);
+	entry->has_answered = true;
+}
+
+// Fills the vector @processes with what can be read without their memory. Returns a vector with the
+// entry of each, or NULL for one that did not answer.
+static struct entry **read_entries(const pid_t *pids, int64_t patience, struct surveyed **processes)
+{
+	struct entry **all = NULL;
+	struct blocking_call **calls = NULL;
+	vec_each(pid, pids) {
+		struct entry *entry = XNEW(struct entry);
+		*entry = (struct entry){ .call = { .function = read_entry, .argument = entry },
+					 .process.pid = *pid };
+		arrput(all, entry);
+		arrput(calls, &entry->call);
 	}
-	leave(shared);
-	return NULL;
-}
-
-static void start_worker(struct shared *shared)
-{
-	pthread_t thread;
-	if (pthread_create(&thread, NULL, work, shared) != 0)
-		return;
-	pthread_detach(thread);
-	shared->users++;
-}
-
-static void supervise(struct shared *shared, int64_t deadline)
-{
-	size_t count = arrlenu(shared->entries);
-	for (size_t seen = 0; shared->next < count && clock_now() < deadline;) {
-		if (shared->next == seen)
-			start_worker(shared);
-		seen = shared->next;
-		clock_cond_wait(&shared->finished, &shared->lock, clock_now() + RELIEF_AFTER);
+	blocking_calls_make_within(calls, patience);
+	struct entry **entries = NULL;
+	vec_each(each, all) {
+		struct entry *entry = *each;
+		if (entry->call.under_way || !entry->was_read) {
+			arrput(*processes, (struct surveyed){ .pid = pids[each - all] });
+			arrput(entries, NULL);
+		} else if (entry->living &&
+			   (!entry->process.result || entry->process.uninterruptible)) {
+			arrput(*processes, entry->process);
+			arrput(entries, entry);
+		} else {
+			arrfree(entry->process.uninterruptible);
+			free(entry);
+		}
 	}
-	deadline = clock_now() + (deadline - clock_now()) / PATIENCE_SHARE;
-	while (shared->done < count && clock_cond_wait(&shared->finished, &shared->lock, deadline))
-		;
+	arrfree(all);
+	return entries;
 }
 
-static struct surveyed conclude(struct entry *entry, bool was_reached, struct strings *pool)
+// Frees @entry, and returns true, unless it is still in use.
+static bool conclude(struct entry *entry, struct surveyed *process, struct strings *pool)
 {
-	struct surveyed process = entry->process;
-	entry->process.uninterruptible = NULL;
-	if (!entry->is_done) {
-		process.result = SURVEY_FAILED;
-		process.reason = was_reached ? NO_ANSWER : SURVEY_TOO_LATE;
+	bool is_left = !entry || entry->call.under_way;
+	if (is_left || (!process->result && !entry->has_answered)) {
+		process->result = SURVEY_FAILED;
+		process->reason = is_left ? NO_ANSWER : SURVEY_TOO_LATE;
 	} else if (entry->refusal) {
-		struct error *error = refusal_access(process.pid, entry->refusal);
-		process.result = SURVEY_REFUSED;
-		process.reason = strings_add(pool, error->message);
+		struct error *error = refusal_access(process->pid, entry->refusal);
+		process->result = SURVEY_REFUSED;
+		process->reason = strings_add(pool, error->message);
 		error_destroy(error);
 	}
-	return process;
+	if (!is_left)
+		free(entry);
+	return !is_left;
 }
 
 struct survey survey_take(const pid_t *pids, int64_t deadline, struct strings *pool)
 {
-	struct shared *shared = XCNEW(struct shared);
-	shared->users = 1;
-	pthread_mutex_init(&shared->lock, NULL);
-	clock_cond_init(&shared->finished);
-	vec_each(pid, pids)
-		arrput(shared->entries, (struct entry){ .process.pid = *pid });
-	pthread_mutex_lock(&shared->lock);
-	supervise(shared, deadline);
-	struct survey survey = { .has_left_threads = shared->done < shared->next };
-	vec_each(entry, shared->entries) {
-		if (!entry->is_gone)
-			arrput(survey.processes,
-			       conclude(entry, (size_t)(entry - shared->entries) < shared->next,
-					pool));
+	int64_t patience = (deadline - clock_now()) / PATIENCE_SHARE;
+	struct survey survey = { 0 };
+	struct entry **entries = read_entries(pids, patience, &survey.processes);
+	struct blocking_call **calls = NULL;
+	vec_each(entry, entries) {
+		if (!*entry || (*entry)->process.result)
+			continue;
+		(*entry)->call.function = touch_entry;
+		arrput(calls, &(*entry)->call);
 	}
-	shared->next = arrlenu(shared->entries);
-	leave(shared);
+	blocking_calls_make_within(calls, patience);
+	vec_each(entry, entries)
+		survey.has_left_threads |=
+			!conclude(*entry, &survey.processes[entry - entries], pool);
+	arrfree(entries);
 	return survey;
 }
 

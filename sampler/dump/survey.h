@@ -34,7 +34,7 @@ struct survey {
 	bool has_left_threads; // Some of ours are stuck in the kernel.
 };
 
-// Look at the sorted vector @pids until @deadline. The reasons go to @pool.
+// Look at the sorted vector @pids, in a part of the time until @deadline. The reasons go to @pool.
 struct survey survey_take(const pid_t *pids, int64_t deadline, struct strings *pool);
 
 // NULL if there is none.

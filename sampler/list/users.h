@@ -1,7 +1,7 @@
 // Users' names. A directory service may not answer, so each is looked up once, by a blocking call.
 #pragma once
 
-#include "sampler/list/blocking_calls.h"
+#include "sampler/target/blocking_calls.h"
 #include "sampler/target/task.h"
 
 // Zero-initialise it.

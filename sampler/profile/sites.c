@@ -36,7 +36,7 @@ struct site *site_table_add(struct site_table *table, const struct batch_site *s
 		return &entry->site;
 	entry = XNEW(struct stored_site);
 	*entry = (struct stored_site){ .key = key,
-				       .site = { .image = key.image,
+				       .site = { .image = image_refer(key.image),
 						 .module = key.module,
 						 .address = site->address,
 						 .id = HASH_COUNT(table->entries),
@@ -102,6 +102,7 @@ static void stored_site_destroy(struct stored_site *entry)
 		free(lines);
 	}
 	site_release(&entry->site);
+	image_unrefer(entry->key.image);
 	free(entry);
 }
 

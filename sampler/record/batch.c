@@ -5,8 +5,10 @@
 void batch_release(struct batch *batch)
 {
 	strings_release(&batch->strings);
-	vec_each(module, batch->modules)
+	vec_each(module, batch->modules) {
 		image_drop(module->is_held ? module->image : NULL);
+		image_unrefer(module->image);
+	}
 	arrfree(batch->modules);
 	arrfree(batch->sites);
 	arrfree(batch->waits);

@@ -103,7 +103,7 @@ static inline bool stats_are_of_scope(const struct recording_stats *stats)
 
 struct batch_module {
 	const char *name;
-	const struct image *image; // NULL for code that has no file.
+	const struct image *image; // The batch refers to it. NULL for code that has no file.
 	bool is_held; // So that its file is still open when its sites reach the namer.
 };
 

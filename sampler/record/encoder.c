@@ -18,7 +18,7 @@ static uint32_t define_module(struct batch *batch, const struct site *site)
 		    batch->modules[i].image == module.image)
 			return (uint32_t)i + 1;
 	}
-	module.is_held = image_hold(module.image);
+	module.is_held = image_hold(image_refer(module.image));
 	arrput(batch->modules, module);
 	return (uint32_t)arrlenu(batch->modules);
 }

@@ -72,6 +72,7 @@ static void begin_epoch(struct recording *recording, int64_t now)
 	unwinder_forget_rules(recording->processes.unwinder);
 	stacks_release(&old_stacks);
 	epoch_drop(old_sites);
+	image_cache_forget(catalog_images(stacks->catalog));
 }
 
 static bool is_full(const struct stacks *stacks)

@@ -1,10 +1,9 @@
-#include "sampler/list/blocking_calls.h"
+#include "sampler/target/blocking_calls.h"
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
 
 #define ADD_WORKERS_AFTER (20 * MILLISECOND) // In which no call has ended.
-#define PATIENCE (150 * MILLISECOND)
 #define MAX_WORKERS 1024
 #define WORKER_STACK_BYTES ((size_t)512 << 10)
 
@@ -68,12 +67,12 @@ static size_t add_workers(struct queue *queue, size_t count)
 }
 
 // Where one call blocks, many often do, so the workers double each time.
-static void supervise(struct queue *queue, size_t workers)
+static void supervise(struct queue *queue, size_t workers, int64_t patience)
 {
 	size_t count = arrlenu(queue->calls);
 	int64_t moved_at = clock_now();
 	pthread_mutex_lock(&queue->lock);
-	for (size_t ended; (ended = queue->ended) < count && clock_now() - moved_at < PATIENCE;) {
+	for (size_t ended; (ended = queue->ended) < count && clock_now() - moved_at < patience;) {
 		clock_cond_wait(&queue->all_ended, &queue->lock, clock_now() + ADD_WORKERS_AFTER);
 		size_t left = count - MIN(queue->taken, count);
 		size_t wanted = queue->ended > ended ? 0 : MIN(workers, MAX_WORKERS - workers);
@@ -85,7 +84,7 @@ static void supervise(struct queue *queue, size_t workers)
 	pthread_mutex_unlock(&queue->lock);
 }
 
-void blocking_calls_make(struct blocking_call **calls)
+void blocking_calls_make_within(struct blocking_call **calls, int64_t patience)
 {
 	if (!calls)
 		return;
@@ -99,9 +98,9 @@ void blocking_calls_make(struct blocking_call **calls)
 		(*call)->started_at = now;
 		(*call)->under_way = true;
 	}
-	// Under a limit on processes, a list that may freeze is better than none.
+	// Under a limit on processes, calls that may freeze are better than none.
 	if (add_workers(queue, 1))
-		supervise(queue, 1);
+		supervise(queue, 1, patience);
 	else
 		make_calls(queue);
 	// Those that found no worker are not made.

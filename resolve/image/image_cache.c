@@ -1,6 +1,7 @@
 #include "resolve/image/image_cache.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "resolve/base/clock.h"
 #include "resolve/base/containers.h"
@@ -132,6 +133,9 @@ void image_cache_sweep(struct image_cache *cache, int64_t now)
 
 void image_cache_forget(struct image_cache *cache)
 {
+	// The mappings are read-only, so other threads only take a minor fault.
+	vec_each(image, cache->open)
+		madvise((void *)(*image)->bytes.data, (*image)->bytes.size, MADV_DONTNEED);
 	// Another thread may drop the last reference at any time, so each image is judged only
 	// once.
 	struct image **forgotten = NULL;

@@ -21,7 +21,8 @@ const struct image *image_cache_add(struct image_cache *cache, struct image *ima
 // never sweeps needs no holds.
 void image_cache_sweep(struct image_cache *cache, int64_t now);
 
-// Forget the closed images that nothing refers to. Caches that are keyed by images must be empty.
+// Unmap the pages that have been read of open files, and forget the closed images that nothing
+// refers to. Caches that are keyed by images must be empty.
 void image_cache_forget(struct image_cache *cache);
 
 // Whether so many files have been opened since the last sweep that the next must not wait.

@@ -92,6 +92,7 @@ void epochs_advance(struct recording *recording, int64_t now)
 	hash_each(process, recording->processes.all)
 		space_sweep(process->target->space);
 	image_cache_sweep(catalog_images(stacks->catalog), now);
-	if (is_full(stacks) || catalog_epoch_is_over(stacks->catalog, now))
+	if (is_full(stacks) || periods_want_epoch(&recording->periods) ||
+	    catalog_epoch_is_over(stacks->catalog, now))
 		begin_epoch(recording, now);
 }

@@ -4,6 +4,7 @@
 
 #define MAX_GRACE SECOND
 #define MAX_OVERDUE 64 // After a long suspension, the first period takes all the time beyond these.
+#define SHORTEST_EPOCH (5 * SECOND)
 #define LEAST_CLOCK_STEP (100 * MILLISECOND)
 
 // From the end of the current period to @now. Negative until then.
@@ -18,6 +19,14 @@ bool periods_await_charges(const struct recording *recording, int64_t now)
 	int64_t overdue = time_overdue(recording, now);
 	return overdue >= 0 &&
 	       overdue < MIN(accounting_patience(&recording->accounting), MAX_GRACE);
+}
+
+bool periods_want_epoch(struct periods *periods)
+{
+	if (periods->start - periods->epoch_start < SHORTEST_EPOCH)
+		return false;
+	periods->epoch_start = periods->start;
+	return true;
 }
 
 // Returns a vector of the parts before @end, and leaves the rest in @charges.

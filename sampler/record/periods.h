@@ -17,11 +17,15 @@ struct periods {
 		uint64_t samples, lost;
 	} before, latest; // At its start, and in the latest batch.
 	size_t processes_before, carried_processes; // At its start: those so far, and those alive.
+	int64_t epoch_start; // That of the last period that began with an epoch of the recorder.
 	struct batch *closing; // A vector of last batches, which go before the one that is made.
 };
 
 // Whether to put the next batch off: a period has ended, but its last time has no stack yet.
 bool periods_await_charges(const struct recording *recording, int64_t now);
+
+// Whether the recorder's tables should now start afresh, as a new period has. True only once.
+bool periods_want_epoch(struct periods *periods);
 
 /**
  * Before a batch is encoded: move the charges and stalls of periods that have ended to closing

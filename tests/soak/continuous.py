@@ -142,6 +142,7 @@ def judge(watcher: Watcher, seconds: float, window: float) -> list[str]:
 
 def main() -> None:
     livestack, seconds = Path(sys.argv[1], "livestack").absolute(), float(sys.argv[2])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cgroup is removed.
     period = max(seconds / PERIODS, 1)
     seconds, window = period * PERIODS, period * WINDOW_PERIODS
     with tempfile.TemporaryDirectory() as directory, ExitStack() as cleanup:

@@ -3,6 +3,7 @@
 #include "resolve/base/descriptor.h"
 #include "sampler/record/admission.h"
 #include "sampler/record/events.h"
+#include "sampler/record/periods.h"
 #include "sampler/record/runtime_polling.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/stopping.h"

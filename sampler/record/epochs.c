@@ -1,5 +1,7 @@
 #include "sampler/record/epochs.h"
 
+#include "sampler/record/periods.h"
+
 #define EPOCH_STACK_BYTES ((size_t)16 << 20) // Beyond those that were carried over.
 
 static void carry_over_watch(struct stacks *stacks, struct stall_watch *watch)

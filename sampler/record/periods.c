@@ -1,7 +1,5 @@
 #include "sampler/record/periods.h"
 
-#include "sampler/record/recording.h"
-
 #define MAX_GRACE SECOND
 #define MAX_OVERDUE 64 // After a long suspension, the first period takes all the time beyond these.
 #define SHORTEST_EPOCH (5 * SECOND)

@@ -9,6 +9,7 @@
 #include "sampler/record/epochs.h"
 #include "sampler/record/events.h"
 #include "sampler/record/hangs.h"
+#include "sampler/record/periods.h"
 #include "sampler/record/polling.h"
 #include "sampler/record/scanning.h"
 #include "sampler/record/scope_listing.h"

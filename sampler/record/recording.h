@@ -4,7 +4,7 @@
 #include "sampler/capture/peek.h"
 #include "sampler/record/bias.h"
 #include "sampler/record/encoder.h"
-#include "sampler/record/periods.h"
+#include "sampler/record/period_state.h"
 #include "sampler/record/process_table.h"
 #include "sampler/record/throttling.h"
 #include "sampler/settings.h"

@@ -212,3 +212,12 @@ def test_pprof_merges_the_files_of_several_hosts(cgroup):
     alone = pprof_top(files[1], "-tagfocus=host=beta")
     together = pprof_top(files[1], "-tagfocus=host=beta", files[0])
     assert {name: times for name, times in together.items() if times[1]} == alone
+
+
+def test_idle_processes_of_a_cgroup_lose_no_time(cgroup):
+    for _ in range(3):
+        start_sleeper(cgroup)
+    result = cgroup.run(QUICKLY, *cgroup.arguments, "-d", 0.9, "--every", 0.3, "-o", "p.folded")
+    assert result.returncode == 0, result.stderr
+    weights = [weigh(path) for path in series(cgroup.directory).values()]
+    assert len(weights) == 3 and sum(weights) == pytest.approx(3 * 900_000, rel=0.01)

@@ -3,13 +3,16 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from support import chain
 from support.chain import tool
-from support.lab import ORDINARY_USER, PATIENCE, ROOT, Profile
+from support.family import children_of
+from support.lab import ORDINARY_USER, PATIENCE, ROOT, Profile, wait_for
 
 UNIT = (ROOT / "packaging/livestack.service").read_text()
 SETTINGS = dict(re.findall(r"^(\w+)=(.*)$", UNIT, re.M))
@@ -64,21 +67,34 @@ def test_its_capabilities_and_system_calls_suffice(request, kind):
     capabilities = ",".join("+" + name.removeprefix("CAP_").lower()
                             for name in SETTINGS["AmbientCapabilities"].split())
     arguments = [word for word in command_of("ExecStart")[1:] if word != "--all"]
-    result = subprocess.run(
+    service = subprocess.Popen(
         [*getattr(lab, "enter", []), "unshare", "--mount", "--net",
          "strace", "-f", "-c", "-U", "name", "-o", "calls",
          "setpriv", f"--reuid={ORDINARY_USER}", f"--regid={ORDINARY_USER}", "--clear-groups",
          "--no-new-privs", *(f"--{which}=-all,{capabilities}"
                              for which in ("bounding-set", "inh-caps", "ambient-caps")),
-         lab.livestack, *lab.arguments, *arguments, "-d", "1"],
+         lab.livestack, *lab.arguments, *arguments],
         cwd=lab.directory, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"},
-        capture_output=True, text=True, timeout=PATIENCE)
-    assert result.returncode == 0 and "may not" not in result.stderr, result.stderr
-    [saved] = lab.directory.glob("*.livestack")
-    loaded = lab.run("--load", saved, "--format=folded")
-    profile = Profile(loaded.stdout, loaded.stderr)
-    assert "perf" in profile.closing["via"] and profile.closing["pause"] == "0"
-    assert profile.time(*(link[0] for link in reversed(chain.BLOCKED)))
+        stderr=subprocess.PIPE, text=True)
+
+    def has_seen_all():
+        assert service.poll() is None, service.stderr.read()
+        for saved in lab.directory.glob("*.livestack"):
+            loaded = lab.run("--load", saved, "--format=folded")
+            profile = Profile(loaded.stdout, loaded.stderr)
+            return "perf" in profile.closing["via"] and all(
+                profile.time(*(link[0] for link in reversed(links)))
+                for links in (chain.BLOCKED, chain.SPINNING))
+    try:
+        wait_for(has_seen_all, "the blocked and the running stack")
+    finally:
+        pid = service.pid
+        while service.poll() is None and Path(f"/proc/{pid}/comm").read_text() != "livestack\n":
+            [pid] = children_of(pid)
+        if service.returncode is None:
+            os.kill(pid, signal.SIGTERM)
+    complaints = service.communicate(timeout=PATIENCE)[1]
+    assert service.returncode == 0 and "may not" not in complaints, complaints
     calls = set(re.findall(r"^(\w+)$", (lab.directory / "calls").read_text(), re.M))
     assert "perf_event_open" in calls
     assert calls - {"syscall", "total"} <= allowed_calls()

@@ -85,6 +85,9 @@ static void touch_entry(void *argument)
 	struct entry *entry = argument;
 	SCOPED(close_fd) int tasks_fd = procfs_open_tasks(entry->process.pid);
 	entry->refusal = touch_memory(tasks_fd, entry->living);
+	// The files of a process that is exiting belong to root.
+	if (entry->refusal && tasks_are_ending(entry->process.pid))
+		entry->refusal = 0;
 	entry->has_answered = true;
 }
 

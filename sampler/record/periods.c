@@ -3,7 +3,7 @@
 #define MAX_GRACE SECOND
 #define MAX_OVERDUE 64 // After a long suspension, the first period takes all the time beyond these.
 #define SHORTEST_EPOCH (5 * SECOND)
-#define LEAST_CLOCK_STEP (100 * MILLISECOND)
+#define LEAST_CLOCK_STEP SECOND
 
 // From the end of the current period to @now. Negative until then.
 static int64_t time_overdue(const struct recording *recording, int64_t now)

@@ -112,8 +112,9 @@ def start_watchers(livestack: Path, directory: Path, period: float,
     cgroup = make_cgroup(cleanup)
     enter = ["nsenter", f"--target={start_workload(cgroup, directory)}", "--pid", "--mount"]
     watchers = []
-    for before, scope, extension in ((enter, ["--all"], "livestack"),
-                                     ([], ["--cgroup", str(cgroup)], "pb.gz")):
+    kinds: list[tuple[list[str], list[str], str]] = [(enter, ["--all"], "livestack"),
+                                                     ([], ["--cgroup", str(cgroup)], "pb.gz")]
+    for before, scope, extension in kinds:
         files = directory / scope[0].lstrip("-")
         files.mkdir()
         process = subprocess.Popen([*before, str(livestack), *scope, f"--every={period}",

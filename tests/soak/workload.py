@@ -4,7 +4,6 @@ Four runtimes that keep replacing their code take turns with builds, short proce
 that nobody has seen before, and libraries that are loaded and unloaded.
 """
 
-import _ctypes
 import ctypes
 import itertools
 import os
@@ -66,7 +65,7 @@ def build_and_load(serial: int) -> None:
         "-o", library, TARGETS / "burner.c")
     loaded = ctypes.CDLL(str(library))
     loaded[f"in_library_{serial}"]()
-    _ctypes.dlclose(loaded._handle)
+    ctypes.CDLL(None).dlclose(ctypes.c_void_p(loaded._handle))
     library.unlink()
 
 

@@ -134,7 +134,9 @@ static enum verdict advance(struct search *search, struct path *path)
 	    symbolic_is_offset_from(effect.regs[arch->sp], arch->fp))
 		return FRAMED;
 	track_pushes(arch, path, &effect);
-	arch->decode(arch, code, &path->state);
+	// Decoding is costly, and half of all instructions only compare or jump.
+	if (memcmp(&effect, &search->unchanged, sizeof(effect)) != 0)
+		arch->decode(arch, code, &path->state);
 	return follow_step(search, path, step);
 }
 

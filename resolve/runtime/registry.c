@@ -94,13 +94,25 @@ struct runtime *runtime_detect(struct catalog *catalog, struct space *space,
 	return space_runtime(space);
 }
 
-static const struct mapping *find_file(const struct space *space, const char *name)
+// The first code of a file called @name that lies above the mapping @after, which may be NULL.
+static const struct mapping *find_file(const struct space *space, const char *name,
+				       const struct mapping *after)
 {
 	const struct maptree *maps = space_maps(space);
-	const struct mapping *at = maptree_first_from(maps, (struct live_addr){ 0 });
+	const struct mapping *at =
+		maptree_first_from(maps, after ? after->end : (struct live_addr){ 0 });
 	while (at && !(at->executable && string_starts_with(lbasename(at->path), name)))
 		at = maptree_first_from(maps, at->end);
 	return at;
+}
+
+static struct runtime *seek_in_file(const struct runtime *base, const char *name)
+{
+	struct space *space = base->memory.space;
+	struct runtime *runtime = NULL;
+	for (const struct mapping *at = NULL; !runtime && (at = find_file(space, name, at));)
+		runtime = seek_in(*base, space_locate(space, at->start)->module);
+	return runtime;
 }
 
 void runtime_attach(struct catalog *catalog, struct space *space, size_t max_frames)
@@ -110,13 +122,10 @@ void runtime_attach(struct catalog *catalog, struct space *space, size_t max_fra
 				      .max_frames = max_frames };
 	for (size_t i = 0; runtime_types[i]; i++) {
 		const struct runtime_type *type = runtime_types[i];
-		const struct mapping *launcher =
-			type->launcher ? find_file(space, type->launcher) : NULL;
-		if (!launcher)
+		if (!type->launcher || !find_file(space, type->launcher, NULL))
 			continue;
-		const struct mapping *library = find_file(space, type->library) ?: launcher;
 		struct runtime *runtime =
-			seek_in(base, space_locate(space, library->start)->module);
+			seek_in_file(&base, type->library) ?: seek_in_file(&base, type->launcher);
 		if (runtime && runtime->type == type && type->attach) {
 			memory_begin(&runtime->memory);
 			type->attach(runtime);

@@ -30,6 +30,7 @@ struct space {
 	struct space_source source;
 	struct maptree tree;
 	struct maptree displaced; // Code of files that other memory has taken the place of.
+	struct live_addr program_start, program_end; // Of its segments, once they have been sought.
 	uint64_t address_mask;
 	struct known_module *modules; // A hash map.
 	bool sweep_due; // Since the last one, a module has been added or the maps were replaced.
@@ -144,6 +145,7 @@ void space_replace_maps(struct space *space, const struct mapping *mappings, int
 	space->tree = (struct maptree){ 0 };
 	space->sweep_due = true;
 	maptree_clear(&space->displaced);
+	space->program_end.v = 0;
 	space_forget_locations(space);
 	vec_each(found, mappings) {
 		struct mapping mapping = *found;
@@ -311,6 +313,25 @@ static struct mapping *neighbour_of(struct space *space, const struct mapping *c
 	return NULL;
 }
 
+// With its data moved too, nothing in the maps leads to the program's file.
+static struct module *find_program(struct space *space, const struct mapping *copy,
+				   const struct module *own)
+{
+	struct module program = { 0 };
+	if ((space->program_end.v &&
+	     (copy->end.v <= space->program_start.v || copy->start.v >= space->program_end.v)) ||
+	    !space->source.bind_program ||
+	    !space->source.bind_program(space->source.context, &program))
+		return NULL;
+	space->program_start.v = UINT64_MAX;
+	vec_each(segment, program.image->segments) {
+		uint64_t start = segment->start.v + program.bias;
+		space->program_start.v = MIN(space->program_start.v, start);
+		space->program_end.v = MAX(space->program_end.v, start + segment->file_size);
+	}
+	return is_copy_of(space, copy, own, &program) ? intern_module(space, &program) : NULL;
+}
+
 // Code that was copied to huge pages is still its module's, provided that the bytes match.
 static struct module *find_original(struct space *space, struct mapping *copy,
 				    const struct module *own)
@@ -327,12 +348,7 @@ static struct module *find_original(struct space *space, struct mapping *copy,
 			return neighbours[i]->module;
 		}
 	}
-	// With its data moved too, nothing in the maps leads to the program's file.
-	struct module program = { 0 };
-	bool found = space->source.bind_program &&
-		     space->source.bind_program(space->source.context, &program);
-	return found && is_copy_of(space, copy, own, &program) ? intern_module(space, &program)
-							       : NULL;
+	return find_program(space, copy, own);
 }
 
 static struct module *module_of(struct space *space, struct mapping *mapping)

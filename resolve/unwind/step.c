@@ -206,10 +206,12 @@ static bool makes_progress(struct walk *walk, const struct step *step)
 
 static bool returns_to_runtime(const struct walk_request *request, uint64_t pc)
 {
-	if (pc - request->stepped_start.v >= request->stepped_size)
+	struct link_range code = request->stepped_code;
+	if (!code.end.v)
 		return false;
 	const struct site *site = space_locate(request->space, (struct live_addr){ pc - 1 })->site;
-	return site && site->image && image_ends_call(site->image, site->address);
+	return site && site->image == request->stepped_image && site->address.v >= code.start.v &&
+	       site->address.v < code.end.v && image_ends_call(site->image, site->address);
 }
 
 static bool add_caller(struct walk *walk, const struct step *step)

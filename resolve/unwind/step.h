@@ -14,8 +14,8 @@ struct walk_request {
 	const struct capture *capture;
 	size_t max_frames;
 	struct runtime_walk *runtime; // NULL unless the process has one that steps.
-	struct live_addr stepped_start; // Of code in a file that it steps through,
-	uint64_t stepped_size; // which therefore needs no rules.
+	const struct image *stepped_image; // It steps through this code, which so needs no rules.
+	struct link_range stepped_code;
 };
 
 struct walk {

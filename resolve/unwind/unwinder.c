@@ -120,9 +120,8 @@ static void walk(struct unwinder *unwinder, struct space *space, const struct ca
 		request.runtime->runtime = runtime;
 		request.runtime->mode = unwinder->frames;
 		vec_clear(request.runtime->placed);
-		struct link_range stepped = runtime->stepped_code;
-		request.stepped_start.v = stepped.start.v + runtime->memory.module->bias;
-		request.stepped_size = stepped.end.v - stepped.start.v;
+		request.stepped_image = runtime->memory.module->image;
+		request.stepped_code = runtime->stepped_code;
 	}
 	if (unwinder->locals)
 		trace_release(ret);

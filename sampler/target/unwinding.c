@@ -12,11 +12,19 @@
 static bool is_in_place(struct process *process, const struct frame *frame)
 {
 	const struct module *module = frame->module;
-	if (module->image && module->image->build_id_at.v && process->proc.mem_fd >= 0)
-		return space_match_build_id(process->space, module->image, module->bias) ==
-		       MEMORY_MATCHES;
-	const struct mapping *mapping = maptree_find(
-		space_maps(process->space), (struct live_addr){ frame->pc.v - !frame->exact });
+	const struct maptree *maps = space_maps(process->space);
+	const struct mapping *mapping =
+		maptree_find(maps, (struct live_addr){ frame->pc.v - !frame->exact });
+	if (module->image && module->image->build_id_at.v && process->proc.mem_fd >= 0) {
+		if (space_match_build_id(process->space, module->image, module->bias) ==
+		    MEMORY_MATCHES)
+			return true;
+		// V8 maps a part of its code a second time, without the file's start.
+		const struct mapping *start = maptree_find(
+			maps, (struct live_addr){ module->image->build_id_at.v + module->bias });
+		if (!mapping || !mapping->inode || mapping->reported_at || (start && start->inode))
+			return false;
+	}
 	if (!mapping || !mapping->inode)
 		return true;
 	SCOPED(free_pointer)

@@ -155,6 +155,18 @@ static bool runs_script(struct v8 *v8, const struct v8_frame *frame)
 	       v8_function_bytecode(v8, v8_frame_shared(v8, frame));
 }
 
+// A builtin's frame may have the stale words of an interpreter's in slots that it has not written.
+static bool may_interpret(struct v8 *v8, const struct runtime_step *step,
+			  const struct v8_frame *frame, uint64_t bytecode)
+{
+	if (frame->pc == v8->builtins.interpreter_pc ||
+	    (arrlen(step->trace->frames) == 1 + v8->leaf_is_frameless &&
+	     register_or_zero(&step->stack->capture->regs, BYTECODE_REGISTER) == bytecode))
+		return true;
+	uint64_t shared = v8_frame_shared(v8, frame);
+	return v8_type(v8, shared) != v8->layout.type.shared || v8_function_bytecode(v8, shared);
+}
+
 // For a frame whose code does not say what it runs.
 static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct v8_frame *frame)
 {
@@ -163,14 +175,16 @@ static void name_by_slots(struct v8 *v8, struct runtime_step *step, const struct
 		return;
 	uint64_t bytecode = v8_slot(frame, v8->layout.frame.bytecode);
 	int32_t offset = find_bytecode_offset(v8, step, frame, bytecode);
-	const struct v8_function *function = v8_running_function(v8, frame, bytecode, NULL);
+	bool interprets = may_interpret(v8, step, frame, bytecode);
+	const struct v8_function *function =
+		interprets ? v8_running_function(v8, frame, bytecode, NULL) : NULL;
 	struct site *site = function ? v8_bytecode_site(v8, function, offset) : NULL;
 	if (site && !frame->exact && offset >= 0)
 		v8->builtins.interpreter_pc = frame->pc;
 	site = site ?: v8_builtin_site(v8, frame);
 	if (site)
 		arrput(step->names, site);
-	else if (!frame->exact && runs_script(v8, frame))
+	else if (interprets && !frame->exact && runs_script(v8, frame))
 		leave_unnamed(v8, step);
 }
 

@@ -35,9 +35,20 @@ static char *set_up(struct v8 *v8)
 		       : NULL;
 }
 
+// A second mapping of the builtins is a module too, but nothing else lies at its bias.
+static bool is_only_builtins(const struct memory *memory)
+{
+	const struct module *module = memory->module;
+	uint64_t function = exports_find(module->image, "_ZN2v82V810GetVersionEv").start.v;
+	return function &&
+	       space_locate(memory->space, (struct live_addr){ function + module->bias })->module !=
+		       module;
+}
+
 static struct runtime *v8_open(const struct runtime *base)
 {
-	if (!exports_find(base->memory.module->image, "v8dbg_SmiTag").start.v)
+	if (!exports_find(base->memory.module->image, "v8dbg_SmiTag").start.v ||
+	    is_only_builtins(&base->memory))
 		return NULL;
 	struct v8 *v8 = XCNEW(struct v8);
 	v8->runtime = *base;

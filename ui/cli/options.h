@@ -39,6 +39,9 @@ struct options {
 struct error *options_parse(int argc, char **argv, struct options *ret);
 void options_release(struct options *options);
 
+// The last step of options_parse(): refuse options that do not go together, and settle the command.
+struct error *options_check(struct options *options);
+
 // Once the first file has shown whether --load is of recordings or of a dump.
 struct error *options_check_load(const struct options *options, bool of_recordings);
 

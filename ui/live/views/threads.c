@@ -6,6 +6,7 @@
 #include "ui/live/views/column.h"
 #include "ui/live/views/groups.h"
 #include "ui/live/views/stack_pane.h"
+#include "ui/live/views/thread_rows.h"
 #include "ui/live/views/view.h"
 #include "ui/live/waiting.h"
 #include "ui/report/time_text.h"
@@ -13,19 +14,9 @@
 #define MAX_NAME_WIDTH 28
 #define ID_AND_CPU_WIDTH 13
 
-struct entry {
-	enum scope_kind kind;
-	const struct thread_pool *pools; // Its own, or the first of a process.
-	int pool_count;
-	const struct profile_thread *thread; // Itself, or the one that stands for the others.
-	int indent;
-	const struct task_summary *tasks; // If so, the row is theirs, and not the thread's.
-	bool is_whole_process; // Among several, the one row of a process with one thread.
-};
-
 struct table {
 	const struct model *model;
-	struct entry *entries; // A vector.
+	struct thread_row *rows; // A vector.
 	int name, history, state, function; // The widths of columns.
 };
 
@@ -47,79 +38,6 @@ static void ask(const struct model *model, struct query *query)
 		view_groups.ask(model, query);
 }
 
-// Pools keep their key when their members change.
-static uint64_t key_of(enum scope_kind kind, const struct thread_status *status)
-{
-	uint64_t key = kind == SCOPE_THREAD ? status->thread : status->process;
-	for (size_t i = 0; kind == SCOPE_POOL && i < pool_stem_length(status->name.text); i++)
-		key = key * UINT64_C(0x100000001b3) ^ (uint8_t)status->name.text[i];
-	return key << 2 | kind;
-}
-
-static uint64_t pool_key(const struct thread_pool *pool)
-{
-	return key_of(SCOPE_POOL, &pool->members[0]->status);
-}
-
-static void list_pool(const struct model *model, const struct thread_pool *pool, int indent,
-		      struct entry **entries)
-{
-	bool grouped = arrlen(pool->members) > 1;
-	if (grouped)
-		arrput(*entries,
-		       ((struct entry){ SCOPE_POOL, pool, 1, pool->typical, .indent = indent }));
-	if (grouped && !fold_is_open(model->pool_folds, pool_key(pool)))
-		return;
-	vec_each(member, pool->members)
-		arrput(*entries, ((struct entry){ SCOPE_THREAD, pool, 0, *member,
-						  .indent = indent + 3 * grouped }));
-}
-
-// They follow the threads of the process that @pool is the last of.
-static void list_tasks(const struct model *model, const struct thread_pool *pool, int indent,
-		       struct entry **entries)
-{
-	if (span_length(model->settings.span)) // Only the latest are known.
-		return;
-	vec_each(tasks, model_tally(model)->snapshot->tasks) {
-		if (tasks->process == pool->typical->status.process)
-			arrput(*entries, ((struct entry){ SCOPE_THREAD, pool, 0, pool->typical,
-							  indent, .tasks = tasks }));
-	}
-}
-
-static struct entry *list_entries(const struct model *model)
-{
-	const struct thread_pool *pools = model_tally(model)->pools;
-	bool several = pools && pools->process_oldest != arrlast(pools).process_oldest;
-	struct entry *entries = NULL;
-	size_t process = 0;
-	vec_each(pool, pools) {
-		bool is_first = pool == pools || pool->process_oldest != pool[-1].process_oldest;
-		bool is_last =
-			pool == &arrlast(pools) || pool->process_oldest != pool[1].process_oldest;
-		const struct thread_status *status = &pool->typical->status;
-		if (several && is_first && is_last && arrlen(pool->members) == 1 &&
-		    status->tid == status->pid) {
-			arrput(entries, ((struct entry){ SCOPE_THREAD, pool, 0, pool->typical,
-							 .is_whole_process = true }));
-			list_tasks(model, pool, several, &entries);
-			continue;
-		}
-		if (several && is_first) {
-			process = arrlenu(entries);
-			arrput(entries, ((struct entry){ SCOPE_PROCESS, pool, 0, *pool->members,
-							 .indent = 0 }));
-		}
-		if (several)
-			entries[process].pool_count++;
-		list_pool(model, pool, several, &entries);
-		if (is_last)
-			list_tasks(model, pool, several, &entries);
-	}
-	return entries;
-}
-
 static void add_thread(struct sum *sum, const struct profile_thread *thread)
 {
 	sum->count++;
@@ -129,13 +47,13 @@ static void add_thread(struct sum *sum, const struct profile_thread *thread)
 }
 
 // The history of several threads is that of the busiest in each second. It is offset by one.
-static struct sum sum_up(const struct entry *entry)
+static struct sum sum_up(const struct thread_row *row)
 {
 	struct sum sum = { 0 };
-	if (entry->kind == SCOPE_THREAD)
-		add_thread(&sum, entry->thread);
-	for (int i = 0; i < entry->pool_count; i++) {
-		vec_each(member, entry->pools[i].members)
+	if (row->kind == SCOPE_THREAD)
+		add_thread(&sum, row->thread);
+	for (int i = 0; i < row->pool_count; i++) {
+		vec_each(member, row->pools[i].members)
 			add_thread(&sum, *member);
 	}
 	return sum;
@@ -154,35 +72,35 @@ static void draw_history(struct pen *pen, int width, const struct sum *sum)
 	pen_cell(pen, MIN(width, 1), "");
 }
 
-static bool shows_command(const struct entry *entry)
+static bool shows_command(const struct thread_row *row)
 {
-	return (entry->kind == SCOPE_PROCESS || entry->is_whole_process) &&
-	       entry->thread->status.command;
+	return (row->kind == SCOPE_PROCESS || row->is_whole_process) && row->thread->status.command;
 }
 
-static char *describe_name(const struct model *model, const struct entry *entry, int width)
+static char *describe_name(const struct model *model, const struct thread_row *row, int width)
 {
-	const struct thread_status *status = &entry->thread->status;
-	if (shows_command(entry))
+	const struct thread_status *status = &row->thread->status;
+	if (shows_command(row))
 		return short_command(status->command, width);
 	const char *name = status->name.text;
-	if (entry->kind != SCOPE_POOL)
-		return xasprintf("%*s%s", entry->indent, "",
-				 entry->kind == SCOPE_PROCESS ? status->process_name.text : name);
+	if (row->kind != SCOPE_POOL)
+		return xasprintf("%*s%s", row->indent, "",
+				 row->kind == SCOPE_PROCESS ? status->process_name.text : name);
 	int stem = (int)pool_stem_length(name);
-	return xasprintf("%*s%s %.*s%s", entry->indent, "",
-			 fold_is_open(model->pool_folds, pool_key(entry->pools)) ? "▾" : "▸", stem,
-			 name, name[stem] ? "*" : "");
+	return xasprintf("%*s%s %.*s%s", row->indent, "",
+			 fold_is_open(model->pool_folds, thread_row_pool_key(row->pools)) ? "▾"
+											  : "▸",
+			 stem, name, name[stem] ? "*" : "");
 }
 
-static char *describe_state(const struct entry *entry, const struct sum *sum)
+static char *describe_state(const struct thread_row *row, const struct sum *sum)
 {
-	if (entry->kind == SCOPE_PROCESS)
+	if (row->kind == SCOPE_PROCESS)
 		return xasprintf("process of %d thread%s", sum->count, sum->count == 1 ? "" : "s");
-	SCOPED(free_pointer) char *state = waiting_state(entry->thread);
+	SCOPED(free_pointer) char *state = waiting_state(row->thread);
 	int alike = 0;
-	for (int i = 0; entry->kind == SCOPE_POOL && i < sum->count; i++) {
-		SCOPED(free_pointer) char *other = waiting_state(entry->pools->members[i]);
+	for (int i = 0; row->kind == SCOPE_POOL && i < sum->count; i++) {
+		SCOPED(free_pointer) char *other = waiting_state(row->pools->members[i]);
 		alike += strcmp(state, other) == 0;
 	}
 	return alike && alike < sum->count ? xasprintf("%d of %d: %s", alike, sum->count, state)
@@ -219,14 +137,14 @@ static char *describe_tasks(const struct task_summary *tasks)
 		       : TAKE(state);
 }
 
-static void draw_tasks(const struct table *table, const struct entry *entry, struct pen *pen)
+static void draw_tasks(const struct table *table, const struct thread_row *row, struct pen *pen)
 {
-	const struct task_summary *tasks = entry->tasks;
+	const struct task_summary *tasks = row->tasks;
 	SCOPED(free_pointer) char *count = xasprintf("×%u", tasks->count);
 	pen_print(pen, "%*s%s ", MAX(7 - pen_measure(count), 0), "", count);
 	SCOPED(free_pointer) char *growth = describe_growth(tasks->growth);
 	pen_cell(pen_in(pen, STYLE_ALARM), 5, growth);
-	SCOPED(free_pointer) char *name = xasprintf("%*s%s", entry->indent, "", tasks->name.text);
+	SCOPED(free_pointer) char *name = xasprintf("%*s%s", row->indent, "", tasks->name.text);
 	pen_column(pen_in(pen, STYLE_PLAIN), table->name, name);
 	pen_column(pen_in(pen, STYLE_FAINT), table->history, tasks->kind.text);
 	SCOPED(free_pointer)
@@ -238,43 +156,36 @@ static void draw_tasks(const struct table *table, const struct entry *entry, str
 		column_draw_name(table->model, pen, table->function, line);
 }
 
-static const struct stack *stack_of(const struct entry *entry)
+static const struct stack *stack_of(const struct thread_row *row)
 {
-	return entry->tasks ? entry->tasks->stack : entry->thread->status.stack;
+	return row->tasks ? row->tasks->stack : row->thread->status.stack;
 }
 
-static const char *name_of(const struct entry *entry)
+static const char *name_of(const struct thread_row *row)
 {
-	return (entry->tasks ? &entry->tasks->name : &entry->thread->status.name)->text;
+	return (row->tasks ? &row->tasks->name : &row->thread->status.name)->text;
 }
 
-static uint64_t entry_key(const struct entry *entry)
-{
-	return entry->tasks ? (uintptr_t)entry->tasks->stack * 31 + entry->tasks->process +
-				      (uint8_t)entry->tasks->state.text[0] + (UINT64_C(1) << 63)
-			    : key_of(entry->kind, &entry->thread->status);
-}
-
-static void draw_entry(void *context, int index, struct pen *pen)
+static void draw_row(void *context, int index, struct pen *pen)
 {
 	const struct table *table = context;
-	const struct entry *entry = &table->entries[index];
-	const struct thread_status *status = &entry->thread->status;
-	if (entry->tasks) {
-		draw_tasks(table, entry, pen);
+	const struct thread_row *row = &table->rows[index];
+	const struct thread_status *status = &row->thread->status;
+	if (row->tasks) {
+		draw_tasks(table, row, pen);
 		return;
 	}
-	struct sum sum = sum_up(entry);
-	bool process = entry->kind == SCOPE_PROCESS;
+	struct sum sum = sum_up(row);
+	bool process = row->kind == SCOPE_PROCESS;
 	SCOPED(free_pointer)
-	char *id = entry->kind == SCOPE_POOL ? xasprintf("×%d", sum.count)
-					     : xasprintf("%d", process ? status->pid : status->tid);
+	char *id = row->kind == SCOPE_POOL ? xasprintf("×%d", sum.count)
+					   : xasprintf("%d", process ? status->pid : status->tid);
 	pen_print(pen_in(pen, process ? STYLE_STRONG : STYLE_PLAIN), "%*s%s %3.0f%% ",
 		  MAX(7 - pen_measure(id), 0), "", id, 100 * sum.cpu_load);
-	SCOPED(free_pointer) char *name = describe_name(table->model, entry, table->name - 1);
+	SCOPED(free_pointer) char *name = describe_name(table->model, row, table->name - 1);
 	pen_column(pen, table->name, name);
 	draw_history(pen, table->history, &sum);
-	SCOPED(free_pointer) char *state = describe_state(entry, &sum);
+	SCOPED(free_pointer) char *state = describe_state(row, &sum);
 	pen->style = process		    ? STYLE_FAINT
 		     : status->deadlocked   ? STYLE_ALARM
 		     : status->state == 'R' ? STYLE_RUNNING
@@ -288,22 +199,22 @@ static void draw_entry(void *context, int index, struct pen *pen)
 
 static uint64_t item_at(void *context, int index)
 {
-	const struct entry *entry = &((struct table *)context)->entries[index];
-	return entry_key(entry);
+	const struct thread_row *row = &((struct table *)context)->rows[index];
+	return thread_row_key(row);
 }
 
 static bool matches(void *context, int index, const char *text)
 {
 	const struct table *table = context;
-	const struct entry *entry = &table->entries[index];
+	const struct thread_row *row = &table->rows[index];
 	SCOPED(free_pointer)
-	char *state = entry->tasks ? describe_tasks(entry->tasks) : waiting_state(entry->thread);
+	char *state = row->tasks ? describe_tasks(row->tasks) : waiting_state(row->thread);
 	SCOPED(free_pointer)
-	char *words = xasprintf("%d %s %s", entry->tasks ? 0 : entry->thread->status.tid,
-				name_of(entry), state);
-	const struct place *line = model_own_line(table->model, stack_of(entry));
+	char *words = xasprintf("%d %s %s", row->tasks ? 0 : row->thread->status.tid, name_of(row),
+				state);
+	const struct place *line = model_own_line(table->model, stack_of(row));
 	return strcasestr(words, text) ||
-	       (shows_command(entry) && strcasestr(entry->thread->status.command, text)) ||
+	       (shows_command(row) && strcasestr(row->thread->status.command, text)) ||
 	       (line && strcasestr(line->name, text));
 }
 
@@ -314,9 +225,9 @@ static void select_wanted(struct model *model)
 			if ((*member)->status.thread != model->wanted_thread)
 				continue;
 			if (arrlen(pool->members) > 1)
-				fold_set(&model->pool_folds, pool_key(pool), true);
+				fold_set(&model->pool_folds, thread_row_pool_key(pool), true);
 			model->selections[VIEW_THREADS].item =
-				key_of(SCOPE_THREAD, &(*member)->status);
+				thread_row_scope_key(SCOPE_THREAD, &(*member)->status);
 		}
 	}
 	model->wanted_thread = 0;
@@ -325,16 +236,16 @@ static void select_wanted(struct model *model)
 static void fit_columns(struct table *table, int width)
 {
 	table->name = 10;
-	vec_each(entry, table->entries) {
+	vec_each(row, table->rows) {
 		SCOPED(free_pointer)
-		char *command = shows_command(entry)
-					? short_command(entry->thread->status.command, width / 3)
+		char *command = shows_command(row)
+					? short_command(row->thread->status.command, width / 3)
 					: xstrdup("");
 		table->name = MAX(table->name, 1 + MIN(pen_measure(command), width / 3));
-		int mark = entry->kind == SCOPE_POOL ? 2 : 0;
+		int mark = row->kind == SCOPE_POOL ? 2 : 0;
 		table->name =
-			MAX(table->name, entry->indent + mark + 1 +
-						 MIN(pen_measure(name_of(entry)), MAX_NAME_WIDTH));
+			MAX(table->name, row->indent + mark + 1 +
+						 MIN(pen_measure(name_of(row)), MAX_NAME_WIDTH));
 	}
 	width -= 1 + ID_AND_CPU_WIDTH + table->name;
 	table->history = width < 40 || span_length(table->model->settings.span)
@@ -356,7 +267,7 @@ static void draw_heading(const struct table *table, struct pen pen)
 
 static struct list list_rows(struct table *table)
 {
-	return (struct list){ table, (int)arrlen(table->entries), 0, item_at, matches, draw_entry };
+	return (struct list){ table, (int)arrlen(table->rows), 0, item_at, matches, draw_row };
 }
 
 static void update(struct model *model, struct area area)
@@ -368,18 +279,17 @@ static void update(struct model *model, struct area area)
 	if (model->wanted_thread)
 		select_wanted(model);
 	stack_pane_take(&area);
-	struct table table = { .model = model, .entries = list_entries(model) };
+	struct table table = { .model = model, .rows = thread_rows_list(model) };
 	struct list list = list_rows(&table);
 	struct selection *selection = &model->selections[VIEW_THREADS];
 	if (list_place(&list, selection, &model->search, area.rows - 1)) {
-		const struct entry *entry = &table.entries[selection->index];
-		const struct place *line = model_own_line(model, stack_of(entry));
-		model->selected = (struct selected){
-			line ? line->as[BY_FUNCTION] : NULL, line, stack_of(entry),
-			.thread = entry->tasks ? 0 : entry->thread->status.thread
-		};
+		const struct thread_row *row = &table.rows[selection->index];
+		const struct place *line = model_own_line(model, stack_of(row));
+		model->selected =
+			(struct selected){ line ? line->as[BY_FUNCTION] : NULL, line, stack_of(row),
+					   .thread = row->tasks ? 0 : row->thread->status.thread };
 	}
-	arrfree(table.entries);
+	arrfree(table.rows);
 }
 
 static char *describe_task_stack(const struct task_summary *tasks)
@@ -396,22 +306,22 @@ static void draw(const struct model *model, struct area area)
 		return;
 	}
 	struct area pane = stack_pane_take(&area);
-	struct table table = { .model = model, .entries = list_entries(model) };
+	struct table table = { .model = model, .rows = thread_rows_list(model) };
 	fit_columns(&table, area.columns);
 	draw_heading(&table, pen_at(area_take_top(&area, 1), 0, STYLE_HEADING));
 	struct list list = list_rows(&table);
 	const struct selection *selection = &model->selections[VIEW_THREADS];
 	if (list.count) {
 		list_draw(&list, selection, &model->search, area);
-		const struct entry *entry = &table.entries[selection->index];
-		const struct thread_status *status = &entry->thread->status;
+		const struct thread_row *row = &table.rows[selection->index];
+		const struct thread_status *status = &row->thread->status;
 		SCOPED(free_pointer)
-		char *title = entry->tasks ? describe_task_stack(entry->tasks)
-					   : xasprintf("%s stack of %d %s",
-						       span_length(model->settings.span) ? "hottest"
-						       : status->state == 'X'		 ? "last"
-									      : "current",
-						       status->tid, status->name.text);
+		char *title = row->tasks ? describe_task_stack(row->tasks)
+					 : xasprintf("%s stack of %d %s",
+						     span_length(model->settings.span) ? "hottest"
+						     : status->state == 'X'	       ? "last"
+										       : "current",
+						     status->tid, status->name.text);
 		SCOPED(free_pointer)
 		char *command =
 			status->command ? short_command(status->command, pane.columns / 2) : NULL;
@@ -421,20 +331,21 @@ static void draw(const struct model *model, struct area area)
 	} else {
 		view_draw_empty(model, area);
 	}
-	arrfree(table.entries);
+	arrfree(table.rows);
 }
 
-static void act_on(struct model *model, const struct entry *entry, enum action action, int amount)
+static void act_on(struct model *model, const struct thread_row *row, enum action action,
+		   int amount)
 {
 	struct selection *selection = &model->selections[VIEW_THREADS];
 	selection->item = selection->placed;
 	if (action == OPEN) {
-		narrow_to(model, (struct scope){ entry->kind, entry->thread->status },
+		narrow_to(model, (struct scope){ row->kind, row->thread->status },
 			  model->settings.span);
-	} else if (entry->kind != SCOPE_PROCESS && arrlen(entry->pools->members) > 1) {
-		fold_set(&model->pool_folds, pool_key(entry->pools), amount > 0);
+	} else if (row->kind != SCOPE_PROCESS && arrlen(row->pools->members) > 1) {
+		fold_set(&model->pool_folds, thread_row_pool_key(row->pools), amount > 0);
 		if (amount < 0)
-			selection->item = pool_key(entry->pools);
+			selection->item = thread_row_pool_key(row->pools);
 	}
 }
 
@@ -452,12 +363,12 @@ static bool act(struct model *model, enum action action, int amount)
 	} else if (action == SORT) {
 		model->settings.by_age ^= true;
 	} else if (action == OPEN || action == MOVE_SIDEWAYS) {
-		struct entry *entries = list_entries(model);
-		vec_each(entry, entries) {
-			if (!entry->tasks && entry_key(entry) == selection->placed)
-				act_on(model, entry, action, amount);
+		struct thread_row *rows = thread_rows_list(model);
+		vec_each(row, rows) {
+			if (!row->tasks && thread_row_key(row) == selection->placed)
+				act_on(model, row, action, amount);
 		}
-		arrfree(entries);
+		arrfree(rows);
 	} else {
 		return view_move(selection, action, amount);
 	}

@@ -6,7 +6,7 @@ PACKAGES_bench = python3 time elfutils gdb linux-perf libc6-dbg nodejs redis-ser
 # These use livestack's own code; the targets are built as the programs that people run.
 BENCH_TOOLS := $(addprefix $(BUILD)/bench/,poller prolong steps)
 BENCH_TARGETS := $(addprefix $(BUILD)/bench/,parked jit stopwatch relay leg.so patchwork wander rados \
-	pauses timed_leaves deny stalling server)
+	pauses timed_leaves deny stalling server town)
 BUILD_BENCH_TARGET = mkdir -p $(@D) && $(CC) -O2 -g -pthread -D_GNU_SOURCE -iquote . -o $@ $<
 
 # The tests do not run these, but an interface that changes must not leave them behind.

@@ -20,3 +20,10 @@ $(GUESTS:%=guest-%): guest-%: $(GUEST_INCLUDE)/elfutils/debuginfod.h
 check-vm: WORKERS = $(shell nproc)
 check-vm: $(GUESTS:%=guest-%)
 	LIVESTACK_GUESTS='$(GUESTS)' $(PYTEST) --dist loadgroup tests/vm $(TESTS)
+
+# Events of a whole machine are opened only in a guest, so this is apart from bench.
+PACKAGES_bench-guest = $(PACKAGES_check-vm)
+.PHONY: bench-guest
+bench-guest: guest-ppc64le
+	tests/vm/prepare.sh ppc64le perf-debian
+	$(PYTHON) -B tests/vm/bench_whole_machine.py $(BUILD)

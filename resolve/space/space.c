@@ -5,6 +5,7 @@
 
 #define MAX_DATA_MAPPINGS 8 // Between a module's code and one of its variables.
 #define CACHE_BITS 12
+#define FIRST_CACHE_BITS 6 // Most processes of a machine are only ever seen in one wait.
 #define MAX_MOVED_PIECES 1024
 #define COMPARED_CHUNK 4096
 #define COMPARED_CHUNKS 256 // Larger code is compared at this many places.
@@ -40,7 +41,8 @@ struct space {
 	struct image_tables runtime;
 	const struct module *runtime_module;
 	uint32_t generation; // Never 0, so that an unused slot does not match.
-	struct cache_slot *cache; // Made at the first use, which many spaces never see.
+	struct cache_slot *cache; // NULL until it is used.
+	unsigned cache_bits, misses;
 };
 
 struct space *space_create(struct catalog *catalog, struct space_source source)
@@ -416,13 +418,19 @@ static struct location locate(struct space *space, struct live_addr address)
 
 const struct location *space_locate(struct space *space, struct live_addr address)
 {
-	if (!space->cache)
-		space->cache = XCNEWVEC(struct cache_slot, 1 << CACHE_BITS);
+	if (!space->cache ||
+	    (space->cache_bits < CACHE_BITS && space->misses >> space->cache_bits)) {
+		space->cache_bits = space->cache ? CACHE_BITS : FIRST_CACHE_BITS;
+		free(space->cache);
+		space->cache = XCNEWVEC(struct cache_slot, 1 << space->cache_bits);
+	}
 	// Fibonacci hashing.
 	struct cache_slot *slot =
-		&space->cache[address.v * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)];
-	if (slot->generation != space->generation || slot->location.address.v != address.v)
+		&space->cache[address.v * UINT64_C(0x9e3779b97f4a7c15) >> (64 - space->cache_bits)];
+	if (slot->generation != space->generation || slot->location.address.v != address.v) {
+		space->misses++;
 		*slot = (struct cache_slot){ space->generation, locate(space, address) };
+	}
 	return &slot->location;
 }
 

@@ -20,6 +20,8 @@
 #include "sampler/record/waits.h"
 
 #define BATCH_INTERVAL (250 * MILLISECOND)
+#define SCOPE_INTERVAL_PER_THREAD (500 * MICROSECOND) // A batch has every thread, however idle.
+#define MAX_BATCH_INTERVAL SECOND
 #define FIRST_BATCH_AFTER (100 * MILLISECOND)
 #define RELAXED_TICK (20 * MILLISECOND) // While perf tells us all that we need.
 #define STALL_TICK (14 * MILLISECOND) // With its jitter, it still falls in any wait of 20 ms.
@@ -88,6 +90,8 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 		!recording->settings.cpu_only && now - recording->perf.blocked_at < ALERT_FOR;
 	bool polled = !recording->perf.stream || !recording->perf.with_switches ||
 		      arrlen(recording->table.active) || recording->table.uncovered;
+	if (recording->settings.all && !recording->settings.sought_stalls)
+		polled = arrlen(recording->table.active);
 	if (!waits_matter && !polled)
 		period = MAX(period, recording->stats.shortest_stall ? STALL_TICK : RELAXED_TICK);
 	// perf knows how long each wait took, but only a peek shows what it was for.
@@ -152,6 +156,12 @@ static void between_batches(struct recorder *recorder, int64_t now, int64_t inte
 	}
 }
 
+static int64_t batch_interval(const struct recording *recording)
+{
+	int64_t threads = recording->settings.all ? HASH_COUNT(recording->table.threads) : 0;
+	return MIN(MAX(threads * SCOPE_INTERVAL_PER_THREAD, BATCH_INTERVAL), MAX_BATCH_INTERVAL);
+}
+
 static int64_t end_of(const struct recorder *recorder)
 {
 	int64_t start = recorder->recording.table.begun_at;
@@ -187,7 +197,7 @@ static void sample(void *argument)
 		if (now >= recorder->batch_due || epochs_need_batch(recording)) {
 			between_batches(recorder, now, now - recorder->published_at);
 			recorder->published_at = now;
-			recorder->batch_due = now + BATCH_INTERVAL;
+			recorder->batch_due = now + batch_interval(recording);
 		}
 		if (now >= recorder->tick_due) {
 			tick(recorder, now, now - recorder->ticked_at);

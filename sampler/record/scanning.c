@@ -4,8 +4,8 @@
 #include "sampler/record/events.h"
 #include "sampler/record/stall_finding.h"
 
-#define ROUND (200 * MILLISECOND) // Each process has a turn this often.
-#define MIN_TURNS 32 // In a tick.
+#define TURN_INTERVAL MILLISECOND // One process has its turn this often,
+#define MAX_ROUND SECOND // or sooner, so that each has one within this time.
 #define STALL_TURNS 1024 // A stall may begin at any tick, in any process.
 #define RESYNC_TURNS 256
 #define MAX_TICK (2 * MILLISECOND)
@@ -81,10 +81,9 @@ void scanning_tick(struct recording *recording, int64_t interval)
 	recording->perf.resync_due = false;
 	size_t turns = MIN(*resync_turns, RESYNC_TURNS);
 	if (recording->table.uncovered || !recording->perf.with_switches) {
-		size_t least = recording->settings.sought_stalls ? STALL_TURNS : MIN_TURNS;
-		turns = MAX(MAX(turns, least),
-			    count * (size_t)(MIN(interval, ROUND) / MICROSECOND) /
-				    (ROUND / MICROSECOND));
+		int64_t gap = MIN(TURN_INTERVAL, MAX_ROUND / (int64_t)MAX(count, 1));
+		size_t due = (size_t)howmany(MIN(interval, MAX_ROUND), gap);
+		turns = MAX(MAX(turns, due), recording->settings.sought_stalls ? STALL_TURNS : 0);
 	}
 	int64_t now = clock_now();
 	for (turns = MIN(turns, count); turns && clock_now() - now < MAX_TICK; turns--) {

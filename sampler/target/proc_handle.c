@@ -74,7 +74,7 @@ static void read_view(struct proc_handle *proc)
 	proc->root_prefix = xstrdup(root && root[1] ? root : "");
 }
 
-bool proc_handle_connect(struct proc_handle *proc)
+bool proc_handle_open_memory(struct proc_handle *proc)
 {
 	if (!enter_any_thread(proc))
 		return false;
@@ -82,6 +82,13 @@ bool proc_handle_connect(struct proc_handle *proc)
 	proc->mem_fd = descriptor_open(proc->dir_fd, "mem", O_RDONLY);
 	proc->mem_refusal = proc->mem_fd < 0 ? errno : 0;
 	proc->mem_stale = false;
+	return true;
+}
+
+bool proc_handle_connect(struct proc_handle *proc)
+{
+	if (!proc_handle_open_memory(proc))
+		return false;
 	read_view(proc);
 	return true;
 }

@@ -20,6 +20,7 @@ struct proc_handle {
 
 // @tasks_fd and @pid are set. False, with errno set, if no thread is left or all are refused.
 bool proc_handle_connect(struct proc_handle *proc);
+bool proc_handle_open_memory(struct proc_handle *proc); // The same, but it keeps its view.
 void proc_handle_disconnect(struct proc_handle *proc); // Closes only the descriptors.
 void proc_handle_close(struct proc_handle *proc);
 

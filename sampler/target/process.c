@@ -284,6 +284,7 @@ void process_park(struct process *process)
 	probe_memory(process);
 	process->resting.start_time = stat.start_time;
 	process->resting.layout = stat.layout;
+	process->resting.had_other_root = process->proc.view.root_fd >= 0;
 	process->resting.was_stale = process_notice_exec(process);
 	proc_handle_disconnect(&process->proc);
 	process->is_parked = true;
@@ -297,7 +298,9 @@ void process_unpark(struct process *process)
 	proc->tasks_fd = procfs_open_tasks(proc->pid);
 	if (!read_leader(process, &stat) || stat.start_time != process->resting.start_time)
 		close_fd(&proc->tasks_fd);
-	else if (!process->is_kernel && proc_handle_connect(proc))
+	else if (!process->is_kernel &&
+		 (process->resting.had_other_root ? proc_handle_connect(proc)
+						  : proc_handle_open_memory(proc)))
 		proc->mem_stale =
 			process->resting.was_stale || stat.layout != process->resting.layout;
 }

@@ -24,7 +24,7 @@ struct process {
 	struct {
 		int64_t start_time;
 		uint64_t layout;
-		bool was_stale;
+		bool was_stale, had_other_root;
 	} resting; // What tells it from a later process or program.
 	bool is_parked;
 	int64_t maps_opened_at; // When the last reading began.

@@ -21,12 +21,13 @@ import stalls
 import throughput
 import traces
 import unwinding
+import whole_machine
 from figures import Verdict
 from running import Bench
 
 ROWS = {**dumps.ROWS, **recordings.ROWS, **saved.ROWS,
         **unwinding.ROWS, **throughput.ROWS, **scaling.ROWS,
-        **stalls.ROWS,
+        **stalls.ROWS, **whole_machine.ROWS,
         **process_list.ROWS,
         **large_dwarf.ROWS, **keys.ROWS, **traces.ROWS, **page.ROWS,
         **javascript.ROWS,

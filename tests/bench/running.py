@@ -88,7 +88,8 @@ def run_weighed(*command: object, meanwhile: Callable[[int], object] = lambda pi
 def child_of(pid: int) -> int:
     """Its first child, or 0 if that has come and gone."""
     def children() -> list[str]:
-        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False,
+                              text=True).stdout.split()
     wait_for(lambda: children() or states(pid) == ["Z"], "a child")
     return int([*children(), "0"][0])
 

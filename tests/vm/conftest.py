@@ -29,6 +29,7 @@ PROGRAMS = {
     "onscreen": ["onscreen.c"],
     "storm": ["storm.c"],
     **{name: [f"{name}.c", following.WITHOUT_TAIL_CALLS] for name in ("caller", "doomed")},
+    "town": ["town.c"],
     "locks": ["locks.c"],
     "values": ["values.c"],
     "objects": ["objects.c"],

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Usage: prepare.sh ppc64le|ppc64|aarch64
+# Usage: prepare.sh ppc64le|ppc64|aarch64 [RECIPE]
 # Brings the guest's kernel, sysroot and tools in the cache up to date. Quiet unless it fails.
+# With a RECIPE of packages that the tests do not need, follows only that.
 # shellcheck source-path=SCRIPTDIR
 set -euo pipefail
 
@@ -38,8 +39,8 @@ follow() {
 	echo "$key" >"$stamp"
 }
 
-if [ $# -ne 1 ]; then
-	echo "usage: prepare.sh ppc64le|ppc64|aarch64" >&2
+if [ $# -ne 1 ] && [ $# -ne 2 ]; then
+	echo "usage: prepare.sh ppc64le|ppc64|aarch64 [RECIPE]" >&2
 	exit 2
 fi
 select_guest "$1"
@@ -53,6 +54,11 @@ flock 9
 unset AR CC CFLAGS CPPFLAGS LDFLAGS LDLIBS MAKELEVEL MAKEOVERRIDES MFLAGS
 MAKEFLAGS=-j$(nproc)
 export MAKEFLAGS LC_ALL=C
+
+if [ $# -eq 2 ]; then
+	follow "$2" "$recipes/apt.sh"
+	exit
+fi
 
 # Side by side: one recipe's compilers fill the cores that another's configure leaves idle.
 if [ -n "$debian_arch" ]; then

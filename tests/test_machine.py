@@ -217,6 +217,19 @@ def test_the_live_view_groups(cgroup):
     assert_left_cleanly(terminal)
 
 
+@pytest.mark.timed
+def test_a_storm_of_switches_costs_only_its_process(cgroup):
+    napper = town(cgroup, "naps")
+    recording = Recording(cgroup)
+    usual = recording.perf_events()
+    storm = town(cgroup, "storm")
+    wait_for(lambda: order(napper) or recording.perf_events() > usual, "events of its own")
+    storm.end()
+    wait_for(lambda: order(napper) or recording.perf_events() == usual, "the usual events")
+    recording.finish()
+    assert recording.time("after_nap") and recording.time("answer")
+
+
 def test_a_dead_filesystem_costs_only_its_own_names(cgroup, fuse):
     shutil.copy(cgroup.build("town.c"), fuse.files / "stranded")
     cgroup.start(*fuse.inside, fuse.mounted / "stranded", "naps")

@@ -31,7 +31,7 @@ struct fake_task {
 	struct schedstat stat; // As of @since.
 	int64_t since;
 	uint64_t waits, transferred;
-	bool covered, is_exiting;
+	bool covered, has_own_switches, is_exiting;
 };
 
 struct line {
@@ -45,6 +45,7 @@ static struct machine {
 	size_t steps_done, records_read;
 	struct fake_task tasks[MAX_TID];
 	struct perf_record *records; // A vector.
+	struct perf_sets sets;
 	pid_t holder;
 	uint64_t handovers;
 	bool with_switches, overflowing;
@@ -111,7 +112,9 @@ static struct perf_record perform(const struct step *step, struct fake_task *tas
 	case ACT_BLOCK:
 		change_state(task, step->act);
 		task->function = step->text;
-		return (struct perf_record){ .kind = !machine.with_switches	? RECORD_OTHER
+		return (struct perf_record){ .kind = !machine.with_switches &&
+								     !task->has_own_switches
+							     ? RECORD_OTHER
 						     : step->act == ACT_RUN	? RECORD_SWITCH_IN
 						     : step->act == ACT_PREEMPT ? RECORD_PREEMPTED
 										: RECORD_BLOCKED };
@@ -246,7 +249,7 @@ FAKE(struct error *, perf_stream_open, const struct perf_settings *settings,
 {
 	if (machine.replay->perf_refused)
 		return error_new(EACCES, "perf is refused");
-	machine.with_switches = settings->with_switches;
+	machine.replay->has_switches = machine.with_switches = settings->with_switches;
 	*ret = (struct perf_stream *)&machine;
 	return NULL;
 }
@@ -254,7 +257,8 @@ FAKE(struct error *, perf_stream_open, const struct perf_settings *settings,
 FAKE(void, perf_stream_close, UNUSED struct perf_stream *stream)
 {
 	for (size_t tid = 0; tid < MAX_TID; tid++)
-		machine.tasks[tid].covered = false;
+		machine.tasks[tid].covered = machine.tasks[tid].has_own_switches = false;
+	perf_sets_release(&machine.sets);
 }
 
 FAKE(bool, perf_stream_cover, UNUSED struct perf_stream *stream, pid_t tid, UNUSED int64_t period,
@@ -264,10 +268,13 @@ FAKE(bool, perf_stream_cover, UNUSED struct perf_stream *stream, pid_t tid, UNUS
 	return machine.tasks[tid].covered = machine.tasks[tid].pid;
 }
 
-FAKE(struct perf_set *, perf_stream_add, UNUSED struct perf_stream *stream, UNUSED pid_t tid,
-     UNUSED const struct perf_extra *extra)
+FAKE(struct perf_set *, perf_stream_add, UNUSED struct perf_stream *stream, pid_t tid,
+     const struct perf_extra *extra)
 {
-	return NULL;
+	if (extra->role != PERF_SWITCHES)
+		return NULL;
+	machine.tasks[tid].has_own_switches = true;
+	return perf_set_create(&machine.sets, extra->role);
 }
 
 FAKE(int64_t, perf_stream_least_period, UNUSED const struct perf_stream *stream,

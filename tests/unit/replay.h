@@ -63,6 +63,7 @@ struct replay {
 	struct replayed_stall
 		*stalls; // A vector: those that have ended, and those open at the end.
 	struct recording_stats stats;
+	bool has_switches; // The main timers reported them at the end.
 	unsigned epochs;
 	size_t most_stacks; // In one of them.
 	struct strings strings;

@@ -360,6 +360,46 @@ TEST(without_switch_records_a_wait_for_a_cpu_is_still_not_work)
 	replay_release(&replay);
 }
 
+// A child switches 50,000 times a second until @calm_at. The first process wakes every 100 ms, and
+// once waits for a lock, for a time that no poll could tell exactly.
+static struct replay replay_storm(int64_t calm_at, struct span lock)
+{
+	struct replay replay = { .settings = { .children = true, .with_waits = true } };
+	replay_add(&replay, (struct step){ 0, FIRST_PID + 1, ACT_PROCESS, .other = FIRST_PID });
+	for (int64_t time = 0; time < 3 * SECOND; time += 20 * MICROSECOND) {
+		bool wakes = time % (100 * MS) == 0 || time == lock.end;
+		if (wakes || time == lock.start - 20 * MICROSECOND)
+			at(&replay, time, FIRST_PID, ACT_RUN, NULL);
+		if (time % (100 * MS) == MS || time == lock.end + MS || time == lock.start)
+			at(&replay, time, FIRST_PID, ACT_BLOCK,
+			   time == lock.start ? "lock" : "idle");
+		if (time >= calm_at)
+			continue;
+		at(&replay, time, FIRST_PID + 1, ACT_RUN, NULL);
+		at(&replay, time + 10 * MICROSECOND, FIRST_PID + 1, ACT_BLOCK, "idle");
+	}
+	replay_run(&replay, 3 * SECOND);
+	return replay;
+}
+
+TEST(one_process_takes_the_switch_records_from_no_other)
+{
+	struct span lock = { 1512 * MS + 300 * MICROSECOND, 1563 * MS + 700 * MICROSECOND };
+	struct replay replay = replay_storm(NEVER, lock);
+	assert_false(replay.has_switches);
+	assert_int_equal(arrlen(replay.stalls), 1);
+	assert_true(span_equal(replay.stalls[0].stall.span, lock));
+	replay_release(&replay);
+}
+
+TEST(switch_records_come_back_after_a_storm)
+{
+	struct replay replay = replay_storm(SECOND, (struct span){ 2512 * MS, 2563 * MS });
+	assert_true(replay.has_switches);
+	assert_near(replay_time(&replay, NULL, NULL), 6 * SECOND, 20 * MS);
+	replay_release(&replay);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -382,6 +422,8 @@ int main(void)
 		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),
 		cmocka_unit_test(threads_that_end_before_any_sample_are_announced),
 		cmocka_unit_test(without_switch_records_a_wait_for_a_cpu_is_still_not_work),
+		cmocka_unit_test(one_process_takes_the_switch_records_from_no_other),
+		cmocka_unit_test(switch_records_come_back_after_a_storm),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

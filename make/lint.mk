@@ -4,7 +4,7 @@ LINTED_DIRS := resolve sampler ui examples packaging tests
 C_FILES := $(sort $(shell find $(LINTED_DIRS) -name '*.[ch]' -o -name '*.cc'))
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(C_FILES)))
 SCRIPTS := $(wildcard .ci/run) $(sort $(shell find make $(LINTED_DIRS) -name '*.sh' -o -name '*.bash'))
-TYPED_PYTHON := $(wildcard examples/*.py tests/vm/guest.py tests/accuracy/*.py tests/bench/*.py tests/soak/*.py tests/support/picture.py tests/support/churn.py)
+TYPED_PYTHON := $(wildcard examples/*.py tests/vm/guest.py tests/vm/bench_*.py tests/accuracy/*.py tests/bench/*.py tests/soak/*.py tests/support/picture.py tests/support/churn.py)
 
 .PHONY: lint lint-format lint-includes lint-tidy lint-warnings lint-scripts format
 

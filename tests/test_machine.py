@@ -15,7 +15,7 @@ import threading
 import pytest
 
 from support import chain
-from support.lab import CLOSING_LINE, wait_for, wchan_of
+from support.lab import CLOSING_LINE, PATIENCE, wait_for, wchan_of
 from support.scopes import Recording
 from support.terminal import assert_left_cleanly, open_view
 
@@ -93,7 +93,7 @@ def test_a_cgroup_present_and_future(cgroup):
     text = cgroup.run("--load", recording.file, "--format=text").stdout
     assert text.startswith(f"livestack 0.1.0 profile  {cgroup.path.name}\n")
     assert re.search(r"^ +101 .* idler\b", text, re.M)
-    assert re.search(r"^ +2 .* errands, most in run_errand", text, re.M)
+    assert re.search(r"^ +2 .* errands  \(hottest: run_errand\)", text, re.M)
 
 
 @pytest.mark.parametrize("extension", ["txt", "html", "speedscope.json", "trace.json", "pb.gz"])
@@ -172,6 +172,15 @@ def test_all_that_a_user_may_trace(namespace):
     assert int(re.search(r"(\d+) processes are left out", said)[1]) >= 5
     assert CLOSING_LINE.search(said)["pause"] == "0"
     assert {stack[0] for stack in recording.stacks()} - {"setpriv"} == {"mine", "newcomer"}
+
+
+def test_children_that_it_has_inherited(namespace):
+    script = '"$0" busy & until grep -q town /proc/$!/comm; do :; done; exec "$@"'
+    command = ["sh", "-c", script, namespace.build("town.c"), namespace.livestack,
+               "--all", "-d", 0.3, "-o", "inherited.folded"]
+    assert namespace.start(*command).process.wait(PATIENCE) == 0
+    lines = (namespace.directory / "inherited.folded").read_text().splitlines()
+    assert {line.split(";")[0] for line in lines} == {"sh", "town"}
 
 
 def test_without_perf_no_thread_is_stopped_unless_asked(namespace):

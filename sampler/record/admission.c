@@ -73,6 +73,15 @@ static bool is_opaque(const struct recording *recording, const struct recorded_p
 	return process->peek_refused && !recording->perf.stream && recording->table.begun_at;
 }
 
+// Copies of livestack read remote files. It may have other children, as a container's first
+// process.
+static bool is_helper(const struct task_stat *stat, const char *program)
+{
+	SCOPED(free_pointer)
+	char *own = stat->parent == getpid() ? procfs_read_link(AT_FDCWD, "/proc/self/exe") : NULL;
+	return own && strcmp(own, program) == 0;
+}
+
 // Returns 0 or an errno. process_open() is patient with a refusal, so those are found beforehand.
 static int attach(struct recording *recording, pid_t pid)
 {
@@ -82,9 +91,7 @@ static int attach(struct recording *recording, pid_t pid)
 	if (tasks_fd < 0 || !task_read_stat(&leader, &stat) ||
 	    (stat.is_exiting && tasks_count(tasks_fd) <= 1))
 		return ESRCH;
-	// Our children are the helpers that read remote files.
-	if (stat.parent == getpid() ||
-	    (stat.is_kernel_thread && !(recording->settings.kernel && recording->perf.on_cpus)))
+	if (stat.is_kernel_thread && !(recording->settings.kernel && recording->perf.on_cpus))
 		return EINVAL;
 	if (stat.is_kernel_thread) {
 		process_table_add_bare(&recording->processes, pid);
@@ -93,6 +100,8 @@ static int attach(struct recording *recording, pid_t pid)
 	SCOPED(free_pointer) char *program = task_read_link(&leader, "exe");
 	if (!program && errno == EACCES)
 		return EACCES;
+	if (program && is_helper(&stat, program))
+		return EINVAL;
 	struct error *error = process_table_attach(&recording->processes, pid);
 	int code = error ? error->code ?: EINVAL : 0;
 	error_destroy(error);

@@ -168,9 +168,10 @@ static enum news read_counters(struct recording *recording, struct recorded_thre
 static void peek_at_kernel_thread(struct recording *recording, struct recorded_thread *thread,
 				  const struct schedstat *before)
 {
-	struct task_syscall call;
+	struct task_stat stat;
 	int64_t time = clock_now();
-	if (task_read_syscall(&thread->task, &call) && call.running)
+	// On PowerPC, its syscall file says "running" even while it sleeps.
+	if (!task_read_stat(&thread->task, &stat) || stat.state == 'R')
 		return;
 	kernel_frames_of_blocked(&thread->task, recording->stacks.catalog,
 				 &recording->kernel_frames);

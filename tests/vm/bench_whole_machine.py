@@ -11,6 +11,7 @@ from pathlib import Path
 from guest import Guest, cache_directory
 
 SECONDS = 20
+PAGE_KIB = 64  # busybox's time takes KiB for pages.
 TOWN = Path(__file__).parents[1] / "targets" / "town.c"
 PERF = "env LD_LIBRARY_PATH=/tmp/perf /tmp/perf/perf"
 # What is measured, its command, and the file that it writes.
@@ -22,7 +23,8 @@ TRIALS = [
     ("perf record -a --call-graph dwarf",
      f"{PERF} record -a -e cpu-clock -F 99 --call-graph dwarf -o /tmp/perf.data sleep {SECONDS}",
      "/tmp/perf.data"),
-    ("perf script, to unwind that", f"{PERF} script -i /tmp/perf.data >/tmp/perf.txt",
+    ("perf script, to unwind that",
+     f"{PERF} script --no-inline -i /tmp/perf.data >/tmp/perf.txt",
      "/tmp/perf.txt"),
 ]
 
@@ -44,7 +46,7 @@ def measure(guest: Guest) -> None:
     for label, command, file in TRIALS:
         user, system, memory, size = map(float, output(guest, f"""
             time -f '%U %S %M' -o /tmp/cost {command} && cat /tmp/cost && wc -c <{file}""").split())
-        print(f"  {label:36} {user + system:6.2f} s of CPU  {memory / 1024:5.0f} MiB"
+        print(f"  {label:36} {user + system:6.2f} s of CPU  {memory / PAGE_KIB / 1024:5.0f} MiB"
               f"  {size / 1024:8,.0f} KiB written", flush=True)
     stacks = output(guest, "./livestack --load /tmp/cpu.livestack --format folded")
     if "stay_busy" not in stacks or "stay_busy" not in output(guest, "cat /tmp/perf.txt"):

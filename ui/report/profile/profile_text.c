@@ -91,18 +91,21 @@ static void write_groups(FILE *stream, const struct tally *tally, enum process_g
 	struct group *groups = tally_list_groups(tally, grouping);
 	fprintf(stream, "\nPROCESSES  %s%s\n", times_heading(tally),
 		grouping == PER_CONTAINER ? "CONTAINER" : "PROGRAM");
-	for (size_t i = 0; i < MIN(arrlenu(groups), MAX_OWNERS); i++) {
-		const struct group *group = &groups[i];
+	size_t shown = 0;
+	for (; shown < MIN(arrlenu(groups), MAX_OWNERS); shown++) {
+		const struct group *group = &groups[shown];
+		if (tally->query.cpu_only && !group->sums.total.cpu)
+			break;
 		const char *name = group_name(group->member, grouping);
 		SCOPED(free_pointer)
 		char *text = group->hottest
-				     ? xasprintf("%s, most in %s", name, group->hottest->name)
+				     ? xasprintf("%s  (hottest: %s)", name, group->hottest->name)
 				     : NULL;
 		fprintf(stream, "%9zu  ", group->processes);
 		write_times(stream, tally, &group->sums, text ?: name);
 	}
-	if (arrlenu(groups) > MAX_OWNERS)
-		fprintf(stream, "and %zu more\n", arrlenu(groups) - MAX_OWNERS);
+	if (arrlenu(groups) > shown)
+		fprintf(stream, "and %zu more\n", arrlenu(groups) - shown);
 	arrfree(groups);
 }
 

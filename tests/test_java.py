@@ -17,8 +17,9 @@ from support.cores import SCHEMA, dump_core
 from support.java import DEBIAN, SOURCES, java_frames, patch, physical_frames
 from support.lab import functions, line_of, wait_for
 from support.python import by_runtime_name
-from support.recordings import glance, undisturbed
+from support.recordings import glance, let_work, undisturbed
 from support.retries import retry_until
+from support.safety import Recording
 from support.terminal import open_view
 
 LONG_NAME = "a name of more than fifteen letters: é, 線 and 🧵"
@@ -109,8 +110,10 @@ def test_a_dump_and_a_core_agree_with_jstack(lab, jdk):
 @pytest.mark.parametrize("flags", ["-XX:+UseZGC", "-XX:+UseSerialGC -XX:-UseCompressedOops -Xint"])
 def test_other_kinds_of_heap(lab, jdk, flags):
     target = pose(lab, jdk, *flags.split())
+    # ZGC mends an old address only when the JVM uses it, as it does for jstack.
+    expected, _ = jdk.jstack(target)
     process = lab.dump(target).process
-    assert_agrees(process, jdk.jstack(target)[0])
+    assert_agrees(process, expected)
     assert_owners(process)
 
 
@@ -234,8 +237,13 @@ def test_stacks_are_true_in_prologues_adapters_and_stubs(lab, jdk, flags, parts)
 def test_a_running_thread_without_perf_or_root(lab, jdk):
     target = jdk.start(lab, "Course", "-XX:-Inline")
     options = {"user": jdk.user, "deny": "perf"}
-    profile = lab.record_until(lambda profile: profile.time("Course.main", "Course.lap"),
-                               "--cpu", "-d", 0.3, "-p", target.pid, **options)
+
+    def record():
+        recording = Recording(lab, "--cpu", "-p", target.pid, **options).await_ticks(2)
+        let_work(target, 0.3)
+        profile = recording.await_ticks(2).finish()
+        return profile.time("Course.main", "Course.lap") and profile
+    profile = retry_until(record, "a stop in the course")
     assert all(is_on_course(stack) for stack in whole_stacks(profile))
     for how in options, {"user": jdk.user}:
         retry_until(lambda: "Course.main" in functions(

@@ -13,8 +13,9 @@ import pytest
 
 from support.cores import allow_cores, collect, dump_core, needs_kernel_cores
 from support.javascript import INSTALLED, assert_stack_agrees, javascript_frames
-from support.lab import ROOT, functions, line_of, wait_for
+from support.lab import ROOT, functions, line_of
 from support.python import ask
+from support.recordings import let_work
 from support.retries import retry_until
 from support.safety import Recording
 
@@ -137,14 +138,6 @@ def test_a_trace_says_which_line_opened_a_file(lab, node):
     [call] = [call for call in (lab.directory / "trace.txt").read_text().split("\n\n")
               if "/no/such/file" in call]
     assert re.search(rf"\(javascript\) +opens +doings.js:{line_of(DOINGS, '// OPEN')}\n", call)
-
-
-def let_work(target, seconds):
-    """Waits while its main thread gets that much CPU time."""
-    def cpu_time():
-        return int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0]) / 1e9
-    goal = cpu_time() + seconds
-    wait_for(lambda: cpu_time() > goal, "the target to work")
 
 
 def record_main_thread(lab, target, rate=1999, **options):

@@ -23,8 +23,9 @@ def test_other_locking_modes_and_headers(lab, jdk):
                   25: ["-XX:LockingMode=1", "-XX:+UseCompactObjectHeaders"]}[jdk.major]:
         target = pose(lab, jdk, "-XX:+UnlockExperimentalVMOptions", "-XX:-PrintWarnings",
                       *flags.split())
+        expected, _ = jdk.jstack(target)  # First, as in test_other_kinds_of_heap.
         process = lab.dump(target).process
-        assert_agrees(process, jdk.jstack(target)[0])
+        assert_agrees(process, expected)
         assert_owners(process)
         assert by_runtime_name(process)["buyer"]["wait"]["on"] == "monitor of Poses$Stock"
 

@@ -1,8 +1,10 @@
 """Recordings for a machine that may lose a core for a tenth of a second at any time."""
 
 import os
+import time
 from pathlib import Path
 
+from support.lab import wait_for
 from support.retries import MAX_ATTEMPTS, note_retry
 from support.safety import Recording
 
@@ -12,6 +14,13 @@ TOLERATED_THEFT = 0.035  # Seconds.
 def glance(lab, target, *arguments, **options):
     """A short recording that is sure to have had a first look at the blocked threads."""
     return Recording(lab, "-p", target.pid, *arguments, **options).await_ticks(5).finish()
+
+
+def let_work(target, seconds):
+    """Waits while its threads get that much CPU time, however long a crowded machine takes."""
+    clock = ~target.pid << 3 | 2  # As from clock_getcpuclockid(3).
+    goal = time.clock_gettime(clock) + seconds
+    wait_for(lambda: time.clock_gettime(clock) > goal, "the target to work")
 
 
 def stolen_time():

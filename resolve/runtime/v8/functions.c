@@ -1,7 +1,6 @@
 #include "resolve/runtime/v8/functions.h"
 
 #include "resolve/runtime/v8/heap.h"
-#include "resolve/runtime/v8/trust.h"
 
 #define MAX_INLINE_NAMES 75 // From this many variables on, a scope keeps their names in a table.
 #define SITE_BITS 13
@@ -211,6 +210,16 @@ void v8_forget_functions(struct v8 *v8)
 	arrfree(v8->functions);
 }
 
+// @function has been found in the place of @earlier, which may be NULL.
+static void note_replacement(struct v8 *v8, const struct v8_function *earlier,
+			     const struct v8_function *function)
+{
+	if (earlier && earlier->script && function->script &&
+	    earlier->script->identity.id != function->script->identity.id &&
+	    earlier->start == function->start && strcmp(earlier->name, function->name) != 0)
+		v8->twin_seen_at = v8->read_at;
+}
+
 static struct v8_function *load(struct v8 *v8, uint64_t shared)
 {
 	struct v8_function *function = XCNEW(struct v8_function);
@@ -222,10 +231,10 @@ static struct v8_function *load(struct v8 *v8, uint64_t shared)
 	struct v8_function *replaced;
 	arrput(v8->functions, function);
 	HASH_REPLACE(by_shared, v8->by_shared, shared, sizeof(shared), function, replaced);
-	v8_note_replacement(v8, replaced, function);
+	note_replacement(v8, replaced, function);
 	HASH_REPLACE(by_bytecode, v8->by_bytecode, bytecode, sizeof(function->bytecode), function,
 		     replaced);
-	v8_note_replacement(v8, replaced, function);
+	note_replacement(v8, replaced, function);
 	v8->cached_bytes +=
 		sizeof(*function) + arrcap(function->positions) * sizeof(*function->positions);
 	return function;

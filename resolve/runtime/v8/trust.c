@@ -46,12 +46,3 @@ bool v8_may_be_dead_twin(const struct v8 *v8, const struct v8_function *function
 	bool is_steady = script->running_at - v8->generated_at >= LASTING && unseen_for < SECOND;
 	return fears_twins(v8) || !(script->is_file || is_steady);
 }
-
-void v8_note_replacement(struct v8 *v8, const struct v8_function *earlier,
-			 const struct v8_function *function)
-{
-	if (earlier && earlier->script && function->script &&
-	    earlier->script->identity.id != function->script->identity.id &&
-	    earlier->start == function->start && strcmp(earlier->name, function->name) != 0)
-		v8->twin_seen_at = v8->read_at;
-}

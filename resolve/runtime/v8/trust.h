@@ -18,7 +18,3 @@ bool v8_may_be_later_twin(struct v8 *v8, const struct v8_function *function, str
 // A dead function still points to the place of its bytecode, which a twin's may have taken. That
 // matters only if no frame leads to @function.
 bool v8_may_be_dead_twin(const struct v8 *v8, const struct v8_function *function);
-
-// @function has been found in the place of @earlier.
-void v8_note_replacement(struct v8 *v8, const struct v8_function *earlier,
-			 const struct v8_function *function);

@@ -41,6 +41,7 @@ struct space {
 	struct image_tables runtime;
 	const struct module *runtime_module;
 	uint32_t generation; // Never 0, so that an unused slot does not match.
+	struct site *anonymous; // Of code that has no name, in this generation; or NULL.
 	struct cache_slot *cache; // NULL until it is used.
 	unsigned cache_bits, misses;
 };
@@ -117,6 +118,7 @@ void space_forget_locations(struct space *space)
 	do
 		space->generation = ++last;
 	while (!space->generation);
+	space->anonymous = NULL;
 }
 
 // Huge pages are anonymous, or belong to a file that has no name: a memfd, or one on hugetlbfs.
@@ -378,8 +380,10 @@ static struct site *loose_site(struct space *space, const struct module *module,
 		return catalog_loose_site(
 			space->catalog, SITE_GENERATED, "[jit]", symbol.name,
 			(struct link_range){ { symbol.start.v }, { symbol.end.v } });
-	return catalog_loose_site(space->catalog, SITE_GENERATED, "[anon]", NULL,
-				  (struct link_range){ 0 });
+	if (!space->anonymous)
+		space->anonymous = catalog_loose_site(space->catalog, SITE_GENERATED, "[anon]",
+						      NULL, (struct link_range){ 0 });
+	return space->anonymous;
 }
 
 static struct module *generated_module(struct space *space, struct jit_entry *entry)

@@ -54,11 +54,11 @@ def test_bad_usage(namespace, arguments, complaint):
 
 def test_a_cgroup_by_its_names(cgroup):
     unit = f"web-{os.getpid()}"
-    town(cgroup, "naps", below=f"a/{unit}.service/workers")
+    town(cgroup, "naps", name="member", below=f"a/{unit}.service/workers")
     town(cgroup, "idle", 1, below="other")
     for name in unit, f"{unit}.service", f"/{cgroup.path.name}/a/{unit}.service/":
         profile = cgroup.record("--cgroup", name, "-d", 0.1)
-        assert "main" in profile.names and "sit_idle" not in profile.names
+        assert {stack[0] for stack in profile.stacks} == {"member"}
     (cgroup.path / "b" / f"{unit}.service").mkdir(parents=True)
     for name, complaint in ((unit, f"{cgroup.path.name}/b/{unit}.service"),
                             (f"no-{unit}", f"no cgroup or running unit 'no-{unit}'"),

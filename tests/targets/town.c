@@ -76,6 +76,7 @@ static void run_children(int count, void (*body)(void))
 			_exit(0);
 		}
 		wait(NULL);
+		usleep(300); // Or it might switch so often that perf is started anew.
 	}
 }
 

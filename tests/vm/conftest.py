@@ -109,6 +109,8 @@ def pytest_collection_modifyitems(items):
                 or item.get_closest_marker("system_calls")]
     items[:] = [item for item in items if not item.get_closest_marker("needs_python")
                 or has_python(item.callspec.params["booted"])]
+    items[:] = [item for item in items if not item.get_closest_marker("one_guest")
+                or item.callspec.params["booted"].name == "ppc64le-scv"]
     items[:] = [item for item in items if not item.get_closest_marker("needs_go")
                 or item.callspec.params["booted"].name in GOARCH]
 

@@ -214,7 +214,8 @@ def test_thread_chooses_among_a_files_threads(lab):
 
     # The two are parts of one recording, and no copies.
     for thread in "worker", "janitor":
-        assert lab.run("--load", name, "--thread", thread, "-o", thread + ".livestack").returncode == 0
+        saved = lab.run("--load", name, "--thread", thread, "-o", thread + ".livestack")
+        assert saved.returncode == 0
     assert folded(lab, "worker.livestack", "janitor.livestack") == SAMPLE_FOLDED
 
 
@@ -228,7 +229,8 @@ def test_a_thread_is_chosen_while_its_name_matches(lab):
     name = save(lab, file.finish())
     assert folded(lab, name, "--thread", "job") == {"main;step1": 1000_000}
     assert folded(lab, name, "--thread", "pool").keys() == {"main;step0", "main;step2"}
-    assert re.search(r" 100 +1\.000s +1\.000s +job", lab.run("--load", name, "--thread", "job").stdout)
+    report = lab.run("--load", name, "--thread", "job").stdout
+    assert re.search(r" 100 +1\.000s +1\.000s +job", report)
 
 
 @pytest.mark.parametrize("lengths, expected", [

@@ -130,7 +130,9 @@ static void find_holders(struct graph *graph, bool for_peers)
 		const struct wait *wait = node->holders.wait;
 		bool is_wanted = has_several && node->ender == ENDER_HOLDERS;
 		if (is_wanted && wait->kind == WAIT_CHILD) {
-			SCOPED(park_again) struct process *used = unpark(node->process->process);
+			SCOPED(park_again)
+			__attribute__((unused)) struct process *used =
+				unpark(node->process->process);
 			arrfree(node->holders.pids);
 			node->holders.pids = child_list_awaited(node->process->process, wait);
 			node->holders.is_complete = true;
@@ -170,7 +172,7 @@ static void read_process(struct graph_process *node)
 	if (node->was_read)
 		return;
 	node->was_read = true;
-	SCOPED(park_again) struct process *used = unpark(node->process);
+	SCOPED(park_again) __attribute__((unused)) struct process *used = unpark(node->process);
 	int dir_fd = node->process->proc.dir_fd;
 	SCOPED(free_pointer) char *status = procfs_read_all(dir_fd, "status");
 	char timers[8];
@@ -335,7 +337,8 @@ static bool probe_owner(void *context, void *thread)
 			read_process(process);
 		}
 	}
-	SCOPED(park_again) struct process *used = unpark(node->process->process);
+	SCOPED(park_again)
+	__attribute__((unused)) struct process *used = unpark(node->process->process);
 	const struct wait *then = &node->thread->wait;
 	struct wait now =
 		wait_describe(graph->context->waits, node->process->process, &node->holders.task,

@@ -123,7 +123,7 @@ DISTINCT static void pass_gate(void)
 int main(int argc, char **argv)
 {
 	const char *role = argv[1];
-	int count = argc > 2 ? atoi(argv[2]) : 0;
+	int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
 	sem_init(&ping, 0, 0);
 	sem_init(&pong, 0, 0);
 	if (strcmp(role, "idle") == 0)

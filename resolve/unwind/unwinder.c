@@ -120,8 +120,9 @@ static void walk(struct unwinder *unwinder, struct space *space, const struct ca
 		request.runtime->runtime = runtime;
 		request.runtime->mode = unwinder->frames;
 		vec_clear(request.runtime->placed);
-		request.stepped_image = runtime->memory.module->image;
 		request.stepped_code = runtime->stepped_code;
+		if (request.stepped_code.end.v)
+			request.stepped_image = runtime->memory.module->image;
 	}
 	if (unwinder->locals)
 		trace_release(ret);

@@ -91,3 +91,12 @@ def test_untouched_pages_do_not_cut_a_dump(lab):
     threads = lab.dump(start_crowd(lab, 1, "gap 1"), "--sampler=perf").threads
     [thread] = [thread for thread in threads if thread["capture"] == "perf"]
     assert (functions(thread)[:3], thread["end"]) == (["spin", "under_buffer", "obey"], "complete")
+
+
+def test_a_stack_that_a_stop_could_not_complete_causes_none(lab):
+    """PowerPC's loader is such a case until its first instruction: its back chain is argc."""
+    target = lab.start(lab.build("null_frame.c")).wait_until_busy()
+    profile = lab.record_until(lambda profile: int(profile.closing["samples"]) > 32,
+                               "-p", target.pid, "--cpu", "-F", 499, "-d", 0.4)
+    assert profile.time("[incomplete]", "null_frame")
+    assert (profile.closing["via"], profile.closing["pause"]) == ("perf", "0")

@@ -13,6 +13,7 @@
 
 #define SHORTFALL_WINDOW 32 // Samples. If an eighth of them fall short, perf's copy is too small.
 #define COPY_SLACK 1024 // A record's other fields may take some of the copy's room.
+#define LOWEST_STACK 65536 // Nothing is mapped below it, so a stop could not read there either.
 
 void samples_name_ring_limit(struct recording *recording)
 {
@@ -31,7 +32,8 @@ static void watch_for_shortfall(struct recording *recording, struct recorded_thr
 				const struct capture *capture)
 {
 	const struct trace *trace = &recording->trace;
-	if (trace->end == END_STACK_MISSING && capture->time > thread->perf.gaps_filled_at) {
+	if (trace->end == END_STACK_MISSING && trace->missing >= LOWEST_STACK &&
+	    capture->time > thread->perf.gaps_filled_at) {
 		thread->perf.shortfalls++;
 		if (capture->ranges[0].bytes.size + COPY_SLACK >=
 		    perf_stream_limits(recording->perf.stream).copy_bytes)

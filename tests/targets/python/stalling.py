@@ -35,8 +35,8 @@ def gil(length):
 
 
 def spin(length):
-    end = now() + length
-    while now() < end:
+    end = time.time_ns() + 1000 * length
+    while time.time_ns() < end:  # With no Python callee, every sample is in this function.
         sum(range(200))
 
 

@@ -4,6 +4,8 @@
 #define FIRST_RETRY MILLISECOND // HotSpot's first timeout for a monitor,
 #define RETRY_GROWTH 8 // and how much longer each next one is.
 #define PROMPT_READING (30 * MILLISECOND)
+#define CONVOY_HANDOVERS 3 // Between two sightings: more than losing the GIL once takes.
+#define CONVOY_GAP (50 * MILLISECOND)
 
 static void end_wait_if_left(struct stall_watch *watch, int64_t time)
 {
@@ -16,11 +18,24 @@ static void end_wait_if_left(struct stall_watch *watch, int64_t time)
 		stall_watch_end_wait(watch);
 }
 
+// A thread that gets the GIL back at each timeout sleeps just like one that does not.
+static void note_convoy(struct stall_watch *watch, const struct wait_sighting *sighting)
+{
+	if (sighting->wait.kind != WAIT_GIL)
+		return;
+	watch->exact.in_convoy = sighting->time - watch->exact.gil_seen_at < CONVOY_GAP &&
+				 sighting->progress - watch->exact.handovers >= CONVOY_HANDOVERS;
+	watch->exact.gil_seen_at = sighting->time;
+	watch->exact.handovers = sighting->progress;
+}
+
 // The sleep that has been seen may not be the first of its wait.
 static int64_t start_of(const struct stall_watch *watch, const struct wait_sighting *sighting)
 {
 	if (sighting->wait.kind == WAIT_GIL)
-		return watch->exact.timeouts_since ?: watch->since;
+		return watch->exact.timeouts_since && !watch->exact.in_convoy
+			       ? watch->exact.timeouts_since
+			       : watch->since;
 	int64_t timeout = sighting->deadline - watch->since;
 	int64_t expected = RETRY_GROWTH * watch->exact.last_retry;
 	bool is_retry = sighting->deadline && timeout > expected / 2 && timeout <= expected;
@@ -36,6 +51,7 @@ void stall_switches_catch_up(struct stall_watch *watch, int64_t time)
 	if (sighting->time >= watch->since && !watch->exact.is_held &&
 	    (watch->phase == PHASE_BLOCKED || watch->phase == PHASE_UNKNOWN)) {
 		sighting->has_resumed |= watch->exact.was_held;
+		note_convoy(watch, sighting);
 		stall_watch_see(watch, sighting, start_of(watch, sighting));
 		watch->exact.seen_at = sighting->time;
 	}
@@ -96,8 +112,10 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 		// A short sleep that was not seen is the next part of the wait, but for the disk's.
 		int64_t longest_unseen =
 			2 * MAX(watching->gil_interval, watching->accounting->period);
-		if (!watch->has_woken ||
-		    (watch->wait.last.wait.kind != WAIT_DISK && length < longest_unseen))
+		enum wait_kind kind = watch->wait.last.wait.kind;
+		bool may_be_another =
+			kind == WAIT_DISK || (kind == WAIT_GIL && watch->exact.in_convoy);
+		if (!watch->has_woken || (!may_be_another && length < longest_unseen))
 			watch->wait.span.end = time;
 		watch->has_woken = true;
 		if (!is_stopped && !may_resume(watch, time))

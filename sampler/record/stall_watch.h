@@ -55,6 +55,9 @@ struct stall_watch {
 			bool was_held; // Just before its present wait.
 			int64_t seen_at; // In the present wait; or 0.
 			int64_t timeouts_since; // Its waits from then on could all be for the GIL.
+			int64_t gil_seen_at;
+			uint64_t handovers; // Of the GIL, at that time.
+			bool in_convoy; // It was changing hands often then.
 			int64_t retries_since,
 				last_retry; // The same for a monitor, and its timeout.
 			int64_t woke_at; // From its last wait.

@@ -167,5 +167,6 @@ void periods_cut(struct recording *recording, const struct thread_status *thread
 		close_period(recording, threads, stats,
 			     recording->periods.start + (1 + skipped) * every);
 	}
-	*stats = advance(recording, *stats, stats->elapsed);
+	// The next period needs a whole grain to begin with, and this one must not grow meanwhile.
+	*stats = advance(recording, *stats, MIN(stats->elapsed, recording->periods.start + every));
 }

@@ -203,6 +203,7 @@ static void read_batches(struct replay *replay)
 {
 	for (struct batch batch; recorder_take(machine.recorder, &batch); batch_release(&batch)) {
 		read_definitions(&batch);
+		arrput(replay->ends, batch.stats.elapsed);
 		replay->epochs += batch.new_epoch;
 		replay->most_stacks = MAX(replay->most_stacks, arrlenu(machine.stacks));
 		vec_each(thread, batch.threads) {
@@ -543,6 +544,7 @@ int64_t replay_time_within(const struct replay *replay, const char *stack, struc
 
 void replay_release(struct replay *replay)
 {
+	arrfree(replay->ends);
 	arrfree(replay->stalls);
 	arrfree(replay->script);
 	arrfree(replay->threads);

@@ -64,6 +64,7 @@ struct replay {
 		*stalls; // A vector: those that have ended, and those open at the end.
 	struct recording_stats stats;
 	bool has_switches; // The main timers reported them at the end.
+	int64_t *ends; // A vector: each batch's time, within its period.
 	unsigned epochs;
 	size_t most_stacks; // In one of them.
 	struct strings strings;

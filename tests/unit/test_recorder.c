@@ -203,6 +203,19 @@ TEST(epochs_start_afresh_and_lose_no_time)
 	strings_release(&names);
 }
 
+// A file whose time goes back cannot be loaded. Some of these periods end just before a batch.
+TEST(no_batch_ends_after_its_period)
+{
+	for (int64_t every = 199 * MS; every <= 200 * MS; every += 10 * MICROSECOND) {
+		struct replay replay = { .settings.every = every };
+		replay_run(&replay, SECOND);
+		vec_each(end, replay.ends)
+			assert_in_range(*end, 1, every);
+		assert_int_equal(replay_time(&replay, NULL, NULL), SECOND);
+		replay_release(&replay);
+	}
+}
+
 TEST(time_goes_to_the_nearer_sample)
 {
 	struct replay replay = { 0 };
@@ -413,6 +426,7 @@ int main(void)
 		cmocka_unit_test(a_reused_pid_is_another_process),
 		cmocka_unit_test(lost_records_are_labelled_and_a_lost_exit_is_found),
 		cmocka_unit_test(epochs_start_afresh_and_lose_no_time),
+		cmocka_unit_test(no_batch_ends_after_its_period),
 		cmocka_unit_test(time_goes_to_the_nearer_sample),
 		cmocka_unit_test(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone),
 		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),

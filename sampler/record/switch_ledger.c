@@ -43,15 +43,19 @@ static struct length_class *class_in(const struct switch_ledger *ledger,
 	return &classes[MIN(index, LENGTH_CLASSES - 1)];
 }
 
-// The counter that holds the time of @count more waits in @stack; NULL if all are taken.
-static int64_t *hold_waits(struct switch_ledger *ledger, const struct stack *stack, int64_t count)
+static bool is_woken(const struct switch_ledger *ledger)
+{
+	return ledger->account.phase == PHASE_BLOCKED && ledger->woken_by > ledger->phase_start;
+}
+
+// What holds the waits in @stack; NULL if all are taken.
+static struct ended_waits *find_holder(struct switch_ledger *ledger, const struct stack *stack)
 {
 	for (struct ended_waits *ended = ledger->ended; ended < ledger->ended + ENDED_WAITS;
 	     ended++) {
 		if (!ended->stack || ended->stack == stack) {
 			ended->stack = stack;
-			ended->count += count;
-			return &ended->time;
+			return ended;
 		}
 	}
 	return NULL;
@@ -64,6 +68,22 @@ static void end_phase(struct account *account, int64_t *time, int64_t *debt)
 	account_owe(account, debt, length, account_latest(account, length));
 }
 
+// Move the wait that has just ended, and those that its @class owes, to @held.
+static void hold_waits(struct switch_ledger *ledger, struct length_class *class,
+		       struct ended_waits *held)
+{
+	struct account *account = &ledger->account;
+	ended_waits_note_length(held, account->wait_owed);
+	if (class->is_starved)
+		held->starved_time += class->owed + (ledger->wait_known ? 0 : account->wait_owed);
+	held->count += 1 + class->count;
+	if (class->owed) {
+		held->time += owed_take(&class->owed, 0);
+		backlog_transfer(account->backlog, &class->owed, &held->time);
+	}
+	end_phase(account, &account->wait_owed, &held->time);
+}
+
 // A peek hits a wait in proportion to its length, so among waits of one length the hits are fair.
 static void end_wait(struct switch_ledger *ledger)
 {
@@ -74,15 +94,18 @@ static void end_wait(struct switch_ledger *ledger)
 	// A sample at the switch is as fair, but does not say what the wait was for.
 	else if (ledger->left_stack && !(class->stack && class->stack->wait))
 		class->stack = ledger->left_stack;
-	int64_t *held = class->stack ? hold_waits(ledger, class->stack, 1 + class->count) : NULL;
-	if (held && class->owed) {
-		*held += owed_take(&class->owed, 0);
-		backlog_transfer(account->backlog, &class->owed, held);
-	}
-	end_phase(account, &account->wait_owed, held ? held : &class->owed);
+	class->is_starved |=
+		!ledger->wait_known && is_woken(ledger) &&
+		account->until - ledger->woken_by > ledger->woken_by - ledger->phase_start;
+	struct ended_waits *held = class->stack ? find_holder(ledger, class->stack) : NULL;
+	if (held)
+		hold_waits(ledger, class, held);
+	else
+		end_phase(account, &account->wait_owed, &class->owed);
 	if (class->stack)
 		account_pay(account, class->stack, PHASE_BLOCKED, &class->owed, 0);
 	class->count = class->stack ? 0 : class->count + 1;
+	class->is_starved &= !ledger->wait_known;
 	ledger->wait_known = false;
 }
 
@@ -209,11 +232,6 @@ void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct
 	ledger->peeked_at = time;
 }
 
-static bool is_woken(const struct switch_ledger *ledger)
-{
-	return ledger->account.phase == PHASE_BLOCKED && ledger->woken_by > ledger->phase_start;
-}
-
 void switch_ledger_woken(struct switch_ledger *ledger, int64_t time)
 {
 	if (!is_woken(ledger))
@@ -238,48 +256,6 @@ static void flush_waits(struct switch_ledger *ledger, int64_t keep)
 		}
 		account_pay(account, stack, PHASE_BLOCKED, &ledger->waits[i].owed, keep);
 	}
-}
-
-// Move the share of the delay that @count of @wakes have from @time to the leaf over @stack.
-static void take_delay(struct switch_ledger *ledger, const struct stack *stack, int64_t *time,
-		       int64_t count, int64_t *wakes)
-{
-	if (!*time || !count)
-		return;
-	struct account *account = &ledger->account;
-	int64_t delay = MIN(ledger->wake_delay * count / *wakes, *time);
-	*wakes -= count;
-	*time -= delay;
-	const struct stack *queued = stacks_queued(account->accounting->stacks, stack);
-	ledger->wake_delay -= delay;
-	// Only of a long delay is it known which wait it ended.
-	while (delay && backlog_sum(account->backlog, &ledger->wake_delay).amount) {
-		struct piece placed = backlog_take(account->backlog, &ledger->wake_delay, delay);
-		account_charge(account, queued, 0, placed.amount, placed.span);
-		delay -= placed.amount;
-	}
-	account_spread(account, queued, delay, time);
-	if (!*time)
-		backlog_drop(account->backlog, time);
-}
-
-// Each wake-up gets the same delay. A second round shares out what short waits could not take.
-static void share_wake_delay(struct switch_ledger *ledger)
-{
-	struct ended_waits *ended = ledger->ended;
-	struct length_class *unseen = ledger->waits;
-	for (int round = 0; round < 2 && ledger->wake_delay; round++) {
-		int64_t wakes = 0;
-		for (size_t i = 0; i < ENDED_WAITS; i++)
-			wakes += ended[i].time ? ended[i].count : 0;
-		for (size_t i = 0; i < LENGTH_CLASSES; i++)
-			wakes += unseen[i].owed ? unseen[i].count : 0;
-		for (size_t i = 0; i < ENDED_WAITS; i++)
-			take_delay(ledger, ended[i].stack, &ended[i].time, ended[i].count, &wakes);
-		for (size_t i = 0; i < LENGTH_CLASSES; i++)
-			take_delay(ledger, NULL, &unseen[i].owed, unseen[i].count, &wakes);
-	}
-	backlog_drop(ledger->account.backlog, &ledger->wake_delay);
 }
 
 static void charge_ended_waits(struct switch_ledger *ledger)
@@ -344,7 +320,7 @@ void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 		  !accounting->peeks_behind && !ledger->peeked_stack))
 		account_pay(account, accounting->wait_unsampled, PHASE_BLOCKED, &account->wait_owed,
 			    patience);
-	share_wake_delay(ledger);
+	wake_delay_share(account, &ledger->wake_delay, ledger->ended, ledger->waits);
 	flush_waits(ledger, patience);
 	charge_ended_waits(ledger);
 }
@@ -398,7 +374,7 @@ void switch_ledger_close(struct switch_ledger *ledger, int64_t time)
 	flush_cpu(ledger);
 	close_cpu(ledger);
 	flush_preemptions(ledger, false);
-	share_wake_delay(ledger);
+	wake_delay_share(account, &ledger->wake_delay, ledger->ended, ledger->waits);
 	share_waits(ledger);
 	flush_waits(ledger, 0);
 	charge_ended_waits(ledger);

@@ -1,22 +1,7 @@
 // A ledger whose totals come from perf's context-switch records. Feed it in order of time.
 #pragma once
 
-#include "sampler/record/account.h"
-
-#define ENDED_WAITS 8
-
-// Times off the CPU whose stack was not seen take the latest stack seen for about their length.
-struct length_class {
-	const struct stack *stack;
-	int64_t owed;
-	int64_t count; // Of waits that have been added to that since the last flush.
-};
-
-// Waits that are not charged yet, since part of them may turn out to have been for a CPU.
-struct ended_waits {
-	const struct stack *stack;
-	int64_t time, count;
-};
+#include "sampler/record/wake_delay.h"
 
 struct switch_ledger {
 	struct account account;

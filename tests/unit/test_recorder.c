@@ -2,6 +2,7 @@
 #include "tests/unit/replay.h"
 #include "tests/unit/unit.h"
 
+#define US MICROSECOND
 #define MS MILLISECOND
 #define CHILD 200
 
@@ -206,7 +207,7 @@ TEST(epochs_start_afresh_and_lose_no_time)
 // A file whose time goes back cannot be loaded. Some of these periods end just before a batch.
 TEST(no_batch_ends_after_its_period)
 {
-	for (int64_t every = 199 * MS; every <= 200 * MS; every += 10 * MICROSECOND) {
+	for (int64_t every = 199 * MS; every <= 200 * MS; every += 10 * US) {
 		struct replay replay = { .settings.every = every };
 		replay_run(&replay, SECOND);
 		vec_each(end, replay.ends)
@@ -288,6 +289,35 @@ TEST(the_delay_after_a_wake_up_is_a_wait_for_a_cpu)
 	assert_near(replay_time(&replay, NULL, "read;[waiting for a CPU]"), 400 * MS, MS);
 	assert_near(replay_time(&replay, NULL, "read"), 500 * MS, MS);
 	assert_int_equal(replay_time(&replay, NULL, NULL), SECOND);
+	replay_release(&replay);
+}
+
+// Of two waits in turn, only the longer is ever late. Returns how much it is in all.
+static int64_t delay_some_waits(struct replay *replay, int64_t end)
+{
+	int64_t delayed = 0;
+	for (int64_t now = 0, round = 0; now < end; round++) {
+		at(replay, now, FIRST_PID, ACT_RUN, NULL);
+		at(replay, now += 10 * US, FIRST_PID, ACT_BLOCK, "read");
+		at(replay, now += 200 * US, FIRST_PID, ACT_RUN, NULL);
+		at(replay, now += 10 * US, FIRST_PID, ACT_BLOCK, "sleep");
+		at(replay, now += 700 * US, FIRST_PID, ACT_WAKE, NULL);
+		int64_t delay = round % 8 ? 0 : 4 * MS;
+		now += delay;
+		delayed += delay;
+	}
+	return delayed;
+}
+
+TEST(a_wait_that_is_never_late_loses_no_time_to_the_delays_of_another)
+{
+	struct replay replay = { .settings.period = MS };
+	int64_t delayed = delay_some_waits(&replay, 2 * SECOND);
+	int64_t end = arrlast(replay.script).time;
+	replay_run(&replay, end);
+	assert_near(replay_time(&replay, NULL, "read"), (end - delayed) * 200 / 920, end / 100);
+	assert_near(replay_time(&replay, NULL, "sleep"), (end - delayed) * 700 / 920, end / 50);
+	assert_in_range(replay_time(&replay, NULL, "read;[waiting for a CPU]"), 0, end / 100);
 	replay_release(&replay);
 }
 
@@ -431,6 +461,7 @@ int main(void)
 		cmocka_unit_test(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone),
 		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),
 		cmocka_unit_test(a_starved_thread_waits_for_a_cpu_even_if_its_waits_are_never_seen),
+		cmocka_unit_test(a_wait_that_is_never_late_loses_no_time_to_the_delays_of_another),
 		cmocka_unit_test(a_delay_that_outlasts_a_batch_is_not_left_in_the_wait),
 		cmocka_unit_test(the_wait_for_a_first_cpu_has_no_stack),
 		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),

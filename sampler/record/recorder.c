@@ -94,10 +94,11 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 		polled = arrlen(recording->table.active);
 	if (!waits_matter && !polled)
 		period = MAX(period, recording->stats.shortest_stall ? STALL_TICK : RELAXED_TICK);
-	// perf knows how long each wait took, but only a peek shows what it was for.
+	// perf knows how long each wait took, but only a peek shows what it was for. A wait for
+	// the GIL needs two, and with their jitter two of these ticks fall in any that is sought.
 	int64_t sought = recording->settings.sought_stalls;
 	if (sought && recording->perf.stream && recording->perf.with_switches)
-		period = MIN(period, MAX(sought / 2, MIN_STALL_TICK));
+		period = MIN(period, MAX(sought * 2 / 5, MIN_STALL_TICK));
 	// Those that we have missed are left out. To put them off would tie them to the target.
 	int64_t next = MAX(last, now - MAX_MISSED_TICKS * period);
 	do

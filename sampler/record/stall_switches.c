@@ -52,7 +52,9 @@ void stall_switches_catch_up(struct stall_watch *watch, int64_t time)
 	    (watch->phase == PHASE_BLOCKED || watch->phase == PHASE_UNKNOWN)) {
 		sighting->has_resumed |= watch->exact.was_held;
 		note_convoy(watch, sighting);
-		stall_watch_see(watch, sighting, start_of(watch, sighting));
+		bool begins = stall_watch_see(watch, sighting, start_of(watch, sighting));
+		if (begins && sighting->wait.kind == WAIT_GIL)
+			watch->wait.only_sleep = (struct span){ watch->since, NEVER };
 		watch->exact.seen_at = sighting->time;
 	}
 	sighting->stack = NULL;
@@ -117,6 +119,7 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 			kind == WAIT_DISK || (kind == WAIT_GIL && watch->exact.in_convoy);
 		if (!watch->has_woken || (!may_be_another && length < longest_unseen))
 			watch->wait.span.end = time;
+		watch->wait.only_sleep.end = MIN(watch->wait.only_sleep.end, time);
 		watch->has_woken = true;
 		if (!is_stopped && !may_resume(watch, time))
 			stall_watch_end_wait(watch);

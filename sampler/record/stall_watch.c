@@ -43,10 +43,11 @@ static bool continues_wait(const struct stall_watch *watch, const struct wait_si
 		sighting->wait.object == wait->last.wait.object);
 }
 
-void stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sighting, int64_t start)
+bool stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sighting, int64_t start)
 {
 	bool is_idle = wait_activity(&sighting->wait) == ACTIVITY_IDLE;
-	if (continues_wait(watch, sighting)) {
+	bool continues = continues_wait(watch, sighting);
+	if (continues) {
 		wait_stall_see(&watch->wait, sighting);
 	} else {
 		start = MAX(start, watch->wait.span.end);
@@ -62,6 +63,7 @@ void stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sigh
 	watch->cpu_since_wait = 0;
 	watch->running_stack = NULL;
 	watch->idle_stack = is_idle ? sighting->stack : NULL;
+	return !continues;
 }
 
 void stall_watch_judge_stretch(struct stall_watch *watch, int64_t end, bool is_open)

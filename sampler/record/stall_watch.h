@@ -84,8 +84,9 @@ void stall_watch_close(struct stall_watch *watch);
 
 // The calls below are for an open watch.
 
-// Apply a sighting, once the switch records up to its time have been.
-void stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sighting,
+// Apply a sighting, once the switch records up to its time have been. Returns whether it is of
+// another wait than the last one.
+bool stall_watch_see(struct stall_watch *watch, const struct wait_sighting *sighting,
 		     int64_t start);
 
 // perf or a stop has found the thread running in @stack at @time.

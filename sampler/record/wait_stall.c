@@ -48,6 +48,8 @@ void wait_stall_see(struct wait_stall *stall, const struct wait_sighting *sighti
 	uint64_t progress = stall->last.progress;
 	stall->last = *sighting;
 	stall->span.end = MAX(stall->span.end, sighting->time);
+	if (sighting->wait.owner_state && stall->holder.state)
+		stall->only_sleep = (struct span){ 0 };
 	if (sighting->wait.owner_state)
 		note_holder(stall, sighting);
 	else if (sighting->wait.kind == WAIT_GIL && stall->holder.state)
@@ -73,6 +75,10 @@ void wait_stall_report(const struct wait_stall *stall, uint32_t thread, bool is_
 					.wait = stall->last.wait,
 					.holder = holder.thread,
 					.held = holder.span };
+	if (stall->only_sleep.end) {
+		found.span = span_overlap(found.span, stall->only_sleep);
+		found.held = span_overlap(found.held, stall->only_sleep);
+	}
 	found.wait.owner = holder.owner;
 	found.wait.owner_state = holder.state;
 	stall_log_add(log, &found);

@@ -30,6 +30,9 @@ struct tenure {
 struct wait_stall {
 	struct wait_sighting last;
 	struct span span; // It ends when the thread was last known to wait.
+	// Of a wait for the GIL whose holder was seen only once, the sleep in which it was. Nothing
+	// shows that the thread did not get the GIL after the others. Else all zeros.
+	struct span only_sleep;
 	struct tenure holder, longest; // The latest, and the longest of those before it.
 };
 

@@ -309,6 +309,46 @@ TEST_BOTH(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled)
 		assert_in_range(span_length(found->stall.span), 0, 2 * PERIOD);
 }
 
+// Some of these are seen only once, and their other sleeps look like timeouts.
+TEST(a_short_convoy_is_no_stall_wherever_the_peeks_fall)
+{
+	struct scene scene = open_scene(false);
+	for (int convoy = 0; convoy < 200; convoy++) {
+		for (int turn = 0; turn < 3; turn++) {
+			block(&scene, 5080 * US, "gil");
+			act(&scene, ACT_TAKE, NULL);
+			run(&scene, 20 * US, "handle");
+			other_acts(&scene, HOLDER, ACT_TAKE, NULL);
+		}
+		tick(&scene, 30);
+	}
+	play(&scene, 0);
+	replay_release(&scene.replay);
+}
+
+TEST(every_wait_for_the_gil_of_the_length_that_is_sought_is_found)
+{
+	struct scene scene = open_scene(false);
+	scene.replay.settings.sought_stalls = 20 * MS;
+	struct span waits[100];
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		waits[i].start = scene.now;
+		for (int timeout = 0; timeout < 4; timeout++) {
+			waits[i].end = block(&scene, 5080 * US, "gil").end;
+			run(&scene, 1, "gil");
+		}
+		run(&scene, 100 * US, "handle");
+		block(&scene, MS, "poll");
+		run(&scene, 100 * US, "handle");
+		tick(&scene, 30);
+	}
+	play(&scene, ARRAY_SIZE(waits));
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		assert_true(span_length(scene.replay.stalls[i].stall.span) >=
+			    span_length(waits[i]) - SPAN_GRAIN);
+	replay_release(&scene.replay);
+}
+
 TEST_BOTH(a_long_stretch_of_an_event_loop_is_a_stall)
 {
 	struct span stretches[10];
@@ -491,6 +531,8 @@ int main(void)
 		cmocka_unit_test(a_holder_has_let_go_once_the_waiter_is_woken),
 		cmocka_unit_test(a_wait_for_the_gil_lasts_through_its_timeouts),
 		cmocka_unit_test(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled),
+		cmocka_unit_test(a_short_convoy_is_no_stall_wherever_the_peeks_fall),
+		cmocka_unit_test(every_wait_for_the_gil_of_the_length_that_is_sought_is_found),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),
 		cmocka_unit_test(the_sleeps_of_one_fsync_are_one_stall_and_those_of_many_are_none),

@@ -295,7 +295,7 @@ static bool load_stored_cfa(struct walk *walk, const struct rule *rule, uint64_t
 	       trace_fail(walk->trace, END_NO_RULE);
 }
 
-// This is the inner loop of every sample, and gcc would not inline its parts unasked.
+// A runtime's process takes every step here, and gcc would not inline its parts unasked.
 __attribute__((flatten)) bool walk_step(struct walk *walk, const struct rule *rule)
 {
 	const struct arch *arch = walk->arch;

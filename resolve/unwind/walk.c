@@ -2,6 +2,7 @@
 
 #include "resolve/base/containers.h"
 #include "resolve/unwind/go_stacks.h"
+#include "resolve/unwind/plain_steps.h"
 #include "resolve/unwind/runtime_walk.h"
 #include "resolve/unwind/stack_start.h"
 #include "resolve/values/thread_state.h"
@@ -171,6 +172,12 @@ static bool step_out(struct walk *walk)
 	return walk_step(walk, rule) || (walk->trace->end != END_COMPLETE && recover(walk, rule));
 }
 
+static bool step_out_of_native_code(struct walk *walk)
+{
+	plain_steps_take(walk);
+	return step_out(walk);
+}
+
 static bool step_out_of_any_code(struct walk *walk)
 {
 	enum runtime_step_result result =
@@ -213,8 +220,8 @@ void walk_by_rules(const struct walk_request *request, struct trace *ret)
 		(capture->faulted && walk_add_wild_frame(&walk, capture->regs.pc, VIA_REGISTERS));
 	bool (*step)(struct walk * walk) = ret->state	      ? step_out_keeping_registers
 					   : request->runtime ? step_out_of_any_code
-							      : NULL;
-	while (started && (step ? step(&walk) : step_out(&walk)))
+							      : step_out_of_native_code;
+	while (started && step(&walk))
 		;
 	if (!ret->goroutine)
 		ret->goroutine = walk.go.g0;

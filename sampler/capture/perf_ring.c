@@ -38,6 +38,9 @@ struct bytes perf_ring_first(struct perf_ring *ring)
 	uint64_t size = load_uint(data + offset + offsetof(struct perf_event_header, size), 2,
 				  HOST_BIG_ENDIAN);
 	uint64_t before_end = page->data_size - offset;
+	// Another CPU has written the next record, which is likely to be of the same size.
+	__builtin_prefetch(data + ((offset + size) & (page->data_size - 1)));
+	__builtin_prefetch(data + ((offset + 2 * size - 1) & (page->data_size - 1)));
 	if (size <= before_end)
 		return (struct bytes){ data + offset, size };
 	arrsetcap(ring->straightened, size);

@@ -20,6 +20,8 @@ struct tracer {
 	pthread_mutex_t lock; // Guards what follows.
 	pid_t pid;
 	const struct stop *stops; // NULL unless they are being made.
+	bool needs_watching; // The thread has begun to make stops, or has ended.
+	pthread_cond_t changed;
 };
 
 struct tracer *tracer_create(void)
@@ -27,6 +29,7 @@ struct tracer *tracer_create(void)
 	struct tracer *tracer = XCNEW(struct tracer);
 	sem_init(&tracer->turn, 0, 1);
 	pthread_mutex_init(&tracer->lock, NULL);
+	pthread_cond_init(&tracer->changed, NULL);
 	return tracer;
 }
 
@@ -46,6 +49,16 @@ void tracer_resume(struct tracer *tracer)
 	sem_post(&tracer->turn);
 }
 
+static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)
+{
+	pthread_mutex_lock(&tracer->lock);
+	tracer->pid = pid;
+	tracer->stops = stops;
+	tracer->needs_watching = true;
+	pthread_cond_signal(&tracer->changed);
+	pthread_mutex_unlock(&tracer->lock);
+}
+
 static void *serve(void *argument)
 {
 	struct tracer *tracer = argument;
@@ -53,7 +66,18 @@ static void *serve(void *argument)
 	if (tracer->watchdog)
 		watchdog_enter(tracer->watchdog);
 	tracer->work(tracer->argument);
+	if (!tracer->needs_watching)
+		announce(tracer, 0, NULL);
 	return NULL;
+}
+
+// Most recordings with perf make no stop, and need not pay for our wake-ups.
+static void await_need(struct tracer *tracer)
+{
+	pthread_mutex_lock(&tracer->lock);
+	while (!tracer->needs_watching)
+		pthread_cond_wait(&tracer->changed, &tracer->lock);
+	pthread_mutex_unlock(&tracer->lock);
 }
 
 static bool join_in_time(pthread_t thread)
@@ -70,6 +94,7 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 	tracer->argument = argument;
 	tracer->watchdog = watchdog;
 	tracer->threadless = false;
+	tracer->needs_watching = watchdog;
 	if (pthread_create(&thread, NULL, serve, tracer) != 0) {
 		tracer->threadless = true;
 		work(argument);
@@ -77,6 +102,7 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 	}
 	if (watchdog)
 		watchdog->thread = thread;
+	await_need(tracer);
 	while (!join_in_time(thread)) {
 		pthread_mutex_lock(&tracer->lock);
 		vec_each(stop, tracer->stops)
@@ -97,14 +123,6 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 void tracer_call(struct tracer *tracer, void (*work)(void *), void *argument)
 {
 	tracer_call_watched(tracer, work, argument, NULL);
-}
-
-static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)
-{
-	pthread_mutex_lock(&tracer->lock);
-	tracer->pid = pid;
-	tracer->stops = stops;
-	pthread_mutex_unlock(&tracer->lock);
 }
 
 void tracer_stop(struct tracer *tracer, struct process *process, struct stop *stops,

@@ -13,9 +13,13 @@ static int compare_number(const void *number, const void *thread)
 
 struct profile_thread *threads_find(struct profile_thread *threads, uint32_t number)
 {
-	return threads ? bsearch(&number, threads, arrlenu(threads), sizeof(*threads),
-				 compare_number)
-		       : NULL;
+	if (!arrlen(threads))
+		return NULL;
+	// Numbers have no gaps until threads end.
+	size_t guess = number - threads->status.thread;
+	if (guess < arrlenu(threads) && threads[guess].status.thread == number)
+		return &threads[guess];
+	return bsearch(&number, threads, arrlenu(threads), sizeof(*threads), compare_number);
 }
 
 void threads_set_status(struct profile_thread **threads, const struct thread_status *status)

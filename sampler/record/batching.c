@@ -68,6 +68,7 @@ struct batch batching_collect(struct recording *recording, int64_t now, bool las
 	runtime_poll_names(recording, now);
 	bool has_tasks = !last && task_poll(recording, now);
 	struct thread_status *threads = NULL;
+	arrsetcap(threads, HASH_COUNT(table->threads) + arrlenu(table->ended));
 	hash_each(thread, table->threads) {
 		if (!thread->selected)
 			continue;

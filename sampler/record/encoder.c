@@ -98,9 +98,15 @@ struct batch batch_encode(struct encoder *encoder, const struct charge *charges,
 	encoder->epoch_begun = true;
 	stats_copy_strings(&batch.stats, &batch.strings);
 	struct command_copier commands = { .pool = &batch.strings };
+	arrsetcap(batch.threads, arrlenu(threads));
+	arrsetcap(batch.charges, arrlenu(charges));
+	uint32_t wait = 0;
 	vec_each(status, threads) {
+		// The threads of a pool mostly wait alike.
+		if (!wait || memcmp(&status->wait, &status[-1].wait, sizeof(status->wait)) != 0)
+			wait = define_wait(encoder, &batch, &status->wait);
 		struct batch_thread thread = {
-			*status, define_wait(encoder, &batch, &status->wait),
+			*status, wait,
 			status->stack ? define_stack(encoder, &batch, status->stack) : 0
 		};
 		thread.status.wait = (struct wait){ 0 };

@@ -2,7 +2,9 @@
 
 #include "resolve/base/scoped.h"
 
-#define SAMPLES_PER_PERIOD 16 // A change drops half a period on average, so it is not made often.
+// A change of the period drops half of one on average, and interrupts the thread's CPU.
+#define SAMPLES_PER_CHANGE 16
+#define MIN_TIME_PER_CHANGE (50 * MILLISECOND)
 #define BUSY_SAMPLES 8 // A thread is busy if it has that many samples,
 #define BUSY_PERIODS 400 // within this many periods.
 
@@ -58,11 +60,12 @@ int64_t jitter_weigh(struct recording *recording, struct recorded_thread *thread
 	if (sample->origin.inherited)
 		return weigh_inherited(recording, thread, sample);
 	jitter->sampled_at = sample->time;
-	int64_t most = SAMPLES_PER_PERIOD * recording->settings.period;
+	int64_t most = MAX(SAMPLES_PER_CHANGE * recording->settings.period, MIN_TIME_PER_CHANGE);
+	int64_t samples = most / recording->settings.period;
 	jitter->lag += sample->origin.period - recording->settings.period;
 	jitter->lag = MAX(MIN(jitter->lag, most), -most);
-	if (jitter->samples++ < SAMPLES_PER_PERIOD)
-		return sample->origin.period + jitter->dropped / SAMPLES_PER_PERIOD;
+	if (jitter->samples++ < samples)
+		return sample->origin.period + jitter->dropped / samples;
 	jitter->due = sample->origin;
 	recording_attend(recording, thread);
 	return sample->origin.period;

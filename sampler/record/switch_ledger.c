@@ -33,9 +33,9 @@ static void advance(struct switch_ledger *ledger, int64_t time)
 
 // The class of the phase so far. A peek takes a while, so it misses more of the shorter of two
 // short waits: there, each doubling of the length is split in four.
-static struct length_class *class_in(const struct switch_ledger *ledger,
-				     struct length_class *classes)
+static struct length_class *class_in(struct switch_ledger *ledger, struct length_class *classes)
 {
+	ledger->classes_are_empty = false;
 	int64_t length = MAX((ledger->account.until - ledger->phase_start) / LENGTH_UNIT, 4);
 	int64_t octave = 63 - __builtin_clzll((uint64_t)length);
 	int64_t index = octave < FINE_OCTAVES ? 4 * (octave - 3) + (length >> (octave - 2))
@@ -241,7 +241,7 @@ void switch_ledger_woken(struct switch_ledger *ledger, int64_t time)
 static void flush_waits(struct switch_ledger *ledger, int64_t keep)
 {
 	struct account *account = &ledger->account;
-	for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+	for (size_t i = 0; !ledger->classes_are_empty && i < LENGTH_CLASSES; i++) {
 		ledger->waits[i].count = 0;
 		if (ledger->waits[i].owed <= keep)
 			continue;
@@ -278,7 +278,8 @@ static void flush_preemptions(struct switch_ledger *ledger, bool more_will_come)
 				    ? stacks_queued(accounting->stacks, ledger->left_stack)
 				    : accounting->ready,
 			    PHASE_PREEMPTED, &account->ready_owed, 0);
-	for (size_t i = 0; !more_will_come && i < LENGTH_CLASSES; i++) {
+	for (size_t i = 0; !more_will_come && !ledger->classes_are_empty && i < LENGTH_CLASSES;
+	     i++) {
 		struct length_class *class = &ledger->preemptions[i];
 		if (class->owed)
 			account_pay(account, class->stack ? class->stack : accounting->ready,
@@ -303,6 +304,15 @@ static void flush_cpu(struct switch_ledger *ledger)
 	ledger->out_of_kernel = false;
 }
 
+static bool classes_owe(const struct switch_ledger *ledger)
+{
+	for (size_t i = 0; i < LENGTH_CLASSES; i++) {
+		if (ledger->waits[i].owed || ledger->preemptions[i].owed)
+			return true;
+	}
+	return false;
+}
+
 void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 {
 	struct account *account = &ledger->account;
@@ -323,6 +333,7 @@ void switch_ledger_flush(struct switch_ledger *ledger, int64_t time)
 	wake_delay_share(account, &ledger->wake_delay, ledger->ended, ledger->waits);
 	flush_waits(ledger, patience);
 	charge_ended_waits(ledger);
+	ledger->classes_are_empty = ledger->classes_are_empty || !classes_owe(ledger);
 }
 
 // On average, half a period follows the last sample.

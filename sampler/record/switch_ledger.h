@@ -11,6 +11,7 @@ struct switch_ledger {
 	bool seen_in_kernel; // Samples have been missing for that reason.
 	int64_t cpu_credit; // What samples stood for beyond what was owed.
 
+	bool classes_are_empty; // Of time and counts, so that a sleeper's flush need not read them.
 	bool wait_known; // The account's @wait_stack is this wait's.
 	const struct stack *peeked_stack; // Not yet matched with its wait.
 	int64_t peeked_at;

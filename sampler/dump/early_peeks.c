@@ -13,8 +13,8 @@
 #define MIN_DESCRIPTORS 256
 
 // Each begun peek holds a descriptor, and the kernel takes milliseconds to make room beyond 64.
-#define GROUP_SIZE 12
-#define GROUPS_AHEAD 2
+#define GROUP_SIZE 3
+#define GROUPS_AHEAD 12
 
 struct group {
 	size_t count;

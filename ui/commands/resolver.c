@@ -31,9 +31,8 @@ void resolver_open(struct resolver *resolver, const struct options *options)
 
 void resolver_open_for_dump(struct resolver *resolver, const struct options *options)
 {
-	// Reading DWARF would otherwise grow a namer's heap by one page and one call at a time.
-	if (!options->no_lines)
-		mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
+	// A thread's heap would otherwise grow by one page and one call at a time.
+	mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
 	open_until(resolver, options, clock_now() + options->timeout / 2);
 }
 

@@ -18,6 +18,7 @@ enum site_kind {
 			// is not known by which jump that was left.
 };
 
+#define ANONYMOUS_CODE "[anon]" // The module of generated code that nothing names.
 #define MAX_TAIL_CALLS 8
 
 // The functions that a call went through, by jumps, to get to one callee.

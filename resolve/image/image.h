@@ -88,6 +88,19 @@ struct file_view image_copy_view(const struct image *image);
 // A handle on the image's own bytes, for one thread, which ends it. It must change no header.
 Elf *image_begin_elf(const struct image *image);
 
+#define VDSO_NAME "[vdso]" // The kernel's, and so that of its image.
+
+static inline bool image_name_is_vdso(const char *name)
+{
+	return strcmp(name, VDSO_NAME) == 0;
+}
+
+// As in the kernel's maps, memory that is no file has a name in brackets.
+static inline bool image_name_is_file(const char *name)
+{
+	return name[0] != '[';
+}
+
 // Whether a file of this @name is glibc or musl.
 bool image_name_is_libc(const char *name);
 

@@ -20,6 +20,16 @@ const struct runtime_type *runtime_type_by_name(const char *name)
 	return NULL;
 }
 
+bool runtime_is_library_function(const char *function, const char *file)
+{
+	for (size_t i = 0; runtime_types[i]; i++) {
+		const struct runtime_type *type = runtime_types[i];
+		if (type->is_library_function && type->is_library_function(function, file))
+			return true;
+	}
+	return false;
+}
+
 bool runtime_is_library_file(const char *language, const char *file)
 {
 	for (size_t i = 0; runtime_types[i]; i++) {

@@ -77,6 +77,13 @@ struct runtime {
 };
 
 // Each function but the first two may be NULL. The memory's reading has begun when it is called.
+// What to do about generated code that has no names.
+struct jit_advice {
+	const char *files; // An extended glob for the programs and libraries that generate it.
+	const char *remedy;
+	const char *remedy_if_read; // For what is left where livestack reads the runtime, or NULL.
+};
+
 struct runtime_type {
 	const char *name; // As in a JSON dump: "python".
 	const char *title; // For people: "Python".
@@ -85,6 +92,9 @@ struct runtime_type {
 	// An extended glob for the source files that come with it or are installed into it, or
 	// NULL. A frame without a file is matched as "".
 	const char *library_files;
+	// The same for native code, if its library is linked into the program.
+	bool (*is_library_function)(const char *function, const char *file);
+	struct jit_advice advice; // If it generates code.
 	bool gives_way; // To any other runtime in the process, as it adds no frames to threads.
 
 	// NULL unless the module of @base is this runtime. Any other must take only microseconds.

@@ -381,8 +381,9 @@ static struct site *loose_site(struct space *space, const struct module *module,
 			space->catalog, SITE_GENERATED, "[jit]", symbol.name,
 			(struct link_range){ { symbol.start.v }, { symbol.end.v } });
 	if (!space->anonymous)
-		space->anonymous = catalog_loose_site(space->catalog, SITE_GENERATED, "[anon]",
-						      NULL, (struct link_range){ 0 });
+		space->anonymous =
+			catalog_loose_site(space->catalog, SITE_GENERATED, ANONYMOUS_CODE, NULL,
+					   (struct link_range){ 0 });
 	return space->anonymous;
 }
 

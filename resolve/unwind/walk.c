@@ -117,7 +117,7 @@ static bool try_absent_trampoline(struct walk *walk)
 {
 	const struct frame *frame = &arrlast(walk->trace->frames);
 	if (frame->exact || !frame->module || frame->module->image ||
-	    strcmp(frame->module->path, "[vdso]") != 0 || frame[-1].module == frame->module)
+	    !image_name_is_vdso(frame->module->path) || frame[-1].module == frame->module)
 		return false;
 	for (unsigned i = 0; i < walk->arch->trampoline_count; i++) {
 		const struct trampoline *trampoline = &walk->arch->trampolines[i];

@@ -7,8 +7,6 @@
 #include "sampler/core/link_map.h"
 #include "sampler/core/moved_files.h"
 
-#define VDSO "[vdso]"
-
 static size_t read_memory(void *context, struct live_addr address, void *buffer, size_t size)
 {
 	const struct core_space *core_space = context;
@@ -18,11 +16,11 @@ static size_t read_memory(void *context, struct live_addr address, void *buffer,
 static void bind_vdso(const struct core_space *core_space, const struct mapping *mapping,
 		      struct module *ret)
 {
-	*ret = (struct module){ .bias = mapping->start.v, .path = VDSO };
+	*ret = (struct module){ .bias = mapping->start.v, .path = VDSO_NAME };
 	int fd = memory_image_copy(core_space->space, mapping);
 	struct image *image = NULL;
 	if (fd >= 0)
-		error_destroy(image_open(fd, VDSO, OWN_VIEW, &image));
+		error_destroy(image_open(fd, VDSO_NAME, OWN_VIEW, &image));
 	if (!image || image->arch != core_space->core->arch) {
 		image_destroy(image);
 		ret->note = "the core does not hold it";
@@ -43,7 +41,7 @@ static bool bind_module(void *context, const struct mapping *mapping, struct mod
 		       space_match_code(core_space->space, ret->image, ret->bias, mapping->start,
 					mapping->end) != MEMORY_DIFFERS;
 	}
-	if (strcmp(mapping->path, VDSO) != 0)
+	if (strcmp(mapping->path, VDSO_NAME) != 0)
 		return false;
 	bind_vdso(core_space, mapping, ret);
 	return true;
@@ -55,7 +53,8 @@ static void map_segments(struct core_space *core_space)
 	vec_each(segment, core_space->core->segments) {
 		struct mapping mapping = { .start = segment->start,
 					   .end = segment->end,
-					   .path = vdso.v && vdso.v == segment->start.v ? VDSO : "",
+					   .path = vdso.v && vdso.v == segment->start.v ? VDSO_NAME
+											: "",
 					   .readable = segment->readable,
 					   .executable = segment->executable };
 		space_map(core_space->space, &mapping);

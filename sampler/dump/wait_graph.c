@@ -67,6 +67,9 @@ static struct process *unpark(struct process *process)
 	return process;
 }
 
+#define UNPARK_FOR_SCOPE(target)                                                                   \
+	SCOPED(park_again) __attribute__((unused)) struct process *unparked = unpark(target)
+
 static struct graph_process *find_process(const struct graph *graph, pid_t pid)
 {
 	struct graph_process *process = vec_floor(graph->processes, (uint64_t)pid);
@@ -130,9 +133,7 @@ static void find_holders(struct graph *graph, bool for_peers)
 		const struct wait *wait = node->holders.wait;
 		bool is_wanted = has_several && node->ender == ENDER_HOLDERS;
 		if (is_wanted && wait->kind == WAIT_CHILD) {
-			SCOPED(park_again)
-			__attribute__((unused)) struct process *used =
-				unpark(node->process->process);
+			UNPARK_FOR_SCOPE(node->process->process);
 			arrfree(node->holders.pids);
 			node->holders.pids = child_list_awaited(node->process->process, wait);
 			node->holders.is_complete = true;
@@ -172,7 +173,7 @@ static void read_process(struct graph_process *node)
 	if (node->was_read)
 		return;
 	node->was_read = true;
-	SCOPED(park_again) __attribute__((unused)) struct process *used = unpark(node->process);
+	UNPARK_FOR_SCOPE(node->process);
 	int dir_fd = node->process->proc.dir_fd;
 	SCOPED(free_pointer) char *status = procfs_read_all(dir_fd, "status");
 	char timers[8];
@@ -337,8 +338,7 @@ static bool probe_owner(void *context, void *thread)
 			read_process(process);
 		}
 	}
-	SCOPED(park_again)
-	__attribute__((unused)) struct process *used = unpark(node->process->process);
+	UNPARK_FOR_SCOPE(node->process->process);
 	const struct wait *then = &node->thread->wait;
 	struct wait now =
 		wait_describe(graph->context->waits, node->process->process, &node->holders.task,

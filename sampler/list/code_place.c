@@ -6,7 +6,7 @@
 static bool is_in_libc(const struct site *site)
 {
 	return site->kind == SITE_NATIVE &&
-	       (image_name_is_libc(site->module) || strcmp(site->module, "[vdso]") == 0);
+	       (image_name_is_libc(site->module) || image_name_is_vdso(site->module));
 }
 
 struct code_place code_place_of_running(const struct trace *trace)

@@ -1,5 +1,7 @@
 #include "sampler/profile/frames.h"
 
+#include "resolve/runtime/task.h"
+
 // The line of the function that holds the site, and is not inlined.
 static const struct place *outer_line(const struct stack *stack, uint32_t index)
 {
@@ -71,4 +73,40 @@ void stack_list_frames(const struct stack *stack, bool internals, struct stack_f
 				arrput(*frames, frame);
 		}
 	}
+}
+
+// 0 for a label or the kernel.
+static int rank_of(const struct stack_frame *frame)
+{
+	const struct place *line = frame->line;
+	if (line->layer >= LAYER_KERNEL)
+		return 0;
+	// A runtime's own functions cannot be told from a native program's.
+	if (frame->site->kind == SITE_RUNTIME)
+		return place_is_library(line) ? 3 : 4;
+	return place_is_library(line) || line->unnamed ? 1 : 2;
+}
+
+size_t frames_find_own(const struct stack_frame *frames)
+{
+	size_t best = arrlenu(frames);
+	int best_rank = 0;
+	for (size_t i = 0;
+	     i < arrlenu(frames) && strcmp(frames[i].line->name, TASK_CREATOR_LABEL) != 0; i++) {
+		if (rank_of(&frames[i]) > best_rank) {
+			best_rank = rank_of(&frames[i]);
+			best = i;
+		}
+	}
+	return best;
+}
+
+const struct place *stack_own_line(const struct stack *stack, bool internals)
+{
+	struct stack_frame *frames = NULL;
+	stack_list_frames(stack, internals, &frames);
+	size_t index = frames_find_own(frames);
+	const struct place *line = index < arrlenu(frames) ? frames[index].line : NULL;
+	arrfree(frames);
+	return line;
 }

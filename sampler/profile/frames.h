@@ -17,3 +17,11 @@ struct stack_frame {
  * innermost frames that have no name are left out: every blocking call may share those.
  */
 void stack_list_frames(const struct stack *stack, bool internals, struct stack_frame **frames);
+
+// The index in the vector @frames of the line that is most the user's own: the innermost of a
+// script, or else of a script's library, of the program, or of any code. Their number for a label
+// alone.
+size_t frames_find_own(const struct stack_frame *frames);
+
+// That line of @stack, or NULL.
+const struct place *stack_own_line(const struct stack *stack, bool internals);

@@ -18,19 +18,6 @@ struct stored_place {
 	UT_hash_handle hh;
 };
 
-// Go links its library into the program. These are the packages that a goroutine waits in.
-static bool is_in_go_library(const struct place *line)
-{
-	const char *extension = line->file ? strrchr(line->file, '.') : NULL;
-	if (!extension || !string_has_word(".go .s", extension))
-		return false;
-	SCOPED(free_pointer) char *package = xstrndup(line->name, strcspn(line->name, "./"));
-	return string_has_word(
-		"bufio bytes compress context crypto database encoding fmt internal io "
-		"iter log net os reflect runtime sync syscall time",
-		package);
-}
-
 static enum layer layer_of(const struct place *line)
 {
 	const struct site *site = line->site;
@@ -39,9 +26,9 @@ static enum layer layer_of(const struct place *line)
 	if (site->kind == SITE_RUNTIME)
 		return runtime_is_library_file(site->module, line->file) ? LAYER_RUNTIME_LIBRARY
 									 : LAYER_PROGRAM;
-	if (site->kind == SITE_KERNEL || strcmp(site->module, "[vdso]") == 0)
+	if (site->kind == SITE_KERNEL || image_name_is_vdso(site->module))
 		return LAYER_KERNEL;
-	if (is_in_go_library(line))
+	if (line->file && runtime_is_library_function(line->name, line->file))
 		return LAYER_RUNTIME_LIBRARY;
 	return image_name_is_libc(site->module) ? LAYER_LIBC : LAYER_PROGRAM;
 }

@@ -3,42 +3,6 @@
 #define COMMON_PERCENT 75
 #define NOTABLE_SHARE 8
 
-// How well a frame says which of the user's lines is to blame. 0 for a label or the kernel.
-static int rank_of(const struct stack_frame *frame)
-{
-	const struct place *line = frame->line;
-	if (line->layer >= LAYER_KERNEL)
-		return 0;
-	if (place_is_library(line) || line->unnamed)
-		return 1;
-	// A runtime's own functions cannot be told from a native program's.
-	return frame->site->kind == SITE_RUNTIME ? 3 : 2;
-}
-
-// The index of the innermost of the best in the vector @frames; their number if there is none.
-static size_t find_own_frame(const struct stack_frame *frames)
-{
-	size_t best = arrlenu(frames);
-	int best_rank = 0;
-	for (size_t i = 0; i < arrlenu(frames); i++) {
-		if (rank_of(&frames[i]) > best_rank) {
-			best_rank = rank_of(&frames[i]);
-			best = i;
-		}
-	}
-	return best;
-}
-
-const struct place *stack_own_line(const struct stack *stack)
-{
-	struct stack_frame *frames = NULL;
-	stack_list_frames(stack, false, &frames);
-	size_t index = find_own_frame(frames);
-	const struct place *line = index < arrlenu(frames) ? frames[index].line : NULL;
-	arrfree(frames);
-	return line;
-}
-
 static const struct place *part_of(const struct place *line, enum grouping grouping)
 {
 	return line ? line->as[grouping] : NULL;
@@ -78,8 +42,9 @@ struct stall_cause *stall_list_causes(const struct stall *stall)
 	struct stall_cause *lines = NULL;
 	vec_each(share, stall->meanwhile)
 		add_cause(&lines,
-			  (struct stall_cause){ share->activity, stack_own_line(share->stack),
-						share->stack, share->time },
+			  (struct stall_cause){ share->activity,
+						stack_own_line(share->stack, false), share->stack,
+						share->time },
 			  BY_LINE);
 	return sum_functions(lines);
 }
@@ -107,7 +72,7 @@ const struct place *stall_common_line(const struct stall *stall)
 		total += share->time;
 	}
 	const struct place *common = NULL;
-	for (size_t i = find_own_frame(heaviest); !common && i < arrlenu(heaviest); i++) {
+	for (size_t i = frames_find_own(heaviest); !common && i < arrlenu(heaviest); i++) {
 		const struct place *line = heaviest[i].line;
 		if (place_is_library(line) || line->unnamed || (i && line == heaviest[i - 1].line))
 			continue;

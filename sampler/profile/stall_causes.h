@@ -12,10 +12,6 @@ struct stall_cause {
 	int64_t time;
 };
 
-// The innermost line of @stack that is a script's own, or else the program's, or else any. NULL
-// for a label alone.
-const struct place *stack_own_line(const struct stack *stack);
-
 // A vector, heaviest first. The stall's sites must have been updated.
 struct stall_cause *stall_list_causes(const struct stall *stall);
 

@@ -188,7 +188,7 @@ static void on_map(struct process *target, struct recorded_thread *thread, struc
 {
 	space_map(target->space, mapping);
 	// An exec maps the vDSO last.
-	if (thread && strcmp(mapping->path, "[vdso]") == 0)
+	if (thread && image_name_is_vdso(mapping->path))
 		thread->perf.in_exec = false;
 }
 

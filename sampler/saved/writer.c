@@ -339,6 +339,14 @@ void writer_add(struct writer *writer, struct interval *interval)
 	block_write(&writer->blocks, BLOCK_BATCH, &writer->batch, row_bytes);
 }
 
+void writer_add_batch(struct writer *writer, const struct profile *profile,
+		      const struct batch *batch)
+{
+	struct interval interval = interval_of_batch(profile, batch);
+	writer_add(writer, &interval);
+	interval_release(&interval);
+}
+
 void writer_finish(struct writer *writer)
 {
 	site_writer_flush(&writer->sites, true);

@@ -20,6 +20,10 @@ struct writer *writer_create(FILE *stream, struct writer_settings settings);
 // first.
 void writer_add(struct writer *writer, struct interval *interval);
 
+// For the observer of @profile.
+void writer_add_batch(struct writer *writer, const struct profile *profile,
+		      const struct batch *batch);
+
 // Write the names that have been found since, and mark the file as whole.
 void writer_finish(struct writer *writer);
 

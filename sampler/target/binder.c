@@ -266,9 +266,9 @@ bool binder_bind(struct proc_handle *proc, struct catalog *catalog, const struct
 				   .inner_path = mapping->path };
 	if (mapping->inode)
 		return bind_file(&binding);
-	if (strcmp(mapping->path, "[vdso]") != 0)
+	if (!image_name_is_vdso(mapping->path))
 		return false;
-	ret->path = "[vdso]";
+	ret->path = VDSO_NAME;
 	if (!try_memory(&binding))
 		ret->note = "its memory could not be read";
 	return true;

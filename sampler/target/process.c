@@ -36,7 +36,7 @@ static size_t read_own_vdso(const struct process *process, struct live_addr addr
 	const struct mapping *mapping = maptree_find(space_maps(process->space), address);
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number.
 	const char *own = (const char *)getauxval(AT_SYSINFO_EHDR);
-	if (!own || !mapping || strcmp(mapping->path, "[vdso]") != 0 ||
+	if (!own || !mapping || !image_name_is_vdso(mapping->path) ||
 	    mapping->start.v <= UINT32_MAX)
 		return 0;
 	size = MIN(size, mapping->end.v - address.v);

@@ -209,7 +209,7 @@ struct libc_caller libcs_find_caller(struct libcs *libcs, const struct trace *tr
 		has_gap |= frame->via == VIA_UNKNOWN;
 		// i386 enters the kernel through the vDSO.
 		if (frame->via == VIA_UNKNOWN ||
-		    (i == top && frame->module && strcmp(frame->module->path, "[vdso]") == 0))
+		    (i == top && frame->module && image_name_is_vdso(frame->module->path)))
 			continue;
 		// What lies beyond a callback or a signal handler has no bearing on this call.
 		const struct image *image = frame->site->image;

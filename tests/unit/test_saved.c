@@ -34,9 +34,7 @@ struct loaded {
 static void save_batch(void *context, const struct batch *batch)
 {
 	struct recording *recording = context;
-	struct interval interval = interval_of_batch(&recording->profile, batch);
-	writer_add(recording->writer, &interval);
-	interval_release(&interval);
+	writer_add_batch(recording->writer, &recording->profile, batch);
 	fflush(recording->stream);
 }
 

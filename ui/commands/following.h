@@ -3,8 +3,8 @@
 
 #include "sampler/follow/follower.h"
 #include "ui/cli/output.h"
+#include "ui/cli/resolver.h"
 #include "ui/commands/program.h"
-#include "ui/commands/resolver.h"
 
 struct following;
 

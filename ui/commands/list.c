@@ -6,9 +6,9 @@
 #include "resolve/base/remote.h"
 #include "resolve/base/scoped.h"
 #include "ui/cli/message.h"
+#include "ui/cli/resolver.h"
 #include "ui/cli/signals.h"
 #include "ui/commands/commands.h"
-#include "ui/commands/resolver.h"
 #include "ui/live/terminal/screen.h"
 
 int command_list(const struct options *options)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ui/cli/output.h"
-#include "ui/commands/resolver.h"
+#include "ui/cli/resolver.h"
 #include "ui/report/dump/dump.h"
 
 // Name @dump, for a moment even if @deadline has passed. Tells of downloads on standard error.

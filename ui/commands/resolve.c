@@ -6,8 +6,8 @@
 #include "resolve/base/scoped.h"
 #include "ui/cli/addresses.h"
 #include "ui/cli/message.h"
+#include "ui/cli/resolver.h"
 #include "ui/commands/commands.h"
-#include "ui/commands/resolver.h"
 #include "ui/report/dump/frame.h"
 
 #define MAX_LINE 65536L

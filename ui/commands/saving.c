@@ -7,9 +7,7 @@ static void save_batch(void *context, const struct batch *batch)
 	struct saving *saving = context;
 	if (saving->error)
 		return;
-	struct interval interval = interval_of_batch(saving->profile, batch);
-	writer_add(saving->writer, &interval);
-	interval_release(&interval);
+	writer_add_batch(saving->writer, saving->profile, batch);
 	// A recording that is refused all captures must not take the place of an earlier one.
 	if (saving->is_live && batch->stats.methods && arrlen(saving->profile->threads))
 		saving->error = output_publish(saving->output);

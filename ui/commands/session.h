@@ -3,8 +3,8 @@
 
 #include "sampler/profile/profile.h"
 #include "sampler/record/recorder.h"
+#include "ui/cli/resolver.h"
 #include "ui/commands/program.h"
-#include "ui/commands/resolver.h"
 
 #define SESSION_NAMES_MISSING                                                                      \
 	"some names are missing, since reading debug files was cut short; raise --timeout"

@@ -102,22 +102,11 @@ const struct place *model_own_line(const struct model *model, const struct stack
 		return NULL;
 	struct stack_frame *frames = NULL;
 	stack_list_frames(stack, model->settings.internals, &frames);
-	const struct place *found = frames[0].line;
-	// A script's own line counts for more than one of its libraries', and that for more than
-	// native code.
-	int best = 0;
-	vec_each(frame, frames) {
-		if (strcmp(frame->line->name, TASK_CREATOR_LABEL) == 0) {
-			found = frame == frames ? NULL : found;
-			break;
-		}
-		int rank = !place_is_library(frame->line) +
-			   2 * (frame->line->site->kind == SITE_RUNTIME);
-		found = rank > best ? frame->line : found;
-		best = MAX(best, rank);
-	}
+	size_t own = frames_find_own(frames);
+	// A label may stand for the whole stack.
+	const struct place *found = frames[own < arrlenu(frames) ? own : 0].line;
 	arrfree(frames);
-	return found;
+	return strcmp(found->name, TASK_CREATOR_LABEL) == 0 ? NULL : found;
 }
 
 const struct phrase *model_typed(const struct model *model)

@@ -153,7 +153,7 @@ static struct frame read_frame(const struct field *saved, struct snapshot *snaps
 	}
 	uint64_t address = frame.pc.v - (frame.module ? frame.module->bias : 0);
 	uint64_t start = address - read_size(saved, "offset");
-	frame.site->module = region ? region : symbol ? "[jit]" : "[anon]";
+	frame.site->module = region ? region : symbol ? "[jit]" : ANONYMOUS_CODE;
 	frame.site->address.v = address - !frame.exact;
 	frame.site->naming = naming_new(
 		symbol, (struct link_range){ { start }, { start + read_size(saved, "size") } },

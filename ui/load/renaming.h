@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampler/dump/snapshot.h"
-#include "ui/commands/resolver.h"
+#include "ui/cli/resolver.h"
 
 // Set the resolver, and zero the rest.
 struct renaming {

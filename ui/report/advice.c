@@ -2,36 +2,36 @@
 
 #include <fnmatch.h>
 
-static const struct {
-	const char *pattern, *remedy;
-	const char *remedy_if_read; // For what is left where livestack reads the runtime, or NULL.
-} runtimes[] = {
-	{ "?(lib)node?(js)?(.so*)",
-	  "leave out --frames native and --unwinder, or run node with --perf-basic-prof",
-	  "for WebAssembly, run node with --perf-basic-prof" },
-	{ "@(java|libjvm.so)",
-	  "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
-	  "else run jcmd PID Compiler.perfmap",
-	  NULL },
+#include "resolve/runtime/registry.h"
+
+static const struct jit_advice unread_runtimes[] = {
 	{ "@(dotnet|libcoreclr.so)", "start .NET with DOTNET_PerfMapEnabled=1", NULL },
 	{ "?(lib)luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS", NULL },
 	{ "beam.smp", "run erl with +JPperf true", NULL },
 	{ "?(lib)ruby*", "run ruby with --yjit-perf", NULL },
 };
 
+static const char *remedy_for(const struct jit_advice *advice, const char *name, bool is_read)
+{
+	if (!advice->files || fnmatch(advice->files, name, FNM_EXTMATCH) != 0)
+		return NULL;
+	return is_read ? advice->remedy_if_read : advice->remedy;
+}
+
 const char *advice_find_runtime(const char *name, bool is_read)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
-		if (fnmatch(runtimes[i].pattern, name, FNM_EXTMATCH) == 0)
-			return is_read ? runtimes[i].remedy_if_read : runtimes[i].remedy;
-	}
-	return NULL;
+	const char *remedy = NULL;
+	for (size_t i = 0; !remedy && runtime_types[i]; i++)
+		remedy = remedy_for(&runtime_types[i]->advice, name, is_read);
+	for (size_t i = 0; !remedy && i < ARRAY_SIZE(unread_runtimes); i++)
+		remedy = remedy_for(&unread_runtimes[i], name, is_read);
+	return remedy;
 }
 
 char *advice_for_generated(const struct site *site, const char *runtime)
 {
 	// What a wild jump leads to is no code, and has no runtime.
-	if (site->kind != SITE_GENERATED || strcmp(site->module, "[anon]") != 0)
+	if (site->kind != SITE_GENERATED || strcmp(site->module, ANONYMOUS_CODE) != 0)
 		return NULL;
 	return xasprintf("JIT code has no names: %s",
 			 runtime ? runtime : "have its runtime write /tmp/perf-PID.map");
@@ -41,7 +41,7 @@ char *advice_for_file(const char *path, enum name_detail detail)
 {
 	static const char packaged[] = "@(?(/usr)/@(lib*|bin|sbin)/*|*/libc.so*|*/ld-*.so*)";
 	// No package has the symbols of an image that is no file, such as the vDSO.
-	if (path[0] == '[' || detail > DETAIL_SYMBOLS)
+	if (!image_name_is_file(path) || detail > DETAIL_SYMBOLS)
 		return NULL;
 	return xasprintf("%s %s: %s", lbasename(path),
 			 detail < DETAIL_SYMBOLS ? "is stripped" : "has no lines",

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "resolve/base/containers.h"
+#include "resolve/base/scoped.h"
 #include "resolve/runtime/go/listing.h"
 #include "resolve/runtime/go/variables.h"
 
@@ -116,10 +117,24 @@ static void go_settle_tasks(struct runtime *runtime, const struct task_request *
 		go_settle_goroutines(go_program_of(runtime), request, threads, list);
 }
 
+// These are the packages that a goroutine waits in.
+static bool go_is_library_function(const char *function, const char *file)
+{
+	const char *extension = strrchr(file, '.');
+	if (!extension || !string_has_word(".go .s", extension))
+		return false;
+	SCOPED(free_pointer) char *package = xstrndup(function, strcspn(function, "./"));
+	return string_has_word(
+		"bufio bytes compress context crypto database encoding fmt internal io "
+		"iter log net os reflect runtime sync syscall time",
+		package);
+}
+
 const struct runtime_type runtime_go = {
 	.name = "go",
 	.title = "Go",
 	.language = "go",
+	.is_library_function = go_is_library_function,
 	.gives_way = true,
 	.open = go_open,
 	.close = go_close,

@@ -44,6 +44,10 @@ const struct runtime_type runtime_hotspot = {
 	.title = "Java",
 	.language = "java",
 	.library_files = "@(java|javax|jdk|sun)/*.java",
+	.advice = { "@(java|libjvm.so)",
+		    "on JDK 17, 21 or 25, leave out --frames native and --unwinder; "
+		    "else run jcmd PID Compiler.perfmap",
+		    NULL },
 	.open = hotspot_open,
 	.close = hotspot_close,
 	.attach = hotspot_attach,

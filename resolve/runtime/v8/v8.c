@@ -84,6 +84,9 @@ const struct runtime_type runtime_v8 = {
 	.library_files = "?(node:*|*/node_modules/*)", // Built-in functions have no file.
 	.launcher = "node",
 	.library = "libnode",
+	.advice = { "?(lib)node?(js)?(.so*)",
+		    "leave out --frames native and --unwinder, or run node with --perf-basic-prof",
+		    "for WebAssembly, run node with --perf-basic-prof" },
 	.open = v8_open,
 	.close = v8_close,
 	.step = step_with_version,

@@ -121,9 +121,7 @@ struct saver {
 static void save_batch(void *context, const struct batch *batch)
 {
 	struct saver *saver = context;
-	struct interval interval = interval_of_batch(&saver->profile, batch);
-	writer_add(saver->writer, &interval);
-	interval_release(&interval);
+	writer_add_batch(saver->writer, &saver->profile, batch);
 }
 
 int main(int argc, char **argv)

@@ -39,7 +39,7 @@ static bool is_reporter(const struct source_frame *source, const char *module, b
 {
 	static const char *const modules[] = { "libasan.so",  "libtsan.so",   "libubsan.so",
 					       "libgcc_s.so", "libc++abi.so", "libclang_rt.",
-					       "[vdso]" };
+					       VDSO_NAME };
 	static const char *const functions[] = { "__",	    "_Unwind_",	     "core::",
 						 "alloc::", "panic_abort::", "rust_" };
 	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {

@@ -150,7 +150,7 @@ static const struct pprof_mapping *find_program(const struct pprof *pprof, const
 	const struct pprof_mapping *program = NULL;
 	hash_each(mapping, pprof->mappings) {
 		const char *module = mapping->site->module;
-		if (!mapping->segment || module[0] == '[' || strstr(module, ".so"))
+		if (!mapping->segment || !image_name_is_file(module) || strstr(module, ".so"))
 			continue;
 		if (strncmp(module, name, strlen(name)) == 0)
 			return mapping;

@@ -1,4 +1,4 @@
-#include "ui/commands/resolver.h"
+#include "ui/cli/resolver.h"
 
 #include <malloc.h>
 #include <stdlib.h>

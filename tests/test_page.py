@@ -131,7 +131,7 @@ def test_markup_stays_text(lab, browser):
     assert browser.title == f"process {target.pid} <i>p – livestack"
     page.box(MARKUP).click()
     page.part("find").click()
-    browser.refresh()
+    page.reload()
     assert page.labels(".match") == [page.text("name")] == [MARKUP]
     page.part("functions").click()
     assert [row[2] for row in page.cells("#rows tr")] == [MARKUP]
@@ -245,6 +245,7 @@ def test_back_and_forward_keep_the_controls_true(show, browser):
         page.expect(seen, step)
     browser.get("about:blank")
     browser.back()
+    page.await_load()
     assert seen() == steps[-1]
     assert page.controls() == ["bottom-up", "cpu", "350.0 ms · worker (11)", "serve"]
 
@@ -338,7 +339,7 @@ def test_lanes_and_a_dragged_span(show, browser):
     page.drag(0.5, 0.3)
     assert page.span() == pytest.approx([0.5, 1.2], abs=0.01)
     page.part("top-down").click()
-    browser.refresh()
+    page.reload()
     assert page.span() == pytest.approx([0.5, 1.2], abs=0.01)
     assert page.boxes()[3:] == [("lock", 14), ("parse", 36), ("compact", 14), ("nap", 36)]
     for _ in range(3):

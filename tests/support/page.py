@@ -12,7 +12,18 @@ from support.lab import wait_for
 class Page:
     def __init__(self, browser, path, fragment=""):
         self.browser = browser
-        browser.get(path.as_uri() + fragment)
+        self.uri = path.as_uri()
+        browser.get(self.uri + fragment)
+        self.await_load()
+
+    def await_load(self):
+        """The driver may return from a navigation before the page's script has run."""
+        wait_for(lambda: self.run("return document.URL.startsWith(arguments[0]) && "
+                                  "document.readyState === 'complete'", self.uri), "the page")
+
+    def reload(self):
+        self.browser.refresh()
+        self.await_load()
 
     def run(self, script, *arguments):
         return self.browser.execute_script(script, *arguments)

@@ -15,6 +15,12 @@
 #define MAX_IDLE_TIME (300 * SECOND)
 #define MAX_ALLOWANCE 64
 
+// A search of thousands reads only these hashes.
+struct open_image {
+	struct image *image;
+	unsigned name_hash;
+};
+
 struct closed_image {
 	char *key;
 	struct image *image;
@@ -27,12 +33,26 @@ static size_t allowance(void)
 	return MIN(descriptor_limit() / 32 + 1, MAX_ALLOWANCE);
 }
 
+static unsigned hash_name(const char *name)
+{
+	unsigned hash;
+	HASH_VALUE(name, strlen(name), hash);
+	return hash;
+}
+
+static void add_open(struct image_cache *cache, struct image *image)
+{
+	arrput(cache->open, ((struct open_image){ image, hash_name(image->name) }));
+}
+
 const struct image *image_cache_find(const struct image_cache *cache, int fd, const char *path)
 {
 	const char *name = lbasename(path);
+	unsigned hash = hash_name(name);
 	vec_each(known, cache->open) {
-		if (strcmp((*known)->name, name) == 0 && file_unchanged(fd, &(*known)->status))
-			return *known;
+		if (known->name_hash == hash && strcmp(known->image->name, name) == 0 &&
+		    file_unchanged(fd, &known->image->status))
+			return known->image;
 	}
 	return NULL;
 }
@@ -65,11 +85,12 @@ static void closed_image_destroy(struct closed_image *closed)
 
 const struct image *image_cache_add(struct image_cache *cache, struct image *image)
 {
+	unsigned hash = hash_name(image->name);
 	vec_each(known, cache->open) {
-		if (is_same_build(*known, image) && strcmp((*known)->name, image->name) == 0 &&
-		    image_intact(*known)) {
+		if (known->name_hash == hash && is_same_build(known->image, image) &&
+		    strcmp(known->image->name, image->name) == 0 && image_intact(known->image)) {
 			image_destroy(image);
-			return *known;
+			return known->image;
 		}
 	}
 	SCOPED(free_pointer) char *key = identity_key(image);
@@ -83,7 +104,7 @@ const struct image *image_cache_add(struct image_cache *cache, struct image *ima
 	} else {
 		arrput(cache->all, image);
 	}
-	arrput(cache->open, image);
+	add_open(cache, image);
 	cache->opened_count++;
 	return image;
 }
@@ -114,7 +135,7 @@ void image_cache_sweep(struct image_cache *cache, int64_t now)
 	cache->sweep_due_after = cache->opened_count + allowed;
 	struct idle_image *idle = NULL;
 	for (size_t i = arrlenu(cache->open); i--;) {
-		struct image *image = cache->open[i];
+		struct image *image = cache->open[i].image;
 		if (image->use->holds)
 			continue;
 		int64_t time = MIN(COST_FACTOR * image->use->naming_cost, MAX_IDLE_TIME);
@@ -126,7 +147,7 @@ void image_cache_sweep(struct image_cache *cache, int64_t now)
 	for (size_t i = 0; i < arrlenu(idle); i++) {
 		bool stays = (int64_t)idle[i].due > now && arrlenu(idle) - i <= allowed;
 		if (stays || !try_close(cache, idle[i].image))
-			arrput(cache->open, idle[i].image);
+			add_open(cache, idle[i].image);
 	}
 	arrfree(idle);
 }
@@ -134,8 +155,8 @@ void image_cache_sweep(struct image_cache *cache, int64_t now)
 void image_cache_forget(struct image_cache *cache)
 {
 	// The mappings are read-only, so other threads only take a minor fault.
-	vec_each(image, cache->open)
-		madvise((void *)(*image)->bytes.data, (*image)->bytes.size, MADV_DONTNEED);
+	vec_each(open, cache->open)
+		madvise((void *)open->image->bytes.data, open->image->bytes.size, MADV_DONTNEED);
 	// Another thread may drop the last reference at any time, so each image is judged only
 	// once.
 	struct image **forgotten = NULL;

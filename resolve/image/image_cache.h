@@ -5,7 +5,8 @@
 
 // Zero-initialise it.
 struct image_cache {
-	struct image **all, **open; // Vectors.
+	struct image **all; // A vector.
+	struct open_image *open; // A vector.
 	struct closed_image *closed; // A hash map of those that may be opened again.
 	size_t opened_count; // Ever, counting each opening of one image.
 	size_t sweep_due_after; // That count.

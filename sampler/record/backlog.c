@@ -4,6 +4,9 @@
 
 #define MAX_JOINED_PERIODS 10
 #define CRUMBS_PER_PERIOD 4 // Less time than a crumb may be spread over any span.
+// Every sample searches the backlog, where short waits would pile up at a high rate.
+#define FEW_PIECES 32
+#define LARGE_CRUMB (2 * MILLISECOND)
 
 static bool is_unbroken(const struct piece *piece)
 {
@@ -32,7 +35,9 @@ void backlog_add(struct piece **backlog, struct piece piece, int64_t period)
 	while (after && (*backlog)[after - 1].debt != piece.debt)
 		after--;
 	struct piece *last = after ? &(*backlog)[after - 1] : NULL;
-	if (last && piece_can_join(last, &piece, period)) {
+	if (last &&
+	    (piece_can_join(last, &piece, period) ||
+	     (arrlen(*backlog) > FEW_PIECES && last->amount + piece.amount <= LARGE_CRUMB))) {
 		last->amount += piece.amount;
 		last->span = span_union(last->span, piece.span);
 	} else {

@@ -10,6 +10,7 @@
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
+#define JOINED_TIME (50 * MICROSECOND) // For which each of those keeps the thread from its CPU.
 #define ON_TIME (60 * MICROSECOND) // For a timer of ours.
 #define SWITCH_TIME (30 * MICROSECOND)
 #define KERNEL_TICK (4 * MILLISECOND) // The usual interval at which system time is sampled.
@@ -133,7 +134,8 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 	int64_t faults = (int64_t)(now.stat.minor_faults - last->stat.minor_faults);
 	score->user_time += user;
 	score->system_time += system;
-	aim->has_own_cpu = ready < running / 16;
+	int64_t behind_us = aim->joins_left ? (int64_t)aim->stops_since_survey * JOINED_TIME : 0;
+	aim->has_own_cpu = ready - behind_us < running / 16;
 	aim->crowded = ready >= running / 4;
 	aim->mostly_idle = running < (now.time - last->time) / 8;
 	aim->may_keep_us_waiting = !aim->crowded && system > user / 8;

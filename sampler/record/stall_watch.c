@@ -1,7 +1,8 @@
 #include "sampler/record/stall_watch.h"
 
-#define BUSY_SHARE                                                                                 \
-	4 // With less CPU time than this part of the shortest stall, it only waited for a CPU.
+// With less CPU time than this part of the shortest stall, it only waited for a CPU.
+#define BUSY_SHARE 4
+#define LEAVING_CPU (500 * MICROSECOND) // A sample this early may be on the way out of the wait.
 
 void stall_watch_open(struct stall_watch *watch, struct stall_watching *watching, uint32_t thread,
 		      int64_t now, bool is_exact)
@@ -111,6 +112,7 @@ void stall_watch_sample(struct stall_watch *watch, int64_t time, const struct st
 {
 	// It has come back to its wait, and has found more work there.
 	if (watch->is_exact && watch->idle_stack && watch->stretch.span.start &&
+	    watch->stretch.cpu + time - watch->since > LEAVING_CPU &&
 	    stacks_have_same_sites(stack, watch->idle_stack)) {
 		watch->stretch.cpu += time - watch->since;
 		stall_watch_end_stretch(watch, time);

@@ -349,6 +349,21 @@ TEST(every_wait_for_the_gil_of_the_length_that_is_sought_is_found)
 	replay_release(&scene.replay);
 }
 
+TEST(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch)
+{
+	struct scene scene = open_scene(false);
+	block(&scene, 2 * MS, "poll");
+	int64_t start = scene.now;
+	scene.cpu = PERIOD - 10 * US;
+	run(&scene, 20 * US, "poll");
+	run(&scene, 40 * MS, "parse");
+	struct span stretch = { start, scene.now };
+	tick(&scene, 20);
+	play(&scene, 1);
+	assert_stall(&scene, 0, ACTIVITY_RUNNING, stretch);
+	replay_release(&scene.replay);
+}
+
 TEST_BOTH(a_long_stretch_of_an_event_loop_is_a_stall)
 {
 	struct span stretches[10];
@@ -533,6 +548,7 @@ int main(void)
 		cmocka_unit_test(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled),
 		cmocka_unit_test(a_short_convoy_is_no_stall_wherever_the_peeks_fall),
 		cmocka_unit_test(every_wait_for_the_gil_of_the_length_that_is_sought_is_found),
+		cmocka_unit_test(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),
 		cmocka_unit_test(the_sleeps_of_one_fsync_are_one_stall_and_those_of_many_are_none),

@@ -15,8 +15,11 @@ SECRET = "hunter2-planted"
 
 
 def tangle(lab, *arguments, **options):
-    """The IDs of the target and its children, once all are blocked."""
-    pid = lab.start(lab.build("tangle.c"), *arguments, **options).pid
+    """The IDs of the target and its children, once all are blocked.
+
+    In the session of the other tests, their processes could be hiding one of its descriptors.
+    """
+    pid = lab.start(lab.build("tangle.c"), *arguments, start_new_session=True, **options).pid
     pids = [pid, *children_of(pid)]
     wait_for(lambda: all(set(states_of(each).values()) == {"S"} for each in pids), "all to block")
     return pids
@@ -94,14 +97,21 @@ def test_a_cycle_across_processes(lab, arguments, blame):
 
 
 def test_a_process_without_descriptors_is_not_taken_to_hide_one(lab):
-    pids = tangle(lab, "pipe")
-    bare = lab.start("sh", "-c", "exec sleep infinity <&- >&- 2>&-", ready=False)
-    wait_for(lambda: not os.listdir(f"/proc/{bare.pid}/fd"), "its descriptors to be closed")
+    # It must be the younger, and in the same session.
+    script = """tied="setpriv --pdeathsig KILL"; $tied "$0" pipe & read line
+                $tied sleep infinity <&- >&- 2>&- & wait"""
+    shell = lab.start("sh", "-c", script, lab.build("tangle.c"), start_new_session=True)
+    [parent] = children_of(shell.pid)
+    pids = [parent, *children_of(parent)]
+    wait_for(lambda: all(set(states_of(each).values()) == {"S"} for each in pids), "all to block")
+    shell.tell()
+    [bare] = wait_for(lambda: set(children_of(shell.pid)) - {parent}, "the younger process")
+    wait_for(lambda: not os.listdir(f"/proc/{bare}/fd"), "its descriptors to be closed")
     assert "DEADLOCK" in text_of(lab, pids)
 
 
 def test_an_ordinary_user_finds_a_cycle_too(lab):
-    pids = tangle(lab, "pipe", user=True, start_new_session=True)
+    pids = tangle(lab, "pipe", user=True)
     assert dump(lab, pids, user=True)[0][0]["deadlocks"] == [sorted(pids)]
 
 

@@ -33,7 +33,7 @@ def wchan_of(target):
 
 
 def start_tangle(lab, *arguments, **options):
-    target = lab.start(lab.build("tangle.c"), *arguments, **options)
+    target = lab.start(lab.build("tangle.c"), *arguments, start_new_session=True, **options)
     pids = [target.pid, *children_of(target.pid)]
     wait_for(lambda: all(set(states_of(pid).values()) == {"S"} for pid in pids), "all to block")
     return target

@@ -51,7 +51,7 @@ def test_each_kind_is_found_and_is_as_long_as_the_program_says(lab, deny):
 def test_the_gil_and_an_event_loop_of_python(lab, deny):
     length = 60 if deny else 25
     truths, stalls = undisturbed(lambda: run_stalling(
-        lab, "--stalls", "20ms", "--", *STALLING_PY, f"gil:{length}", "busy:80", "convoy:150",
+        lab, "--stalls", "20ms", "--", *STALLING_PY, f"gil:{length}", "busy:300", "convoy:150",
         deny=deny))
     assert_lengths(truths, stalls, deny)
     gil, busy = truths[0].find(stalls, "gil"), truths[1].find(stalls, "busy")

@@ -11,6 +11,7 @@
 
 #define MAX_CPU_TIME (200 * MILLISECOND) // Of one pass,
 #define CPU_TIME_EACH (500 * MICROSECOND) // and this for each process that is dumped.
+#define TIMEOUT_SHARE 25 // A longer --timeout allows this part of it.
 #define CHECK_INTERVAL 64 // Descriptors between two readings of the clock.
 #define PACE ((struct pace){ .share = 20, .burst = 2 * MAX_CPU_TIME })
 
@@ -204,9 +205,9 @@ void holders_find(struct holders *const *searches, const pid_t *likely, struct p
 		return;
 	int64_t cpu_before = clock_thread_cpu();
 	SCOPED(close_fd) int proc_fd = descriptor_open(AT_FDCWD, "/proc", O_PATH);
+	int64_t allowed = MAX(MAX_CPU_TIME, (deadline - clock_now()) / TIMEOUT_SHARE);
 	struct pass pass = { proc_fd, .deadline = deadline,
-			     .cpu_limit =
-				     cpu_before + MAX_CPU_TIME + arrlen(likely) * CPU_TIME_EACH };
+			     .cpu_limit = cpu_before + allowed + arrlen(likely) * CPU_TIME_EACH };
 	vec_each(search, searches) {
 		vec_clear((*search)->pids);
 		(*search)->is_complete = false;

@@ -97,12 +97,17 @@ static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
 	// perf knows how long each wait took, but only a peek shows what it was for. A wait for
 	// the GIL needs two, and with their jitter two of these ticks fall in any that is sought.
 	int64_t sought = recording->settings.sought_stalls;
-	if (sought && recording->perf.stream && recording->perf.with_switches)
+	bool seeks_exact_stalls = sought && recording->perf.stream && recording->perf.with_switches;
+	if (seeks_exact_stalls)
 		period = MIN(period, MAX(sought * 2 / 5, MIN_STALL_TICK));
+	// Where ticks are the samples, each must be able to fall anywhere in a loop of their
+	// period.
+	bool are_samples = !recording->perf.stream || recording->stopping.made;
+	int64_t jitter = are_samples && !seeks_exact_stalls ? period / 2 : period / 4;
 	// Those that we have missed are left out. To put them off would tie them to the target.
 	int64_t next = MAX(last, now - MAX_MISSED_TICKS * period);
 	do
-		next += recording_random(&recorder->recording, period * 3 / 4, period * 5 / 4);
+		next += recording_random(&recorder->recording, period - jitter, period + jitter);
 	while (next < now + period / 8);
 	return next;
 }

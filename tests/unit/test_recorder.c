@@ -217,6 +217,28 @@ TEST(no_batch_ends_after_its_period)
 	}
 }
 
+// Independent samples would be 50 ms off in each second. Ticks that only drift are twice that.
+TEST(without_perf_a_loop_at_the_sampling_period_is_no_noisier_than_any_other)
+{
+	enum {
+		SECONDS = 60
+	};
+	struct replay replay = { .perf_refused = true };
+	for (int64_t half = 0; half < 200 * SECONDS; half++) {
+		at(&replay, half * 5 * MS, FIRST_PID, ACT_RUN, NULL);
+		at(&replay, half * 5 * MS, FIRST_PID, ACT_BLOCK, half % 2 ? "read" : "sleep");
+	}
+	replay_run(&replay, SECONDS * SECOND);
+	int64_t squares = 0;
+	for (int64_t start = 0; start < SECONDS * SECOND; start += SECOND) {
+		struct span second = { start, start + SECOND };
+		int64_t error = replay_time_within(&replay, "read", second) / MS - 500;
+		squares += error * error;
+	}
+	assert_in_range(squares / SECONDS, 0, 70 * 70);
+	replay_release(&replay);
+}
+
 TEST(time_goes_to_the_nearer_sample)
 {
 	struct replay replay = { 0 };
@@ -457,6 +479,8 @@ int main(void)
 		cmocka_unit_test(lost_records_are_labelled_and_a_lost_exit_is_found),
 		cmocka_unit_test(epochs_start_afresh_and_lose_no_time),
 		cmocka_unit_test(no_batch_ends_after_its_period),
+		cmocka_unit_test(
+			without_perf_a_loop_at_the_sampling_period_is_no_noisier_than_any_other),
 		cmocka_unit_test(time_goes_to_the_nearer_sample),
 		cmocka_unit_test(a_preemption_goes_under_the_stack_that_left_the_cpu_or_alone),
 		cmocka_unit_test(the_delay_after_a_wake_up_is_a_wait_for_a_cpu),

@@ -224,7 +224,7 @@ TEST(without_perf_a_loop_at_the_sampling_period_is_no_noisier_than_any_other)
 		SECONDS = 60
 	};
 	struct replay replay = { .perf_refused = true };
-	for (int64_t half = 0; half < 200 * SECONDS; half++) {
+	for (int64_t half = 0; half * 5 * MS < SECONDS * SECOND; half++) {
 		at(&replay, half * 5 * MS, FIRST_PID, ACT_RUN, NULL);
 		at(&replay, half * 5 * MS, FIRST_PID, ACT_BLOCK, half % 2 ? "read" : "sleep");
 	}

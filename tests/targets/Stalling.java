@@ -34,5 +34,6 @@ public class Stalling {
 		// One line, since HotSpot's interpreter is at the next bytecode while it waits.
 		synchronized (table) { length = now() - began; } // The wait for the monitor.
 		Files.writeString(Path.of("truth"), "monitor " + began + " " + length + "\n");
+		System.exit(0); // On a return, this thread would be renamed DestroyJavaVM.
 	}
 }

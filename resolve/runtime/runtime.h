@@ -76,7 +76,6 @@ struct runtime {
 	char *note; // Why it cannot be read, and the remedy. Then nothing but close() is called.
 };
 
-// Each function but the first two may be NULL. The memory's reading has begun when it is called.
 // What to do about generated code that has no names.
 struct jit_advice {
 	const char *files; // An extended glob for the programs and libraries that generate it.
@@ -84,6 +83,8 @@ struct jit_advice {
 	const char *remedy_if_read; // For what is left where livestack reads the runtime, or NULL.
 };
 
+// Each function but open() and close() may be NULL. A reading of memory has begun when one that
+// takes a runtime is called.
 struct runtime_type {
 	const char *name; // As in a JSON dump: "python".
 	const char *title; // For people: "Python".

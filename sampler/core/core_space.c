@@ -41,7 +41,7 @@ static bool bind_module(void *context, const struct mapping *mapping, struct mod
 		       space_match_code(core_space->space, ret->image, ret->bias, mapping->start,
 					mapping->end) != MEMORY_DIFFERS;
 	}
-	if (strcmp(mapping->path, VDSO_NAME) != 0)
+	if (!image_name_is_vdso(mapping->path))
 		return false;
 	bind_vdso(core_space, mapping, ret);
 	return true;

@@ -101,10 +101,10 @@ size_t frames_find_own(const struct stack_frame *frames)
 	return best;
 }
 
-const struct place *stack_own_line(const struct stack *stack, bool internals)
+const struct place *stack_own_line(const struct stack *stack)
 {
 	struct stack_frame *frames = NULL;
-	stack_list_frames(stack, internals, &frames);
+	stack_list_frames(stack, false, &frames);
 	size_t index = frames_find_own(frames);
 	const struct place *line = index < arrlenu(frames) ? frames[index].line : NULL;
 	arrfree(frames);

@@ -24,4 +24,4 @@ void stack_list_frames(const struct stack *stack, bool internals, struct stack_f
 size_t frames_find_own(const struct stack_frame *frames);
 
 // That line of @stack, or NULL.
-const struct place *stack_own_line(const struct stack *stack, bool internals);
+const struct place *stack_own_line(const struct stack *stack);

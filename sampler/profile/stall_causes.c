@@ -42,9 +42,8 @@ struct stall_cause *stall_list_causes(const struct stall *stall)
 	struct stall_cause *lines = NULL;
 	vec_each(share, stall->meanwhile)
 		add_cause(&lines,
-			  (struct stall_cause){ share->activity,
-						stack_own_line(share->stack, false), share->stack,
-						share->time },
+			  (struct stall_cause){ share->activity, stack_own_line(share->stack),
+						share->stack, share->time },
 			  BY_LINE);
 	return sum_functions(lines);
 }

@@ -54,7 +54,6 @@ static void grant(struct account *account, int64_t *delay, const struct claim *c
 		backlog_drop(account->backlog, claim->time);
 }
 
-// Leaves @claims empty.
 static void settle(struct account *account, int64_t *delay, struct claims *claims)
 {
 	for (const struct claim *claim = claims->all; claim < claims->all + claims->count;
@@ -65,7 +64,6 @@ static void settle(struct account *account, int64_t *delay, struct claims *claim
 			grant(account, delay, claim, amount);
 		claims->weight -= claim->weight;
 	}
-	claims->count = 0;
 }
 
 // A peek can hit such a wait only in its short start, and so says little of where the others were.

@@ -41,7 +41,7 @@ char *stall_text(const struct stall *stall)
 		SCOPED(free_pointer) char *place = stall_line_text(stall_common_line(stall));
 		return concat("was busy", place, NULL);
 	}
-	SCOPED(free_pointer) char *place = stall_line_text(stack_own_line(stall->stack, false));
+	SCOPED(free_pointer) char *place = stall_line_text(stack_own_line(stall->stack));
 	SCOPED(free_pointer) char *awaited = awaited_text(stall->kind, &stall->wait);
 	return concat("waited for ", awaited,
 		      place[0] && stall_has_earlier_stack(stall) ? ", last seen" : "", place, NULL);

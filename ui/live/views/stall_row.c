@@ -81,7 +81,7 @@ void stall_row_draw(const struct model *model, const struct stall_columns *colum
 	bool is_busy = stall->kind == ACTIVITY_RUNNING;
 	pen_column(pen_in(pen, is_busy ? STYLE_RUNNING : STYLE_BLOCKED), columns->wait, wait);
 	const struct place *line =
-		is_busy ? stall_common_line(stall) : stack_own_line(stall->stack, false);
+		is_busy ? stall_common_line(stall) : stack_own_line(stall->stack);
 	draw_function(model, pen_in(pen, STYLE_PLAIN), columns->function, line);
 	column_draw_line(pen, columns->line, line);
 	SCOPED(free_pointer)

@@ -59,8 +59,7 @@ static char *describe_times(const struct lane_details *details)
 			continue;
 		bool has_stack = details->stack && i == details->activity;
 		SCOPED(free_pointer)
-		char *place =
-			stall_line_text(has_stack ? stack_own_line(details->stack, false) : NULL);
+		char *place = stall_line_text(has_stack ? stack_own_line(details->stack) : NULL);
 		SCOPED(free_pointer) char *before = text;
 		text = xasprintf("%s%s%s %.0f%%%s%s%s", before ? before : "", before ? ", " : "",
 				 lane_activity_text(i), percent, place[0] ? " (most" : "", place,

@@ -11,7 +11,8 @@ import pytest
 
 from support.lab import PATIENCE, become_ordinary_user, functions, needs_root, wait_for
 from support.recordings import stolen_time
-from support.safety import Recording, await_stops, dawdling, status_field, with_and_without_perf
+from support.safety import (Recording, await_stops, cpu_for_real_time, dawdling, status_field,
+                            with_and_without_perf)
 from support.terminal import Terminal
 
 
@@ -144,9 +145,7 @@ def test_libunwind_is_loaded_only_if_it_is_asked_for(lab, unwinder):
 
 @needs_root
 def test_the_cpu_of_a_real_time_thread_is_never_joined(lab):
-    cpu = max(os.sched_getaffinity(0))
-    if len(os.sched_getaffinity(0)) < 2 or subprocess.call(["chrt", "--fifo", "1", "true"]):
-        pytest.skip("needs two CPUs, and a cgroup that allows real-time threads")
+    cpu = cpu_for_real_time()
     target = lab.start("taskset", "-c", cpu, "chrt", "--fifo", 1, lab.build("phases.c"), 60,
                        "calls:300", "sleep:300", ready=False)
     wait_for(lambda: len(target.states()) == 2, "its worker")

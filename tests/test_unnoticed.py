@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from support.lab import functions, wait_for
+from support.lab import functions, needs_root, wait_for
 from support.recordings import glance
-from support.safety import (Recording, assert_free, await_stops, dawdling, harm, hear, on_x86_64,
-                            stops_of, tid_of, with_and_without_perf)
+from support.safety import (Recording, assert_free, await_stops, cpu_for_real_time, dawdling, harm,
+                            hear, on_x86_64, stops_of, tid_of, with_and_without_perf)
 
 # A peek that falls short is what tempts livestack to stop a thread.
 TEMPTING = ["-DWITH_ALLOCA", "-fno-optimize-sibling-calls"]
@@ -81,6 +81,27 @@ def test_a_thread_that_runs_into_a_call_gets_no_eintr(lab, deny):
     lab.record_until(lambda profile: ("ptrace" if deny else "perf") in profile.closing["via"],
                      "-p", witness.pid, "-F", 999, "-d", 0.7, deny=deny)
     assert not harm(hear(witness))
+
+
+@needs_root
+@pytest.mark.timed
+@pytest.mark.parametrize("call", ["recv", "io_getevents"])
+@pytest.mark.parametrize("sees_the_wait", [True, False], ids=["seen", "unseen"])
+def test_a_timeout_that_is_over_is_not_started_again(lab, call, sees_the_wait):
+    cpu = cpu_for_real_time()
+    target = lab.start("taskset", "-c", cpu, lab.build("overdue.c"), call)
+
+    def record():
+        return Recording(lab, "-p", target.pid, "--thread", target.pid, "-F", 999, deny="perf",
+                         prefix=["taskset", "-c", min(os.sched_getaffinity(0))]).await_ticks(3)
+
+    recording = record() if sees_the_wait else None
+    target.tell()
+    assert target.read_line() == "overdue"
+    recording = (recording or record()).await_ticks(30)
+    target.tell()
+    assert target.read_line() == "on time"
+    assert bool(recording.finish().time("compute")) == sees_the_wait
 
 
 def test_perf_never_shortens_a_transfer(lab):

@@ -7,6 +7,7 @@
 #include "resolve/base/containers.h"
 #include "sampler/capture/event.h"
 #include "sampler/capture/ptrace.h"
+#include "sampler/capture/woken.h"
 #include "sampler/target/sigchld.h"
 
 #define SPIN_TIME (20 * MICROSECOND) // A thread on another CPU usually stops within this.
@@ -180,11 +181,15 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 	stop->looked_at = clock_now();
 	if (readable && stop->queue && scheduling_is_still_queued(stop->queue, &stop->before))
 		return STOP_QUEUED;
+	bool is_leaving = readable && stop->in_wait &&
+			  !woken_await_leaving(stop->task, stop->in_wait, &stop->before);
 	if (!readable || !task_read_syscall(stop->task, &stop->call))
 		return task_is_gone(errno) ? STOP_GONE : STOP_REFUSED;
 	stop->looked_at = clock_now();
 	if (!stop_allows(stop->allowed, round->process->arch, stop->task, &stop->call))
 		return STOP_DECLINED;
+	if (is_leaving)
+		return STOP_QUEUED;
 	if (stop->call.running && stop->queue &&
 	    scheduling_is_queued(stop->queue, stop->task, &stop->before, &stop->wakeup))
 		return STOP_QUEUED;

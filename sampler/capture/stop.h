@@ -10,7 +10,7 @@ enum stop_result {
 	STOP_PENDING,
 	STOP_CAPTURED,
 	STOP_DECLINED, // It is in a call that the request does not allow us to disturb.
-	STOP_QUEUED, // It waits for a CPU, and the request is only for a thread that has one.
+	STOP_QUEUED, // It is runnable, but lacks the CPU or the CPU time that the request asks for.
 	STOP_GONE,
 	STOP_REFUSED, // @code says why.
 	STOP_TIMED_OUT,
@@ -25,6 +25,7 @@ struct stop {
 	bool join; // Interrupt it from its own CPU, unless it is real-time. Cleared if that fails.
 	const struct task_stat *stat; // A recent one.
 	struct queue_watch *queue; // NULL to stop it even if it waits for a CPU.
+	const struct schedstat *in_wait; // Unless NULL, it must have left that wait; see woken.h.
 	void *owner; // For the caller.
 
 	enum stop_result result;

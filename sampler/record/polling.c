@@ -205,6 +205,7 @@ static bool peek_at(struct recording *recording, struct recorded_thread *thread,
 		break;
 	case PEEK_CAPTURED:
 	case PEEK_TORN:
+		stopping_note_wait(recording, thread, &recording->peek.call, before);
 		if (recording->settings.cpu_only)
 			ledger_peek(&thread->ledger, 0, recording->accounting.wait_unsampled);
 		else

@@ -12,6 +12,13 @@ struct stopped_wait {
 	uint64_t waits; // How often it has blocked, once it is back in the call.
 };
 
+// The wait that a thread was last seen in.
+struct seen_wait {
+	bool is_known;
+	bool hides_timeout; // Or might, if it is not known.
+	struct schedstat stat; // If so.
+};
+
 struct thread_stops {
 	struct stop_budget budget;
 	struct stop_aim aim;
@@ -25,6 +32,7 @@ struct thread_stops {
 	struct task_stat stat; // Before the latest stop in a wait.
 	uint64_t waits_before; // How often it had blocked by then.
 	struct stopped_wait wait;
+	struct seen_wait seen_wait;
 };
 
 struct process_stops {

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "resolve/base/clock.h"
+#include "sampler/capture/woken.h"
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/stop_fallback.h"
 #include "sampler/target/refusal.h"
@@ -30,6 +31,13 @@ static bool is_allowed(const struct recording *recording, const struct recorded_
 	       CAPTURE_PTRACE;
 }
 
+static bool takes_running_stops(const struct recording *recording,
+				const struct recorded_thread *thread)
+{
+	return thread->ledger.is_polled && (!thread->perf.covered_at || thread->perf.falls_short) &&
+	       is_allowed(recording, thread, &(struct task_syscall){ .running = true }, true);
+}
+
 static bool within_budget(const struct recording *recording, struct recorded_thread *thread,
 			  double most)
 {
@@ -55,6 +63,33 @@ static void queue(struct recording *recording, struct recorded_thread *thread, s
 	recording->stopping.any_due = true;
 }
 
+void stopping_note_wait(const struct recording *recording, struct recorded_thread *thread,
+			const struct task_syscall *call, const struct schedstat *before)
+{
+	const struct arch *arch = thread->process->target->arch;
+	struct seen_wait *wait = &thread->stops.seen_wait;
+	*wait = (struct seen_wait){ 0 };
+	if (!arch || !takes_running_stops(recording, thread))
+		return;
+	wait->is_known = true;
+	wait->hides_timeout = restart_hides_timeout(arch, &thread->task, call);
+	// It may have been running still at @before.
+	if (wait->hides_timeout && (!task_read_schedstat(&thread->task, &wait->stat) ||
+				    wait->stat.slices != before->slices))
+		wait->stat = *before;
+}
+
+// Its counters in a wait that it must leave before it is stopped; NULL if there is none.
+static const struct schedstat *wait_to_leave(struct recorded_thread *thread)
+{
+	struct seen_wait *wait = &thread->stops.seen_wait;
+	const struct schedstat *latest = &thread->ledger.polled.stat;
+	if (!wait->is_known && !wait->hides_timeout)
+		*wait = (struct seen_wait){ .hides_timeout = true,
+					    .stat.running = latest->running };
+	return wait->hides_timeout && !woken_has_left(&wait->stat, latest) ? &wait->stat : NULL;
+}
+
 static bool queue_running(struct recording *recording, struct recorded_thread *thread,
 			  bool may_join)
 {
@@ -63,8 +98,10 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 		return false;
 	if (stop.queue)
 		recording->stopping.contended_at = recording->stopping.wakeup.at;
+	stop.in_wait = wait_to_leave(thread);
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
-	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due))
+	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due) &&
+	    !stop.in_wait)
 		stop.queue = NULL;
 	queue(recording, thread, stop);
 	return true;
@@ -328,8 +365,7 @@ static bool has_run_of_late(const struct recording *recording, const struct reco
 {
 	return thread->stops.running_at &&
 	       recording->stopping.wakeup.at - thread->stops.running_at < RUNNING_OF_LATE &&
-	       thread->ledger.is_polled && (!thread->perf.covered_at || thread->perf.falls_short) &&
-	       is_allowed(recording, thread, &(struct task_syscall){ .running = true }, true);
+	       takes_running_stops(recording, thread);
 }
 
 // Returns how many threads had a turn. Each is stopped in at most the fraction @most of its turns.

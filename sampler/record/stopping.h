@@ -18,6 +18,10 @@ bool stopping_has_polled(const struct recording *recording, const struct recorde
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,
 		      const struct task_syscall *call, bool needs_stop);
 
+// A peek has found the thread in @call. @before are its counters from just before that.
+void stopping_note_wait(const struct recording *recording, struct recorded_thread *thread,
+			const struct task_syscall *call, const struct schedstat *before);
+
 // The stack that a stop has found, if the thread is still in that @call; else NULL.
 const struct stack *stopping_known_wait(const struct recorded_thread *thread,
 					const struct task_syscall *call);

@@ -6,6 +6,11 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/strings.h"
 
+// Once woken, these look at their timeout before they look for a signal.
+#define TIMEOUT_FIRST_CALLS                                                                        \
+	"epoll_wait epoll_pwait epoll_pwait2 rt_sigtimedwait rt_sigtimedwait_time64 semtimedop "   \
+	"semtimedop_time64"
+
 enum call_class {
 	CALL_RESTARTS,
 	CALL_READS, // Depends on the descriptor.
@@ -99,6 +104,14 @@ enum stop_effect restart_effect(const struct arch *arch, const struct task *task
 	enum stop_effect effect = effect_with_repair(arch, task, call);
 	bool needs_repair = effect == EFFECT_REPAIRED || effect == EFFECT_TIMEOUT_RESTARTS;
 	return needs_repair && !arch->undo_eintr ? EFFECT_FAILS : effect;
+}
+
+bool restart_hides_timeout(const struct arch *arch, const struct task *task,
+			   const struct task_syscall *call)
+{
+	const char *name = arch_syscall_name(arch, call->number);
+	return name && !string_has_word(TIMEOUT_FIRST_CALLS, name) &&
+	       effect_with_repair(arch, task, call) == EFFECT_TIMEOUT_RESTARTS;
 }
 
 bool restart_is_safe(const struct arch *arch, long number)

@@ -36,6 +36,10 @@ bool timeout_is_endless(struct call_timeout timeout, uint64_t value);
 enum stop_effect restart_effect(const struct arch *arch, const struct task *task,
 				const struct task_syscall *call);
 
+// Whether a stop can fail @call with EINTR even after its timeout has woken the thread.
+bool restart_hides_timeout(const struct arch *arch, const struct task *task,
+			   const struct task_syscall *call);
+
 // Whether the call has done nothing when it fails with EINTR, so that it can be made again.
 bool restart_is_safe(const struct arch *arch, long number);
 

@@ -62,6 +62,13 @@ def assert_free(target):
     assert not set(target.states().values()) & set("TZ")
 
 
+def cpu_for_real_time():
+    """The highest CPU, which a real-time thread may take while the test runs on the others."""
+    if len(os.sched_getaffinity(0)) < 2 or subprocess.call(["chrt", "--fifo", "1", "true"]):
+        pytest.skip("needs two CPUs, and a cgroup that allows real-time threads")
+    return max(os.sched_getaffinity(0))
+
+
 def dawdling(lab, mode):
     """The environment for a livestack whose races are easy to hit; see dawdle.c."""
     return {**os.environ, "LD_PRELOAD": str(lab.build("dawdle.c", "-shared", "-fPIC")),

@@ -10,8 +10,8 @@ import pytest
 from support.family import child_of, children_of
 from support.lab import PATIENCE, functions, needs_root, wait_for
 from support.recordings import glance, undisturbed
-from support.safety import (Recording, assert_free, on_x86_64, status_field, stops_of,
-                            with_and_without_perf)
+from support.safety import (Recording, assert_free, dawdling, on_x86_64, status_field,
+                            stops_of, with_and_without_perf)
 
 SAMPLERS = pytest.mark.parametrize("sampler", ["auto", "ptrace"])
 
@@ -30,6 +30,15 @@ def test_uninterruptible_sleep(lab, sampler):
     assert glance(lab, target, "--sampler", sampler).time("wait_for_vfork")
     target.tell()
     assert target.read_line() == "woken"
+
+
+def test_a_recording_outlasts_a_thread_that_blocks_just_as_its_cpu_is_joined(lab):
+    target = lab.start(lab.build("ducking.c"))
+    recording = Recording(lab, "-p", target.pid, "-F", 999, deny="perf", env=dawdling(lab, "seize"))
+    assert target.read_line() == "ducked"
+    wait_for(lambda: not status_field(target.pid, "TracerPid"), "the thread to be let go")
+    profile = recording.await_ticks(10).finish()
+    assert profile.time("main", "duck") and "did not answer" not in profile.stderr
 
 
 def test_a_thread_that_does_not_stop_is_given_up_and_let_go(lab):

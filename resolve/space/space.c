@@ -158,7 +158,8 @@ void space_replace_maps(struct space *space, const struct mapping *mappings, int
 		    !(before->module && before->module->gone)) {
 			mapping.since = before->since;
 			// What failed to bind gets another try with its neighbours known.
-			mapping.bound = before->module && before->module->image && mapping.inode;
+			mapping.bound = before->module && before->module->image &&
+					(mapping.inode || image_name_is_vdso(mapping.path));
 			mapping.module = mapping.bound ? before->module : NULL;
 		} else if (mapping.inode) {
 			mapping.since = now;

@@ -13,6 +13,7 @@
 #define SPIN_TIME (20 * MICROSECOND) // A thread on another CPU usually stops within this.
 #define RECHECK_INTERVAL (2 * MILLISECOND) // In case another thread consumes our SIGCHLD.
 #define STATE_CHECK_INTERVAL (50 * MILLISECOND)
+#define ANY_EVENT (WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD)
 
 struct round {
 	struct process *process;
@@ -126,8 +127,7 @@ static void collect(struct round *round, int64_t deadline)
 		// With WNOWAIT a signal stays the thread's, and is delivered even if we are killed.
 		siginfo_t info = { 0 };
 		int64_t now = clock_now();
-		if (waitid(P_ALL, 0, &info,
-			   WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL | __WNOTHREAD) < 0) {
+		if (waitid(P_ALL, 0, &info, ANY_EVENT | WNOHANG) < 0) {
 			round->clean &= errno == ECHILD;
 			forget_held(round);
 			return;
@@ -144,6 +144,13 @@ static void collect(struct round *round, int64_t deadline)
 		if (now >= round->spin_until)
 			sigchld_await(MIN(deadline, now + RECHECK_INTERVAL));
 	}
+}
+
+// It needs our CPU to stop on. Taking a SIGCHLD for that would wake whoever polls a signalfd.
+static void await_joined(struct round *round)
+{
+	round->none_stopped_at = clock_now();
+	waitid(P_ALL, 0, &(siginfo_t){ 0 }, ANY_EVENT);
 }
 
 static bool stop_allows(unsigned allowed, const struct arch *arch, const struct task *task,
@@ -242,6 +249,8 @@ bool stops_perform(struct process *process, struct stop *stops, size_t count, st
 		stop->code = errno;
 		if (stop->result == STOP_PENDING && !stop->join)
 			round.spin_until = stop->interrupted_at + SPIN_TIME;
+		else if (stop->result == STOP_PENDING && round.started == count)
+			await_joined(&round);
 		collect(&round, 0);
 	}
 	// An abandoned interrupt still fails the thread's call, with nobody there to repair it.

@@ -47,7 +47,8 @@ void stop_release(struct stop *stop);
 /**
  * Carry out @stops on the calling thread, which has SIGCHLD blocked, as all threads must.
  *
- * Those that join should come last, since each of them sleeps.
+ * Those that join should come last, since each of them sleeps. The wait for the last one has no
+ * timeout, so another thread must interrupt it with a signal if it goes on for long.
  * Returns false if some thread is still seized. Only the caller's exit can then free it.
  */
 bool stops_perform(struct process *process, struct stop *stops, size_t count, struct wakeup wakeup,

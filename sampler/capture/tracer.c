@@ -8,6 +8,7 @@
 #include "sampler/capture/ptrace.h"
 
 #define REAP_INTERVAL (50 * MILLISECOND)
+#define RELAXED_INTERVAL (250 * MILLISECOND) // While there can be nothing to reap.
 
 struct tracer {
 	void (*work)(void *);
@@ -15,11 +16,13 @@ struct tracer {
 	struct watchdog *watchdog;
 	bool threadless;
 	_Atomic bool stuck;
+	_Atomic bool may_reap; // It has been asked to stop a thread that is not a leader.
 	sem_t turn; // Taken while threads may be held, which can last until the tracer has exited.
 
 	pthread_mutex_t lock; // Guards what follows.
 	pid_t pid;
 	const struct stop *stops; // NULL unless they are being made.
+	bool is_slow; // The same ones were being made at the previous look.
 	bool needs_watching; // The thread has begun to make stops, or has ended.
 	pthread_cond_t changed;
 };
@@ -54,6 +57,9 @@ static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)
 	pthread_mutex_lock(&tracer->lock);
 	tracer->pid = pid;
 	tracer->stops = stops;
+	tracer->is_slow = false;
+	if (arrlen(stops) > 1 || (stops && stops->task->tid != pid))
+		tracer->may_reap = true;
 	tracer->needs_watching = true;
 	pthread_cond_signal(&tracer->changed);
 	pthread_mutex_unlock(&tracer->lock);
@@ -63,8 +69,7 @@ static void *serve(void *argument)
 {
 	struct tracer *tracer = argument;
 	scheduling_be_punctual();
-	if (tracer->watchdog)
-		watchdog_enter(tracer->watchdog);
+	watchdog_enter(tracer->watchdog);
 	tracer->work(tracer->argument);
 	if (!tracer->needs_watching)
 		announce(tracer, 0, NULL);
@@ -80,9 +85,10 @@ static void await_need(struct tracer *tracer)
 	pthread_mutex_unlock(&tracer->lock);
 }
 
-static bool join_in_time(pthread_t thread)
+static bool join_in_time(const struct tracer *tracer, pthread_t thread)
 {
-	struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + REAP_INTERVAL);
+	int64_t interval = tracer->may_reap || tracer->watchdog ? REAP_INTERVAL : RELAXED_INTERVAL;
+	struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + interval);
 	return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
@@ -103,10 +109,13 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 	if (watchdog)
 		watchdog->thread = thread;
 	await_need(tracer);
-	while (!join_in_time(thread)) {
+	while (!join_in_time(tracer, thread)) {
 		pthread_mutex_lock(&tracer->lock);
 		vec_each(stop, tracer->stops)
 			ptrace_reap_if_killed(tracer->pid, stop->task->tid);
+		if (tracer->is_slow)
+			watchdog_interrupt(thread);
+		tracer->is_slow = tracer->stops;
 		// Threads that it holds would stay stopped.
 		bool is_given_up =
 			watchdog && !tracer->stops && !tracer->stuck && watchdog_check(watchdog);

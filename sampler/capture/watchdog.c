@@ -41,7 +41,13 @@ void watchdog_enter(struct watchdog *watchdog)
 	sigemptyset(&probe);
 	sigaddset(&probe, PROBE_SIGNAL);
 	pthread_sigmask(SIG_UNBLOCK, &probe, NULL);
-	watchdog->tid = gettid();
+	if (watchdog)
+		watchdog->tid = gettid();
+}
+
+void watchdog_interrupt(pthread_t thread)
+{
+	pthread_kill(thread, PROBE_SIGNAL);
 }
 
 // The process whose file the thread is blocked on, or 0.
@@ -76,7 +82,7 @@ bool watchdog_check(struct watchdog *watchdog)
 		return false;
 	// If it is blocked after the signal was sent, and has not handled that, it will do so next.
 	watchdog->state = PROBED;
-	pthread_kill(watchdog->thread, PROBE_SIGNAL);
+	watchdog_interrupt(watchdog->thread);
 	watchdog->culprit = find_culprit(watchdog->tid);
 	int state = PROBED;
 	return watchdog->culprit &&

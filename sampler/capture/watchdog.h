@@ -21,8 +21,11 @@ struct watchdog {
 	pid_t culprit; // Once the thread has been given up: the process that it waits for.
 };
 
-// The thread that is to be watched calls this first.
+// The thread that is to be watched calls this first; with NULL, if it is only to be interrupted.
 void watchdog_enter(struct watchdog *watchdog);
+
+// Make any wait of that thread's fail with EINTR, if a signal can.
+void watchdog_interrupt(pthread_t thread);
 
 // Call it often, from another thread. Returns whether the thread has been given up.
 bool watchdog_check(struct watchdog *watchdog);

@@ -242,7 +242,7 @@ static bool look_at(struct recording *recording, struct recorded_thread *thread)
 		thread_table_keep_open(&recording->table, thread);
 	// A peek is sure to follow, and reads schedstat again.
 	SCOPED(close_borrowed)
-	struct task *borrowed = polled || thread->keeps_fds ? NULL : &thread->task;
+	struct task *borrowed = polled || thread->kept_fds ? NULL : &thread->task;
 	if (borrowed)
 		task_keep_open(borrowed);
 	struct schedstat stat;

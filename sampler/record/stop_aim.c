@@ -7,6 +7,7 @@
 #include "resolve/base/strings.h"
 
 #define SURVEY_INTERVAL (100 * MILLISECOND)
+#define STEADY_SURVEY_INTERVAL (300 * MILLISECOND) // A survey costs half as much as a stop.
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
@@ -124,8 +125,8 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 {
 	struct survey now, *last = &aim->survey;
 	aim->stops_since_survey++;
-	if (stop->held_at - last->time < SURVEY_INTERVAL ||
-	    !take_survey(&now, stop->task, &stop->held))
+	int64_t interval = aim->is_steady ? STEADY_SURVEY_INTERVAL : SURVEY_INTERVAL;
+	if (stop->held_at - last->time < interval || !take_survey(&now, stop->task, &stop->held))
 		return false;
 	int64_t running = now.schedstat.running - last->schedstat.running;
 	int64_t ready = now.schedstat.ready - last->schedstat.ready;
@@ -144,6 +145,7 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 		aim->joins_left = JOINED_STOPS;
 	// Each stop counts as a wait.
 	bool never_blocked = now.waits - last->waits <= aim->stops_since_survey;
+	aim->is_steady = never_blocked && aim->has_own_cpu;
 	aim->stops_since_survey = 0;
 	*last = now;
 	return never_blocked;

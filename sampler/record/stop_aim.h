@@ -21,8 +21,8 @@ struct stop_aim {
 	uint32_t at_calls; // A bit for each recent stop from another CPU: it landed at a call.
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
-	bool crowded; // Our arrival would reorder the threads, and so decide where we find this
-		      // one.
+	bool is_steady; // Nor does it block.
+	bool crowded; // Our arrival would reorder the threads, and so decide where we find it.
 	bool mostly_idle; // It is not worth joining.
 	bool may_keep_us_waiting; // It is much in the kernel, and nothing else would make us late.
 	struct queue_watch queue;

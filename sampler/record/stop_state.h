@@ -46,7 +46,7 @@ struct stopping {
 	struct tracer *tracer;
 	bool any_due; // Some process has stops to be made.
 	struct wakeup wakeup; // The start of this tick.
-	int64_t contended_at; // When we last had to ask whether a thread was waiting for a CPU.
+	bool is_contended; // The next tick has to ask whether a thread is waiting for a CPU.
 	unsigned joining; // The threads whose CPUs we wanted to join in the last tick.
 	int64_t followed_at; // When we last moved to a crowded CPU.
 	uint64_t made, withheld; // Of all stops.

@@ -94,10 +94,11 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 			  bool may_join)
 {
 	struct stop stop = new_stop(thread, ALLOW_RUNNING);
+	if (stop_aim_joins(&thread->stops.aim))
+		thread_table_keep_stat_open(&recording->table, thread);
 	if (!stop_aim_prepare(&thread->stops.aim, &stop, may_join))
 		return false;
-	if (stop.queue)
-		recording->stopping.contended_at = recording->stopping.wakeup.at;
+	recording->stopping.is_contended |= !thread->stops.aim.has_own_cpu;
 	stop.in_wait = wait_to_leave(thread);
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
 	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due) &&
@@ -210,6 +211,7 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
 	recording->stats.samples += stack != NULL;
+	recording->stopping.is_contended |= !stops->aim.has_own_cpu;
 	follow(&recording->stopping, thread, stop);
 }
 
@@ -377,6 +379,7 @@ static unsigned give_turns(struct recording *recording, bool joining, double mos
 		if (stop_aim_joins(&thread->stops.aim) != joining ||
 		    !has_run_of_late(recording, thread))
 			continue;
+		recording->stopping.is_contended |= !thread->stops.aim.has_own_cpu;
 		bool granted = within_budget(recording, thread, most);
 		thread->stops.tick = recording->stopping.wakeup.at;
 		thread->stops.turn = granted ? TURN_MISSED : TURN_WITHHELD;
@@ -391,8 +394,8 @@ static unsigned give_turns(struct recording *recording, bool joining, double mos
 void stopping_tick(struct recording *recording, int64_t due)
 {
 	struct stopping *stopping = &recording->stopping;
-	stopping->wakeup = scheduling_note_wakeup(
-		due, stopping->contended_at && due - stopping->contended_at < RUNNING_OF_LATE);
+	stopping->wakeup = scheduling_note_wakeup(due, stopping->is_contended);
+	stopping->is_contended = false;
 	give_turns(recording, false, 1);
 	// We can be on one CPU at a time, and do that for at most half of a period.
 	double joins = (double)recording->settings.period / 2 / (double)JOIN_TIME;

@@ -125,8 +125,7 @@ void thread_table_remove(struct thread_table *table, struct recorded_thread *thr
 	deactivate(table, thread);
 	if (table->idle_cursor == thread)
 		table->idle_cursor = thread->hh.next;
-	if (thread->keeps_fds)
-		table->spare_fds += KEPT_FDS;
+	table->spare_fds += thread->kept_fds;
 	table->uncovered -= !thread->perf.covered_at;
 	thread->process->uncovered -= !thread->perf.covered_at;
 	table->any_ending |= !--thread->process->threads;
@@ -225,18 +224,27 @@ void thread_table_redirect(struct thread_table *table, struct recorded_process *
 	each_thread_of(thread, process) {
 		task_close(&thread->task);
 		thread->task.tasks_fd = tasks_fd;
-		table->spare_fds += thread->keeps_fds ? KEPT_FDS : 0;
-		thread->keeps_fds = false;
+		table->spare_fds += thread->kept_fds;
+		thread->kept_fds = 0;
 	}
 }
 
 void thread_table_keep_open(struct thread_table *table, struct recorded_thread *thread)
 {
-	if (thread->keeps_fds || table->spare_fds < KEPT_FDS)
+	if (thread->kept_fds || table->spare_fds < KEPT_FDS)
 		return;
 	table->spare_fds -= KEPT_FDS;
-	thread->keeps_fds = true;
+	thread->kept_fds = KEPT_FDS;
 	task_keep_open(&thread->task);
+}
+
+void thread_table_keep_stat_open(struct thread_table *table, struct recorded_thread *thread)
+{
+	if (thread->kept_fds != KEPT_FDS || !table->spare_fds)
+		return;
+	table->spare_fds--;
+	thread->kept_fds++;
+	task_keep_stat_open(&thread->task);
 }
 
 void thread_table_set_covered(struct thread_table *table, struct recorded_thread *thread,

@@ -17,7 +17,7 @@ struct recorded_thread {
 	bool selected; // By --thread. The ledger is open only if so.
 	struct ledger ledger;
 	struct copy_plan plan;
-	bool keeps_fds;
+	unsigned kept_fds;
 	bool active; // It is in the table's vector of active threads.
 	int64_t active_at; // When it was last known to have run.
 	bool needs_stat; // Its name or its state may have changed.
@@ -105,6 +105,9 @@ void thread_table_settle(struct thread_table *table, int64_t time);
 
 // Keep the thread's files open, if there are descriptors to spare.
 void thread_table_keep_open(struct thread_table *table, struct recorded_thread *thread);
+
+// The same for its stat file, which few threads need often, once the others are open.
+void thread_table_keep_stat_open(struct thread_table *table, struct recorded_thread *thread);
 
 // The threads of @process give up their descriptors, and are read through @tasks_fd from now on.
 void thread_table_redirect(struct thread_table *table, struct recorded_process *process,

@@ -60,7 +60,7 @@ static bool read_short(const struct task *task, int kept_fd, const char *name, c
 
 struct task task_at(int tasks_fd, pid_t tid)
 {
-	return (struct task){ tid, tasks_fd, -1, -1 };
+	return (struct task){ tid, tasks_fd, -1, -1, -1 };
 }
 
 void task_keep_open(struct task *task)
@@ -71,8 +71,14 @@ void task_keep_open(struct task *task)
 		openat(task->tasks_fd, path_of(task, "syscall").text, O_RDONLY | O_CLOEXEC);
 }
 
+void task_keep_stat_open(struct task *task)
+{
+	task->stat_fd = openat(task->tasks_fd, path_of(task, "stat").text, O_RDONLY | O_CLOEXEC);
+}
+
 void task_close(struct task *task)
 {
+	close_fd(&task->stat_fd);
 	close_fd(&task->schedstat_fd);
 	close_fd(&task->syscall_fd);
 }
@@ -86,7 +92,7 @@ bool task_is_gone(int code)
 bool task_read_stat(const struct task *task, struct task_stat *ret)
 {
 	char text[1024];
-	if (!read_short(task, -1, "stat", text, sizeof(text)))
+	if (!read_short(task, task->stat_fd, "stat", text, sizeof(text)))
 		return false;
 	// The name may hold anything, parentheses too.
 	const char *name = strchr(text, '(');

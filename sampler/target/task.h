@@ -11,7 +11,7 @@
 struct task {
 	pid_t tid;
 	int tasks_fd; // /proc/PID/task, borrowed; or AT_FDCWD, to go by the ID alone.
-	int schedstat_fd, syscall_fd; // -1 unless they are kept open.
+	int schedstat_fd, syscall_fd, stat_fd; // -1 unless they are kept open.
 };
 
 struct task_name {
@@ -59,6 +59,7 @@ struct task task_at(int tasks_fd, pid_t tid);
 
 // Kept descriptors make reads three times cheaper, and can never reach a later thread of that ID.
 void task_keep_open(struct task *task);
+void task_keep_stat_open(struct task *task);
 void task_close(struct task *task);
 
 // These fail with errno set; task_is_gone() says whether that means the thread has ended.

@@ -12,6 +12,8 @@
 static bool is_in_place(struct process *process, const struct frame *frame)
 {
 	const struct module *module = frame->module;
+	if (image_name_is_vdso(module->path))
+		return true;
 	const struct maptree *maps = space_maps(process->space);
 	const struct mapping *mapping =
 		maptree_find(maps, (struct live_addr){ frame->pc.v - !frame->exact });

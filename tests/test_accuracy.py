@@ -52,13 +52,20 @@ def test_shares_with_every_core_loaded(lab, mode, way):
     check(lab, mode, way, seconds=2 * SECONDS if mode == "cpu" else SECONDS)
 
 
-def check_generated(lab, shape, rate, seconds, way):
-    arguments = programs.generate(shape, "check")
+def check_phases(lab, arguments, rate, seconds, way):
     profile = undisturbed(lambda: lab.record("-F", rate, "--no-lines", "--", lab.build("phases.c"),
                                              seconds, *arguments, **way))
     worst = max(scoring.wall_errors(scoring.read_truth(profile.stdout), profile.stacks, rate))
     assert worst.beyond_noise <= scoring.PROMISE, (str(worst), arguments, profile.stderr)
     assert "biased" not in profile.closing["remarks"]
+
+
+def check_generated(lab, shape, rate, seconds, way):
+    check_phases(lab, programs.generate(shape, "check"), rate, seconds, way)
+
+
+def test_short_waits_do_not_take_the_time_of_the_work_between_them_without_perf(lab):
+    check_phases(lab, ["compute:60", "compute:60", "hand-over:80"], 999, 2, NO_PERF)
 
 
 @pytest.mark.parametrize("shape", ["rare-calls", "yields", "turns", "sleeps", "short-threads"])

@@ -60,12 +60,12 @@ void scheduling_unpin(struct pinning *pinning)
 	pinning->pinned = false;
 }
 
-bool scheduling_is_queued(struct queue_watch *watch, const struct task *task,
-			  const struct schedstat *stat, const struct wakeup *wakeup)
+enum run_place scheduling_locate(struct queue_watch *watch, const struct task *task,
+				 const struct schedstat *stat, const struct wakeup *wakeup)
 {
 	struct task_switches switches;
 	if (!task_read_switches(task, &switches))
-		return false;
+		return RUN_PLACE_UNKNOWN;
 	// A thread on a CPU has arrived once more than it has left. The kernel misses an arrival
 	// now and then, which shows as a difference that is neither 0 nor 1.
 	int64_t departed = (int64_t)(switches.departures - stat->slices);
@@ -74,7 +74,9 @@ bool scheduling_is_queued(struct queue_watch *watch, const struct task *task,
 	bool displaced = llabs(switches.accounted_at - wakeup->switched_at) <= SAME_SWITCH;
 	watch->stat = *stat;
 	watch->queued_at = departed == watch->uncounted && !displaced ? clock_now() : 0;
-	return watch->queued_at;
+	if (displaced)
+		return RUN_PLACE_DISPLACED;
+	return watch->queued_at ? RUN_PLACE_QUEUE : RUN_PLACE_CPU;
 }
 
 bool scheduling_is_still_queued(const struct queue_watch *watch, const struct schedstat *stat)

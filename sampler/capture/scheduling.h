@@ -27,16 +27,24 @@ struct wakeup scheduling_note_wakeup(int64_t due, bool with_switch);
 bool scheduling_pin(struct pinning *pinning, int cpu);
 void scheduling_unpin(struct pinning *pinning);
 
-// What is kept of a thread between two calls of scheduling_is_queued(). Zero-initialise it.
+// Where a runnable thread is.
+enum run_place {
+	RUN_PLACE_UNKNOWN,
+	RUN_PLACE_CPU,
+	RUN_PLACE_DISPLACED, // Our wake-up took its CPU.
+	RUN_PLACE_QUEUE, // It waits for a CPU for another reason.
+};
+
+// What is kept of a thread between two calls of scheduling_locate(). Zero-initialise it.
 struct queue_watch {
 	int64_t uncounted; // Arrivals on a CPU that the kernel has missed.
 	int64_t queued_at; // When the latest call found it queued; else 0.
 	struct schedstat stat; // As of then.
 };
 
-// Whether a runnable thread waits for a CPU that our @wakeup did not take from it. @stat is fresh.
-bool scheduling_is_queued(struct queue_watch *watch, const struct task *task,
-			  const struct schedstat *stat, const struct wakeup *wakeup);
+// @stat is fresh.
+enum run_place scheduling_locate(struct queue_watch *watch, const struct task *task,
+				 const struct schedstat *stat, const struct wakeup *wakeup);
 
-// Whether it was a moment ago, and has not run since.
+// Whether it was on the queue a moment ago, and has not run since.
 bool scheduling_is_still_queued(const struct queue_watch *watch, const struct schedstat *stat);

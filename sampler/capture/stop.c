@@ -197,8 +197,10 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 		return STOP_DECLINED;
 	if (is_leaving)
 		return STOP_QUEUED;
-	if (stop->call.running && stop->queue &&
-	    scheduling_is_queued(stop->queue, stop->task, &stop->before, &stop->wakeup))
+	if (stop->call.running && stop->queue)
+		stop->place =
+			scheduling_locate(stop->queue, stop->task, &stop->before, &stop->wakeup);
+	if (stop->place == RUN_PLACE_QUEUE)
 		return STOP_QUEUED;
 	// Its CPU is about to look idle. If we moved there, we would starve once it resumes, and
 	// the kernel would then take that CPU from it for tens of milliseconds on our behalf.

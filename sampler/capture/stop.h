@@ -35,6 +35,7 @@ struct stop {
 	struct runtime_stack runtime_stack;
 	struct memory_copy pointees;
 	struct task_syscall call; // What it was in just before.
+	enum run_place place; // If it was running then, and there is a @queue.
 	long left_syscall; // The call that the stop found it leaving, or -1.
 	struct wakeup wakeup; // Ours, before the stop.
 	int64_t looked_at, interrupted_at, held_at;

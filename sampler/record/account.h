@@ -6,6 +6,8 @@
 #include "sampler/record/shared_waits.h"
 
 #define JITTER_PERIODS 2 // How late a sample may be.
+// The CPU time around a wait in which no timer fires, as measured in a virtual machine.
+#define BLIND_TIME (7 * MICROSECOND / 4)
 
 // Shared by all accounts of a recording.
 struct accounting {
@@ -15,6 +17,7 @@ struct accounting {
 	bool peeks_behind; // There are threads whose turn to be looked at has not come yet.
 	struct charge *charges; // A vector.
 	int64_t blocked_total; // Charged to the stacks of waits.
+	int64_t blind_total; // Of all waits so far.
 	const struct stack *kernel, *ready, *lost, *cpu_unsampled, *wait_unsampled; // Labels.
 	struct shared_waits shared_waits;
 };

@@ -16,6 +16,9 @@ static const char *explain(enum bias_cause cause, bool with_perf)
 				 : "some CPU time was not sampled; run as root, or allow perf";
 	case BIAS_SHORT_WAITS:
 		return "many waits ended before their stack was read; raise -F";
+	case BIAS_FREQUENT_WAITS:
+		return "threads wait so often that the code after a wait gets some of its time; "
+		       "give them more work between waits";
 	case BIAS_LOST_RECORDS:
 	case BIAS_CAUSES:
 		break;
@@ -63,6 +66,7 @@ const char *bias_review(struct bias *bias, const struct thread_table *table, boo
 	bias->total +=
 		batch_total - time_asleep(table, MAX(bias->reviewed_at, table->begun_at), now);
 	bias->reviewed_at = now;
+	bias->misplaced[BIAS_FREQUENT_WAITS] = table->accounting->blind_total;
 	// The causes hit different functions, so they do not add up.
 	enum bias_cause worst = 0;
 	for (enum bias_cause cause = 0; cause < BIAS_CAUSES; cause++)

@@ -115,6 +115,8 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 		    account_latest(account, MAX(elapsed, ready)));
 	if (slices > 0)
 		ledger->queue_wait = ready / slices;
+	// Slices that follow preemptions leave no remainder.
+	account->accounting->blind_total += MAX(MIN(slices * BLIND_TIME, remainder), 0);
 	// After a long gap, a wait that has ended keeps half of it.
 	bool long_gap = elapsed > LONG_GAP_PERIODS * account->accounting->period;
 	int64_t known = !was_blocked ? 0 : !slices ? remainder : long_gap ? remainder / 2 : 0;

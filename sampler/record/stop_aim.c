@@ -8,6 +8,7 @@
 
 #define SURVEY_INTERVAL (100 * MILLISECOND)
 #define STEADY_SURVEY_INTERVAL (300 * MILLISECOND) // A survey costs half as much as a stop.
+#define SHORT_RUN MILLISECOND // Between waits. It often begins or ends while we make a stop.
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
@@ -23,6 +24,11 @@
 bool stop_aim_joins(const struct stop_aim *aim)
 {
 	return aim->joins_left && !aim->crowded && !aim->mostly_idle && !aim->survey.stat.real_time;
+}
+
+bool stop_aim_watches_queue(const struct stop_aim *aim)
+{
+	return !aim->has_own_cpu || aim->waits_often;
 }
 
 int stop_aim_cpu_to_follow(const struct stop_aim *aim, const struct stop *stop)
@@ -53,7 +59,7 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 		aim->crowded = schedstat.ready > schedstat.running / 4 + KERNEL_TICK;
 	}
 	stop->stat = &aim->survey.stat;
-	stop->queue = aim->has_own_cpu ? NULL : &aim->queue;
+	stop->queue = stop_aim_watches_queue(aim) ? &aim->queue : NULL;
 	stop->join = may_join && stop_aim_joins(aim);
 	struct task_stat stat;
 	if (stop->join && task_read_stat(stop->task, &stat)) {
@@ -81,6 +87,16 @@ static bool left_scheduling_call(const struct stop *stop)
 	const char *name = arch_syscall_name(stop->capture.arch, stop->left_syscall);
 	return name && (string_starts_with(name, "sched_") || string_starts_with(name, "futex") ||
 			string_starts_with(name, "clock_"));
+}
+
+// Whether the thread was off its CPU at the tick, or has left it since, to wait for something.
+static bool has_met_wait(const struct stop *stop)
+{
+	if (stop->held.slices == stop->before.slices)
+		return false;
+	if (stop->place != RUN_PLACE_UNKNOWN)
+		return stop->place != RUN_PLACE_DISPLACED;
+	return stop->held.ready - stop->before.ready < stop->interrupted_at - stop->wakeup.at;
 }
 
 // How long the thread went on running after the tick; negative if it was not running at the tick.
@@ -113,6 +129,8 @@ int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const stru
 	if (ran_on < 0)
 		return -1;
 	choose_cpu(aim, stop);
+	if (has_met_wait(stop))
+		return -1;
 	// The sample itself stands for half a period after the tick.
 	ran_on = MAX(ran_on - period / 2, 0);
 	score->samples++;
@@ -145,6 +163,8 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 		aim->joins_left = JOINED_STOPS;
 	// Each stop counts as a wait.
 	bool never_blocked = now.waits - last->waits <= aim->stops_since_survey;
+	aim->waits_often =
+		(int64_t)(now.waits - last->waits - aim->stops_since_survey) > running / SHORT_RUN;
 	aim->is_steady = never_blocked && aim->has_own_cpu;
 	aim->stops_since_survey = 0;
 	*last = now;

@@ -22,6 +22,7 @@ struct stop_aim {
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
 	bool is_steady; // Nor does it block.
+	bool waits_often;
 	bool crowded; // Our arrival would reorder the threads, and so decide where we find it.
 	bool mostly_idle; // It is not worth joining.
 	bool may_keep_us_waiting; // It is much in the kernel, and nothing else would make us late.
@@ -36,6 +37,9 @@ struct aim_score {
 };
 
 bool stop_aim_joins(const struct stop_aim *aim);
+
+// Whether its next stop has to find out that it is on a CPU, and not just runnable.
+bool stop_aim_watches_queue(const struct stop_aim *aim);
 
 // A crowded CPU is not joined, but we can move there a whole period ahead. -1 if there is no need.
 int stop_aim_cpu_to_follow(const struct stop_aim *aim, const struct stop *stop);

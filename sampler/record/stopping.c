@@ -90,6 +90,13 @@ static const struct schedstat *wait_to_leave(struct recorded_thread *thread)
 	return wait->hides_timeout && !woken_has_left(&wait->stat, latest) ? &wait->stat : NULL;
 }
 
+// A stop that joins has a wake-up of its own to compare with.
+static void note_contention(struct stopping *stopping, const struct recorded_thread *thread)
+{
+	const struct stop_aim *aim = &thread->stops.aim;
+	stopping->is_contended |= stop_aim_watches_queue(aim) && !stop_aim_joins(aim);
+}
+
 static bool queue_running(struct recording *recording, struct recorded_thread *thread,
 			  bool may_join)
 {
@@ -98,7 +105,7 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 		thread_table_keep_stat_open(&recording->table, thread);
 	if (!stop_aim_prepare(&thread->stops.aim, &stop, may_join))
 		return false;
-	recording->stopping.is_contended |= !thread->stops.aim.has_own_cpu;
+	note_contention(&recording->stopping, thread);
 	stop.in_wait = wait_to_leave(thread);
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
 	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due) &&
@@ -211,7 +218,7 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
 	recording->stats.samples += stack != NULL;
-	recording->stopping.is_contended |= !stops->aim.has_own_cpu;
+	note_contention(&recording->stopping, thread);
 	follow(&recording->stopping, thread, stop);
 }
 
@@ -379,7 +386,7 @@ static unsigned give_turns(struct recording *recording, bool joining, double mos
 		if (stop_aim_joins(&thread->stops.aim) != joining ||
 		    !has_run_of_late(recording, thread))
 			continue;
-		recording->stopping.is_contended |= !thread->stops.aim.has_own_cpu;
+		note_contention(&recording->stopping, thread);
 		bool granted = within_budget(recording, thread, most);
 		thread->stops.tick = recording->stopping.wakeup.at;
 		thread->stops.turn = granted ? TURN_MISSED : TURN_WITHHELD;

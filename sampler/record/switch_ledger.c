@@ -148,6 +148,7 @@ void switch_ledger_switch(struct switch_ledger *ledger, int64_t time, enum phase
 		end_wait(ledger);
 	assume_running(ledger);
 	account->phase = phase;
+	account->accounting->blind_total += phase == PHASE_BLOCKED ? BLIND_TIME : 0;
 	ledger->phase_start = account->until;
 }
 

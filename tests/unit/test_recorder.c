@@ -407,6 +407,28 @@ TEST(threads_that_end_before_any_sample_are_announced)
 	replay_release(&replay);
 }
 
+// For one second, the thread blocks for the second half of each @round.
+static const char *bias_of_waits(int64_t round, struct replay *replay)
+{
+	for (int64_t time = 0; time < SECOND; time += round) {
+		at(replay, time, FIRST_PID, ACT_RUN, NULL);
+		if (time % (20 * MS) == 10 * MS)
+			at(replay, time, FIRST_PID, ACT_SAMPLE, "compute");
+		at(replay, time + round / 2, FIRST_PID, ACT_BLOCK, "sleep");
+	}
+	replay_run(replay, SECOND);
+	return replay->stats.biased;
+}
+
+TEST(very_frequent_waits_are_announced)
+{
+	struct replay calm = { 0 }, hectic = { 0 };
+	assert_null(bias_of_waits(200 * MICROSECOND, &calm));
+	assert_non_null(strstr(bias_of_waits(40 * MICROSECOND, &hectic) ?: "", "wait so often"));
+	replay_release(&calm);
+	replay_release(&hectic);
+}
+
 // The thread yields for 10 us in every 20, which is 50,000 switches a second.
 TEST(without_switch_records_a_wait_for_a_cpu_is_still_not_work)
 {
@@ -490,6 +512,7 @@ int main(void)
 		cmocka_unit_test(the_wait_for_a_first_cpu_has_no_stack),
 		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),
 		cmocka_unit_test(threads_that_end_before_any_sample_are_announced),
+		cmocka_unit_test(very_frequent_waits_are_announced),
 		cmocka_unit_test(without_switch_records_a_wait_for_a_cpu_is_still_not_work),
 		cmocka_unit_test(one_process_takes_the_switch_records_from_no_other),
 		cmocka_unit_test(switch_records_come_back_after_a_storm),

@@ -38,6 +38,22 @@ TEST(only_a_thread_that_ran_at_the_tick_gives_a_sample)
 	assert_true(judge(&aim, stop_after(3 * MS, 20 * US, X86_64_SCHED_YIELD)) < 0);
 }
 
+static int64_t judge_at(enum run_place place, int64_t queued)
+{
+	struct stop stop = stop_after(5 * US, queued, 0);
+	stop.place = place;
+	return judge(&(struct stop_aim){ 0 }, stop);
+}
+
+TEST(a_thread_that_blocks_or_wakes_during_a_stop_gives_no_sample)
+{
+	assert_int_equal(judge_at(RUN_PLACE_DISPLACED, 20 * US), 0);
+	assert_int_equal(judge_at(RUN_PLACE_CPU, 0), 0);
+	assert_true(judge_at(RUN_PLACE_CPU, 20 * US) < 0);
+	// It cannot have been runnable when we woke, 10 us before the interrupt.
+	assert_true(judge_at(RUN_PLACE_UNKNOWN, 5 * US) < 0);
+}
+
 TEST(frequent_calls_make_us_join_and_rare_ones_do_not)
 {
 	struct stop_aim aim = { 0 };
@@ -89,6 +105,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_a_thread_that_ran_at_the_tick_gives_a_sample),
+		cmocka_unit_test(a_thread_that_blocks_or_wakes_during_a_stop_gives_no_sample),
 		cmocka_unit_test(frequent_calls_make_us_join_and_rare_ones_do_not),
 		cmocka_unit_test(a_bias_is_reported_only_beyond_noise),
 		cmocka_unit_test(a_budget_leaves_ticks_out_evenly),

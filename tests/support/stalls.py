@@ -30,11 +30,10 @@ class Truth:
 
     def find(self, stalls, kind):
         """The one stall of the main thread that is of that kind, and lies at the same time."""
-        middle = self.start + self.length / 2
         found = [stall for stall in stalls
                  if stall["wait"]["kind"] == kind
                  and (stall["tid"] == stall["pid"] or stall["name"] == "main")
-                 and abs(stall["start"] + stall["duration_us"] / 2 - middle) < self.length]
+                 and -stall["duration_us"] < stall["start"] - self.start < self.length]
         assert len(found) == 1, (self, stalls)
         return found[0]
 

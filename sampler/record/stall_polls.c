@@ -21,7 +21,9 @@ static void find_queued(struct stall_watch *watch, const struct interval *interv
 	int64_t length = interval->ready / interval->slices;
 	if (interval->ready > elapsed)
 		length = MAX(length, interval->ready - elapsed / 2);
-	int64_t end = interval->span.end - MAX(MIN(elapsed, elapsed - length), 0) / 2;
+	// One that began before this interval has ended anywhere in it, unless we waited for that.
+	int64_t leeway = MAX(elapsed - length, MIN(elapsed, watch->watching->accounting->period));
+	int64_t end = interval->span.end - leeway / 2;
 	stall_watch_report_queued(watch, (struct span){ end - length, end },
 				  watch->phase == PHASE_BLOCKED ? watch->idle_stack : NULL, false);
 }

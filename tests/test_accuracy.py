@@ -68,6 +68,12 @@ def test_short_waits_do_not_take_the_time_of_the_work_between_them_without_perf(
     check_phases(lab, ["compute:60", "compute:60", "hand-over:80"], 999, 2, NO_PERF)
 
 
+def test_short_sleeps_among_other_short_waits_are_announced(lab):
+    profile = lab.record("-F", 999, "--no-lines", "--", lab.build("phases.c"), 1, "random",
+                         "compute:94", "sleep:52", "compute:45", "hand-over:79", **NO_PERF)
+    assert "biased (short sleeps" in profile.closing["remarks"]
+
+
 @pytest.mark.parametrize("shape", ["rare-calls", "yields", "turns", "sleeps", "short-threads"])
 def test_generated_programs_without_perf(lab, shape):
     check_generated(lab, shape, 999, 1.2, NO_PERF)

@@ -32,10 +32,25 @@ def test_uninterruptible_sleep(lab, sampler):
     assert target.read_line() == "woken"
 
 
-def test_a_recording_outlasts_a_thread_that_blocks_just_as_its_cpu_is_joined(lab):
-    target = lab.start(lab.build("ducking.c"))
+def record_until_ducked(lab, milliseconds):
+    target = lab.start(lab.build("ducking.c"), milliseconds)
     recording = Recording(lab, "-p", target.pid, "-F", 999, deny="perf", env=dawdling(lab, "seize"))
     assert target.read_line() == "ducked"
+    return target, recording
+
+
+@pytest.mark.timed  # A crowded CPU is not joined.
+def test_a_joined_thread_that_is_slow_to_stop_is_not_said_to_have_been_paused(lab):
+    def record():
+        target, recording = record_until_ducked(lab, 45)
+        assert target.read_line() == "back"
+        return recording.finish()
+    assert int(undisturbed(record).closing["pause"]) < 40_000
+
+
+@pytest.mark.timed
+def test_a_recording_outlasts_a_thread_that_blocks_just_as_its_cpu_is_joined(lab):
+    target, recording = record_until_ducked(lab, -1)
     wait_for(lambda: not status_field(target.pid, "TracerPid"), "the thread to be let go")
     profile = recording.await_ticks(10).finish()
     assert profile.time("main", "duck") and "did not answer" not in profile.stderr

@@ -147,10 +147,14 @@ static void collect(struct round *round, int64_t deadline)
 }
 
 // It needs our CPU to stop on. Taking a SIGCHLD for that would wake whoever polls a signalfd.
-static void await_joined(struct round *round)
+static void await_joined(struct round *round, int64_t deadline)
 {
-	round->none_stopped_at = clock_now();
+	int64_t start = clock_now();
+	if (deadline - start < INTERRUPTED_WITHIN)
+		return;
 	waitid(P_ALL, 0, &(siginfo_t){ 0 }, ANY_EVENT);
+	// We were woken as it stopped, so the time until about then was its own.
+	round->none_stopped_at = MAX(start, clock_now() - RECHECK_INTERVAL);
 }
 
 static bool stop_allows(unsigned allowed, const struct arch *arch, const struct task *task,
@@ -252,7 +256,7 @@ bool stops_perform(struct process *process, struct stop *stops, size_t count, st
 		if (stop->result == STOP_PENDING && !stop->join)
 			round.spin_until = stop->interrupted_at + SPIN_TIME;
 		else if (stop->result == STOP_PENDING && round.started == count)
-			await_joined(&round);
+			await_joined(&round, deadline);
 		collect(&round, 0);
 	}
 	// An abandoned interrupt still fails the thread's call, with nobody there to repair it.

@@ -17,6 +17,7 @@ enum stop_result {
 };
 
 #define JOIN_LEAD (150 * MICROSECOND) // From the move to its CPU to the stop, on average.
+#define INTERRUPTED_WITHIN (150 * MILLISECOND) // See stops_perform().
 
 struct stop {
 	const struct task *task;
@@ -49,7 +50,7 @@ void stop_release(struct stop *stop);
  * Carry out @stops on the calling thread, which has SIGCHLD blocked, as all threads must.
  *
  * Those that join should come last, since each of them sleeps. The wait for the last one has no
- * timeout, so another thread must interrupt it with a signal if it goes on for long.
+ * timeout, so another thread must interrupt it with a signal within INTERRUPTED_WITHIN.
  * Returns false if some thread is still seized. Only the caller's exit can then free it.
  */
 bool stops_perform(struct process *process, struct stop *stops, size_t count, struct wakeup wakeup,

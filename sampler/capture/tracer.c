@@ -8,7 +8,6 @@
 #include "sampler/capture/ptrace.h"
 
 #define REAP_INTERVAL (50 * MILLISECOND)
-#define RELAXED_INTERVAL (250 * MILLISECOND) // While there can be nothing to reap.
 
 struct tracer {
 	void (*work)(void *);
@@ -16,7 +15,6 @@ struct tracer {
 	struct watchdog *watchdog;
 	bool threadless;
 	_Atomic bool stuck;
-	_Atomic bool may_reap; // It has been asked to stop a thread that is not a leader.
 	sem_t turn; // Taken while threads may be held, which can last until the tracer has exited.
 
 	pthread_mutex_t lock; // Guards what follows.
@@ -58,8 +56,6 @@ static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)
 	tracer->pid = pid;
 	tracer->stops = stops;
 	tracer->is_slow = false;
-	if (arrlen(stops) > 1 || (stops && stops->task->tid != pid))
-		tracer->may_reap = true;
 	tracer->needs_watching = true;
 	pthread_cond_signal(&tracer->changed);
 	pthread_mutex_unlock(&tracer->lock);
@@ -85,10 +81,9 @@ static void await_need(struct tracer *tracer)
 	pthread_mutex_unlock(&tracer->lock);
 }
 
-static bool join_in_time(const struct tracer *tracer, pthread_t thread)
+static bool join_in_time(pthread_t thread)
 {
-	int64_t interval = tracer->may_reap || tracer->watchdog ? REAP_INTERVAL : RELAXED_INTERVAL;
-	struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + interval);
+	struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + REAP_INTERVAL);
 	return pthread_timedjoin_np(thread, NULL, &until) == 0;
 }
 
@@ -109,7 +104,7 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 	if (watchdog)
 		watchdog->thread = thread;
 	await_need(tracer);
-	while (!join_in_time(tracer, thread)) {
+	while (!join_in_time(thread)) {
 		pthread_mutex_lock(&tracer->lock);
 		vec_each(stop, tracer->stops)
 			ptrace_reap_if_killed(tracer->pid, stop->task->tid);

@@ -4,10 +4,9 @@
 #include "sampler/record/backlog.h"
 #include "sampler/record/batch.h"
 #include "sampler/record/shared_waits.h"
+#include "sampler/record/wait_errors.h"
 
 #define JITTER_PERIODS 2 // How late a sample may be.
-// The CPU time around a wait in which no timer fires, as measured in a virtual machine.
-#define BLIND_TIME (7 * MICROSECOND / 4)
 
 // Shared by all accounts of a recording.
 struct accounting {
@@ -17,7 +16,7 @@ struct accounting {
 	bool peeks_behind; // There are threads whose turn to be looked at has not come yet.
 	struct charge *charges; // A vector.
 	int64_t blocked_total; // Charged to the stacks of waits.
-	int64_t blind_total; // Of all waits so far.
+	struct wait_errors wait_errors;
 	const struct stack *kernel, *ready, *lost, *cpu_unsampled, *wait_unsampled; // Labels.
 	struct shared_waits shared_waits;
 };
@@ -38,6 +37,7 @@ struct account {
 	enum phase phase;
 	int64_t cpu_owed, ready_owed, wait_owed; // On a CPU, waiting for one, and blocked.
 	const struct stack *running_stack, *wait_stack; // The latest of each.
+	struct wait_count waits;
 	struct piece *backlog;
 	size_t last_charges[2]; // Indexes of those that the next may join: off a CPU, and on one.
 };

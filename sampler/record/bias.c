@@ -19,6 +19,9 @@ static const char *explain(enum bias_cause cause, bool with_perf)
 	case BIAS_FREQUENT_WAITS:
 		return "threads wait so often that the code after a wait gets some of its time; "
 		       "give them more work between waits";
+	case BIAS_SHORT_SLEEPS:
+		return "short sleeps and other short waits get some of each other's time; "
+		       "add them up, or sleep for longer";
 	case BIAS_LOST_RECORDS:
 	case BIAS_CAUSES:
 		break;
@@ -66,7 +69,9 @@ const char *bias_review(struct bias *bias, const struct thread_table *table, boo
 	bias->total +=
 		batch_total - time_asleep(table, MAX(bias->reviewed_at, table->begun_at), now);
 	bias->reviewed_at = now;
-	bias->misplaced[BIAS_FREQUENT_WAITS] = table->accounting->blind_total;
+	bias->misplaced[BIAS_FREQUENT_WAITS] = table->accounting->wait_errors.blind;
+	if (!table->accounting->cpu_only)
+		bias->misplaced[BIAS_SHORT_SLEEPS] = table->accounting->wait_errors.mixed_up;
 	// The causes hit different functions, so they do not add up.
 	enum bias_cause worst = 0;
 	for (enum bias_cause cause = 0; cause < BIAS_CAUSES; cause++)

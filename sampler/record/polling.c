@@ -95,6 +95,7 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 		stalls_on_wait(recording, thread, peek->capture.time, stack, &peek->call,
 			       capture == WAIT_RESUMED);
 	}
+	wait_count_peek(&thread->ledger.account.waits, call);
 	// Dropping torn peeks would shortchange the shortest waits.
 	if (thread->ledger.is_polled && capture != WAIT_STOP_QUEUED)
 		polled_ledger_peek(&thread->ledger.polled,

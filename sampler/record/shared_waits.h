@@ -8,7 +8,7 @@
 
 #include "sampler/record/stacks.h"
 
-#define LENGTH_CLASSES 32
+#define LENGTH_CLASSES 47
 #define SHARED_PER_CLASS 4
 
 // Zero-initialise it.

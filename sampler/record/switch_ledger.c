@@ -5,8 +5,8 @@
 
 #define MAX_WAKE_DELAY (10 * SECOND)
 #define LENGTH_UNIT (4 * MICROSECOND)
-#define FINE_OCTAVES 7 // Up to half a millisecond,
-#define FINE_CLASSES 20 // which makes this many.
+#define FINE_OCTAVES 12 // Up to 16 ms,
+#define FINE_CLASSES 40 // which makes this many.
 #define UNSEEN_PERIODS 8 // How much of other preemptions one sampled switch may stand for.
 
 static void advance(struct switch_ledger *ledger, int64_t time)
@@ -31,8 +31,8 @@ static void advance(struct switch_ledger *ledger, int64_t time)
 		account->wait_owed += elapsed;
 }
 
-// The class of the phase so far. A peek takes a while, so it misses more of the shorter of two
-// short waits: there, each doubling of the length is split in four.
+// The class of the phase so far. Peeks miss more of the shorter of two waits, unless both outlast
+// a period: up to there, each doubling of the length is split in four.
 static struct length_class *class_in(struct switch_ledger *ledger, struct length_class *classes)
 {
 	ledger->classes_are_empty = false;
@@ -89,6 +89,9 @@ static void end_wait(struct switch_ledger *ledger)
 {
 	struct account *account = &ledger->account;
 	struct length_class *class = class_in(ledger, ledger->waits);
+	class->is_mixed |=
+		ledger->wait_known && class->stack && class->stack != account->wait_stack;
+	wait_errors_count(&account->accounting->wait_errors, &account->waits, 1, class->is_mixed);
 	if (ledger->wait_known)
 		class->stack = account->wait_stack;
 	// A sample at the switch is as fair, but does not say what the wait was for.
@@ -148,7 +151,6 @@ void switch_ledger_switch(struct switch_ledger *ledger, int64_t time, enum phase
 		end_wait(ledger);
 	assume_running(ledger);
 	account->phase = phase;
-	account->accounting->blind_total += phase == PHASE_BLOCKED ? BLIND_TIME : 0;
 	ledger->phase_start = account->until;
 }
 

@@ -11,6 +11,7 @@ struct length_class {
 	int64_t owed;
 	int64_t count; // Of waits that have been added to that since the last flush.
 	bool is_starved; // Since the last hit, one was found runnable for most of its length.
+	bool is_mixed; // Its waits have had more than one stack.
 };
 
 // Waits that are not charged yet, since part of them may turn out to have been for a CPU.

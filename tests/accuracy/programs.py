@@ -40,8 +40,8 @@ SHAPES: dict[str, Callable[[random.Random], list[str]]] = {
     "hand-overs": lambda dice: draw(dice, ["compute", "hand-over", "compute"]),
     "short-threads": lambda dice: ["short", *divide(dice, 25_000)],
     "mixture": mixture,
-    "short-waits": lambda dice: draw(dice, ["compute", "sleep", "compute", "hand-over"],
-                                     longest=200),
+    "short-waits": lambda dice: draw(dice, ["compute", "compute", "hand-over"], longest=200),
+    "mixed-waits": lambda dice: draw(dice, ["compute", "sleep", "compute", "hand-over"]),
 }
 
 

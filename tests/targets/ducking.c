@@ -1,9 +1,11 @@
 /*
- * Makes calls without rest, and watches for a tracer. The tenth to come finds it in a vfork, which
- * no stop can interrupt. It then prints "ducked", and stays there until the end of its input.
+ * ducking MILLISECONDS: makes calls without rest, and watches for a tracer. The tenth to come finds
+ * it in a vfork, which no stop can interrupt. It prints "ducked", and "back" after that time.
  */
 #include <fcntl.h>
+#include <poll.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "target.h"
@@ -16,16 +18,18 @@ DISTINCT static bool is_traced(int status_fd)
 	return pread(status_fd, text, sizeof(text) - 1, 0) > 0 && !strstr(text, "TracerPid:\t0\n");
 }
 
-DISTINCT static int duck(void)
+DISTINCT static void duck(int milliseconds)
 {
-	char byte;
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 	if (vfork() == 0) // NOLINT: the wait before the exit is the point.
-		_exit(write(1, "ducked\n", 7) < 0 || read(0, &byte, 1) < 0); // NOLINT
-	return 0;
+		_exit(write(1, "ducked\n", 7) < 0 || poll(&input, 1, milliseconds) < 0); // NOLINT
+	NO_TAIL_CALL();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc != 2)
+		return 64;
 	int status_fd = open("/proc/self/status", O_RDONLY);
 	announce_ready();
 	for (int visit = 0; visit < VISITS; visit++) {
@@ -34,7 +38,7 @@ int main(void)
 		while (!is_traced(status_fd))
 			;
 	}
-	int status = duck();
-	NO_TAIL_CALL();
-	return status;
+	duck((int)strtol(argv[1], NULL, 10));
+	dprintf(STDOUT_FILENO, "back\n");
+	return pause();
 }

@@ -407,6 +407,21 @@ TEST(threads_that_end_before_any_sample_are_announced)
 	replay_release(&replay);
 }
 
+TEST(a_wait_that_peeks_often_miss_does_not_go_to_a_longer_one)
+{
+	struct replay replay = { 0 };
+	for (int64_t time = 0; time < 25 * SECOND; time += 12500 * MICROSECOND) {
+		at(&replay, time, FIRST_PID, ACT_RUN, NULL);
+		at(&replay, time + 200 * MICROSECOND, FIRST_PID, ACT_BLOCK, "long");
+		at(&replay, time + 8000 * MICROSECOND, FIRST_PID, ACT_RUN, NULL);
+		at(&replay, time + 8200 * MICROSECOND, FIRST_PID, ACT_BLOCK, "short");
+	}
+	replay_run(&replay, 25 * SECOND);
+	assert_near(replay_time(&replay, NULL, "long"), 7800 * MICROSECOND * 2000, 100 * MS);
+	assert_near(replay_time(&replay, NULL, "short"), 4300 * MICROSECOND * 2000, 100 * MS);
+	replay_release(&replay);
+}
+
 // For one second, the thread blocks for the second half of each @round.
 static const char *bias_of_waits(int64_t round, struct replay *replay)
 {
@@ -512,6 +527,7 @@ int main(void)
 		cmocka_unit_test(the_wait_for_a_first_cpu_has_no_stack),
 		cmocka_unit_test(hidden_kernel_time_is_announced_past_3_points),
 		cmocka_unit_test(threads_that_end_before_any_sample_are_announced),
+		cmocka_unit_test(a_wait_that_peeks_often_miss_does_not_go_to_a_longer_one),
 		cmocka_unit_test(very_frequent_waits_are_announced),
 		cmocka_unit_test(without_switch_records_a_wait_for_a_cpu_is_still_not_work),
 		cmocka_unit_test(one_process_takes_the_switch_records_from_no_other),

@@ -189,9 +189,6 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 	stop->wakeup = round->wakeup;
 	// These reads also show that the ID still belongs to this process.
 	bool readable = task_read_schedstat(stop->task, &stop->before);
-	stop->looked_at = clock_now();
-	if (readable && stop->queue && scheduling_is_still_queued(stop->queue, &stop->before))
-		return STOP_QUEUED;
 	bool is_leaving = readable && stop->in_wait &&
 			  !woken_await_leaving(stop->task, stop->in_wait, &stop->before);
 	if (!readable || !task_read_syscall(stop->task, &stop->call))
@@ -199,7 +196,8 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 	stop->looked_at = clock_now();
 	if (!stop_allows(stop->allowed, round->process->arch, stop->task, &stop->call))
 		return STOP_DECLINED;
-	if (is_leaving)
+	// Only after the look at its call: it reads as queued for a moment as it blocks or exits.
+	if (is_leaving || (stop->queue && scheduling_is_still_queued(stop->queue, &stop->before)))
 		return STOP_QUEUED;
 	if (stop->call.running && stop->queue)
 		stop->place =

@@ -53,11 +53,16 @@ class Terminal:
         return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
 
     def close(self):
-        """A shell that is hung up on may still write files, so its end is waited for."""
+        """Waits for the ends of both the shell and the server.
+
+        Until then the one may write files, and the other would take the next terminal with it.
+        """
         pid = int(self.state("pane_pid"))
-        with open(os.pidfd_open(pid)) as shell:
+        with (open(os.pidfd_open(pid)) as shell,
+              open(os.pidfd_open(int(self.state("pid")))) as server):
             self.tmux("kill-server")
             assert select.select([shell], [], [], PATIENCE)[0], "the shell outlived its terminal"
+            assert select.select([server], [], [], PATIENCE)[0], "tmux did not end"
         # The hang-up's SIGCONT can leave LeakSanitizer spinning for good.
         with contextlib.suppress(ProcessLookupError):
             os.killpg(pid, signal.SIGKILL)

@@ -21,6 +21,15 @@ void v8_search_note(struct v8 *v8, struct v8_script *script)
 	v8->recent_scripts[0] = script;
 }
 
+bool v8_search_covers(const struct v8 *v8, const struct v8_script *script)
+{
+	for (size_t i = 0; script && i < ARRAY_SIZE(v8->recent_scripts); i++) {
+		if (v8->recent_scripts[i] == script)
+			return true;
+	}
+	return false;
+}
+
 static void note_callers(struct v8 *v8, struct v8_frame frame)
 {
 	for (int i = 0; i < MAX_CALLERS && frame.fp; i++) {

@@ -11,3 +11,6 @@ void v8_search_note(struct v8 *v8, struct v8_script *script);
 
 // The SharedFunctionInfo that has @bytecode, or 0. The scripts of @frame's callers are tried too.
 uint64_t v8_search_function(struct v8 *v8, const struct v8_frame *frame, uint64_t bytecode);
+
+// Whether a search would look in @script, which may be NULL.
+bool v8_search_covers(const struct v8 *v8, const struct v8_script *script);

@@ -11,9 +11,12 @@ static const struct v8_function *find_by_bytecode(struct v8 *v8, const struct v8
 						  uint64_t bytecode)
 {
 	const struct v8_function *known = v8_function_recall(v8, bytecode);
+	// Samples that are read late have the same callers. A search for each would make the next
+	// ones later still.
+	bool needs_no_search = known && (known->age.loaded_at <= v8->sampled_at ||
+					 v8_search_covers(v8, known->script));
 	const struct v8_function *function =
-		known && known->age.loaded_at <= v8->sampled_at &&
-				v8_function_bytecode(v8, known->shared) == bytecode
+		needs_no_search && v8_function_bytecode(v8, known->shared) == bytecode
 			? v8_function_find_with(v8, known->shared, bytecode)
 			: NULL;
 	if (function && function == known && !v8_may_be_dead_twin(v8, function))

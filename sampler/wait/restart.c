@@ -6,16 +6,13 @@
 #include "resolve/base/containers.h"
 #include "resolve/base/strings.h"
 
-// Once woken, these look at their timeout before they look for a signal.
-#define TIMEOUT_FIRST_CALLS                                                                        \
-	"epoll_wait epoll_pwait epoll_pwait2 rt_sigtimedwait rt_sigtimedwait_time64 semtimedop "   \
-	"semtimedop_time64"
-
 enum call_class {
 	CALL_RESTARTS,
 	CALL_READS, // Depends on the descriptor.
 	CALL_WRITES,
 	CALL_INTERRUPTED,
+	CALL_TIMES_OUT_FIRST, // Interrupted too, but once woken it checks its timeout before
+			      // signals.
 };
 
 // From signal(7), and measured. Never add close: its descriptor is gone even after EINTR.
@@ -31,14 +28,14 @@ static const struct known_call {
 		   "waitid waitpid flock restart_syscall" },
 	{ CALL_READS, .names = "read readv" },
 	{ CALL_WRITES, .names = "write writev" },
-	{ CALL_INTERRUPTED, { TIMEOUT_MILLISECONDS, 3, 0 }, "epoll_wait epoll_pwait" },
-	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 3, 0 }, "epoll_pwait2" },
+	{ CALL_TIMES_OUT_FIRST, { TIMEOUT_MILLISECONDS, 3, 0 }, "epoll_wait epoll_pwait" },
+	{ CALL_TIMES_OUT_FIRST, { TIMEOUT_TIMESPEC64, 3, 0 }, "epoll_pwait2" },
 	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC, 4, 0 }, "io_getevents io_pgetevents" },
 	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 4, 0 }, "io_pgetevents_time64" },
-	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC, 2, EAGAIN }, "rt_sigtimedwait" },
-	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 2, EAGAIN }, "rt_sigtimedwait_time64" },
-	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC, 3, EAGAIN }, "semtimedop" },
-	{ CALL_INTERRUPTED, { TIMEOUT_TIMESPEC64, 3, EAGAIN }, "semtimedop_time64" },
+	{ CALL_TIMES_OUT_FIRST, { TIMEOUT_TIMESPEC, 2, EAGAIN }, "rt_sigtimedwait" },
+	{ CALL_TIMES_OUT_FIRST, { TIMEOUT_TIMESPEC64, 2, EAGAIN }, "rt_sigtimedwait_time64" },
+	{ CALL_TIMES_OUT_FIRST, { TIMEOUT_TIMESPEC, 3, EAGAIN }, "semtimedop" },
+	{ CALL_TIMES_OUT_FIRST, { TIMEOUT_TIMESPEC64, 3, EAGAIN }, "semtimedop_time64" },
 	{ CALL_INTERRUPTED, { TIMEOUT_NEVER, 0, 0 }, "semop" },
 	// On i386 and PowerPC, the socket and System V calls can go through the last two.
 	{ CALL_INTERRUPTED,
@@ -92,7 +89,7 @@ static enum stop_effect effect_with_repair(const struct arch *arch, const struct
 		return EFFECT_VISIBLE;
 	if (known->class == CALL_RESTARTS)
 		return EFFECT_NONE;
-	if (known->class != CALL_INTERRUPTED)
+	if (known->class == CALL_READS || known->class == CALL_WRITES)
 		return transfer_effect(task, (int)call->arguments[0], known->class);
 	bool endless = timeout_is_endless(known->timeout, call->arguments[known->timeout.argument]);
 	return endless ? EFFECT_REPAIRED : EFFECT_TIMEOUT_RESTARTS;
@@ -109,8 +106,8 @@ enum stop_effect restart_effect(const struct arch *arch, const struct task *task
 bool restart_hides_timeout(const struct arch *arch, const struct task *task,
 			   const struct task_syscall *call)
 {
-	const char *name = arch_syscall_name(arch, call->number);
-	return name && !string_has_word(TIMEOUT_FIRST_CALLS, name) &&
+	const struct known_call *known = find_call(arch, call->number);
+	return known && known->class != CALL_TIMES_OUT_FIRST &&
 	       effect_with_repair(arch, task, call) == EFFECT_TIMEOUT_RESTARTS;
 }
 

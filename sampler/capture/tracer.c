@@ -7,7 +7,8 @@
 #include "resolve/base/containers.h"
 #include "sampler/capture/ptrace.h"
 
-#define REAP_INTERVAL (50 * MILLISECOND)
+// Slow stops are interrupted at the second look, which leaves one interval to spare.
+#define REAP_INTERVAL (INTERRUPTED_WITHIN / 3)
 
 struct tracer {
 	void (*work)(void *);
@@ -21,7 +22,8 @@ struct tracer {
 	pid_t pid;
 	const struct stop *stops; // NULL unless they are being made.
 	bool is_slow; // The same ones were being made at the previous look.
-	bool needs_watching; // The thread has begun to make stops, or has ended.
+	bool needs_watching; // The thread has begun to make stops, or has a watchdog.
+	bool has_ended;
 	pthread_cond_t changed;
 };
 
@@ -30,7 +32,7 @@ struct tracer *tracer_create(void)
 	struct tracer *tracer = XCNEW(struct tracer);
 	sem_init(&tracer->turn, 0, 1);
 	pthread_mutex_init(&tracer->lock, NULL);
-	pthread_cond_init(&tracer->changed, NULL);
+	clock_cond_init(&tracer->changed);
 	return tracer;
 }
 
@@ -56,8 +58,9 @@ static void announce(struct tracer *tracer, pid_t pid, const struct stop *stops)
 	tracer->pid = pid;
 	tracer->stops = stops;
 	tracer->is_slow = false;
+	if (!tracer->needs_watching)
+		pthread_cond_signal(&tracer->changed);
 	tracer->needs_watching = true;
-	pthread_cond_signal(&tracer->changed);
 	pthread_mutex_unlock(&tracer->lock);
 }
 
@@ -67,24 +70,26 @@ static void *serve(void *argument)
 	scheduling_be_punctual();
 	watchdog_enter(tracer->watchdog);
 	tracer->work(tracer->argument);
-	if (!tracer->needs_watching)
-		announce(tracer, 0, NULL);
+	pthread_mutex_lock(&tracer->lock);
+	tracer->has_ended = true;
+	pthread_cond_signal(&tracer->changed);
+	pthread_mutex_unlock(&tracer->lock);
 	return NULL;
 }
 
-// Most recordings with perf make no stop, and need not pay for our wake-ups.
-static void await_need(struct tracer *tracer)
+// False if it is time for a look at the thread instead.
+static bool await_end(struct tracer *tracer)
 {
 	pthread_mutex_lock(&tracer->lock);
-	while (!tracer->needs_watching)
+	// Most recordings with perf make no stop, and need not pay for our wake-ups.
+	while (!tracer->needs_watching && !tracer->has_ended)
 		pthread_cond_wait(&tracer->changed, &tracer->lock);
+	int64_t deadline = clock_now() + REAP_INTERVAL;
+	while (!tracer->has_ended && clock_cond_wait(&tracer->changed, &tracer->lock, deadline))
+		;
+	bool has_ended = tracer->has_ended;
 	pthread_mutex_unlock(&tracer->lock);
-}
-
-static bool join_in_time(pthread_t thread)
-{
-	struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + REAP_INTERVAL);
-	return pthread_timedjoin_np(thread, NULL, &until) == 0;
+	return has_ended;
 }
 
 bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argument,
@@ -96,6 +101,7 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 	tracer->watchdog = watchdog;
 	tracer->threadless = false;
 	tracer->needs_watching = watchdog;
+	tracer->has_ended = false;
 	if (pthread_create(&thread, NULL, serve, tracer) != 0) {
 		tracer->threadless = true;
 		work(argument);
@@ -103,8 +109,7 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 	}
 	if (watchdog)
 		watchdog->thread = thread;
-	await_need(tracer);
-	while (!join_in_time(thread)) {
+	while (!await_end(tracer)) {
 		pthread_mutex_lock(&tracer->lock);
 		vec_each(stop, tracer->stops)
 			ptrace_reap_if_killed(tracer->pid, stop->task->tid);
@@ -118,6 +123,7 @@ bool tracer_call_watched(struct tracer *tracer, void (*work)(void *), void *argu
 		if (is_given_up)
 			return false;
 	}
+	pthread_join(thread, NULL);
 	if (tracer->stuck)
 		tracer_resume(tracer);
 	tracer->stuck = false;

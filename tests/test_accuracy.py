@@ -52,10 +52,14 @@ def test_shares_with_every_core_loaded(lab, mode, way):
     check(lab, mode, way, seconds=2 * SECONDS if mode == "cpu" else SECONDS)
 
 
+def worst_error(profile, rate):
+    return max(scoring.wall_errors(scoring.read_truth(profile.stdout), profile.stacks, rate))
+
+
 def check_phases(lab, arguments, rate, seconds, way):
     profile = undisturbed(lambda: lab.record("-F", rate, "--no-lines", "--", lab.build("phases.c"),
                                              seconds, *arguments, **way))
-    worst = max(scoring.wall_errors(scoring.read_truth(profile.stdout), profile.stacks, rate))
+    worst = worst_error(profile, rate)
     assert worst.beyond_noise <= scoring.PROMISE, (str(worst), arguments, profile.stderr)
     assert "biased" not in profile.closing["remarks"]
 
@@ -68,10 +72,49 @@ def test_short_waits_do_not_take_the_time_of_the_work_between_them_without_perf(
     check_phases(lab, ["compute:60", "compute:60", "hand-over:80"], 999, 2, NO_PERF)
 
 
-def test_short_sleeps_among_other_short_waits_are_announced(lab):
-    profile = lab.record("-F", 999, "--no-lines", "--", lab.build("phases.c"), 1, "random",
-                         "compute:94", "sleep:52", "compute:45", "hand-over:79", **NO_PERF)
+def test_a_wait_for_a_running_thread_keeps_its_time_without_perf(lab):
+    """It is at the default rate that stopping the other thread takes longest."""
+    profile = undisturbed(lambda: lab.record(
+        "--no-lines", "--", lab.build("phases.c"), 8, "random", "compute:150", "sleep:200",
+        "compute:300", "hand-over:250", **NO_PERF))
+    assert worst_error(profile, 99).beyond_noise <= scoring.PROMISE
+
+
+@pytest.mark.parametrize("phases", [
+    ["random", "compute:94", "sleep:52", "compute:45", "hand-over:79"],
+    ["compute:100", "sleep:60", "compute:50", "hand-over:110"]], ids=["random", "fixed"])
+def test_root_tells_short_sleeps_from_other_short_waits(lab, phases):
+    check_phases(lab, phases, 99, 3, ROOT)
+
+
+def record_pinned(lab, own_cpu, target_cpu, phases, way):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) <= max(own_cpu, target_cpu):
+        pytest.skip("needs two CPUs")
+    return lab.record("-F", 999, "--no-lines", "--", "taskset", "-c", cpus[target_cpu],
+                      lab.build("phases.c"), 1.5, *phases, **way,
+                      preexec_fn=lambda: os.sched_setaffinity(0, {cpus[own_cpu]}))
+
+
+@pytest.mark.parametrize("way", [USER, NO_PERF], ids=["user", "no-perf"])
+def test_short_sleeps_that_our_timer_can_end_are_announced(lab, way):
+    profile = record_pinned(lab, 0, 0, ["random", "compute:94", "sleep:52", "compute:45",
+                                        "hand-over:79"], way)
     assert "biased (short sleeps" in profile.closing["remarks"]
+
+
+def test_short_sleeps_on_another_cpu_are_right_and_not_announced(lab):
+    profile = undisturbed(lambda: record_pinned(
+        lab, 0, 1, ["random", "compute:150", "sleep:100", "compute:100", "hand-over:150"], USER))
+    assert worst_error(profile, 999).beyond_noise <= scoring.PROMISE
+    assert "biased" not in profile.closing["remarks"]
+
+
+def test_runs_that_are_too_short_to_stop_from_another_cpu_are_right_or_announced(lab):
+    profile = undisturbed(lambda: record_pinned(
+        lab, 0, 1, ["compute:60", "hand-over:60", "compute:20", "hand-over:60"], NO_PERF))
+    assert ("biased (threads wait again so soon" in profile.closing["remarks"]
+            or worst_error(profile, 999).points <= scoring.PROMISE)
 
 
 @pytest.mark.parametrize("shape", ["rare-calls", "yields", "turns", "sleeps", "short-threads"])

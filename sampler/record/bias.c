@@ -19,9 +19,12 @@ static const char *explain(enum bias_cause cause, bool with_perf)
 	case BIAS_FREQUENT_WAITS:
 		return "threads wait so often that the code after a wait gets some of its time; "
 		       "give them more work between waits";
+	case BIAS_SHORT_RUNS:
+		return "threads wait again so soon that ptrace misses the code after a wait; "
+		       "allow perf, or let livestack use their CPUs";
 	case BIAS_SHORT_SLEEPS:
 		return "short sleeps and other short waits get some of each other's time; "
-		       "add them up, or sleep for longer";
+		       "add them up, or use perf as root";
 	case BIAS_LOST_RECORDS:
 	case BIAS_CAUSES:
 		break;
@@ -70,6 +73,7 @@ const char *bias_review(struct bias *bias, const struct thread_table *table, boo
 		batch_total - time_asleep(table, MAX(bias->reviewed_at, table->begun_at), now);
 	bias->reviewed_at = now;
 	bias->misplaced[BIAS_FREQUENT_WAITS] = table->accounting->wait_errors.blind;
+	bias->misplaced[BIAS_SHORT_RUNS] = table->accounting->wait_errors.outrun;
 	if (!table->accounting->cpu_only)
 		bias->misplaced[BIAS_SHORT_SLEEPS] = table->accounting->wait_errors.mixed_up;
 	// The causes hit different functions, so they do not add up.

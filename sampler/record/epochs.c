@@ -29,6 +29,8 @@ static void carry_over_thread(struct stacks *stacks, struct recorded_thread *thr
 	if (!ledger->is_polled) {
 		stacks_carry_over(stacks, &ledger->switched.peeked_stack);
 		stacks_carry_over(stacks, &ledger->switched.left_stack);
+		for (size_t i = 0; i < MIXED_WAITS; i++)
+			stacks_carry_over(stacks, &ledger->switched.mixed_waits.kinds[i].stack);
 		for (size_t i = 0; i < LENGTH_CLASSES; i++) {
 			stacks_carry_over(stacks, &ledger->switched.waits[i].stack);
 			stacks_carry_over(stacks, &ledger->switched.preemptions[i].stack);

@@ -29,7 +29,7 @@ struct thread_life {
 // Owned by run_queue.c.
 struct thread_queueing {
 	struct perf_set *set; // Samples it as it leaves the CPU; or NULL.
-	int64_t window_start, preempted; // How long it has been preempted since.
+	int64_t window_start, at_stake; // The time since then that such samples would place.
 	bool refused; // It could not have a set in this window.
 	int64_t left_at; // When it last left a CPU.
 	int64_t switches, samples, cpu_time; // Since the stride was chosen, and its CPU time then.

@@ -5,7 +5,6 @@
 
 #define LONG_GAP_PERIODS 4
 #define LATE_WAKE (20 * MICROSECOND)
-#define SHORTEST_WAIT (2 * MICROSECOND)
 #define COUNTER_LAG (10 * MILLISECOND) // The longest tick of a kernel.
 
 // The part of @amount that @part is of @whole.
@@ -118,7 +117,7 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 		ledger->queue_wait = ready / slices;
 	// Slices that follow preemptions leave no remainder.
 	wait_errors_count(&account->accounting->wait_errors, &account->waits,
-			  MAX(MIN(slices, remainder / SHORTEST_WAIT), 0), true);
+			  MAX(MIN(slices, remainder / BLIND_TIME), 0), true);
 	// After a long gap, a wait that has ended keeps half of it.
 	bool long_gap = elapsed > LONG_GAP_PERIODS * account->accounting->period;
 	int64_t known = !was_blocked ? 0 : !slices ? remainder : long_gap ? remainder / 2 : 0;

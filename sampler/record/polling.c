@@ -21,6 +21,8 @@
 #define SCOPE_STALL_PACE ((struct pace){ .share = 5, .burst = 200 * MILLISECOND })
 #define SCOPE_MIN_VISITS 32
 #define SCOPE_MAX_TICK (2 * MILLISECOND)
+#define VARIETY_PERIODS 25 // Waits vary if peeks find another one at least this often,
+#define VARIETY_CHANGES 4 // and have done so this many times.
 #define MIN_VISITS 256 // In a tick, even if a busy machine makes that take longer.
 
 // What a thread's scheduler counters say.
@@ -73,6 +75,24 @@ static enum wait_capture unwind_wait(struct recording *recording, struct recorde
 	return WAIT_STACK_FOUND;
 }
 
+static void note_variety(struct recording *recording, const struct recorded_thread *thread,
+			 const struct stack *stack)
+{
+	const struct stack *previous = thread->ledger.account.wait_stack;
+	if (!previous || previous->kind == STACK_LABEL || previous == stack)
+		return;
+	int64_t now = recording->peek.capture.time;
+	int64_t step = VARIETY_PERIODS * recording->settings.period;
+	int64_t *until = &recording->visits.varied_until;
+	*until = MIN(MAX(*until, now) + step, now + 2 * VARIETY_CHANGES * step);
+}
+
+bool polling_sees_varied_waits(const struct recording *recording, int64_t now)
+{
+	int64_t step = VARIETY_PERIODS * recording->settings.period;
+	return recording->visits.varied_until - now > (VARIETY_CHANGES - 1) * step;
+}
+
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)
 {
 	const struct peek *peek = &recording->peek;
@@ -90,19 +110,22 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 	thread->polling.peek_again =
 		capture == WAIT_STACK_MISSED || recording->stopping.withheld != withheld;
 	if (stack) {
+		note_variety(recording, thread, stack);
 		thread->status.stack = stack;
 		thread->perf.asleep_slices = peek->slices;
 		stalls_on_wait(recording, thread, peek->capture.time, stack, &peek->call,
 			       capture == WAIT_RESUMED);
 	}
-	wait_count_peek(&thread->ledger.account.waits, call);
+	wait_count_peek(&thread->ledger.account.waits, &thread->task, call);
+	if (capture == WAIT_STOP_QUEUED)
+		return;
 	// Dropping torn peeks would shortchange the shortest waits.
-	if (thread->ledger.is_polled && capture != WAIT_STOP_QUEUED)
+	uint64_t place = peek->call.sp ^ peek->call.pc << 12;
+	if (thread->ledger.is_polled)
 		polled_ledger_peek(&thread->ledger.polled,
-				   stack ? stack : label_call(recording, call),
-				   peek->call.sp ^ peek->call.pc << 12, !stack);
-	else if (stack)
-		ledger_peek(&thread->ledger, peek->capture.time, stack);
+				   stack ? stack : label_call(recording, call), place, !stack);
+	else
+		switch_ledger_peek_at(&thread->ledger.switched, peek->capture.time, stack, place);
 }
 
 static void on_running(struct recording *recording, struct recorded_thread *thread)
@@ -230,11 +253,18 @@ static bool awaits_peek(const struct recording *recording, const struct recorded
 	       !recording->settings.cpu_only && !thread->process->peek_refused;
 }
 
+// The records are older than a short wait, so to go by them would favour some of its kinds.
+static bool may_be_in_mixed_wait(const struct recorded_thread *thread)
+{
+	return switch_ledger_mixes_waits(&thread->ledger.switched) &&
+	       thread->ledger.account.phase == PHASE_RUNNING && !thread->process->peek_refused;
+}
+
 // False if the thread has gone.
 static bool look_at(struct recording *recording, struct recorded_thread *thread)
 {
 	bool polled = thread->ledger.is_polled;
-	if (!polled && !awaits_peek(recording, thread))
+	if (!polled && !awaits_peek(recording, thread) && !may_be_in_mixed_wait(thread))
 		return true;
 	process_table_follow_exec(&recording->processes, thread->process, clock_now());
 	if (stopping_has_polled(recording, thread))

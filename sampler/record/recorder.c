@@ -37,6 +37,7 @@ struct recorder {
 	bool started;
 	int stop_fd, batch_fd;
 	int64_t ticked_at, tick_due, published_at, batch_due, ended_at;
+	int64_t polled_at, poll_due; // NEVER unless the last tick has put its polls off.
 
 	pthread_mutex_t lock; // Guards what follows.
 	pthread_cond_t published;
@@ -124,10 +125,20 @@ static bool wait_until(struct recorder *recorder, int64_t time, struct pollfd **
 	return !(*fds)[0].revents;
 }
 
+static void poll_threads(struct recorder *recorder, int64_t now)
+{
+	struct recording *recording = &recorder->recording;
+	polling_tick(recording, now - recorder->polled_at);
+	stopping_run(recording);
+	stalls_tick(recording, now);
+	recorder->polled_at = now;
+	recorder->poll_due = NEVER;
+}
+
 static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 {
 	struct recording *recording = &recorder->recording;
-	stopping_tick(recording, recorder->tick_due);
+	bool any_turn = stopping_tick(recording, recorder->tick_due);
 	if (recording->settings.all) {
 		scope_listing_tick(recording, now);
 		scanning_tick(recording, interval);
@@ -135,9 +146,14 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 		discovery_tick(recording, now);
 	}
 	statuses_watch_names(recording, now);
-	polling_tick(recording, interval);
-	stopping_run(recording);
-	stalls_tick(recording, now);
+	// Stops take time only if a thread runs, and disturb it. Peeks that came right after them
+	// would miss waits for that thread, and give their time to other waits.
+	int64_t period = recording->settings.period;
+	if (any_turn && polling_sees_varied_waits(recording, now))
+		recorder->poll_due =
+			clock_now() + recording_random(recording, period / 8, period * 3 / 8);
+	else
+		poll_threads(recorder, now);
 	if (recording->settings.with_commands)
 		process_table_read_commands(&recording->processes, now);
 	process_table_drop_exited(&recording->processes, now);
@@ -181,6 +197,8 @@ static void begin(struct recorder *recorder)
 	recorder->recording.stats.started_at = clock_read(CLOCK_REALTIME);
 	thread_table_begin(&recorder->recording.table, now);
 	recorder->ticked_at = recorder->tick_due = recorder->published_at = now;
+	recorder->polled_at = now;
+	recorder->poll_due = NEVER;
 	recorder->batch_due = now + FIRST_BATCH_AFTER;
 }
 
@@ -205,6 +223,11 @@ static void sample(void *argument)
 			recorder->published_at = now;
 			recorder->batch_due = now + batch_interval(recording);
 		}
+		if (recorder->poll_due != NEVER &&
+		    now >= MIN(recorder->poll_due, recorder->tick_due)) {
+			stopping_wake_again(recording, recorder->poll_due);
+			poll_threads(recorder, now);
+		}
 		if (now >= recorder->tick_due) {
 			tick(recorder, now, now - recorder->ticked_at);
 			recorder->ticked_at = now;
@@ -214,7 +237,7 @@ static void sample(void *argument)
 			break;
 		int64_t due = MIN(MIN(recorder->tick_due, recorder->batch_due), end_of(recorder));
 		if (!recording->stats.target_exited)
-			go_on = wait_until(recorder, due, &fds);
+			go_on = wait_until(recorder, MIN(due, recorder->poll_due), &fds);
 	}
 	arrfree(fds);
 }

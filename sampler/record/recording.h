@@ -70,6 +70,7 @@ struct recording {
 		struct pacer pacer;
 		bool has_caught_up; // Each thread has had a first look since the ledgers were
 				    // opened.
+		int64_t varied_until; // Each change of a thread's wait puts it later.
 	} visits; // Owned by polling.c.
 	struct waits_state waits;
 	struct stalls_state stalls;

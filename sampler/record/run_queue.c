@@ -3,7 +3,7 @@
 #include "resolve/base/scoped.h"
 
 #define NOTABLE_SHARE 100 // Less than one part in this many of a thread's time is left alone.
-#define MIN_PREEMPTED (2 * MILLISECOND)
+#define MIN_AT_STAKE (2 * MILLISECOND)
 #define WINDOW SECOND
 #define SAMPLES_PER_STRIDE 8 // Then the stride changes, so that it fits no pattern of switches.
 #define SAMPLES_ALLOWED 24 // On each CPU, until we adjust. More could overflow a ring.
@@ -14,7 +14,7 @@ static bool is_notable(const struct recorded_thread *thread, int64_t now)
 {
 	const struct thread_queueing *queueing = &thread->perf.queueing;
 	int64_t window = now - MAX(queueing->window_start, thread->perf.covered_at);
-	return queueing->preempted > MAX(window / NOTABLE_SHARE, MIN_PREEMPTED);
+	return queueing->at_stake > MAX(window / NOTABLE_SHARE, MIN_AT_STAKE);
 }
 
 void run_queue_switch(struct recording *recording, struct recorded_thread *thread, int64_t time,
@@ -28,11 +28,15 @@ void run_queue_switch(struct recording *recording, struct recorded_thread *threa
 		return;
 	}
 	queueing->woke |= before != PHASE_PREEMPTED;
-	if (before != PHASE_PREEMPTED)
+	if (before == PHASE_PREEMPTED) {
+		int64_t waited = time - MAX(queueing->left_at, thread->perf.covered_at);
+		queueing->explained += waited;
+		queueing->at_stake += queueing->left_at ? waited : 0;
+	} else if (switch_ledger_mixes_waits(&thread->ledger.switched)) {
+		queueing->at_stake += MIXED_UP_TIME;
+	} else {
 		return;
-	int64_t waited = time - MAX(queueing->left_at, thread->perf.covered_at);
-	queueing->explained += waited;
-	queueing->preempted += queueing->left_at ? waited : 0;
+	}
 	if (!queueing->set && !queueing->refused && is_notable(thread, time))
 		recording_attend(recording, thread);
 }
@@ -112,7 +116,7 @@ void run_queue_review(struct recorded_thread *thread, int64_t now)
 	if (queueing->set && !is_notable(thread, now))
 		stop_sampling(thread);
 	queueing->window_start = now;
-	queueing->preempted = 0;
+	queueing->at_stake = 0;
 	queueing->refused = false;
 }
 

@@ -2,7 +2,8 @@
  * Finds out where a thread that perf follows has left the CPU, and how long it waited to get one.
  *
  * Switch records time each preemption. Where the kernel may be sampled, a thread that is preempted
- * much is also sampled as it leaves the CPU. The delay after a wake-up shows only in schedstat.
+ * much, or whose waits peeks may mix up, is also sampled as it leaves the CPU. The delay after a
+ * wake-up shows only in schedstat.
  */
 #pragma once
 

@@ -139,6 +139,11 @@ int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const stru
 	return ran_on;
 }
 
+bool stop_aim_was_outrun(const struct stop_aim *aim, const struct stop *stop)
+{
+	return !stop->join && has_met_wait(stop) && overrun(aim, stop) >= 0;
+}
+
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
 {
 	struct survey now, *last = &aim->survey;

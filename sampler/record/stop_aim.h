@@ -54,6 +54,10 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join);
 int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
 		       int64_t period);
 
+// Whether the thread began a wait while the @stop was on its way from another CPU. Then as much
+// time at the start of its runs is out of reach.
+bool stop_aim_was_outrun(const struct stop_aim *aim, const struct stop *stop);
+
 // Call it after each captured @stop. True if it finds that the thread has not blocked of late.
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
 

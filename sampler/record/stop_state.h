@@ -14,9 +14,12 @@ struct stopped_wait {
 
 // The wait that a thread was last seen in.
 struct seen_wait {
-	bool is_known;
-	bool hides_timeout; // Or might, if it is not known.
-	struct schedstat stat; // If so.
+	enum {
+		SEEN_NO_WAIT,
+		SEEN_HARMLESS_WAIT,
+		SEEN_HIDDEN_TIMEOUT
+	} kind;
+	struct schedstat stat; // In a wait with a hidden timeout.
 };
 
 struct thread_stops {
@@ -45,7 +48,8 @@ struct process_stops {
 struct stopping {
 	struct tracer *tracer;
 	bool any_due; // Some process has stops to be made.
-	struct wakeup wakeup; // The start of this tick.
+	int64_t tick; // When this one began.
+	struct wakeup wakeup; // Our latest, for the tick or for its polls.
 	bool is_contended; // The next tick has to ask whether a thread is waiting for a CPU.
 	unsigned joining; // The threads whose CPUs we wanted to join in the last tick.
 	int64_t followed_at; // When we last moved to a crowded CPU.

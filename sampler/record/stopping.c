@@ -71,11 +71,11 @@ void stopping_note_wait(const struct recording *recording, struct recorded_threa
 	*wait = (struct seen_wait){ 0 };
 	if (!arch || !takes_running_stops(recording, thread))
 		return;
-	wait->is_known = true;
-	wait->hides_timeout = restart_hides_timeout(arch, &thread->task, call);
+	bool hides_timeout = restart_hides_timeout(arch, &thread->task, call);
+	wait->kind = hides_timeout ? SEEN_HIDDEN_TIMEOUT : SEEN_HARMLESS_WAIT;
 	// It may have been running still at @before.
-	if (wait->hides_timeout && (!task_read_schedstat(&thread->task, &wait->stat) ||
-				    wait->stat.slices != before->slices))
+	if (hides_timeout && (!task_read_schedstat(&thread->task, &wait->stat) ||
+			      wait->stat.slices != before->slices))
 		wait->stat = *before;
 }
 
@@ -84,10 +84,12 @@ static const struct schedstat *wait_to_leave(struct recorded_thread *thread)
 {
 	struct seen_wait *wait = &thread->stops.seen_wait;
 	const struct schedstat *latest = &thread->ledger.polled.stat;
-	if (!wait->is_known && !wait->hides_timeout)
-		*wait = (struct seen_wait){ .hides_timeout = true,
-					    .stat.running = latest->running };
-	return wait->hides_timeout && !woken_has_left(&wait->stat, latest) ? &wait->stat : NULL;
+	// It may have been woken from any call.
+	if (wait->kind == SEEN_NO_WAIT)
+		*wait = (struct seen_wait){ SEEN_HIDDEN_TIMEOUT, .stat.running = latest->running };
+	bool may_be_in_it =
+		wait->kind == SEEN_HIDDEN_TIMEOUT && !woken_has_left(&wait->stat, latest);
+	return may_be_in_it ? &wait->stat : NULL;
 }
 
 // A stop that joins has a wake-up of its own to compare with.
@@ -105,7 +107,6 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 		thread_table_keep_stat_open(&recording->table, thread);
 	if (!stop_aim_prepare(&thread->stops.aim, &stop, may_join))
 		return false;
-	note_contention(&recording->stopping, thread);
 	stop.in_wait = wait_to_leave(thread);
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
 	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due) &&
@@ -136,15 +137,17 @@ bool stopping_request(struct recording *recording, struct recorded_thread *threa
 		return false;
 	if (call->running)
 		thread->stops.running_at = stopping->wakeup.at;
-	bool had_turn = call->running && thread->stops.tick == stopping->wakeup.at;
+	bool had_turn = call->running && thread->stops.tick == stopping->tick;
 	if (had_turn && thread->stops.turn != TURN_WITHHELD)
 		return false;
 	if (had_turn || !within_budget(recording, thread, 1)) {
 		stopping->withheld++;
 		return false;
 	}
-	return call->running ? queue_running(recording, thread, false)
-			     : queue_blocked(recording, thread);
+	if (!call->running)
+		return queue_blocked(recording, thread);
+	note_contention(stopping, thread);
+	return queue_running(recording, thread, false);
 }
 
 bool stopping_has_polled(const struct recording *recording, const struct recorded_thread *thread)
@@ -205,6 +208,9 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	struct thread_stops *stops = &thread->stops;
 	if (!note_runnable(recording, thread, stop->held_at, &stop->held))
 		return;
+	if (stop_aim_was_outrun(&stops->aim, stop))
+		recording->accounting.wait_errors.outrun +=
+			(int64_t)((double)recording->settings.period / stops->budget.rate);
 	int64_t overrun = stop_aim_judge(&stops->aim, &recording->stopping.score, stop,
 					 recording->settings.period);
 	if (overrun < 0 && stack)
@@ -388,7 +394,7 @@ static unsigned give_turns(struct recording *recording, bool joining, double mos
 			continue;
 		note_contention(&recording->stopping, thread);
 		bool granted = within_budget(recording, thread, most);
-		thread->stops.tick = recording->stopping.wakeup.at;
+		thread->stops.tick = recording->stopping.tick;
 		thread->stops.turn = granted ? TURN_MISSED : TURN_WITHHELD;
 		if (granted)
 			queue_running(recording, thread, true);
@@ -398,14 +404,21 @@ static unsigned give_turns(struct recording *recording, bool joining, double mos
 	return count;
 }
 
-void stopping_tick(struct recording *recording, int64_t due)
+bool stopping_tick(struct recording *recording, int64_t due)
 {
 	struct stopping *stopping = &recording->stopping;
 	stopping->wakeup = scheduling_note_wakeup(due, stopping->is_contended);
+	stopping->tick = stopping->wakeup.at;
 	stopping->is_contended = false;
-	give_turns(recording, false, 1);
+	unsigned from_afar = give_turns(recording, false, 1);
 	// We can be on one CPU at a time, and do that for at most half of a period.
 	double joins = (double)recording->settings.period / 2 / (double)JOIN_TIME;
 	stopping->joining = give_turns(recording, true, MIN(joins / MAX(stopping->joining, 1), 1));
 	stopping_run(recording);
+	return from_afar || stopping->joining;
+}
+
+void stopping_wake_again(struct recording *recording, int64_t due)
+{
+	recording->stopping.wakeup = scheduling_note_wakeup(due, false);
 }

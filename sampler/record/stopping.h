@@ -7,11 +7,14 @@
  * Begin a tick that was @due by stopping the threads that have run of late, if they run now.
  *
  * If we stopped only those that a poll had just found running, the first microseconds after each
- * wait would never be sampled.
+ * wait would never be sampled. Returns whether there are such threads.
  */
-void stopping_tick(struct recording *recording, int64_t due);
+bool stopping_tick(struct recording *recording, int64_t due);
 
-// Whether that found the thread runnable, so that this tick need not poll it.
+// We have slept since, until the tick's polls were @due.
+void stopping_wake_again(struct recording *recording, int64_t due);
+
+// Whether a stop has just found the thread runnable, so that it needs no poll.
 bool stopping_has_polled(const struct recording *recording, const struct recorded_thread *thread);
 
 // Queue a stop of a thread that is in @call, if capture_choose() and its budget allow one.

@@ -7,6 +7,7 @@
 #define LENGTH_UNIT (4 * MICROSECOND)
 #define FINE_OCTAVES 12 // Up to 16 ms,
 #define FINE_CLASSES 40 // which makes this many.
+#define SHORT_WAIT (40 * MIXED_UP_TIME) // Peeks are fair enough to longer ones.
 #define UNSEEN_PERIODS 8 // How much of other preemptions one sampled switch may stand for.
 
 static void advance(struct switch_ledger *ledger, int64_t time)
@@ -84,19 +85,50 @@ static void hold_waits(struct switch_ledger *ledger, struct length_class *class,
 	end_phase(account, &account->wait_owed, &held->time);
 }
 
+bool switch_ledger_mixes_waits(const struct switch_ledger *ledger)
+{
+	return ledger->lengths_overlap && wait_count_is_mixed(&ledger->account.waits);
+}
+
+// Samples at switches are fairer than peeks, since they do not depend on our timer. They hit a
+// wait whatever its @length.
+static const struct stack *assign_mixed_wait(struct switch_ledger *ledger, int64_t length)
+{
+	if (ledger->left_stack)
+		mixed_waits_observe(&ledger->mixed_waits, ledger->left_stack, length);
+	else if (ledger->wait_known && !ledger->leaves_sampled)
+		mixed_waits_observe(&ledger->mixed_waits, ledger->account.wait_stack,
+				    MIXED_UP_TIME);
+	return mixed_waits_assign(&ledger->mixed_waits, length);
+}
+
 // A peek hits a wait in proportion to its length, so among waits of one length the hits are fair.
+static void learn_from_peek(struct switch_ledger *ledger, struct length_class *class)
+{
+	const struct stack *peeked = ledger->wait_known ? ledger->account.wait_stack : NULL;
+	class->is_mixed |= peeked && class->stack && class->stack != peeked;
+	if (peeked)
+		class->stack = peeked;
+	// A sample at the switch is as fair, but does not say what the wait was for.
+	else if (ledger->left_stack && !(class->stack && class->stack->wait))
+		class->stack = ledger->left_stack;
+}
+
 static void end_wait(struct switch_ledger *ledger)
 {
 	struct account *account = &ledger->account;
 	struct length_class *class = class_in(ledger, ledger->waits);
-	class->is_mixed |=
-		ledger->wait_known && class->stack && class->stack != account->wait_stack;
-	wait_errors_count(&account->accounting->wait_errors, &account->waits, 1, class->is_mixed);
-	if (ledger->wait_known)
-		class->stack = account->wait_stack;
-	// A sample at the switch is as fair, but does not say what the wait was for.
-	else if (ledger->left_stack && !(class->stack && class->stack->wait))
-		class->stack = ledger->left_stack;
+	int64_t length = account->until - ledger->phase_start;
+	const struct stack *assigned = length < SHORT_WAIT && switch_ledger_mixes_waits(ledger)
+					       ? assign_mixed_wait(ledger, length)
+					       : NULL;
+	if (assigned)
+		class->stack = assigned;
+	else
+		learn_from_peek(ledger, class);
+	ledger->lengths_overlap |= length < SHORT_WAIT && class->is_mixed;
+	wait_errors_count(&account->accounting->wait_errors, &account->waits, 1,
+			  assigned ? !ledger->leaves_sampled : class->is_mixed);
 	class->is_starved |=
 		!ledger->wait_known && is_woken(ledger) &&
 		account->until - ledger->woken_by > ledger->woken_by - ledger->phase_start;
@@ -158,6 +190,7 @@ void switch_ledger_leave(struct switch_ledger *ledger, const struct stack *stack
 {
 	ledger->leaves_sampled = true;
 	ledger->left_stack = stack && stack->kind != STACK_LABEL ? stack : NULL;
+	ledger->mixed_waits.is_current &= ledger->left_stack != NULL;
 }
 
 void switch_ledger_forget_leaves(struct switch_ledger *ledger)
@@ -233,6 +266,17 @@ void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct
 {
 	ledger->peeked_stack = stack;
 	ledger->peeked_at = time;
+}
+
+void switch_ledger_peek_at(struct switch_ledger *ledger, int64_t time, const struct stack *stack,
+			   uint64_t place)
+{
+	if (stack)
+		mixed_waits_learn(&ledger->mixed_waits, stack, place);
+	else if (switch_ledger_mixes_waits(ledger))
+		stack = mixed_waits_recall(&ledger->mixed_waits, place);
+	if (stack)
+		switch_ledger_peek(ledger, time, stack);
 }
 
 void switch_ledger_woken(struct switch_ledger *ledger, int64_t time)

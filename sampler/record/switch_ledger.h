@@ -1,6 +1,7 @@
 // A ledger whose totals come from perf's context-switch records. Feed it in order of time.
 #pragma once
 
+#include "sampler/record/mixed_waits.h"
 #include "sampler/record/wake_delay.h"
 
 struct switch_ledger {
@@ -18,6 +19,8 @@ struct switch_ledger {
 	int64_t woken_by; // When a peek first found it runnable, if that is after @phase_start.
 	struct length_class waits[LENGTH_CLASSES];
 	struct ended_waits ended[ENDED_WAITS]; // Each flush empties it.
+	bool lengths_overlap; // Short waits of one class have had more than one stack.
+	struct mixed_waits mixed_waits;
 	int64_t wake_delay; // Time on a run queue that is yet to be taken out of waits.
 
 	bool leaves_sampled; // Some of its switches away from the CPU come with a stack.
@@ -48,6 +51,13 @@ bool switch_ledger_wants_peek(const struct switch_ledger *ledger);
 
 // The thread was blocked in @stack at @time, which may be ahead of the records.
 void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct stack *stack);
+
+// The same for a peek at @place, which is its sp and pc. @stack is NULL if the peek was torn.
+void switch_ledger_peek_at(struct switch_ledger *ledger, int64_t time, const struct stack *stack,
+			   uint64_t place);
+
+// Whether it has short sleeps and other short waits, which their lengths do not tell apart.
+bool switch_ledger_mixes_waits(const struct switch_ledger *ledger);
 
 // The thread was runnable at @time, though the records so far have it blocked.
 void switch_ledger_woken(struct switch_ledger *ledger, int64_t time);

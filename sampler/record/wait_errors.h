@@ -1,12 +1,17 @@
 // Estimates how much time frequent waits have put in the wrong function. See docs/sampling.md.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "resolve/base/clock.h"
+#include "sampler/target/task.h"
+
+// For each wait, as measured in a virtual machine.
+#define BLIND_TIME (7 * MICROSECOND / 4)
+#define MIXED_UP_TIME (30 * MICROSECOND) // If we share the thread's CPU.
 
 // Of a recording so far. Zero-initialise it.
 struct wait_errors {
 	int64_t blind; // CPU time around waits, which samples give to other code.
+	int64_t outrun; // The same for the start of each run, which stops from another CPU miss.
 	int64_t mixed_up; // Between the sleeps of a thread and its other waits.
 };
 
@@ -14,11 +19,15 @@ struct wait_errors {
 struct wait_count {
 	int64_t unjudged; // Waits that may yet turn out to be of both kinds.
 	uint64_t sleep_peeks, other_peeks;
+	unsigned cpu_checks, shared_cpu_checks; // Of late; and those that found it on our CPU.
 };
 
-// The thread has had that many more @waits. They @may_mix unless their length tells their stack.
+// Whether the thread has both sleeps and other waits, of which peeks may favour one kind.
+bool wait_count_is_mixed(const struct wait_count *count);
+
+// The thread has had that many more @waits. They @may_mix if only peeks tell them apart.
 void wait_errors_count(struct wait_errors *errors, struct wait_count *count, int64_t waits,
 		       bool may_mix);
 
-// A peek has found it in this system @call, which may be NULL.
-void wait_count_peek(struct wait_count *count, const char *call);
+// A peek has found its @task in this system @call, which may be NULL.
+void wait_count_peek(struct wait_count *count, const struct task *task, const char *call);

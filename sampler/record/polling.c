@@ -84,7 +84,7 @@ static void note_variety(struct recording *recording, const struct recorded_thre
 	int64_t now = recording->peek.capture.time;
 	int64_t step = VARIETY_PERIODS * recording->settings.period;
 	int64_t *until = &recording->visits.varied_until;
-	*until = MIN(MAX(*until, now) + step, now + 2 * VARIETY_CHANGES * step);
+	*until = MIN(MAX(*until, now) + step, now + step * 2 * VARIETY_CHANGES);
 }
 
 bool polling_sees_varied_waits(const struct recording *recording, int64_t now)

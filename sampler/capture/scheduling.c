@@ -69,6 +69,11 @@ enum run_place scheduling_locate(struct queue_watch *watch, const struct task *t
 	// A thread on a CPU has arrived once more than it has left. The kernel misses an arrival
 	// now and then, which shows as a difference that is neither 0 nor 1.
 	int64_t departed = (int64_t)(switches.departures - stat->slices);
+	// If it has run between the two readings, to believe them would hide its later waits.
+	struct schedstat now;
+	if (departed > watch->uncounted &&
+	    (!task_read_schedstat(task, &now) || now.slices != stat->slices))
+		return RUN_PLACE_UNKNOWN;
 	watch->uncounted = MIN(MAX(watch->uncounted, departed), departed + 1);
 	// A switch stamps both of its threads with the same time.
 	bool displaced = llabs(switches.accounted_at - wakeup->switched_at) <= SAME_SWITCH;

@@ -24,7 +24,7 @@ static const char *explain(enum bias_cause cause, bool with_perf)
 		       "allow perf, or let livestack use their CPUs";
 	case BIAS_SHORT_SLEEPS:
 		return "short sleeps and other short waits get some of each other's time; "
-		       "add them up, or use perf as root";
+		       "add them up, or run as root and allow perf";
 	case BIAS_LOST_RECORDS:
 	case BIAS_CAUSES:
 		break;

@@ -37,7 +37,8 @@ struct recorder {
 	bool started;
 	int stop_fd, batch_fd;
 	int64_t ticked_at, tick_due, published_at, batch_due, ended_at;
-	int64_t polled_at, poll_due; // NEVER unless the last tick has put its polls off.
+	int64_t polled_at;
+	int64_t poll_due; // NEVER unless the last tick has put its polls off.
 
 	pthread_mutex_t lock; // Guards what follows.
 	pthread_cond_t published;

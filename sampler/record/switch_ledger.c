@@ -8,6 +8,7 @@
 #define FINE_OCTAVES 12 // Up to 16 ms,
 #define FINE_CLASSES 40 // which makes this many.
 #define SHORT_WAIT (40 * MIXED_UP_TIME) // Peeks are fair enough to longer ones.
+#define PEEK_WEIGHT (25 * MICROSECOND) // Light, so that samples at switches soon outweigh it.
 #define UNSEEN_PERIODS 8 // How much of other preemptions one sampled switch may stand for.
 
 static void advance(struct switch_ledger *ledger, int64_t time)
@@ -97,8 +98,7 @@ static const struct stack *assign_mixed_wait(struct switch_ledger *ledger, int64
 	if (ledger->left_stack)
 		mixed_waits_observe(&ledger->mixed_waits, ledger->left_stack, length);
 	else if (ledger->wait_known && !ledger->leaves_sampled)
-		mixed_waits_observe(&ledger->mixed_waits, ledger->account.wait_stack,
-				    MIXED_UP_TIME);
+		mixed_waits_observe(&ledger->mixed_waits, ledger->account.wait_stack, PEEK_WEIGHT);
 	return mixed_waits_assign(&ledger->mixed_waits, length);
 }
 
@@ -271,17 +271,20 @@ void switch_ledger_peek(struct switch_ledger *ledger, int64_t time, const struct
 void switch_ledger_peek_at(struct switch_ledger *ledger, int64_t time, const struct stack *stack,
 			   uint64_t place)
 {
-	if (stack)
+	if (stack) {
 		mixed_waits_learn(&ledger->mixed_waits, stack, place);
-	else if (switch_ledger_mixes_waits(ledger))
-		stack = mixed_waits_recall(&ledger->mixed_waits, place);
-	if (stack)
 		switch_ledger_peek(ledger, time, stack);
+		return;
+	}
+	// It counts towards the shares, but names no wait: by @time the thread may be in another.
+	const struct stack *like = mixed_waits_recall(&ledger->mixed_waits, place);
+	if (like && switch_ledger_mixes_waits(ledger) && !ledger->leaves_sampled)
+		mixed_waits_observe(&ledger->mixed_waits, like, PEEK_WEIGHT);
 }
 
 void switch_ledger_woken(struct switch_ledger *ledger, int64_t time)
 {
-	if (!is_woken(ledger))
+	if (ledger->account.phase != PHASE_RUNNING && !is_woken(ledger))
 		ledger->woken_by = time;
 }
 

@@ -5,7 +5,7 @@
 
 #include "resolve/base/containers.h"
 
-#define MIXED_UP_FROM_AFAR (5 * MICROSECOND)
+#define MIXED_UP_FROM_AFAR (8 * MICROSECOND)
 #define PEEKS_PER_CPU_CHECK 4
 #define MAX_CPU_CHECKS 64
 #define SHARINGS_PER_SIGHTING 4 // A thread that we wake on our CPU mostly moves to another.

@@ -87,6 +87,28 @@ TEST(a_short_wait_that_peeks_seldom_hit_keeps_its_time)
 	arrfree(accounting.charges);
 }
 
+TEST(a_torn_peek_does_not_name_the_wait_that_follows)
+{
+	struct accounting accounting = open_accounting();
+	struct ledger ledger;
+	ledger_open(&ledger, &accounting, 1, 0, NULL);
+	struct switch_ledger *switched = &ledger.switched;
+	const uint64_t place = 1;
+	switched->lengths_overlap = true;
+	ledger.account.waits = (struct wait_count){ .sleep_peeks = 100, .other_peeks = 100 };
+	switch_ledger_switch(switched, 0, PHASE_BLOCKED);
+	switch_ledger_peek_at(switched, 50 * US, stack(SHORT_WAIT), place);
+	switch_ledger_switch(switched, 100 * US, PHASE_RUNNING);
+	switch_ledger_peek_at(switched, 300 * US, NULL, place);
+	switch_ledger_switch(switched, 200 * US, PHASE_BLOCKED);
+	ledger_flush(&ledger, MS);
+	assert_true(switch_ledger_wants_peek(switched));
+	ledger_peek(&ledger, 2 * MS, stack(LONG_WAIT));
+	ledger_close(&ledger, 200 * US + SECOND);
+	assert_int_equal(charged(&accounting, LONG_WAIT), SECOND);
+	arrfree(accounting.charges);
+}
+
 TEST(a_preemption_is_not_work)
 {
 	struct accounting accounting = open_accounting();
@@ -270,6 +292,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(missed_waits_take_the_stack_of_waits_of_their_length),
 		cmocka_unit_test(a_short_wait_that_peeks_seldom_hit_keeps_its_time),
+		cmocka_unit_test(a_torn_peek_does_not_name_the_wait_that_follows),
 		cmocka_unit_test(a_preemption_is_not_work),
 		cmocka_unit_test(time_that_perf_hides_is_labelled),
 		cmocka_unit_test(a_gap_without_system_time_is_not_the_kernels),

@@ -91,7 +91,11 @@ void kernel_time_review(struct recording *recording, struct recorded_thread *thr
 	if (!read_use(thread, &use) || has_transferred_much(&window->use, &use) ||
 	    (is_over && use.system_time == window->use.system_time)) {
 		return_to_perf(recording, thread, now);
-	} else if (is_over) {
+		return;
+	}
+	// A large transfer shows between two reviews. Small ones must not add up to one.
+	window->use.transferred = use.transferred;
+	if (is_over) {
 		window->begun_at = now;
 		window->use = use;
 	}

@@ -134,6 +134,15 @@ def test_kernel_time_goes_to_its_callers_without_root(lab, shape):
     check_generated(lab, shape, 999, 3, USER)
 
 
+def test_large_reads_of_files_that_are_closed_at_once_do_not_pause_the_stops(lab):
+    script = ("import sys, time\nend = time.monotonic() + 1\nwhile time.monotonic() < end:\n"
+              "    open(sys.executable, 'rb', 0).read(200_000)")
+    profile = undisturbed(lambda: lab.record("-F", 499, "--no-lines", "--", "/usr/bin/python3",
+                                             "-c", script, **NO_PERF))
+    assert profile.time("read") > 0
+    assert profile.time("[running, not sampled]") < 0.25 * profile.total
+
+
 def test_a_wait_for_a_cpu_is_not_shown_as_work_without_perf(lab):
     one_cpu = {min(os.sched_getaffinity(0))}
     for _ in range(3):

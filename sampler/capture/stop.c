@@ -40,6 +40,10 @@ static bool capture_stopped(struct process *process, struct stop *stop, enum eve
 	stop->left_syscall = arch->stopped_syscall(arch, regset.bytes);
 	stop->capture = (struct capture){ .arch = arch, .time = clock_now() };
 	arch_decode_regset(arch, regset.bytes, &stop->capture.regs);
+	// Once it runs, it may close the descriptor, and a harmless file would be unknown.
+	stop->may_have_shortened = stop->call.running &&
+				   restart_may_have_shortened(arch, stop->task, stop->left_syscall,
+							      &stop->capture.regs);
 	stack_copy(process, stop->plan, &stop->capture, &stop->buffer);
 	if (unwinder_reads_locals(process->unwinder)) {
 		memory_copy_add_pointees(&stop->pointees, process->space, &stop->capture,

@@ -38,6 +38,7 @@ struct stop {
 	struct task_syscall call; // What it was in just before.
 	enum run_place place; // If it was running then, and there is a @queue.
 	long left_syscall; // The call that the stop found it leaving, or -1.
+	bool may_have_shortened; // That call is a transfer, which a stop can cut short.
 	struct wakeup wakeup; // Ours, before the stop.
 	int64_t looked_at, interrupted_at, held_at;
 	int64_t pause; // From the interrupt to the detach, less the time that it was slow to stop.

@@ -261,9 +261,7 @@ static void use_capture(struct recording *recording, struct recorded_thread *thr
 			const struct stop *stop)
 {
 	// A thread that lives in large transfers would have one cut short by nearly every stop.
-	if (recording->settings.sampler == SAMPLER_AUTO && stop->call.running &&
-	    restart_may_have_shortened(stop->capture.arch, &thread->task, stop->left_syscall,
-				       &stop->capture.regs))
+	if (recording->settings.sampler == SAMPLER_AUTO && stop->may_have_shortened)
 		stop_budget_spare(&thread->stops.budget, clock_now());
 	recording->stats.methods |= CAPTURE_PTRACE;
 	const struct stack *stack = unwind(recording, thread, stop);

@@ -72,6 +72,28 @@ def test_short_waits_do_not_take_the_time_of_the_work_between_them_without_perf(
     check_phases(lab, ["compute:60", "compute:60", "hand-over:80"], 999, 2, NO_PERF)
 
 
+@pytest.mark.parametrize("phases", [["sleep:50", "compute:40", "calls:100"],
+                                    ["sleep:100", "compute:50", "compute:100"]],
+                         ids=["calls", "computing"])
+def test_the_code_after_a_short_sleep_gets_only_its_own_time_without_perf(lab, phases):
+    check_phases(lab, phases, 999, 3, NO_PERF)
+
+
+def test_the_start_of_a_turn_on_a_crowded_cpu_is_sampled_without_perf(lab):
+    for _ in os.sched_getaffinity(0):
+        lab.start(lab.build("poses.c"), "leaf")
+    profile = lab.record("-F", 999, "--no-lines", "--", lab.build("phases.c"), 4, "compute:480",
+                         "sleep:285", "compute:80", "yields:40", **NO_PERF)
+    assert worst_error(profile, 999).beyond_noise <= scoring.PROMISE
+
+
+def test_threads_that_take_very_short_turns_are_right_without_perf(lab):
+    """At the default rate, a turn is over before a stop or a peek from another CPU arrives."""
+    profile = undisturbed(lambda: lab.record(
+        "--no-lines", "--", lab.build("phases.c"), 4, "compute:30", "hand-over:30", **NO_PERF))
+    assert worst_error(profile, 99).beyond_noise <= scoring.PROMISE
+
+
 def test_a_wait_for_a_running_thread_keeps_its_time_without_perf(lab):
     """It is at the default rate that stopping the other thread takes longest."""
     profile = undisturbed(lambda: lab.record(

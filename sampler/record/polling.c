@@ -177,6 +177,7 @@ static enum news read_counters(struct recording *recording, struct recorded_thre
 	uint64_t slices = thread->ledger.polled.stat.slices;
 	if (ret->slices < slices)
 		return NEWS_GONE;
+	stopping_note_counters(recording, thread, now, ret);
 	struct task_syscall call;
 	if (polled_ledger_may_be_woken(&thread->ledger.polled, ret) &&
 	    task_read_syscall(&thread->task, &call) && call.running)

@@ -17,17 +17,13 @@
 #include "sampler/record/stall_finding.h"
 #include "sampler/record/statuses.h"
 #include "sampler/record/stopping.h"
+#include "sampler/record/ticks.h"
 #include "sampler/record/waits.h"
 
 #define BATCH_INTERVAL (250 * MILLISECOND)
 #define SCOPE_INTERVAL_PER_THREAD (500 * MICROSECOND) // A batch has every thread, however idle.
 #define MAX_BATCH_INTERVAL SECOND
 #define FIRST_BATCH_AFTER (100 * MILLISECOND)
-#define RELAXED_TICK (20 * MILLISECOND) // While perf tells us all that we need.
-#define STALL_TICK (14 * MILLISECOND) // With its jitter, it still falls in any wait of 20 ms.
-#define MIN_STALL_TICK MILLISECOND
-#define ALERT_FOR (2 * SECOND) // After a thread has blocked, its next wait may be short.
-#define MAX_MISSED_TICKS 64
 #define STOP_GRACE (2 * SECOND)
 
 struct recorder {
@@ -83,37 +79,6 @@ static bool publish(struct recorder *recorder, int64_t now, bool last)
 	return true;
 }
 
-// Ticks are jittered, so that they cannot fall into step with the target's own timers.
-static int64_t next_tick(struct recorder *recorder, int64_t last, int64_t now)
-{
-	const struct recording *recording = &recorder->recording;
-	int64_t period = recording->settings.period;
-	bool waits_matter =
-		!recording->settings.cpu_only && now - recording->perf.blocked_at < ALERT_FOR;
-	bool polled = !recording->perf.stream || !recording->perf.with_switches ||
-		      arrlen(recording->table.active) || recording->table.uncovered;
-	if (recording->settings.all && !recording->settings.sought_stalls)
-		polled = arrlen(recording->table.active);
-	if (!waits_matter && !polled)
-		period = MAX(period, recording->stats.shortest_stall ? STALL_TICK : RELAXED_TICK);
-	// perf knows how long each wait took, but only a peek shows what it was for. A wait for
-	// the GIL needs two, and with their jitter two of these ticks fall in any that is sought.
-	int64_t sought = recording->settings.sought_stalls;
-	bool seeks_exact_stalls = sought && recording->perf.stream && recording->perf.with_switches;
-	if (seeks_exact_stalls)
-		period = MIN(period, MAX(sought * 2 / 5, MIN_STALL_TICK));
-	// Where ticks are the samples, each must be able to fall anywhere in a loop of their
-	// period.
-	bool are_samples = !recording->perf.stream || recording->stopping.made;
-	int64_t jitter = are_samples && !seeks_exact_stalls ? period / 2 : period / 4;
-	// Those that we have missed are left out. To put them off would tie them to the target.
-	int64_t next = MAX(last, now - MAX_MISSED_TICKS * period);
-	do
-		next += recording_random(&recorder->recording, period - jitter, period + jitter);
-	while (next < now + period / 8);
-	return next;
-}
-
 // False if we are asked to stop.
 static bool wait_until(struct recorder *recorder, int64_t time, struct pollfd **fds)
 {
@@ -148,9 +113,10 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	}
 	statuses_watch_names(recording, now);
 	// Stops take time only if a thread runs, and disturb it. Peeks that came right after them
-	// would miss waits for that thread, and give their time to other waits.
+	// would miss brief waits, and waits for that thread, and give their time to other waits.
 	int64_t period = recording->settings.period;
-	if (any_turn && polling_sees_varied_waits(recording, now))
+	if (any_turn &&
+	    (recording->stopping.any_waits_briefly || polling_sees_varied_waits(recording, now)))
 		recorder->poll_due =
 			clock_now() + recording_random(recording, period / 8, period * 3 / 8);
 	else
@@ -232,7 +198,7 @@ static void sample(void *argument)
 		if (now >= recorder->tick_due) {
 			tick(recorder, now, now - recorder->ticked_at);
 			recorder->ticked_at = now;
-			recorder->tick_due = next_tick(recorder, recorder->tick_due, clock_now());
+			recorder->tick_due = ticks_next(recording, recorder->tick_due, clock_now());
 		}
 		if (tracer_is_stuck(recording->stopping.tracer))
 			break;

@@ -9,17 +9,26 @@
 #define SURVEY_INTERVAL (100 * MILLISECOND)
 #define STEADY_SURVEY_INTERVAL (300 * MILLISECOND) // A survey costs half as much as a stop.
 #define SHORT_RUN MILLISECOND // Between waits. It often begins or ends while we make a stop.
+#define BRIEF_WAIT (120 * MICROSECOND) // It is often over before a peek that follows our stops.
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
+#define JOINING_WAIT_INTERVAL (2 * MILLISECOND) // For a thread that uses little CPU time.
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
 #define JOINED_TIME (50 * MICROSECOND) // For which each of those keeps the thread from its CPU.
 #define ON_TIME (60 * MICROSECOND) // For a timer of ours.
 #define SWITCH_TIME (30 * MICROSECOND)
+#define WAKE_DELAY (25 * MICROSECOND) // After a wait, behind its waker or us. That is no crowd.
 #define KERNEL_TICK (4 * MILLISECOND) // The usual interval at which system time is sampled.
 #define ROUNDING_TICKS 2.5 // The stat file gives times in units of 10 ms.
 #define PROMISED_ERROR 0.03
 #define NOISE_DEVIATIONS 2.5
 #define REMEDY "allow perf, or leave a CPU free"
+
+// To a CPU, in order to stop.
+static bool had_to_come_back(const struct stop *stop)
+{
+	return stop->held.slices != stop->before.slices;
+}
 
 bool stop_aim_joins(const struct stop_aim *aim)
 {
@@ -34,8 +43,8 @@ bool stop_aim_watches_queue(const struct stop_aim *aim)
 int stop_aim_cpu_to_follow(const struct stop_aim *aim, const struct stop *stop)
 {
 	struct task_stat stat;
-	bool from_afar = stop->held.slices == stop->before.slices;
-	if (!aim->joins_left || !aim->crowded || !from_afar || !task_read_stat(stop->task, &stat))
+	if (!aim->joins_left || !aim->crowded || had_to_come_back(stop) ||
+	    !task_read_stat(stop->task, &stat))
 		return -1;
 	return stat.real_time ? -1 : stat.cpu;
 }
@@ -92,7 +101,7 @@ static bool left_scheduling_call(const struct stop *stop)
 // Whether the thread was off its CPU at the tick, or has left it since, to wait for something.
 static bool has_met_wait(const struct stop *stop)
 {
-	if (stop->held.slices == stop->before.slices)
+	if (!had_to_come_back(stop))
 		return false;
 	if (stop->place != RUN_PLACE_UNKNOWN)
 		return stop->place != RUN_PLACE_DISPLACED;
@@ -107,7 +116,7 @@ static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
 	int64_t ran = stop->left_syscall < 0 ? 0
 					     : MIN(stop->held.running - stop->before.running,
 						   stop->held_at - stop->interrupted_at);
-	if (stop->held.slices == stop->before.slices)
+	if (!had_to_come_back(stop))
 		return ran;
 	// It needed a CPU to stop on. That is right only if it was we who took its CPU.
 	if (queued > stop->held_at - stop->wakeup.at + SWITCH_TIME)
@@ -120,60 +129,89 @@ static int64_t overrun(const struct stop_aim *aim, const struct stop *stop)
 	return aim->may_keep_us_waiting && !left_scheduling_call(stop) ? late + ran : -1;
 }
 
-int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
-		       int64_t period)
+// The kernel's tick misses the system time around a wait, which stops from the thread's CPU see.
+static bool is_scored(const struct stop_aim *aim)
+{
+	return !aim->waits_often || !stop_aim_joins(aim);
+}
+
+struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score,
+				   const struct stop *stop, int64_t period)
 {
 	int64_t ran_on = overrun(aim, stop);
 	bool at_call = stop->left_syscall >= 0;
-	score->dropped_at_calls += ran_on < 0 && at_call;
+	score->dropped_at_calls += ran_on < 0 && at_call && is_scored(aim);
 	if (ran_on < 0)
-		return -1;
+		return (struct stop_verdict){ 0 };
 	choose_cpu(aim, stop);
 	if (has_met_wait(stop))
-		return -1;
+		return (struct stop_verdict){ .was_outrun = !stop->join };
+	// Our timer has ended a sleep that was within its slack, and sent the thread to another
+	// CPU.
+	if (stop->join && !had_to_come_back(stop))
+		return (struct stop_verdict){ 0 };
 	// The sample itself stands for half a period after the tick.
 	ran_on = MAX(ran_on - period / 2, 0);
-	score->samples++;
-	score->at_calls += at_call;
-	score->overruns += at_call ? ran_on : 0;
-	return ran_on;
+	if (is_scored(aim)) {
+		score->samples++;
+		score->at_calls += at_call;
+		score->overruns += at_call ? ran_on : 0;
+	}
+	return (struct stop_verdict){ .is_fair = true, .overrun = ran_on };
 }
 
-bool stop_aim_was_outrun(const struct stop_aim *aim, const struct stop *stop)
-{
-	return !stop->join && has_met_wait(stop) && overrun(aim, stop) >= 0;
-}
-
-bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
+// True if the thread has not blocked since the last survey.
+static bool survey_again(struct stop_aim *aim, struct aim_score *score, const struct task *task,
+			 const struct schedstat *schedstat)
 {
 	struct survey now, *last = &aim->survey;
-	aim->stops_since_survey++;
-	int64_t interval = aim->is_steady ? STEADY_SURVEY_INTERVAL : SURVEY_INTERVAL;
-	if (stop->held_at - last->time < interval || !take_survey(&now, stop->task, &stop->held))
+	if (!take_survey(&now, task, schedstat))
 		return false;
+	int64_t elapsed = now.time - last->time;
+	// Each stop counts as a wait.
+	int64_t waits = (int64_t)(now.waits - last->waits - aim->stops_since_survey);
 	int64_t running = now.schedstat.running - last->schedstat.running;
 	int64_t ready = now.schedstat.ready - last->schedstat.ready;
 	int64_t user = now.stat.user_time - last->stat.user_time;
 	int64_t system = now.stat.system_time - last->stat.system_time;
 	int64_t faults = (int64_t)(now.stat.minor_faults - last->stat.minor_faults);
-	score->user_time += user;
-	score->system_time += system;
+	if (is_scored(aim)) {
+		score->user_time += user;
+		score->system_time += system;
+	}
 	int64_t behind_us = aim->joins_left ? (int64_t)aim->stops_since_survey * JOINED_TIME : 0;
 	aim->has_own_cpu = ready - behind_us < running / 16;
-	aim->crowded = ready >= running / 4;
-	aim->mostly_idle = running < (now.time - last->time) / 8;
+	aim->crowded = ready - MAX(waits, 0) * WAKE_DELAY >= running / 4;
+	aim->mostly_idle = running < elapsed / 8 && waits < elapsed / JOINING_WAIT_INTERVAL;
 	aim->may_keep_us_waiting = !aim->crowded && system > user / 8;
-	// A stop that a page fault has caught looks like any other.
-	if (faults > running / JOINING_FAULT_INTERVAL)
+	aim->waits_often = waits > running / SHORT_RUN;
+	aim->waits_briefly = aim->waits_often && elapsed - running - ready < waits * BRIEF_WAIT;
+	// A stop that a page fault has caught looks like any other, and one from another CPU misses
+	// the start of each run.
+	if (faults > running / JOINING_FAULT_INTERVAL || aim->waits_often)
 		aim->joins_left = JOINED_STOPS;
-	// Each stop counts as a wait.
-	bool never_blocked = now.waits - last->waits <= aim->stops_since_survey;
-	aim->waits_often =
-		(int64_t)(now.waits - last->waits - aim->stops_since_survey) > running / SHORT_RUN;
+	bool never_blocked = waits <= 0;
 	aim->is_steady = never_blocked && aim->has_own_cpu;
 	aim->stops_since_survey = 0;
 	*last = now;
 	return never_blocked;
+}
+
+bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
+{
+	aim->stops_since_survey++;
+	int64_t interval = aim->is_steady ? STEADY_SURVEY_INTERVAL : SURVEY_INTERVAL;
+	return stop->held_at - aim->survey.time >= interval &&
+	       survey_again(aim, score, stop->task, &stop->held);
+}
+
+// A thread whose runs are very short may never be found running from another CPU.
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
+{
+	int64_t elapsed = stop->looked_at - aim->survey.time;
+	int64_t runs = (int64_t)(stop->before.slices - aim->survey.schedstat.slices);
+	if (!stop->join && elapsed >= SURVEY_INTERVAL && runs > elapsed / JOINING_WAIT_INTERVAL)
+		survey_again(aim, score, stop->task, &stop->before);
 }
 
 const char *aim_score_bias(const struct aim_score *score)

@@ -22,7 +22,7 @@ struct stop_aim {
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
 	bool is_steady; // Nor does it block.
-	bool waits_often;
+	bool waits_often, waits_briefly;
 	bool crowded; // Our arrival would reorder the threads, and so decide where we find it.
 	bool mostly_idle; // It is not worth joining.
 	bool may_keep_us_waiting; // It is much in the kernel, and nothing else would make us late.
@@ -36,6 +36,12 @@ struct aim_score {
 	int64_t user_time, system_time; // Of the same threads, by the kernel's count.
 };
 
+struct stop_verdict {
+	bool is_fair; // As a sample.
+	bool was_outrun; // The thread began a wait while the stop was on its way from another CPU.
+	int64_t overrun; // How long it went on in a system call, while we missed ticks.
+};
+
 bool stop_aim_joins(const struct stop_aim *aim);
 
 // Whether its next stop has to find out that it is on a CPU, and not just runnable.
@@ -47,19 +53,15 @@ int stop_aim_cpu_to_follow(const struct stop_aim *aim, const struct stop *stop);
 // Complete a request to stop a running thread. False if the thread has gone.
 bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join);
 
-/**
- * Negative if a captured @stop is no fair sample. Otherwise its overrun: the time that the thread
- * went on in a long system call, while we missed ticks that are @period apart.
- */
-int64_t stop_aim_judge(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
-		       int64_t period);
-
-// Whether the thread began a wait while the @stop was on its way from another CPU. Then as much
-// time at the start of its runs is out of reach.
-bool stop_aim_was_outrun(const struct stop_aim *aim, const struct stop *stop);
+// For a captured @stop, at ticks that are @period apart.
+struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score,
+				   const struct stop *stop, int64_t period);
 
 // Call it after each captured @stop. True if it finds that the thread has not blocked of late.
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
+
+// Call it if the thread turned out to be blocked, so that @stop was not made.
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
 
 // Why, if the samples at system calls do not match the time spent in the kernel; else NULL.
 const char *aim_score_bias(const struct aim_score *score);

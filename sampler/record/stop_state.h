@@ -51,6 +51,7 @@ struct stopping {
 	int64_t tick; // When this one began.
 	struct wakeup wakeup; // Our latest, for the tick or for its polls.
 	bool is_contended; // The next tick has to ask whether a thread is waiting for a CPU.
+	bool any_crowded, any_waits_briefly; // Of the threads that have had a turn in this tick.
 	unsigned joining; // The threads whose CPUs we wanted to join in the last tick.
 	int64_t followed_at; // When we last moved to a crowded CPU.
 	uint64_t made, withheld; // Of all stops.

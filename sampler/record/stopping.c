@@ -15,6 +15,7 @@
 #define MAX_REFUSALS 8 // In a row.
 #define REFUSAL_DELAY (2 * MILLISECOND) // For each of them.
 #define RUNNING_OF_LATE SECOND
+#define BUSY_SHARE 8 // A thread that runs for one part in this many counts as seen running.
 #define FOLLOW_INTERVAL (20 * MILLISECOND)
 #define MAX_EARLY_STOPS 256 // At the start of a tick. Any more wait for their polls.
 #define JOIN_TIME (JOIN_LEAD + 100 * MICROSECOND) // What a stop from a thread's own CPU takes us.
@@ -61,6 +62,17 @@ static void queue(struct recording *recording, struct recorded_thread *thread, s
 	process_table_wake(&recording->processes, thread->process);
 	arrput(thread->process->stops.due, stop);
 	recording->stopping.any_due = true;
+}
+
+// Polls that follow the stops of one thread may never find another running, if it takes turns.
+void stopping_note_counters(const struct recording *recording, struct recorded_thread *thread,
+			    int64_t now, const struct schedstat *stat)
+{
+	const struct polled_ledger *ledger = &thread->ledger.polled;
+	int64_t elapsed = MAX(now - ledger->account.until, recording->settings.period);
+	if (stat->running - ledger->stat.running > elapsed / BUSY_SHARE &&
+	    takes_running_stops(recording, thread))
+		thread->stops.running_at = recording->stopping.wakeup.at;
 }
 
 void stopping_note_wait(const struct recording *recording, struct recorded_thread *thread,
@@ -208,19 +220,19 @@ static void charge_running(struct recording *recording, struct recorded_thread *
 	struct thread_stops *stops = &thread->stops;
 	if (!note_runnable(recording, thread, stop->held_at, &stop->held))
 		return;
-	if (stop_aim_was_outrun(&stops->aim, stop))
-		recording->accounting.wait_errors.outrun +=
-			(int64_t)((double)recording->settings.period / stops->budget.rate);
-	int64_t overrun = stop_aim_judge(&stops->aim, &recording->stopping.score, stop,
-					 recording->settings.period);
-	if (overrun < 0 && stack)
+	int64_t period = recording->settings.period;
+	struct stop_verdict verdict =
+		stop_aim_judge(&stops->aim, &recording->stopping.score, stop, period);
+	if (verdict.was_outrun)
+		wait_errors_count_outrun(&recording->accounting.wait_errors,
+					 (int64_t)((double)period / stops->budget.rate));
+	if (!verdict.is_fair && stack)
 		polled_ledger_queued(ledger, stacks_queued(&recording->stacks, stack),
 				     stop->held.ready - stop->before.ready);
-	if (overrun < 0)
+	if (!verdict.is_fair)
 		stack = NULL;
-	overrun = MAX(overrun, 0);
-	polled_ledger_stop(ledger, stack, 1 / stops->budget.rate, overrun,
-			   MAX(stop->pause - overrun, 0));
+	polled_ledger_stop(ledger, stack, 1 / stops->budget.rate, verdict.overrun,
+			   MAX(stop->pause - verdict.overrun, 0));
 	if (stop_aim_survey(&stops->aim, &recording->stopping.score, stop))
 		polled_ledger_rule_out_waits(ledger);
 	recording->stats.samples += stack != NULL;
@@ -355,6 +367,8 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 			use_capture(recording, thread, stop);
 		} else if (stop->result == STOP_QUEUED) {
 			note_runnable(recording, thread, stop->looked_at, &stop->before);
+		} else if (stop->result == STOP_DECLINED && stop->allowed == ALLOW_RUNNING) {
+			stop_aim_note_blocked(&thread->stops.aim, &stopping->score, stop);
 		} else if (stop->result == STOP_REFUSED) {
 			on_refusal(recording, thread, stop->code);
 		} else if (stop->result == STOP_GONE) {
@@ -391,6 +405,8 @@ static unsigned give_turns(struct recording *recording, bool joining, double mos
 		    !has_run_of_late(recording, thread))
 			continue;
 		note_contention(&recording->stopping, thread);
+		recording->stopping.any_crowded |= thread->stops.aim.crowded;
+		recording->stopping.any_waits_briefly |= thread->stops.aim.waits_briefly;
 		bool granted = within_budget(recording, thread, most);
 		thread->stops.tick = recording->stopping.tick;
 		thread->stops.turn = granted ? TURN_MISSED : TURN_WITHHELD;
@@ -407,7 +423,7 @@ bool stopping_tick(struct recording *recording, int64_t due)
 	struct stopping *stopping = &recording->stopping;
 	stopping->wakeup = scheduling_note_wakeup(due, stopping->is_contended);
 	stopping->tick = stopping->wakeup.at;
-	stopping->is_contended = false;
+	stopping->is_contended = stopping->any_crowded = stopping->any_waits_briefly = false;
 	unsigned from_afar = give_turns(recording, false, 1);
 	// We can be on one CPU at a time, and do that for at most half of a period.
 	double joins = (double)recording->settings.period / 2 / (double)JOIN_TIME;

@@ -21,6 +21,10 @@ bool stopping_has_polled(const struct recording *recording, const struct recorde
 bool stopping_request(struct recording *recording, struct recorded_thread *thread,
 		      const struct task_syscall *call, bool needs_stop);
 
+// A poll has read @stat, which the thread's ledger has yet to see.
+void stopping_note_counters(const struct recording *recording, struct recorded_thread *thread,
+			    int64_t now, const struct schedstat *stat);
+
 // A peek has found the thread in @call. @before are its counters from just before that.
 void stopping_note_wait(const struct recording *recording, struct recorded_thread *thread,
 			const struct task_syscall *call, const struct schedstat *before);

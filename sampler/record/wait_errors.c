@@ -6,9 +6,9 @@
 #include "resolve/base/containers.h"
 
 #define MIXED_UP_FROM_AFAR (8 * MICROSECOND)
-#define PEEKS_PER_CPU_CHECK 4
+#define MISSED_PERCENT 175 // Of the time in which stops are outrun.
+#define PEEKS_PER_CPU_CHECK 2
 #define MAX_CPU_CHECKS 64
-#define SHARINGS_PER_SIGHTING 4 // A thread that we wake on our CPU mostly moves to another.
 #define MIN_PEEKS 4 // At the rarer kind,
 #define MAX_RATIO 8 // and the most at the other for each of those.
 
@@ -24,13 +24,19 @@ void wait_errors_count(struct wait_errors *errors, struct wait_count *count, int
 {
 	errors->blind += waits * BLIND_TIME;
 	count->unjudged += may_mix ? waits : 0;
+	count->may_mix = may_mix;
 	if (!wait_count_is_mixed(count) || !count->cpu_checks)
 		return;
 	// On the thread's CPU, our timer also ends a sleep that is within its slack.
-	unsigned shared = MIN(count->shared_cpu_checks * SHARINGS_PER_SIGHTING, count->cpu_checks);
-	int64_t from_slack = (MIXED_UP_TIME - MIXED_UP_FROM_AFAR) * shared / count->cpu_checks;
-	errors->mixed_up += count->unjudged * (MIXED_UP_FROM_AFAR + from_slack);
+	int64_t from_slack = MIXED_UP_TIME * count->shared_cpu_checks / count->cpu_checks;
+	errors->mixed_up += count->unjudged * MAX(from_slack, MIXED_UP_FROM_AFAR);
 	count->unjudged = 0;
+}
+
+// Stops that are called off at the last look do not show as outrun, but widen the gap as well.
+void wait_errors_count_outrun(struct wait_errors *errors, int64_t time)
+{
+	errors->outrun += time * MISSED_PERCENT / 100;
 }
 
 static void check_cpu(struct wait_count *count, const struct task *task)
@@ -47,11 +53,11 @@ static void check_cpu(struct wait_count *count, const struct task *task)
 
 void wait_count_peek(struct wait_count *count, const struct task *task, const char *call)
 {
-	if (call && strstr(call, "nanosleep"))
-		count->sleep_peeks++;
-	else if (call)
+	if (!call)
+		return;
+	if (!strstr(call, "nanosleep"))
 		count->other_peeks++;
-	if (call && wait_count_is_mixed(count) &&
-	    (count->sleep_peeks + count->other_peeks) % PEEKS_PER_CPU_CHECK == 0)
+	else if (++count->sleep_peeks % PEEKS_PER_CPU_CHECK == 0 && count->may_mix &&
+		 wait_count_is_mixed(count))
 		check_cpu(count, task);
 }

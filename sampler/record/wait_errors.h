@@ -19,7 +19,8 @@ struct wait_errors {
 struct wait_count {
 	int64_t unjudged; // Waits that may yet turn out to be of both kinds.
 	uint64_t sleep_peeks, other_peeks;
-	unsigned cpu_checks, shared_cpu_checks; // Of late; and those that found it on our CPU.
+	unsigned cpu_checks, shared_cpu_checks; // Of its latest sleeps; and those on our CPU.
+	bool may_mix; // Its latest wait.
 };
 
 // Whether the thread has both sleeps and other waits, of which peeks may favour one kind.
@@ -28,6 +29,9 @@ bool wait_count_is_mixed(const struct wait_count *count);
 // The thread has had that many more @waits. They @may_mix if only peeks tell them apart.
 void wait_errors_count(struct wait_errors *errors, struct wait_count *count, int64_t waits,
 		       bool may_mix);
+
+// A stop that stands for this @time was outrun: the thread began a wait before it arrived.
+void wait_errors_count_outrun(struct wait_errors *errors, int64_t time);
 
 // A peek has found its @task in this system @call, which may be NULL.
 void wait_count_peek(struct wait_count *count, const struct task *task, const char *call);

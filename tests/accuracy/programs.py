@@ -42,6 +42,8 @@ SHAPES: dict[str, Callable[[random.Random], list[str]]] = {
     "mixture": mixture,
     "short-waits": lambda dice: draw(dice, ["compute", "compute", "hand-over"], longest=200),
     "mixed-waits": lambda dice: draw(dice, ["compute", "sleep", "compute", "hand-over"]),
+    "short-sleeps": lambda dice: draw(dice, ["sleep", "compute", "compute", "calls"], longest=300),
+    "sleeps-yields": lambda dice: draw(dice, ["compute", "sleep", "compute", "yields"], 50, 600),
 }
 
 

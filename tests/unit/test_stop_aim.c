@@ -23,7 +23,8 @@ static struct stop stop_after(int64_t late, int64_t queued, long call)
 
 static int64_t judge(struct stop_aim *aim, struct stop stop)
 {
-	return stop_aim_judge(aim, &(struct aim_score){ 0 }, &stop, MS);
+	struct stop_verdict verdict = stop_aim_judge(aim, &(struct aim_score){ 0 }, &stop, MS);
+	return verdict.is_fair ? verdict.overrun : -1;
 }
 
 TEST(only_a_thread_that_ran_at_the_tick_gives_a_sample)
@@ -52,6 +53,15 @@ TEST(a_thread_that_blocks_or_wakes_during_a_stop_gives_no_sample)
 	assert_true(judge_at(RUN_PLACE_CPU, 20 * US) < 0);
 	// It cannot have been runnable when we woke, 10 us before the interrupt.
 	assert_true(judge_at(RUN_PLACE_UNKNOWN, 5 * US) < 0);
+}
+
+TEST(a_thread_that_has_left_the_cpu_that_we_joined_gives_no_sample)
+{
+	struct stop displaced = stop_after(5 * US, 20 * US, -1);
+	struct stop elsewhere = stop_after(5 * US, 0, -1);
+	displaced.join = elsewhere.join = true;
+	assert_int_equal(judge(&(struct stop_aim){ 0 }, displaced), 0);
+	assert_true(judge(&(struct stop_aim){ 0 }, elsewhere) < 0);
 }
 
 TEST(frequent_calls_make_us_join_and_rare_ones_do_not)
@@ -106,6 +116,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_a_thread_that_ran_at_the_tick_gives_a_sample),
 		cmocka_unit_test(a_thread_that_blocks_or_wakes_during_a_stop_gives_no_sample),
+		cmocka_unit_test(a_thread_that_has_left_the_cpu_that_we_joined_gives_no_sample),
 		cmocka_unit_test(frequent_calls_make_us_join_and_rare_ones_do_not),
 		cmocka_unit_test(a_bias_is_reported_only_beyond_noise),
 		cmocka_unit_test(a_budget_leaves_ticks_out_evenly),

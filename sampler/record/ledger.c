@@ -31,6 +31,15 @@ void ledger_peek(struct ledger *ledger, int64_t time, const struct stack *stack)
 		switch_ledger_peek(&ledger->switched, time, stack);
 }
 
+void ledger_peek_at(struct ledger *ledger, int64_t time, const struct stack *stack, uint64_t place,
+		    bool torn)
+{
+	if (ledger->is_polled)
+		polled_ledger_peek(&ledger->polled, stack, place, torn);
+	else
+		switch_ledger_peek_at(&ledger->switched, time, torn ? NULL : stack, place);
+}
+
 void ledger_flush(struct ledger *ledger, int64_t now)
 {
 	if (ledger->is_polled)

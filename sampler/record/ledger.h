@@ -26,6 +26,10 @@ void ledger_sample(struct ledger *ledger, int64_t time, const struct stack *stac
 // The thread was blocked in @stack at @time.
 void ledger_peek(struct ledger *ledger, int64_t time, const struct stack *stack);
 
+// The same at a @place, which is made of the call's sp and pc. If @torn, @stack is a label.
+void ledger_peek_at(struct ledger *ledger, int64_t time, const struct stack *stack, uint64_t place,
+		    bool torn);
+
 // Charge what has been owed for too long to the labels.
 void ledger_flush(struct ledger *ledger, int64_t now);
 

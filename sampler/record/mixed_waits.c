@@ -61,14 +61,12 @@ const struct stack *mixed_waits_assign(struct mixed_waits *waits, int64_t length
 		total += kind->weight;
 	if (!waits->is_current || total <= 0)
 		return NULL;
-	struct mixed_wait *neediest = NULL;
+	struct mixed_wait *neediest = waits->kinds;
 	for (struct mixed_wait *kind = waits->kinds; kind < waits->kinds + MIXED_WAITS; kind++) {
 		kind->credit += (float)length * kind->weight / total;
-		if (kind->weight > 0 && (!neediest || kind->credit > neediest->credit))
+		if (kind->weight > 0 && (neediest->weight <= 0 || kind->credit > neediest->credit))
 			neediest = kind;
 	}
-	if (!neediest)
-		return NULL;
 	neediest->credit -= (float)length;
 	return neediest->stack;
 }

@@ -9,6 +9,7 @@
 #include "sampler/record/epochs.h"
 #include "sampler/record/events.h"
 #include "sampler/record/hangs.h"
+#include "sampler/record/peeking.h"
 #include "sampler/record/periods.h"
 #include "sampler/record/polling.h"
 #include "sampler/record/scanning.h"
@@ -116,7 +117,7 @@ static void tick(struct recorder *recorder, int64_t now, int64_t interval)
 	// would miss brief waits, and waits for that thread, and give their time to other waits.
 	int64_t period = recording->settings.period;
 	if (any_turn &&
-	    (recording->stopping.any_waits_briefly || polling_sees_varied_waits(recording, now)))
+	    (recording->stopping.any_waits_briefly || peeking_sees_varied_waits(recording, now)))
 		recorder->poll_due =
 			clock_now() + recording_random(recording, period / 8, period * 3 / 8);
 	else

@@ -70,8 +70,8 @@ struct recording {
 		struct pacer pacer;
 		bool has_caught_up; // Each thread has had a first look since the ledgers were
 				    // opened.
-		int64_t varied_until; // Each change of a thread's wait puts it later.
 	} visits; // Owned by polling.c.
+	int64_t varied_until; // Owned by peeking.c. Each change of a thread's wait puts it later.
 	struct waits_state waits;
 	struct stalls_state stalls;
 	struct stopping stopping;

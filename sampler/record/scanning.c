@@ -38,7 +38,7 @@ static void poll_threads(struct recording *recording, struct recorded_process *p
 			thread_table_queue_visit(&recording->table, thread);
 			process->scan.next_poll_at += POLL_INTERVAL;
 		}
-		// One that runs in short bursts is seldom caught at it. As in polling.c, the record
+		// One that runs in short bursts is seldom caught at it. As in peeking.c, the record
 		// of its birth gets time to arrive.
 		if (thread->active_at && thread->polling.seen_running)
 			events_cover_late(recording, thread);

@@ -7,7 +7,7 @@
 #define LENGTH_UNIT (4 * MICROSECOND)
 #define FINE_OCTAVES 12 // Up to 16 ms,
 #define FINE_CLASSES 40 // which makes this many.
-#define SHORT_WAIT (40 * MIXED_UP_TIME) // Peeks are fair enough to longer ones.
+#define SHORT_WAIT (1200 * MICROSECOND) // Peeks are fair enough to longer ones.
 #define PEEK_WEIGHT (25 * MICROSECOND) // Light, so that samples at switches soon outweigh it.
 #define UNSEEN_PERIODS 8 // How much of other preemptions one sampled switch may stand for.
 

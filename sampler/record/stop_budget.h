@@ -9,6 +9,7 @@ struct stop_budget {
 	int64_t balance, updated_at;
 	int64_t last_pause, usual_pause;
 	double rate; // The fraction of ticks that are granted, as of the latest.
+	double unused; // The fraction of recent grants that found nothing to stop.
 	double credit; // Towards the next stop, which takes 1.
 	int64_t spared_until, spared_for;
 };

@@ -111,6 +111,28 @@ TEST(a_budget_leaves_ticks_out_evenly)
 	assert_in_range(paused, 490 * MS, 502 * MS);
 }
 
+// The share of ticks that are granted, and of the time that pauses take, if one grant in @of pays.
+static void spend(unsigned of, double *granted, double *paused)
+{
+	struct stop_budget budget = { 0 };
+	unsigned grants = 0;
+	for (int64_t now = MS; now <= 10 * SECOND; now += MS) {
+		if (stop_budget_grants(&budget, now, MS, 20, 1) && ++grants % of == 0)
+			stop_budget_pay(&budget, 200 * US);
+	}
+	*granted = grants / 10000.0;
+	*paused = *granted * 0.2 / of;
+}
+
+TEST(ticks_that_find_the_thread_blocked_cost_nothing)
+{
+	double granted, paused;
+	spend(5, &granted, &paused);
+	assert_true(granted > 0.99);
+	spend(2, &granted, &paused);
+	assert_true(paused > 0.045 && paused < 0.051);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -120,6 +142,7 @@ int main(void)
 		cmocka_unit_test(frequent_calls_make_us_join_and_rare_ones_do_not),
 		cmocka_unit_test(a_bias_is_reported_only_beyond_noise),
 		cmocka_unit_test(a_budget_leaves_ticks_out_evenly),
+		cmocka_unit_test(ticks_that_find_the_thread_blocked_cost_nothing),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

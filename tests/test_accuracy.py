@@ -125,6 +125,19 @@ def test_short_sleeps_that_our_timer_can_end_are_announced(lab, way):
     assert "biased (short sleeps" in profile.closing["remarks"]
 
 
+def test_sleeps_of_unlike_lengths_on_our_cpu_are_announced_without_perf(lab):
+    profile = record_pinned(lab, 0, 0, ["sleep:25", "compute:20", "sleep:250", "compute:20"],
+                            NO_PERF)
+    assert "biased (long sleeps" in profile.closing["remarks"]
+
+
+def test_sleeps_of_like_lengths_on_our_cpu_are_right_and_not_announced_without_perf(lab):
+    profile = undisturbed(lambda: record_pinned(
+        lab, 0, 0, ["sleep:200", "compute:100", "sleep:200", "compute:200"], NO_PERF))
+    assert worst_error(profile, 999).beyond_noise <= scoring.PROMISE
+    assert "biased" not in profile.closing["remarks"]
+
+
 def test_short_sleeps_on_another_cpu_are_right_and_not_announced(lab):
     profile = undisturbed(lambda: record_pinned(
         lab, 0, 1, ["random", "compute:150", "sleep:100", "compute:100", "hand-over:150"], USER))

@@ -25,6 +25,8 @@ static const char *explain(enum bias_cause cause, bool with_perf)
 	case BIAS_SHORT_SLEEPS:
 		return "short sleeps and other short waits get some of each other's time; "
 		       "add them up, or run as root and allow perf";
+	case BIAS_UNLIKE_SLEEPS:
+		return "long sleeps get some of the time of short ones; add them up, or allow perf";
 	case BIAS_LOST_RECORDS:
 	case BIAS_CAUSES:
 		break;
@@ -74,8 +76,10 @@ const char *bias_review(struct bias *bias, const struct thread_table *table, boo
 	bias->reviewed_at = now;
 	bias->misplaced[BIAS_FREQUENT_WAITS] = table->accounting->wait_errors.blind;
 	bias->misplaced[BIAS_SHORT_RUNS] = table->accounting->wait_errors.outrun;
-	if (!table->accounting->cpu_only)
+	if (!table->accounting->cpu_only) {
 		bias->misplaced[BIAS_SHORT_SLEEPS] = table->accounting->wait_errors.mixed_up;
+		bias->misplaced[BIAS_UNLIKE_SLEEPS] = table->accounting->wait_errors.skewed;
+	}
 	// The causes hit different functions, so they do not add up.
 	enum bias_cause worst = 0;
 	for (enum bias_cause cause = 0; cause < BIAS_CAUSES; cause++)

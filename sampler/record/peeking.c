@@ -9,7 +9,9 @@
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
 #include "sampler/target/refusal.h"
+#include "sampler/wait/wait.h"
 
+#define WAKE_TO_PEEK (30 * MICROSECOND) // Usually.
 #define VARIETY_PERIODS 25 // Waits vary if peeks find another one at least this often,
 #define VARIETY_CHANGES 4 // and have done so this many times.
 
@@ -74,6 +76,19 @@ bool peeking_sees_varied_waits(const struct recording *recording, int64_t now)
 	return recording->varied_until - now > (VARIETY_CHANGES - 1) * step;
 }
 
+static void count_peek(struct recording *recording, struct recorded_thread *thread,
+		       const char *call, const struct stack *stack)
+{
+	const struct peek *peek = &recording->peek;
+	struct skewed_sleep *sleep =
+		wait_count_peek(&thread->ledger.account.waits, &thread->task, call, stack);
+	if (!sleep || !thread->ledger.is_polled)
+		return;
+	// On our CPU, it has been in that sleep since we woke.
+	int64_t since = MAX(recording->stopping.wakeup.due, peek->capture.time - WAKE_TO_PEEK);
+	skewed_sleep_measure(sleep, wait_sleep_length(peek->process, &peek->call, since));
+}
+
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)
 {
 	const struct peek *peek = &recording->peek;
@@ -97,7 +112,7 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 		stalls_on_wait(recording, thread, peek->capture.time, stack, &peek->call,
 			       capture == WAIT_RESUMED);
 	}
-	wait_count_peek(&thread->ledger.account.waits, &thread->task, call);
+	count_peek(recording, thread, call, stack);
 	if (capture == WAIT_STOP_QUEUED)
 		return;
 	// Dropping torn peeks would shortchange the shortest waits.

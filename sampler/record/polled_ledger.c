@@ -128,6 +128,7 @@ bool polled_ledger_poll(struct polled_ledger *ledger, int64_t now, const struct 
 		remainder -= known;
 	}
 	account->wait_owed += remainder;
+	wait_errors_count_skew(&account->accounting->wait_errors, &account->waits, remainder);
 	if (was_blocked && !slices)
 		return true;
 	account->phase = PHASE_RUNNING;

@@ -102,30 +102,33 @@ static void poll_threads(struct recorder *recorder, int64_t now)
 	recorder->poll_due = NEVER;
 }
 
-static void tick(struct recorder *recorder, int64_t now, int64_t interval)
+static void tick(struct recorder *recorder, int64_t now)
 {
 	struct recording *recording = &recorder->recording;
 	bool any_turn = stopping_tick(recording, recorder->tick_due);
 	if (recording->settings.all) {
 		scope_listing_tick(recording, now);
-		scanning_tick(recording, interval);
+		scanning_tick(recording, now - recorder->ticked_at);
 	} else {
 		discovery_tick(recording, now);
 	}
 	statuses_watch_names(recording, now);
 	// Stops take time only if a thread runs, and disturb it. Peeks that came right after them
 	// would miss brief waits, and waits for that thread, and give their time to other waits.
-	int64_t period = recording->settings.period;
-	if (any_turn &&
-	    (recording->stopping.any_waits_briefly || peeking_sees_varied_waits(recording, now)))
-		recorder->poll_due =
-			clock_now() + recording_random(recording, period / 8, period * 3 / 8);
-	else
+	bool polls_later = any_turn && (recording->stopping.any_waits_briefly ||
+					peeking_sees_varied_waits(recording, now));
+	if (!polls_later)
 		poll_threads(recorder, now);
 	if (recording->settings.with_commands)
 		process_table_read_commands(&recording->processes, now);
 	process_table_drop_exited(&recording->processes, now);
 	recording->stats.target_exited = !recording->processes.all && !recording->settings.all;
+	recorder->ticked_at = now;
+	int64_t end = clock_now();
+	recorder->tick_due = ticks_next(recording, recorder->tick_due, end);
+	int64_t gap = recorder->tick_due - end;
+	if (polls_later)
+		recorder->poll_due = end + recording_random(recording, gap / 3, gap * 2 / 3);
 }
 
 static void between_batches(struct recorder *recorder, int64_t now, int64_t interval)
@@ -191,16 +194,12 @@ static void sample(void *argument)
 			recorder->published_at = now;
 			recorder->batch_due = now + batch_interval(recording);
 		}
-		if (recorder->poll_due != NEVER &&
-		    now >= MIN(recorder->poll_due, recorder->tick_due)) {
+		if (now >= recorder->poll_due) {
 			stopping_wake_again(recording, recorder->poll_due);
 			poll_threads(recorder, now);
 		}
-		if (now >= recorder->tick_due) {
-			tick(recorder, now, now - recorder->ticked_at);
-			recorder->ticked_at = now;
-			recorder->tick_due = ticks_next(recording, recorder->tick_due, clock_now());
-		}
+		if (now >= recorder->tick_due)
+			tick(recorder, now);
 		if (tracer_is_stuck(recording->stopping.tracer))
 			break;
 		int64_t due = MIN(MIN(recorder->tick_due, recorder->batch_due), end_of(recorder));

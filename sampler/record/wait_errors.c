@@ -39,25 +39,49 @@ void wait_errors_count_outrun(struct wait_errors *errors, int64_t time)
 	errors->outrun += time * MISSED_PERCENT / 100;
 }
 
-static void check_cpu(struct wait_count *count, const struct task *task)
+void wait_errors_count_skew(struct wait_errors *errors, struct wait_count *count, int64_t time)
+{
+	if (!sleep_skew_is_possible(&count->skew))
+		return;
+	count->unjudged_time += time;
+	double shared = (double)count->shared_cpu_checks / MAX(count->cpu_checks, 1);
+	// As measured: a thread that is only sometimes on our CPU was often apart from our timer.
+	double share = sleep_skew_share(&count->skew, shared * shared);
+	if (share <= 0)
+		return;
+	double in_sleeps =
+		(double)count->sleep_peeks / (double)(count->sleep_peeks + count->other_peeks);
+	errors->skewed += (int64_t)((double)count->unjudged_time * in_sleeps * share);
+	count->unjudged_time = 0;
+}
+
+// Returns whether the thread is on our CPU.
+static bool check_cpu(struct wait_count *count, const struct task *task)
 {
 	struct task_stat stat;
 	if (!task_read_stat(task, &stat))
-		return;
-	count->shared_cpu_checks += stat.cpu == sched_getcpu();
+		return false;
+	bool shared = stat.cpu == sched_getcpu();
+	count->shared_cpu_checks += shared;
 	if (++count->cpu_checks == MAX_CPU_CHECKS) {
 		count->cpu_checks /= 2;
 		count->shared_cpu_checks /= 2;
 	}
+	return shared;
 }
 
-void wait_count_peek(struct wait_count *count, const struct task *task, const char *call)
+struct skewed_sleep *wait_count_peek(struct wait_count *count, const struct task *task,
+				     const char *call, const struct stack *stack)
 {
-	if (!call)
-		return;
-	if (!strstr(call, "nanosleep"))
-		count->other_peeks++;
-	else if (++count->sleep_peeks % PEEKS_PER_CPU_CHECK == 0 && count->may_mix &&
-		 wait_count_is_mixed(count))
-		check_cpu(count, task);
+	if (!call || !strstr(call, "nanosleep")) {
+		count->other_peeks += call != NULL;
+		return NULL;
+	}
+	struct skewed_sleep *sleep = stack ? sleep_skew_peek(&count->skew, stack) : NULL;
+	bool may_be_skewed = sleep_skew_is_possible(&count->skew);
+	if (++count->sleep_peeks % PEEKS_PER_CPU_CHECK || !count->may_mix ||
+	    !(may_be_skewed || wait_count_is_mixed(count)))
+		return NULL;
+	// On our CPU, the thread cannot run on and change the call's arguments.
+	return check_cpu(count, task) && may_be_skewed ? sleep : NULL;
 }

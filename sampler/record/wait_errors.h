@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/base/clock.h"
+#include "sampler/record/sleep_skew.h"
 #include "sampler/target/task.h"
 
 // For each wait, as measured in a virtual machine.
@@ -13,6 +14,7 @@ struct wait_errors {
 	int64_t blind; // CPU time around waits, which samples give to other code.
 	int64_t outrun; // The same for the start of each run, which stops from another CPU miss.
 	int64_t mixed_up; // Between the sleeps of a thread and its other waits.
+	int64_t skewed; // Between its sleeps of different lengths.
 };
 
 // Of one thread. Zero-initialise it.
@@ -20,6 +22,8 @@ struct wait_count {
 	int64_t unjudged; // Waits that may yet turn out to be of both kinds.
 	uint64_t sleep_peeks, other_peeks;
 	unsigned cpu_checks, shared_cpu_checks; // Of its latest sleeps; and those on our CPU.
+	struct sleep_skew skew;
+	int64_t unjudged_time; // Blocked, before the lengths of its sleeps were known.
 	bool may_mix; // Its latest wait.
 };
 
@@ -30,8 +34,16 @@ bool wait_count_is_mixed(const struct wait_count *count);
 void wait_errors_count(struct wait_errors *errors, struct wait_count *count, int64_t waits,
 		       bool may_mix);
 
+// The thread has been blocked for this much more @time, which only peeks divide up.
+void wait_errors_count_skew(struct wait_errors *errors, struct wait_count *count, int64_t time);
+
 // A stop that stands for this @time was outrun: the thread began a wait before it arrived.
 void wait_errors_count_outrun(struct wait_errors *errors, int64_t time);
 
-// A peek has found its @task in this system @call, which may be NULL.
-void wait_count_peek(struct wait_count *count, const struct task *task, const char *call);
+/**
+ * A peek has found its @task in this system @call, and in @stack. Either may be NULL.
+ *
+ * Returns the sleep whose length is to be measured now, or NULL.
+ */
+struct skewed_sleep *wait_count_peek(struct wait_count *count, const struct task *task,
+				     const char *call, const struct stack *stack);

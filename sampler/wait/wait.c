@@ -241,3 +241,21 @@ struct wait wait_describe(struct wait_reader *reader, struct process *process,
 	query.wait.syscall = query.call;
 	return query.wait;
 }
+
+int64_t wait_sleep_length(struct process *process, const struct task_syscall *call, int64_t time)
+{
+	struct wait_query query = { .process = process,
+				    .call = arch_syscall_name(process->arch, call->number) };
+	bool has_clock = string_starts_with(query.call, "clock_");
+	describe_length(&query, arch_wrap(process->arch, call->arguments[has_clock ? 2 : 0]));
+	if (!query.wait.limit)
+		return NEVER;
+	if (!has_clock || !(call->arguments[1] & TIMER_ABSTIME))
+		return query.wait.duration;
+	clockid_t clock = (clockid_t)call->arguments[0];
+	if (!shares_our_clock(process, clock))
+		return NEVER;
+	int64_t left = query.wait.duration - clock_read(clock) + (clock_now() - time);
+	// On average, that is half of it.
+	return 2 * MIN(MAX(left, 0), NEVER / 2);
+}

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "resolve/base/containers.h"
 #include "sampler/record/wait_errors.h"
 #include "tests/unit/unit.h"
 
@@ -40,11 +41,33 @@ TEST(other_waits_on_our_cpu_do_not_raise_the_estimate)
 	struct task self = task_at(AT_FDCWD, gettid());
 	struct wait_count count = mixed_with(0);
 	for (int i = 0; i < 500; i++)
-		wait_count_peek(&count, &self, "futex");
+		wait_count_peek(&count, &self, "futex", NULL);
 	assert_int_equal(mixed_up_per_wait(count), 8 * MICROSECOND);
 	for (int i = 0; i < 500; i++)
-		wait_count_peek(&count, &self, "clock_nanosleep");
+		wait_count_peek(&count, &self, "clock_nanosleep", NULL);
 	assert_true(mixed_up_per_wait(count) > 28 * MICROSECOND);
+}
+
+// A thread sleeps once for @first and once for @second, and peeks see each only that long.
+static double skew_of(int64_t first, int64_t second, double shared)
+{
+	struct sleep_skew skew = { 0 };
+	static const uint64_t stacks[2]; // Only their addresses matter.
+	int64_t lengths[] = { first, second };
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		for (int64_t peeks = lengths[i] / MICROSECOND; peeks--;)
+			skewed_sleep_measure(sleep_skew_peek(&skew, (const void *)&stacks[i]),
+					     lengths[i]);
+	}
+	return sleep_skew_share(&skew, shared);
+}
+
+TEST(only_sleeps_of_unlike_lengths_on_our_cpu_are_skewed)
+{
+	// With the slack they take 75 and 225 us.
+	assert_float_equal(skew_of(25 * MICROSECOND, 175 * MICROSECOND, 1), 0.25 - 0.125, 1e-4);
+	assert_float_equal(skew_of(25 * MICROSECOND, 175 * MICROSECOND, 0), 0, 1e-4);
+	assert_float_equal(skew_of(25 * MICROSECOND, 25 * MICROSECOND, 1), 0, 1e-4);
 }
 
 int main(void)
@@ -52,6 +75,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_estimate_grows_with_the_share_of_sleeps_on_our_cpu),
 		cmocka_unit_test(other_waits_on_our_cpu_do_not_raise_the_estimate),
+		cmocka_unit_test(only_sleeps_of_unlike_lengths_on_our_cpu_are_skewed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,6 +72,7 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 	stop->join = may_join && stop_aim_joins(aim);
 	struct task_stat stat;
 	if (stop->join && task_read_stat(stop->task, &stat)) {
+		aim->survey.stat.state = stat.state;
 		aim->survey.stat.cpu = stat.cpu;
 		aim->survey.stat.real_time = stat.real_time;
 	}

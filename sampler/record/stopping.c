@@ -14,6 +14,8 @@
 #define MAX_REFUSALS 8 // In a row.
 #define REFUSAL_DELAY (2 * MILLISECOND) // For each of them.
 #define RUNNING_OF_LATE SECOND
+#define LONG_IDLE (50 * MILLISECOND)
+#define LONG_IDLE_PERIODS 3
 #define BUSY_SHARE 8 // A thread that runs for one part in this many counts as seen running.
 #define FOLLOW_INTERVAL (20 * MILLISECOND)
 #define MAX_EARLY_STOPS 256 // At the start of a tick. Any more wait for their polls.
@@ -110,6 +112,13 @@ static void note_contention(struct stopping *stopping, const struct recorded_thr
 	stopping->is_contended |= stop_aim_watches_queue(aim) && !stop_aim_joins(aim);
 }
 
+static bool has_long_been_idle(const struct recording *recording,
+			       const struct recorded_thread *thread)
+{
+	return recording->stopping.wakeup.at - thread->active_at >
+	       MAX(LONG_IDLE, LONG_IDLE_PERIODS * recording->settings.period);
+}
+
 static bool queue_running(struct recording *recording, struct recorded_thread *thread,
 			  bool may_join)
 {
@@ -118,6 +127,9 @@ static bool queue_running(struct recording *recording, struct recorded_thread *t
 		thread_table_keep_stat_open(&recording->table, thread);
 	if (!stop_aim_prepare(&thread->stops.aim, &stop, may_join))
 		return false;
+	// It is unlikely to wake just now, and a real-time thread may have taken its CPU since.
+	if (thread->stops.aim.survey.stat.state != 'R' && has_long_been_idle(recording, thread))
+		stop.join = false;
 	stop.in_wait = wait_to_leave(thread);
 	// The first stop shows whether any is permitted, so it is made even if it has to wait.
 	if (!thread->process->stops.succeeded_at && !arrlen(thread->process->stops.due) &&

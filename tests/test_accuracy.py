@@ -79,6 +79,15 @@ def test_the_code_after_a_short_sleep_gets_only_its_own_time_without_perf(lab, p
     check_phases(lab, phases, 999, 3, NO_PERF)
 
 
+def test_a_thread_that_wakes_on_another_cpu_is_sampled_from_the_start_without_perf(lab):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    profile = undisturbed(lambda: lab.record(
+        "-F", 999, "--no-lines", "--", lab.build("phases.c"), 2, "migrate:0", "compute:200",
+        "compute:200", **NO_PERF))
+    assert profile.time("phase_1") == pytest.approx(profile.time("phase_2"), rel=0.35)
+
+
 def test_the_start_of_a_turn_on_a_crowded_cpu_is_sampled_without_perf(lab):
     for _ in os.sched_getaffinity(0):
         lab.start(lab.build("poses.c"), "leaf")

@@ -13,6 +13,7 @@
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
 #define JOINING_WAIT_INTERVAL (2 * MILLISECOND) // For a thread that uses little CPU time.
+#define SLEEPER_LOOKS 4 // Of the last 64 that found it blocked.
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
 #define JOINED_TIME (50 * MICROSECOND) // For which each of those keeps the thread from its CPU.
 #define ON_TIME (60 * MICROSECOND) // For a timer of ours.
@@ -70,6 +71,9 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 	stop->stat = &aim->survey.stat;
 	stop->queue = stop_aim_watches_queue(aim) ? &aim->queue : NULL;
 	stop->join = may_join && stop_aim_joins(aim);
+	// Our timer ends a sleep that is within its slack, and the thread then starts on another
+	// CPU.
+	stop->must_stay = __builtin_popcountll(aim->in_sleeps) >= SLEEPER_LOOKS;
 	struct task_stat stat;
 	if (stop->join && task_read_stat(stop->task, &stat)) {
 		aim->survey.stat.state = stat.state;
@@ -147,9 +151,7 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 	choose_cpu(aim, stop);
 	if (has_met_wait(stop))
 		return (struct stop_verdict){ .was_outrun = !stop->join };
-	// Our timer has ended a sleep that was within its slack, and sent the thread to another
-	// CPU.
-	if (stop->join && !had_to_come_back(stop))
+	if (stop->join && stop->must_stay && !had_to_come_back(stop))
 		return (struct stop_verdict){ 0 };
 	// The sample itself stands for half a period after the tick.
 	ran_on = MAX(ran_on - period / 2, 0);
@@ -206,9 +208,12 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 	       survey_again(aim, score, stop->task, &stop->held);
 }
 
-// A thread whose runs are very short may never be found running from another CPU.
-void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
+			   const struct arch *arch)
 {
+	const char *call = arch ? arch_syscall_name(arch, stop->call.number) : NULL;
+	aim->in_sleeps = aim->in_sleeps << 1 | (call && strstr(call, "nanosleep"));
+	// A thread whose runs are very short may never be found running from another CPU.
 	int64_t elapsed = stop->looked_at - aim->survey.time;
 	int64_t runs = (int64_t)(stop->before.slices - aim->survey.schedstat.slices);
 	if (!stop->join && elapsed >= SURVEY_INTERVAL && runs > elapsed / JOINING_WAIT_INTERVAL)

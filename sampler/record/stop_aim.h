@@ -19,6 +19,7 @@ struct stop_aim {
 	struct survey survey; // The latest.
 	uint64_t stops_since_survey;
 	uint32_t at_calls; // A bit for each recent stop from another CPU: it landed at a call.
+	uint64_t in_sleeps; // A bit for each recent look that found it blocked: it was in a sleep.
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
 	bool is_steady; // Nor does it block.
@@ -61,7 +62,8 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
 
 // Call it if the thread turned out to be blocked, so that @stop was not made.
-void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
+			   const struct arch *arch);
 
 // Why, if the samples at system calls do not match the time spent in the kernel; else NULL.
 const char *aim_score_bias(const struct aim_score *score);

@@ -169,6 +169,18 @@ static void sleep_until(struct stopwatch *watch, int64_t end)
 	lap(watch);
 }
 
+// As on a busy machine, where a thread often wakes on another CPU than it left.
+static void migrate(struct stopwatch *watch, int64_t end)
+{
+	static cpu_set_t allowed;
+	if (!CPU_COUNT(&allowed))
+		sched_getaffinity(0, sizeof(allowed), &allowed);
+	cpu_set_t others = allowed;
+	CPU_CLR((size_t)sched_getcpu(), &others);
+	sched_setaffinity(0, sizeof(others), &others);
+	compute(watch, end);
+}
+
 static void pass_turn(bool to_partner)
 {
 	if (partner_yields)
@@ -204,6 +216,7 @@ static const struct kind kinds[] = {
 	{ "sleep", sleep_until, true },
 	{ "long-calls", call_at_length, false },
 	{ "hand-over", hand_over, true },
+	{ "migrate", migrate, true },
 	{ "yield-to", hand_over, false },
 };
 

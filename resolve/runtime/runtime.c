@@ -12,6 +12,11 @@ bool runtime_has_heap_frames(const struct runtime *runtime)
 	return runtime && !runtime->note && runtime->type->read_stack;
 }
 
+bool runtime_has_gil(const struct runtime *runtime)
+{
+	return runtime && !runtime->note && runtime->type->has_gil;
+}
+
 bool runtime_interprets(struct runtime *runtime, const struct trace *trace)
 {
 	return runtime_has_heap_frames(runtime) && runtime->type->interprets(runtime, trace);

@@ -96,6 +96,7 @@ struct runtime_type {
 	// The same for native code, if its library is linked into the program.
 	bool (*is_library_function)(const char *function, const char *file);
 	struct jit_advice advice; // If it generates code.
+	bool has_gil;
 	bool gives_way; // To any other runtime in the process, as it adds no frames to threads.
 
 	// NULL unless the module of @base is this runtime. Any other must take only microseconds.
@@ -140,6 +141,7 @@ struct runtime_type {
 
 // Whether threads must be held while their frames are read. @runtime may be NULL, here and below.
 bool runtime_has_heap_frames(const struct runtime *runtime);
+bool runtime_has_gil(const struct runtime *runtime);
 bool runtime_interprets(struct runtime *runtime, const struct trace *trace);
 // @held_since is when the thread last ran, or later; 0 if that is not known.
 void runtime_read_stack(struct runtime *runtime, pid_t tid, int64_t held_since,

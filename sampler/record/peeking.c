@@ -109,7 +109,7 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 		note_variety(recording, thread, stack);
 		thread->status.stack = stack;
 		thread->perf.asleep_slices = peek->slices;
-		stalls_on_wait(recording, thread, peek->capture.time, stack, &peek->call,
+		stalls_on_wait(recording, thread, peek->capture.time, stack,
 			       capture == WAIT_RESUMED);
 	}
 	count_peek(recording, thread, call, stack);

@@ -25,6 +25,7 @@
 #define SCOPE_INTERVAL_PER_THREAD (500 * MICROSECOND) // A batch has every thread, however idle.
 #define MAX_BATCH_INTERVAL SECOND
 #define FIRST_BATCH_AFTER (100 * MILLISECOND)
+#define REPEAT_POLLS_AFTER (500 * MICROSECOND) // A waiter for the GIL is asleep again by then.
 #define STOP_GRACE (2 * SECOND)
 
 struct recorder {
@@ -35,7 +36,8 @@ struct recorder {
 	int stop_fd, batch_fd;
 	int64_t ticked_at, tick_due, published_at, batch_due, ended_at;
 	int64_t polled_at;
-	int64_t poll_due; // NEVER unless the last tick has put its polls off.
+	int64_t poll_due; // NEVER unless the last tick has put its polls off, or repeats them.
+	bool may_repeat_polls; // Once in a tick.
 
 	pthread_mutex_t lock; // Guards what follows.
 	pthread_cond_t published;
@@ -97,9 +99,10 @@ static void poll_threads(struct recorder *recorder, int64_t now)
 	struct recording *recording = &recorder->recording;
 	polling_tick(recording, now - recorder->polled_at);
 	stopping_run(recording);
-	stalls_tick(recording, now);
+	bool repeats = stalls_tick(recording, now) && recorder->may_repeat_polls;
+	recorder->may_repeat_polls = false;
 	recorder->polled_at = now;
-	recorder->poll_due = NEVER;
+	recorder->poll_due = repeats ? clock_now() + REPEAT_POLLS_AFTER : NEVER;
 }
 
 static void tick(struct recorder *recorder, int64_t now)
@@ -117,6 +120,7 @@ static void tick(struct recorder *recorder, int64_t now)
 	// would miss brief waits, and waits for that thread, and give their time to other waits.
 	bool polls_later = any_turn && (recording->stopping.any_waits_briefly ||
 					peeking_sees_varied_waits(recording, now));
+	recorder->may_repeat_polls = true;
 	if (!polls_later)
 		poll_threads(recorder, now);
 	if (recording->settings.with_commands)

@@ -1,7 +1,5 @@
 #include "sampler/record/stall_finding.h"
 
-#include <linux/futex.h>
-
 #include "resolve/runtime/runtime.h"
 #include "sampler/record/stall_polls.h"
 #include "sampler/record/stall_switches.h"
@@ -11,9 +9,6 @@
 #define LOOKS_PER_AGE 4 // The longer a wait has lasted, the less often its holder is read.
 #define YOUNG_WAIT SECOND // An older one is attended to only once for each batch.
 #define CALLS_FOR_WORK "accept accept4 epoll_wait epoll_pwait epoll_pwait2"
-// Each may sleep many times, and a program hardly repeats one without transferring anything.
-#define LONG_DISK_CALLS                                                                            \
-	"fsync fdatasync sync syncfs read readv pread64 preadv write writev pwrite64 pwritev"
 
 static bool is_exact(const struct recorded_thread *thread)
 {
@@ -27,13 +22,20 @@ static void attend(struct recording *recording, struct recorded_thread *thread)
 	thread->stalls.needs_attention = true;
 }
 
+static bool seeks_gil_waits(const struct recording *recording, const struct recorded_thread *thread)
+{
+	return recording->settings.sought_stalls && is_exact(thread) &&
+	       runtime_has_gil(space_runtime(thread->process->target->space));
+}
+
 void stalls_on_switch(struct recording *recording, struct recorded_thread *thread, int64_t time,
 		      enum phase phase)
 {
 	if (!is_exact(thread))
 		return;
 	stall_switches_switch(&thread->stalls.watch, time, phase);
-	if (stall_switches_want_reading(&thread->stalls.watch))
+	if (stall_switches_want_reading(&thread->stalls.watch) ||
+	    seeks_gil_waits(recording, thread))
 		attend(recording, thread);
 }
 
@@ -107,53 +109,21 @@ static void see(struct recording *recording, struct recorded_thread *thread,
 		attend(recording, thread);
 }
 
-// Of a futex call, by CLOCK_MONOTONIC; 0 if it has none within a second or so of @now.
-static int64_t read_deadline(const struct process *process, const struct task_syscall *call,
-			     int64_t now)
-{
-	uint8_t timeout[16];
-	if ((call->arguments[1] & ~(uint64_t)FUTEX_PRIVATE_FLAG) != FUTEX_WAIT_BITSET ||
-	    !call->arguments[3] ||
-	    !space_read(process->space, (struct live_addr){ call->arguments[3] }, timeout,
-			sizeof(timeout)))
-		return 0;
-	uint64_t seconds = load_uint(timeout, 8, process->arch->big_endian);
-	uint64_t nanoseconds = load_uint(timeout + 8, 8, process->arch->big_endian);
-	bool is_near = seconds - (uint64_t)(now / SECOND) <= 2 && nanoseconds < (uint64_t)SECOND;
-	return is_near ? (int64_t)seconds * SECOND + (int64_t)nanoseconds : 0;
-}
-
-// Add what tells this wait from a later one at the same place.
-static void note_progress(struct recorded_thread *thread, const struct task_syscall *call,
-			  struct wait_sighting *sighting)
-{
-	const struct process *process = thread->process->target;
-	const struct wait *wait = &sighting->wait;
-	if (wait->kind == WAIT_GIL) {
-		struct runtime_wait gil = runtime_describe_wait(
-			space_runtime(process->space), thread->task.tid, call->arguments[0], NULL);
-		sighting->progress = gil.handovers;
-		sighting->has_progress = true;
-		if (gil.interval > 0)
-			thread->stalls.watch.watching->gil_interval = gil.interval;
-	} else if (wait->kind == WAIT_MONITOR) {
-		sighting->deadline = read_deadline(process, call, sighting->time);
-	} else if (wait->kind == WAIT_DISK && wait->syscall &&
-		   string_has_word(LONG_DISK_CALLS, wait->syscall)) {
-		sighting->has_progress = task_read_transferred(&thread->task, &sighting->progress);
-	}
-}
-
 void stalls_on_wait(struct recording *recording, struct recorded_thread *thread, int64_t time,
-		    const struct stack *stack, const struct task_syscall *call, bool has_resumed)
+		    const struct stack *stack, bool has_resumed)
 {
 	struct stall_watch *watch = &thread->stalls.watch;
 	// Without a wait, the thread ran before it could be described.
 	if (!watch->watching || !stack->wait)
 		return;
-	struct wait_sighting sighting = { time, thread->perf.asleep_slices, stack,
-					  thread->wait.latest, .has_resumed = has_resumed };
-	note_progress(thread, call, &sighting);
+	struct wait_sighting sighting = { time,
+					  thread->perf.asleep_slices,
+					  stack,
+					  thread->wait.latest,
+					  .has_resumed = has_resumed,
+					  .progress = thread->wait.progress };
+	if (sighting.progress.gil_interval > 0)
+		watch->watching->gil_interval = sighting.progress.gil_interval;
 	see(recording, thread, sighting);
 }
 
@@ -212,20 +182,25 @@ static bool needs_attention(const struct stall_watch *watch, int64_t now)
 	       watch->sighting.stack || (watch->is_exact && stall_switches_want_reading(watch));
 }
 
-void stalls_tick(struct recording *recording, int64_t drained_to)
+bool stalls_tick(struct recording *recording, int64_t drained_to)
 {
+	bool missed_wait = false;
 	pid_t *attention = recording->stalls.attention;
 	for (size_t i = arrlenu(attention); i--;) {
 		struct recorded_thread *thread = thread_table_find(&recording->table, attention[i]);
 		if (thread && thread->stalls.needs_attention) {
 			catch_up(thread, drained_to);
 			look_at_holder(recording, thread, drained_to);
+			missed_wait |= seeks_gil_waits(recording, thread) &&
+				       stall_switches_may_be_at_timeout(&thread->stalls.watch,
+									clock_now());
 			thread->stalls.needs_attention =
 				needs_attention(&thread->stalls.watch, drained_to);
 		}
 		if (!thread || !thread->stalls.needs_attention)
 			arrdelswap(attention, i);
 	}
+	return missed_wait;
 }
 
 void stalls_review(struct recording *recording, struct recorded_thread *thread, int64_t now)

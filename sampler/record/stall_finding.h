@@ -18,12 +18,12 @@ void stalls_on_reading(struct recorded_thread *thread, int64_t time, const struc
 void stalls_on_running(struct recorded_thread *thread);
 
 /**
- * The thread is in its latest wait at @time, in @call and with @stack.
+ * The thread is in its latest wait at @time, with @stack.
  *
  * @has_resumed if it is known to have gone back to the wait in which we stopped it.
  */
 void stalls_on_wait(struct recording *recording, struct recorded_thread *thread, int64_t time,
-		    const struct stack *stack, const struct task_syscall *call, bool has_resumed);
+		    const struct stack *stack, bool has_resumed);
 
 // We have stopped it. Say so before any record or reading that follows.
 void stalls_on_stop(struct recorded_thread *thread, int64_t interrupted_at);
@@ -32,8 +32,8 @@ void stalls_on_stop(struct recorded_thread *thread, int64_t interrupted_at);
 void stalls_on_loss(struct recorded_thread *thread, int64_t time);
 
 // After the tick's polls: see who holds the locks now, and how long woken threads were kept
-// waiting.
-void stalls_tick(struct recording *recording, int64_t drained_to);
+// waiting. Returns whether the polls may have just missed a wait for the GIL.
+bool stalls_tick(struct recording *recording, int64_t drained_to);
 
 // Before its ledger is flushed for a batch: add the thread's open stalls to the log.
 void stalls_review(struct recording *recording, struct recorded_thread *thread, int64_t now);

@@ -44,7 +44,8 @@ static void follow_wait(struct stall_watch *watch, const struct interval *interv
 			interval->span.start + MIN(MAX(elapsed - interval->running, 0) / 2, period);
 	watch->has_woken = true;
 	watch->cpu_since_wait += interval->running;
-	bool may_resume = wait->last.has_progress || wait->last.deadline || interval->stops;
+	bool may_resume =
+		wait->last.progress.has_count || wait->last.progress.deadline || interval->stops;
 	int64_t limit =
 		MAX(elapsed, period) / (wait->last.wait.kind == WAIT_DISK ? 1 : RESUMING_SHARE);
 	if (!may_resume || watch->cpu_since_wait > limit)

@@ -23,10 +23,11 @@ static void note_convoy(struct stall_watch *watch, const struct wait_sighting *s
 {
 	if (sighting->wait.kind != WAIT_GIL)
 		return;
-	watch->exact.in_convoy = sighting->time - watch->exact.gil_seen_at < CONVOY_GAP &&
-				 sighting->progress - watch->exact.handovers >= CONVOY_HANDOVERS;
+	watch->exact.in_convoy =
+		sighting->time - watch->exact.gil_seen_at < CONVOY_GAP &&
+		sighting->progress.count - watch->exact.handovers >= CONVOY_HANDOVERS;
 	watch->exact.gil_seen_at = sighting->time;
-	watch->exact.handovers = sighting->progress;
+	watch->exact.handovers = sighting->progress.count;
 }
 
 // The sleep that has been seen may not be the first of its wait.
@@ -36,9 +37,10 @@ static int64_t start_of(const struct stall_watch *watch, const struct wait_sight
 		return watch->exact.timeouts_since && !watch->exact.in_convoy
 			       ? watch->exact.timeouts_since
 			       : watch->since;
-	int64_t timeout = sighting->deadline - watch->since;
+	int64_t timeout = sighting->progress.deadline - watch->since;
 	int64_t expected = RETRY_GROWTH * watch->exact.last_retry;
-	bool is_retry = sighting->deadline && timeout > expected / 2 && timeout <= expected;
+	bool is_retry =
+		sighting->progress.deadline && timeout > expected / 2 && timeout <= expected;
 	return is_retry ? watch->exact.retries_since : watch->since;
 }
 
@@ -76,11 +78,18 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 }
 
 // A wait for the GIL or a monitor begins with sleeps that are too short to be sure of a peek.
-static void note_timeout(struct stall_watch *watch, int64_t length)
+static void note_gil_timeout(struct stall_watch *watch, int64_t length, bool is_stopped)
 {
 	int64_t interval = watch->watching->gil_interval;
-	if (watch->exact.seen_at || length < interval || length >= 2 * interval)
+	bool is_early = length + watch->exact.detained < interval;
+	// After our stop, it sleeps for the rest.
+	watch->exact.detained = is_early && is_stopped ? watch->exact.detained + length : 0;
+	if (watch->exact.seen_at || (is_early && !is_stopped) || length >= 2 * interval)
 		watch->exact.timeouts_since = 0;
+}
+
+static void note_monitor_timeout(struct stall_watch *watch, int64_t length)
+{
 	int64_t retry = length >= FIRST_RETRY ? FIRST_RETRY : 0;
 	while (retry && length >= RETRY_GROWTH * retry)
 		retry *= RETRY_GROWTH;
@@ -98,10 +107,10 @@ static bool may_resume(const struct stall_watch *watch, int64_t time)
 		return watch->exact.was_held ||
 		       time - MAX(watch->exact.woke_at, watch->wait.span.start) >=
 			       watch->watching->gil_interval;
-	if (last->deadline)
-		return time >= last->deadline &&
+	if (last->progress.deadline)
+		return time >= last->progress.deadline &&
 		       (watch->exact.seen_at || watch->exact.retries_since < watch->since);
-	return last->has_progress;
+	return last->progress.has_count;
 }
 
 static void end_real_wait(struct stall_watch *watch, int64_t time)
@@ -109,7 +118,8 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 	const struct stall_watching *watching = watch->watching;
 	int64_t length = time - watch->since;
 	bool is_stopped = watch->stopped_at && time >= watch->stopped_at;
-	note_timeout(watch, length);
+	note_gil_timeout(watch, length, is_stopped);
+	note_monitor_timeout(watch, length);
 	if (watch->wait.last.stack) {
 		// A short sleep that was not seen is the next part of the wait, but for the disk's.
 		int64_t longest_unseen =
@@ -137,6 +147,8 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 
 static void arrive(struct stall_watch *watch, int64_t time)
 {
+	if (watch->phase == PHASE_PREEMPTED || watch->exact.is_held)
+		watch->exact.detained += time - watch->since;
 	if (watch->phase == PHASE_PREEMPTED) {
 		watch->exact.delays.preempted += time - watch->since;
 		stall_watch_report_queued(watch, (struct span){ watch->since, time },
@@ -158,6 +170,8 @@ static void leave(struct stall_watch *watch, int64_t time, enum phase phase)
 	watch->stretch.preemptions += phase == PHASE_PREEMPTED;
 	watch->cpu_since_wait += cpu;
 	watch->exact.seen_at = 0;
+	if (cpu > RESUMING_CPU)
+		watch->exact.detained = 0;
 	if (phase != PHASE_BLOCKED)
 		return;
 	watch->exact.is_held = watch->stopped_at && time >= watch->stopped_at;
@@ -165,6 +179,7 @@ static void leave(struct stall_watch *watch, int64_t time, enum phase phase)
 		watch->stopped_at = 0;
 		return;
 	}
+	watch->exact.slept_at = time;
 	stall_watch_end_stretch(watch, time);
 	watch->running_stack = NULL;
 	if (!watch->exact.timeouts_since || watch->cpu_since_wait > RESUMING_CPU)
@@ -183,6 +198,15 @@ void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase p
 		leave(watch, time, phase);
 	watch->phase = phase;
 	watch->since = time;
+}
+
+bool stall_switches_may_be_at_timeout(const struct stall_watch *watch, int64_t now)
+{
+	int64_t interval = watch->watching->gil_interval;
+	int64_t slept = (watch->phase == PHASE_BLOCKED ? now : watch->exact.woke_at) -
+			watch->exact.slept_at;
+	return !watch->sighting.stack && !watch->exact.seen_at && !watch->exact.in_convoy &&
+	       slept >= interval && now - watch->exact.slept_at < 2 * interval;
 }
 
 bool stall_switches_want_reading(const struct stall_watch *watch)

@@ -8,6 +8,9 @@ void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase p
 // The records up to @time have been read.
 void stall_switches_catch_up(struct stall_watch *watch, int64_t time);
 
+// A waiter for the GIL runs for a moment at each timeout. Whether that may have spoilt a peek.
+bool stall_switches_may_be_at_timeout(const struct stall_watch *watch, int64_t now);
+
 // Whether a wait has ended that may have been a stall for a CPU, which only schedstat can show.
 bool stall_switches_want_reading(const struct stall_watch *watch);
 

@@ -37,10 +37,11 @@ static bool continues_wait(const struct stall_watch *watch, const struct wait_si
 		return false;
 	if (sighting->wait.kind == WAIT_GIL)
 		return !wait_stall_may_have_had_gil(wait, sighting, watch->watching->gil_interval);
-	if (wait->last.deadline && sighting->time >= wait->last.deadline)
+	if (wait->last.progress.deadline && sighting->time >= wait->last.progress.deadline)
 		return true;
 	return !watch->has_woken || sighting->has_resumed ||
-	       (sighting->has_progress && sighting->progress == wait->last.progress &&
+	       (sighting->progress.has_count &&
+		sighting->progress.count == wait->last.progress.count &&
 		sighting->wait.object == wait->last.wait.object);
 }
 

@@ -55,12 +55,14 @@ struct stall_watch {
 			bool was_held; // Just before its present wait.
 			int64_t seen_at; // In the present wait; or 0.
 			int64_t timeouts_since; // Its waits from then on could all be for the GIL.
+			int64_t detained; // Off its CPU, while its next timeout may have been
+					  // running.
 			int64_t gil_seen_at;
 			uint64_t handovers; // Of the GIL, at that time.
 			bool in_convoy; // It was changing hands often then.
 			int64_t retries_since,
 				last_retry; // The same for a monitor, and its timeout.
-			int64_t woke_at; // From its last wait.
+			int64_t slept_at, woke_at; // The start and end of its last wait.
 			const struct stack *left_stack; // As it left the CPU, or NULL.
 			struct wake_delays delays;
 		} exact;

@@ -99,6 +99,6 @@ void stop_charging_capture(struct recording *recording, struct recorded_thread *
 		stalls_on_sample(thread, stop->held_at, stack, false);
 	} else if (stack) {
 		charge_blocked(thread, stop, stack);
-		stalls_on_wait(recording, thread, stop->looked_at, stack, &stop->call, false);
+		stalls_on_wait(recording, thread, stop->looked_at, stack, false);
 	}
 }

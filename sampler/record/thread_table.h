@@ -36,6 +36,7 @@ struct recorded_thread {
 	} listing;
 	struct {
 		struct wait latest;
+		struct wait_progress progress; // Of that wait, if stalls are sought.
 		const struct stack *top; // What goes on top of that wait's stack, or NULL.
 	} wait;
 	struct {

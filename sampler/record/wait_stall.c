@@ -22,7 +22,7 @@ bool wait_stall_may_have_had_gil(const struct wait_stall *stall,
 {
 	bool others_take_turns = stall->longest.state &&
 				 span_length(stall->holder.span) < MAX_GIL_TENURE * gil_interval;
-	return sighting->progress != stall->last.progress &&
+	return sighting->progress.count != stall->last.progress.count &&
 	       sighting->wait.owner == stall->holder.owner && !others_take_turns;
 }
 
@@ -45,7 +45,7 @@ static void note_holder(struct wait_stall *stall, const struct wait_sighting *si
 
 void wait_stall_see(struct wait_stall *stall, const struct wait_sighting *sighting)
 {
-	uint64_t progress = stall->last.progress;
+	struct wait_progress progress = stall->last.progress;
 	stall->last = *sighting;
 	stall->span.end = MAX(stall->span.end, sighting->time);
 	if (sighting->wait.owner_state && stall->holder.state)
@@ -53,8 +53,7 @@ void wait_stall_see(struct wait_stall *stall, const struct wait_sighting *sighti
 	if (sighting->wait.owner_state)
 		note_holder(stall, sighting);
 	else if (sighting->wait.kind == WAIT_GIL && stall->holder.state)
-		stall->last.progress =
-			progress; // It is changing hands, and the next holder will tell.
+		stall->last.progress = progress; // It is changing hands; the next holder will tell.
 }
 
 void wait_stall_report(const struct wait_stall *stall, uint32_t thread, bool is_open,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/record/stall_log.h"
+#include "sampler/record/wait_progress.h"
 
 // What a peek has shown of a blocked thread.
 struct wait_sighting {
@@ -12,11 +13,7 @@ struct wait_sighting {
 	uint32_t holder; // That owner's thread, if it is recorded.
 	bool holder_awaits_work; // As when a server's threads take turns to accept.
 	bool has_resumed; // It is known to have gone back to the wait that we stopped it in.
-	// If this is the same after a wake-up, so is the wait: how often the GIL has changed hands,
-	// or how much the thread has read and written.
-	uint64_t progress;
-	bool has_progress;
-	int64_t deadline; // At which a waiter for a monitor wakes only to wait again; or 0.
+	struct wait_progress progress;
 };
 
 struct tenure {

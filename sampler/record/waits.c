@@ -47,6 +47,8 @@ void waits_note(struct recording *recording, struct recorded_thread *thread, boo
 	if (!described && !recording->settings.kernel)
 		return;
 	struct wait wait = described ? describe_at_once(recording, thread) : thread->wait.latest;
+	if (thread->stalls.watch.watching)
+		thread->wait.progress = wait_progress_read(&recording->peek, &wait);
 	if (recording->settings.kernel)
 		kernel_frames_of_blocked(&thread->task, recording->stacks.catalog,
 					 &recording->kernel_frames);

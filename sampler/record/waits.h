@@ -3,7 +3,7 @@
 
 #include "sampler/record/recording.h"
 
-// Set the thread's @wait and @wait_top from the recording's peek and, if @unwound, its trace.
+// Set the thread's @wait from the recording's peek and, if @unwound, its trace.
 void waits_note(struct recording *recording, struct recorded_thread *thread, bool unwound);
 
 // Read the owners of locks again, since they change while a waiter sleeps, and mark the cycles.

@@ -476,7 +476,13 @@ FAKE(struct wait, wait_describe, UNUSED struct wait_reader *reader, UNUSED struc
 FAKE(struct runtime_wait, runtime_describe_wait, UNUSED struct runtime *runtime, UNUSED pid_t tid,
      UNUSED uint64_t address, UNUSED const struct trace *trace)
 {
+	run_until(machine.now + machine.replay->gil_read_time);
 	return (struct runtime_wait){ .handovers = machine.handovers };
+}
+
+FAKE(bool, runtime_has_gil, UNUSED const struct runtime *runtime)
+{
+	return machine.replay->has_gil;
 }
 
 // A made-up thread must never be traced.

@@ -54,7 +54,8 @@ struct replayed_stall {
 
 struct replay {
 	struct sampler_settings settings; // The period defaults to 10 ms.
-	bool perf_refused, kernel_hidden;
+	bool perf_refused, kernel_hidden, has_gil;
+	int64_t gil_read_time; // A thread that runs meanwhile tears the peek.
 	struct step *script; // A vector, in order of time.
 
 	// What the batches said.

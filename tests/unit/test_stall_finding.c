@@ -326,27 +326,78 @@ TEST(a_short_convoy_is_no_stall_wherever_the_peeks_fall)
 	replay_release(&scene.replay);
 }
 
-TEST(every_wait_for_the_gil_of_the_length_that_is_sought_is_found)
+static void find_gil_waits(int timeouts, int64_t time_awake, int64_t read_time)
 {
 	struct scene scene = open_scene(false);
 	scene.replay.settings.sought_stalls = 20 * MS;
-	struct span waits[100];
+	scene.replay.has_gil = true;
+	scene.replay.gil_read_time = read_time;
+	struct span waits[1000];
 	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
 		waits[i].start = scene.now;
-		for (int timeout = 0; timeout < 4; timeout++) {
+		for (int timeout = 0; timeout < timeouts; timeout++) {
 			waits[i].end = block(&scene, 5080 * US, "gil").end;
-			run(&scene, 1, "gil");
+			run(&scene, time_awake, "gil");
 		}
+		act(&scene, ACT_TAKE, NULL);
+		other_acts(&scene, HOLDER, ACT_TAKE, NULL);
 		run(&scene, 100 * US, "handle");
 		block(&scene, MS, "poll");
 		run(&scene, 100 * US, "handle");
 		tick(&scene, 30);
 	}
 	play(&scene, ARRAY_SIZE(waits));
+	// The sleep after the last timeout may be taken for one more.
 	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
-		assert_true(span_length(scene.replay.stalls[i].stall.span) >=
-			    span_length(waits[i]) - SPAN_GRAIN);
+		assert_in_range(span_length(scene.replay.stalls[i].stall.span),
+				span_length(waits[i]) - SPAN_GRAIN, span_length(waits[i]) + 2 * MS);
 	replay_release(&scene.replay);
+}
+
+TEST(every_wait_for_the_gil_of_the_length_that_is_sought_is_found)
+{
+	find_gil_waits(4, 1, 0);
+}
+
+TEST(a_wait_for_the_gil_is_found_though_peeks_meet_its_timeouts)
+{
+	find_gil_waits(4, 100 * US, 0);
+	find_gil_waits(5, 10 * US, 200 * US);
+}
+
+// The thread is off its CPU from @left to @back, and then sleeps until its first timeout.
+static int64_t start_of_gil_wait(enum phase phase, int64_t left, int64_t back, int64_t stopped_at)
+{
+	struct accounting accounting = { .period = PERIOD };
+	struct stall_watching watching = { .accounting = &accounting, .gil_interval = 5 * MS };
+	struct stall_watch watch;
+	watching.log.shortest = 10 * MS;
+	stall_watch_open(&watch, &watching, 1, MS, true);
+	stall_switches_switch(&watch, 2 * MS, PHASE_RUNNING);
+	watch.stopped_at = stopped_at;
+	stall_switches_switch(&watch, left, phase);
+	stall_switches_switch(&watch, back, PHASE_RUNNING);
+	if (watch.stopped_at) {
+		stall_switches_switch(&watch, back + 10 * US, PHASE_BLOCKED);
+		stall_switches_switch(&watch, back += 400 * US, PHASE_RUNNING);
+	}
+	stall_switches_switch(&watch, back + 10 * US, PHASE_BLOCKED);
+	stall_switches_switch(&watch, left + 5080 * US, PHASE_RUNNING);
+	stall_switches_switch(&watch, left + 5090 * US, PHASE_BLOCKED);
+	watch.sighting = (struct wait_sighting){ .time = left + 6 * MS,
+						 .stack = &(struct stack){ 0 },
+						 .wait.kind = WAIT_GIL };
+	stall_switches_catch_up(&watch, left + 7 * MS);
+	return watch.wait.span.start;
+}
+
+TEST(a_timeout_for_the_gil_runs_on_through_a_stop_or_a_preemption)
+{
+	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 10900 * US), 10 * MS);
+	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 9990 * US), 11010 * US);
+	assert_int_equal(start_of_gil_wait(PHASE_PREEMPTED, 10 * MS, 11 * MS, 0), 11010 * US);
+	// Two short waits of its own are no timeout.
+	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 0), 15090 * US);
 }
 
 TEST(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch)
@@ -548,6 +599,8 @@ int main(void)
 		cmocka_unit_test(a_thread_that_gets_the_gil_at_each_timeout_is_not_stalled),
 		cmocka_unit_test(a_short_convoy_is_no_stall_wherever_the_peeks_fall),
 		cmocka_unit_test(every_wait_for_the_gil_of_the_length_that_is_sought_is_found),
+		cmocka_unit_test(a_wait_for_the_gil_is_found_though_peeks_meet_its_timeouts),
+		cmocka_unit_test(a_timeout_for_the_gil_runs_on_through_a_stop_or_a_preemption),
 		cmocka_unit_test(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),

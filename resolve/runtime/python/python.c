@@ -139,6 +139,7 @@ const struct runtime_type runtime_python = {
 	.language = "python",
 	.unread_label = "[Python frames not read]",
 	.library_files = "@(*/lib*/python3*/*|<frozen *)",
+	.has_gil = true,
 	.open = python_open,
 	.close = python_close,
 	.interprets = python_interprets,

@@ -25,7 +25,6 @@
 #define SCOPE_INTERVAL_PER_THREAD (500 * MICROSECOND) // A batch has every thread, however idle.
 #define MAX_BATCH_INTERVAL SECOND
 #define FIRST_BATCH_AFTER (100 * MILLISECOND)
-#define REPEAT_POLLS_AFTER (500 * MICROSECOND) // A waiter for the GIL is asleep again by then.
 #define STOP_GRACE (2 * SECOND)
 
 struct recorder {
@@ -99,10 +98,10 @@ static void poll_threads(struct recorder *recorder, int64_t now)
 	struct recording *recording = &recorder->recording;
 	polling_tick(recording, now - recorder->polled_at);
 	stopping_run(recording);
-	bool repeats = stalls_tick(recording, now) && recorder->may_repeat_polls;
-	recorder->may_repeat_polls = false;
+	int64_t repeat_due = stalls_tick(recording, now);
 	recorder->polled_at = now;
-	recorder->poll_due = repeats ? clock_now() + REPEAT_POLLS_AFTER : NEVER;
+	recorder->poll_due = recorder->may_repeat_polls ? repeat_due : NEVER;
+	recorder->may_repeat_polls = false;
 }
 
 static void tick(struct recorder *recorder, int64_t now)

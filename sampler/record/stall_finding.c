@@ -127,9 +127,10 @@ void stalls_on_wait(struct recording *recording, struct recorded_thread *thread,
 	see(recording, thread, sighting);
 }
 
-void stalls_on_stop(struct recorded_thread *thread, int64_t interrupted_at)
+void stalls_on_stop(struct recorded_thread *thread, const struct stop *stop)
 {
-	thread->stalls.watch.stopped_at = interrupted_at;
+	thread->stalls.watch.stopped_at = stop->interrupted_at;
+	thread->stalls.watch.runnable_after = stop->call.running ? stop->wakeup.at : 0;
 }
 
 void stalls_on_loss(struct recorded_thread *thread, int64_t time)
@@ -182,25 +183,25 @@ static bool needs_attention(const struct stall_watch *watch, int64_t now)
 	       watch->sighting.stack || (watch->is_exact && stall_switches_want_reading(watch));
 }
 
-bool stalls_tick(struct recording *recording, int64_t drained_to)
+int64_t stalls_tick(struct recording *recording, int64_t drained_to)
 {
-	bool missed_wait = false;
+	int64_t due = NEVER;
 	pid_t *attention = recording->stalls.attention;
 	for (size_t i = arrlenu(attention); i--;) {
 		struct recorded_thread *thread = thread_table_find(&recording->table, attention[i]);
 		if (thread && thread->stalls.needs_attention) {
 			catch_up(thread, drained_to);
 			look_at_holder(recording, thread, drained_to);
-			missed_wait |= seeks_gil_waits(recording, thread) &&
-				       stall_switches_may_be_at_timeout(&thread->stalls.watch,
-									clock_now());
+			if (seeks_gil_waits(recording, thread))
+				due = MIN(due, stall_switches_gil_peek_due(&thread->stalls.watch,
+									   clock_now()));
 			thread->stalls.needs_attention =
 				needs_attention(&thread->stalls.watch, drained_to);
 		}
 		if (!thread || !thread->stalls.needs_attention)
 			arrdelswap(attention, i);
 	}
-	return missed_wait;
+	return due;
 }
 
 void stalls_review(struct recording *recording, struct recorded_thread *thread, int64_t now)

@@ -26,14 +26,14 @@ void stalls_on_wait(struct recording *recording, struct recorded_thread *thread,
 		    const struct stack *stack, bool has_resumed);
 
 // We have stopped it. Say so before any record or reading that follows.
-void stalls_on_stop(struct recorded_thread *thread, int64_t interrupted_at);
+void stalls_on_stop(struct recorded_thread *thread, const struct stop *stop);
 
 // Some of its switch records may have been lost.
 void stalls_on_loss(struct recorded_thread *thread, int64_t time);
 
 // After the tick's polls: see who holds the locks now, and how long woken threads were kept
-// waiting. Returns whether the polls may have just missed a wait for the GIL.
-bool stalls_tick(struct recording *recording, int64_t drained_to);
+// waiting. Returns when the polls should be repeated, or NEVER.
+int64_t stalls_tick(struct recording *recording, int64_t drained_to);
 
 // Before its ledger is flushed for a batch: add the thread's open stalls to the log.
 void stalls_review(struct recording *recording, struct recorded_thread *thread, int64_t now);

@@ -78,10 +78,10 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 }
 
 // A wait for the GIL or a monitor begins with sleeps that are too short to be sure of a peek.
-static void note_gil_timeout(struct stall_watch *watch, int64_t length, bool is_stopped)
+static void note_gil_timeout(struct stall_watch *watch, int64_t length, bool is_early,
+			     bool is_stopped)
 {
 	int64_t interval = watch->watching->gil_interval;
-	bool is_early = length + watch->exact.detained < interval;
 	// After our stop, it sleeps for the rest.
 	watch->exact.detained = is_early && is_stopped ? watch->exact.detained + length : 0;
 	if (watch->exact.seen_at || (is_early && !is_stopped) || length >= 2 * interval)
@@ -99,14 +99,13 @@ static void note_monitor_timeout(struct stall_watch *watch, int64_t length)
 }
 
 // Whether the thread, which has woken at @time, may be about to go back to its wait.
-static bool may_resume(const struct stall_watch *watch, int64_t time)
+static bool may_resume(const struct stall_watch *watch, int64_t time, bool is_early)
 {
 	const struct wait_sighting *last = &watch->wait.last;
-	// Its timeout runs from before the switch, and it may have been preempted in between.
+	// Its timeout runs from before the switch.
 	if (last->wait.kind == WAIT_GIL)
-		return watch->exact.was_held ||
-		       time - MAX(watch->exact.woke_at, watch->wait.span.start) >=
-			       watch->watching->gil_interval;
+		return !is_early || time - MAX(watch->exact.woke_at, watch->wait.span.start) >=
+					    watch->watching->gil_interval;
 	if (last->progress.deadline)
 		return time >= last->progress.deadline &&
 		       (watch->exact.seen_at || watch->exact.retries_since < watch->since);
@@ -117,8 +116,11 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 {
 	const struct stall_watching *watching = watch->watching;
 	int64_t length = time - watch->since;
-	bool is_stopped = watch->stopped_at && time >= watch->stopped_at;
-	note_gil_timeout(watch, length, is_stopped);
+	// A stop that meets a thread on its way to a CPU has not ended the wait.
+	bool is_stopped = watch->stopped_at && time >= watch->stopped_at &&
+			  watch->since >= watch->runnable_after;
+	bool is_early = length + watch->exact.detained < watching->gil_interval;
+	note_gil_timeout(watch, length, is_early, is_stopped);
 	note_monitor_timeout(watch, length);
 	if (watch->wait.last.stack) {
 		// A short sleep that was not seen is the next part of the wait, but for the disk's.
@@ -131,7 +133,7 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 			watch->wait.span.end = time;
 		watch->wait.only_sleep.end = MIN(watch->wait.only_sleep.end, time);
 		watch->has_woken = true;
-		if (!is_stopped && !may_resume(watch, time))
+		if (!is_stopped && !may_resume(watch, time, is_early))
 			stall_watch_end_wait(watch);
 	}
 	watch->exact.woke_at = time;
@@ -200,13 +202,18 @@ void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase p
 	watch->since = time;
 }
 
-bool stall_switches_may_be_at_timeout(const struct stall_watch *watch, int64_t now)
+int64_t stall_switches_gil_peek_due(const struct stall_watch *watch, int64_t now)
 {
 	int64_t interval = watch->watching->gil_interval;
-	int64_t slept = (watch->phase == PHASE_BLOCKED ? now : watch->exact.woke_at) -
-			watch->exact.slept_at;
-	return !watch->sighting.stack && !watch->exact.seen_at && !watch->exact.in_convoy &&
-	       slept >= interval && now - watch->exact.slept_at < 2 * interval;
+	int64_t timeout = watch->exact.slept_at + interval;
+	if (watch->sighting.stack || watch->exact.in_convoy || now >= timeout + interval)
+		return NEVER;
+	bool was_seen_once = watch->wait.only_sleep.end;
+	bool is_at_timeout =
+		(watch->phase == PHASE_BLOCKED ? now : watch->exact.woke_at) >= timeout;
+	return was_seen_once || (is_at_timeout && !watch->exact.seen_at)
+		       ? MAX(now, timeout) + RESUMING_CPU
+		       : NEVER;
 }
 
 bool stall_switches_want_reading(const struct stall_watch *watch)

@@ -8,8 +8,13 @@ void stall_switches_switch(struct stall_watch *watch, int64_t time, enum phase p
 // The records up to @time have been read.
 void stall_switches_catch_up(struct stall_watch *watch, int64_t time);
 
-// A waiter for the GIL runs for a moment at each timeout. Whether that may have spoilt a peek.
-bool stall_switches_may_be_at_timeout(const struct stall_watch *watch, int64_t now);
+/**
+ * When to peek again, if the last polls have added nothing to what may be a wait for the GIL; else
+ * NEVER.
+ *
+ * Such a wait must be seen in two of its sleeps, and the timeout between them spoils a peek.
+ */
+int64_t stall_switches_gil_peek_due(const struct stall_watch *watch, int64_t now);
 
 // Whether a wait has ended that may have been a stall for a CPU, which only schedstat can show.
 bool stall_switches_want_reading(const struct stall_watch *watch);

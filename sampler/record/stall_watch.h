@@ -38,6 +38,7 @@ struct stall_watch {
 	enum phase phase;
 	int64_t since; // The start of that phase, or the last reading of one that is not exact.
 	int64_t stopped_at; // When we interrupted it, until it is seen to have stopped.
+	int64_t runnable_after; // It was found runnable between then and @stopped_at; or 0.
 
 	struct wait_sighting sighting; // It is ahead of the switch records.
 	struct wait_stall wait;

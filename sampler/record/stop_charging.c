@@ -93,7 +93,7 @@ void stop_charging_capture(struct recording *recording, struct recorded_thread *
 	if (!thread->stalls.watch.is_exact &&
 	    stop->held_at - stop->looked_at > recording->settings.period)
 		stalls_on_reading(thread, stop->looked_at, &stop->before);
-	stalls_on_stop(thread, stop->interrupted_at);
+	stalls_on_stop(thread, stop);
 	if (stop->call.running) {
 		charge_running(recording, thread, stop, stack);
 		stalls_on_sample(thread, stop->held_at, stack, false);

@@ -363,6 +363,7 @@ TEST(a_wait_for_the_gil_is_found_though_peeks_meet_its_timeouts)
 {
 	find_gil_waits(4, 100 * US, 0);
 	find_gil_waits(5, 10 * US, 200 * US);
+	find_gil_waits(5, 10 * US, MS);
 }
 
 // The thread is off its CPU from @left to @back, and then sleeps until its first timeout.
@@ -398,6 +399,31 @@ TEST(a_timeout_for_the_gil_runs_on_through_a_stop_or_a_preemption)
 	assert_int_equal(start_of_gil_wait(PHASE_PREEMPTED, 10 * MS, 11 * MS, 0), 11010 * US);
 	// Two short waits of its own are no timeout.
 	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 0), 15090 * US);
+}
+
+TEST(a_stop_of_a_thread_that_has_woken_by_itself_does_not_prolong_its_wait)
+{
+	struct accounting accounting = { .period = PERIOD };
+	struct stall_watching watching = { .log.shortest = 10 * MS,
+					   .accounting = &accounting,
+					   .gil_interval = 5 * MS };
+	struct stall_watch watch;
+	stall_watch_open(&watch, &watching, 1, MS, true);
+	stall_switches_switch(&watch, 2 * MS, PHASE_RUNNING);
+	stall_switches_switch(&watch, 3 * MS, PHASE_BLOCKED);
+	watch.sighting = (struct wait_sighting){ .time = 4 * MS,
+						 .stack = &(struct stack){ 0 },
+						 .wait.kind = WAIT_MUTEX };
+	watch.runnable_after = 29900 * US;
+	watch.stopped_at = 29950 * US;
+	const int64_t switches[] = { 30000, 30010, 30100, 30200, 38000, 38100 };
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		stall_switches_switch(&watch, switches[i] * US,
+				      i % 2 ? PHASE_BLOCKED : PHASE_RUNNING);
+	stall_watch_close(&watch);
+	assert_int_equal(arrlen(watching.log.stalls), 1);
+	assert_int_equal(watching.log.stalls[0].span.end, 30 * MS);
+	arrfree(watching.log.stalls);
 }
 
 TEST(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch)
@@ -601,6 +627,8 @@ int main(void)
 		cmocka_unit_test(every_wait_for_the_gil_of_the_length_that_is_sought_is_found),
 		cmocka_unit_test(a_wait_for_the_gil_is_found_though_peeks_meet_its_timeouts),
 		cmocka_unit_test(a_timeout_for_the_gil_runs_on_through_a_stop_or_a_preemption),
+		cmocka_unit_test(
+			a_stop_of_a_thread_that_has_woken_by_itself_does_not_prolong_its_wait),
 		cmocka_unit_test(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),

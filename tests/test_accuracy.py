@@ -73,19 +73,30 @@ def test_short_waits_do_not_take_the_time_of_the_work_between_them_without_perf(
 
 
 @pytest.mark.parametrize("phases", [["sleep:50", "compute:40", "calls:100"],
-                                    ["sleep:100", "compute:50", "compute:100"]],
-                         ids=["calls", "computing"])
+                                    ["sleep:100", "compute:50", "compute:100"],
+                                    ["timed-wait:100", "compute:50", "compute:100"]],
+                         ids=["calls", "computing", "timeout"])
 def test_the_code_after_a_short_sleep_gets_only_its_own_time_without_perf(lab, phases):
     check_phases(lab, phases, 999, 3, NO_PERF)
 
 
-def test_a_thread_that_wakes_on_another_cpu_is_sampled_from_the_start_without_perf(lab):
+def record_migrating(lab, *phases):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
-    profile = undisturbed(lambda: lab.record(
-        "-F", 999, "--no-lines", "--", lab.build("phases.c"), 2, "migrate:0", "compute:200",
-        "compute:200", **NO_PERF))
+    return undisturbed(lambda: lab.record("-F", 999, "--no-lines", "--", lab.build("phases.c"), 2,
+                                          "migrate:0", *phases, **NO_PERF))
+
+
+@pytest.mark.parametrize("rest", [[], ["sleep:200"]], ids=["busy", "sleeper"])
+def test_a_thread_that_wakes_on_another_cpu_is_sampled_from_the_start_without_perf(lab, rest):
+    profile = record_migrating(lab, "compute:300", "compute:300", *rest)
     assert profile.time("phase_1") == pytest.approx(profile.time("phase_2"), rel=0.35)
+
+
+def test_short_runs_on_ever_another_cpu_are_right_or_announced(lab):
+    profile = record_migrating(lab, "compute:100", "sleep:100", "compute:100")
+    assert ("biased" in profile.closing["remarks"]
+            or worst_error(profile, 999).beyond_noise <= scoring.PROMISE)
 
 
 def test_the_start_of_a_turn_on_a_crowded_cpu_is_sampled_without_perf(lab):
@@ -128,14 +139,16 @@ def record_pinned(lab, own_cpu, target_cpu, phases, way):
 
 
 @pytest.mark.parametrize("way", [USER, NO_PERF], ids=["user", "no-perf"])
-def test_short_sleeps_that_our_timer_can_end_are_announced(lab, way):
-    profile = record_pinned(lab, 0, 0, ["random", "compute:94", "sleep:52", "compute:45",
+@pytest.mark.parametrize("sleep", ["sleep", "poll"])
+def test_short_sleeps_that_our_timer_can_end_are_announced(lab, sleep, way):
+    profile = record_pinned(lab, 0, 0, ["random", "compute:94", f"{sleep}:52", "compute:45",
                                         "hand-over:79"], way)
     assert "biased (short sleeps" in profile.closing["remarks"]
 
 
-def test_sleeps_of_unlike_lengths_on_our_cpu_are_announced_without_perf(lab):
-    profile = record_pinned(lab, 0, 0, ["sleep:25", "compute:20", "sleep:250", "compute:20"],
+@pytest.mark.parametrize("sleep", ["sleep", "timed-wait"])
+def test_sleeps_of_unlike_lengths_on_our_cpu_are_announced_without_perf(lab, sleep):
+    profile = record_pinned(lab, 0, 0, [f"{sleep}:25", "compute:20", f"{sleep}:250", "compute:20"],
                             NO_PERF)
     assert "biased (long sleeps" in profile.closing["remarks"]
 

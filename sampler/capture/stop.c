@@ -206,9 +206,7 @@ static enum stop_result interrupt(struct round *round, struct stop *stop)
 	if (stop->call.running && stop->queue)
 		stop->place =
 			scheduling_locate(stop->queue, stop->task, &stop->before, &stop->wakeup);
-	// If we have joined its CPU and it runs all the same, it is on another.
-	bool has_moved = stop->join && stop->place == RUN_PLACE_CPU;
-	if (stop->place == RUN_PLACE_QUEUE || (has_moved && stop->must_stay))
+	if (stop->place == RUN_PLACE_QUEUE)
 		return STOP_QUEUED;
 	// Its CPU is about to look idle. If we moved there, we would starve once it resumes, and
 	// the kernel would then take that CPU from it for tens of milliseconds on our behalf.

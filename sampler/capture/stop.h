@@ -24,7 +24,6 @@ struct stop {
 	const struct copy_plan *plan;
 	unsigned allowed; // From capture_allowed_stops().
 	bool join; // Interrupt it from its own CPU, unless it is real-time. Cleared if that fails.
-	bool must_stay; // After a join, it is of no use on another CPU.
 	const struct task_stat *stat; // A recent one.
 	struct queue_watch *queue; // NULL to stop it even if it waits for a CPU.
 	const struct schedstat *in_wait; // Unless NULL, it must have left that wait; see woken.h.

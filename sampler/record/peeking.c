@@ -9,9 +9,10 @@
 #include "sampler/record/stopping.h"
 #include "sampler/record/waits.h"
 #include "sampler/target/refusal.h"
-#include "sampler/wait/wait.h"
+#include "sampler/wait/timeout.h"
 
 #define WAKE_TO_PEEK (30 * MICROSECOND) // Usually.
+#define SLEEP_TIMEOUT (2 * MILLISECOND) // A wait with a shorter one is likely to end by it.
 #define VARIETY_PERIODS 25 // Waits vary if peeks find another one at least this often,
 #define VARIETY_CHANGES 4 // and have done so this many times.
 
@@ -80,13 +81,18 @@ static void count_peek(struct recording *recording, struct recorded_thread *thre
 		       const char *call, const struct stack *stack)
 {
 	const struct peek *peek = &recording->peek;
-	struct skewed_sleep *sleep =
-		wait_count_peek(&thread->ledger.account.waits, &thread->task, call, stack);
-	if (!sleep || !thread->ledger.is_polled)
+	struct wait_count *count = &thread->ledger.account.waits;
+	if (!call)
 		return;
 	// On our CPU, it has been in that sleep since we woke.
 	int64_t since = MAX(recording->stopping.wakeup.due, peek->capture.time - WAKE_TO_PEEK);
-	skewed_sleep_measure(sleep, wait_sleep_length(peek->process, &peek->call, since));
+	int64_t timeout =
+		count->may_mix ? timeout_length(peek->process, &peek->call, since) : NEVER;
+	if (timeout < SLEEP_TIMEOUT || strstr(call, "nanosleep"))
+		wait_count_sleep(count, &thread->task, thread->ledger.is_polled ? stack : NULL,
+				 timeout);
+	else
+		count->other_peeks++;
 }
 
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)

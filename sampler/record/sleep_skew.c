@@ -9,15 +9,11 @@
 #define MIN_LENGTHS 4
 #define HALF_LIFE 1024 // In peeks.
 
-#define each_sleep(sleep, skew)                                                                    \
-	for (typeof(&(skew)->sleeps[0]) sleep = (skew)->sleeps;                                    \
-	     sleep < (skew)->sleeps + SKEWED_SLEEPS; sleep++)
-
 static struct skewed_sleep *find_or_replace(struct sleep_skew *skew, uintptr_t stack)
 {
 	struct skewed_sleep *rarest = skew->sleeps;
-	each_sleep(sleep, skew)
-	{
+	for (size_t i = 0; i < SKEWED_SLEEPS; i++) {
+		struct skewed_sleep *sleep = &skew->sleeps[i];
 		if (sleep->stack == stack)
 			return sleep;
 		rarest = sleep->peeks < rarest->peeks ? sleep : rarest;
@@ -32,8 +28,8 @@ struct skewed_sleep *sleep_skew_peek(struct sleep_skew *skew, const struct stack
 	found->peeks++;
 	if (++skew->peeks % HALF_LIFE)
 		return found;
-	each_sleep(sleep, skew)
-	{
+	for (size_t i = 0; i < SKEWED_SLEEPS; i++) {
+		struct skewed_sleep *sleep = &skew->sleeps[i];
 		sleep->peeks /= 2;
 		sleep->lengths /= 2;
 		sleep->length_sum /= 2;
@@ -68,14 +64,14 @@ double sleep_skew_share(const struct sleep_skew *skew, double shared)
 {
 	double peeks = 0;
 	double fair_peeks = 0;
-	each_sleep(sleep, skew)
-	{
+	for (size_t i = 0; i < SKEWED_SLEEPS; i++) {
+		const struct skewed_sleep *sleep = &skew->sleeps[i];
 		peeks += peeks_of(sleep);
 		fair_peeks += fair_peeks_of(sleep, shared);
 	}
 	double most = 0;
-	each_sleep(sleep, skew)
-	{
+	for (size_t i = 0; i < SKEWED_SLEEPS; i++) {
+		const struct skewed_sleep *sleep = &skew->sleeps[i];
 		if (peeks > 0)
 			most = MAX(most, fair_peeks_of(sleep, shared) / fair_peeks -
 						 peeks_of(sleep) / peeks);

@@ -13,11 +13,11 @@
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
 #define JOINING_WAIT_INTERVAL (2 * MILLISECOND) // For a thread that uses little CPU time.
-#define SLEEPER_LOOKS 4 // Of the last 64 that found it blocked.
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
 #define JOINED_TIME (50 * MICROSECOND) // For which each of those keeps the thread from its CPU.
 #define ON_TIME (60 * MICROSECOND) // For a timer of ours.
 #define SWITCH_TIME (30 * MICROSECOND)
+#define STOP_FLIGHT (20 * MICROSECOND) // From our look to a stop on another CPU.
 #define WAKE_DELAY (25 * MICROSECOND) // After a wait, behind its waker or us. That is no crowd.
 #define KERNEL_TICK (4 * MILLISECOND) // The usual interval at which system time is sampled.
 #define ROUNDING_TICKS 2.5 // The stat file gives times in units of 10 ms.
@@ -71,9 +71,6 @@ bool stop_aim_prepare(struct stop_aim *aim, struct stop *stop, bool may_join)
 	stop->stat = &aim->survey.stat;
 	stop->queue = stop_aim_watches_queue(aim) ? &aim->queue : NULL;
 	stop->join = may_join && stop_aim_joins(aim);
-	// Our timer ends a sleep that is within its slack, and the thread then starts on another
-	// CPU.
-	stop->must_stay = __builtin_popcountll(aim->in_sleeps) >= SLEEPER_LOOKS;
 	struct task_stat stat;
 	if (stop->join && task_read_stat(stop->task, &stat)) {
 		aim->survey.stat.state = stat.state;
@@ -111,6 +108,15 @@ static bool has_met_wait(const struct stop *stop)
 	if (stop->place != RUN_PLACE_UNKNOWN)
 		return stop->place != RUN_PLACE_DISPLACED;
 	return stop->held.ready - stop->before.ready < stop->interrupted_at - stop->wakeup.at;
+}
+
+// For how long before the tick a joined thread had been running on another CPU; else NEVER.
+static int64_t time_elsewhere(const struct stop *stop)
+{
+	if (!stop->join || had_to_come_back(stop))
+		return NEVER;
+	// The counter of a running thread lags, and so shows when it began to run.
+	return stop->held.running - stop->before.running - (stop->held_at - stop->wakeup.due);
 }
 
 // How long the thread went on running after the tick; negative if it was not running at the tick.
@@ -151,7 +157,9 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 	choose_cpu(aim, stop);
 	if (has_met_wait(stop))
 		return (struct stop_verdict){ .was_outrun = !stop->join };
-	if (stop->join && stop->must_stay && !had_to_come_back(stop))
+	// Our timer ends a timeout that is within its slack, and the thread starts on another CPU.
+	int64_t elsewhere = time_elsewhere(stop);
+	if (elsewhere < 0)
 		return (struct stop_verdict){ 0 };
 	// The sample itself stands for half a period after the tick.
 	ran_on = MAX(ran_on - period / 2, 0);
@@ -160,7 +168,9 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 		score->at_calls += at_call;
 		score->overruns += at_call ? ran_on : 0;
 	}
-	return (struct stop_verdict){ .is_fair = true, .overrun = ran_on };
+	return (struct stop_verdict){ .is_fair = true,
+				      .was_outrun = elsewhere < STOP_FLIGHT,
+				      .overrun = ran_on };
 }
 
 // True if the thread has not blocked since the last survey.
@@ -208,11 +218,8 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 	       survey_again(aim, score, stop->task, &stop->held);
 }
 
-void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
-			   const struct arch *arch)
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
 {
-	const char *call = arch ? arch_syscall_name(arch, stop->call.number) : NULL;
-	aim->in_sleeps = aim->in_sleeps << 1 | (call && strstr(call, "nanosleep"));
 	// A thread whose runs are very short may never be found running from another CPU.
 	int64_t elapsed = stop->looked_at - aim->survey.time;
 	int64_t runs = (int64_t)(stop->before.slices - aim->survey.schedstat.slices);

@@ -19,7 +19,6 @@ struct stop_aim {
 	struct survey survey; // The latest.
 	uint64_t stops_since_survey;
 	uint32_t at_calls; // A bit for each recent stop from another CPU: it landed at a call.
-	uint64_t in_sleeps; // A bit for each recent look that found it blocked: it was in a sleep.
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
 	bool is_steady; // Nor does it block.
@@ -39,7 +38,9 @@ struct aim_score {
 
 struct stop_verdict {
 	bool is_fair; // As a sample.
-	bool was_outrun; // The thread began a wait while the stop was on its way from another CPU.
+	// On another CPU, the thread was as near to an end of its run as the stop took to get
+	// there.
+	bool was_outrun;
 	int64_t overrun; // How long it went on in a system call, while we missed ticks.
 };
 
@@ -62,8 +63,7 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
 
 // Call it if the thread turned out to be blocked, so that @stop was not made.
-void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
-			   const struct arch *arch);
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
 
 // Why, if the samples at system calls do not match the time spent in the kernel; else NULL.
 const char *aim_score_bias(const struct aim_score *score);

@@ -281,8 +281,7 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 		} else if (stop->result == STOP_QUEUED) {
 			stop_charging_runnable(recording, thread, stop->looked_at, &stop->before);
 		} else if (stop->result == STOP_DECLINED && stop->allowed == ALLOW_RUNNING) {
-			stop_aim_note_blocked(&thread->stops.aim, &stopping->score, stop,
-					      process->target->arch);
+			stop_aim_note_blocked(&thread->stops.aim, &stopping->score, stop);
 		} else if (stop->result == STOP_REFUSED) {
 			on_refusal(recording, thread, stop->code);
 		} else if (stop->result == STOP_GONE) {

@@ -1,7 +1,6 @@
 #include "sampler/record/wait_errors.h"
 
 #include <sched.h>
-#include <string.h>
 
 #include "resolve/base/containers.h"
 
@@ -9,6 +8,7 @@
 #define MISSED_PERCENT 175 // Of the time in which stops are outrun.
 #define PEEKS_PER_CPU_CHECK 2
 #define MAX_CPU_CHECKS 64
+#define JUDGED_TIME (20 * MILLISECOND) // At once, so as not to estimate at every poll.
 #define MIN_PEEKS 4 // At the rarer kind,
 #define MAX_RATIO 8 // and the most at the other for each of those.
 
@@ -44,6 +44,8 @@ void wait_errors_count_skew(struct wait_errors *errors, struct wait_count *count
 	if (!sleep_skew_is_possible(&count->skew))
 		return;
 	count->unjudged_time += time;
+	if (count->unjudged_time < JUDGED_TIME)
+		return;
 	double shared = (double)count->shared_cpu_checks / MAX(count->cpu_checks, 1);
 	// As measured: a thread that is only sometimes on our CPU was often apart from our timer.
 	double share = sleep_skew_share(&count->skew, shared * shared);
@@ -70,18 +72,15 @@ static bool check_cpu(struct wait_count *count, const struct task *task)
 	return shared;
 }
 
-struct skewed_sleep *wait_count_peek(struct wait_count *count, const struct task *task,
-				     const char *call, const struct stack *stack)
+void wait_count_sleep(struct wait_count *count, const struct task *task, const struct stack *stack,
+		      int64_t length)
 {
-	if (!call || !strstr(call, "nanosleep")) {
-		count->other_peeks += call != NULL;
-		return NULL;
-	}
 	struct skewed_sleep *sleep = stack ? sleep_skew_peek(&count->skew, stack) : NULL;
 	bool may_be_skewed = sleep_skew_is_possible(&count->skew);
 	if (++count->sleep_peeks % PEEKS_PER_CPU_CHECK || !count->may_mix ||
 	    !(may_be_skewed || wait_count_is_mixed(count)))
-		return NULL;
-	// On our CPU, the thread cannot run on and change the call's arguments.
-	return check_cpu(count, task) && may_be_skewed ? sleep : NULL;
+		return;
+	// On our CPU, the thread cannot have run on and changed the call's arguments.
+	if (check_cpu(count, task) && may_be_skewed && sleep)
+		skewed_sleep_measure(sleep, length);
 }

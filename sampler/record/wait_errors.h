@@ -37,13 +37,9 @@ void wait_errors_count(struct wait_errors *errors, struct wait_count *count, int
 // The thread has been blocked for this much more @time, which only peeks divide up.
 void wait_errors_count_skew(struct wait_errors *errors, struct wait_count *count, int64_t time);
 
-// A stop that stands for this @time was outrun: the thread began a wait before it arrived.
+// A stop that stands for this @time was outrun, as its verdict says.
 void wait_errors_count_outrun(struct wait_errors *errors, int64_t time);
 
-/**
- * A peek has found its @task in this system @call, and in @stack. Either may be NULL.
- *
- * Returns the sleep whose length is to be measured now, or NULL.
- */
-struct skewed_sleep *wait_count_peek(struct wait_count *count, const struct task *task,
-				     const char *call, const struct stack *stack);
+// A peek has found @task in a sleep of about that @length. @stack may be NULL.
+void wait_count_sleep(struct wait_count *count, const struct task *task, const struct stack *stack,
+		      int64_t length);

@@ -4,6 +4,7 @@
 
 #include "resolve/base/clock.h"
 #include "resolve/runtime/runtime.h"
+#include "sampler/wait/timeout.h"
 
 // Each may sleep many times, and a program hardly repeats one without transferring anything.
 #define LONG_DISK_CALLS                                                                            \
@@ -13,16 +14,11 @@
 static int64_t read_deadline(const struct process *process, const struct task_syscall *call,
 			     int64_t now)
 {
-	uint8_t timeout[16];
-	if ((call->arguments[1] & ~(uint64_t)FUTEX_PRIVATE_FLAG) != FUTEX_WAIT_BITSET ||
-	    !call->arguments[3] ||
-	    !space_read(process->space, (struct live_addr){ call->arguments[3] }, timeout,
-			sizeof(timeout)))
+	if ((call->arguments[1] & ~(uint64_t)FUTEX_PRIVATE_FLAG) != FUTEX_WAIT_BITSET)
 		return 0;
-	uint64_t seconds = load_uint(timeout, 8, process->arch->big_endian);
-	uint64_t nanoseconds = load_uint(timeout + 8, 8, process->arch->big_endian);
-	bool is_near = seconds - (uint64_t)(now / SECOND) <= 2 && nanoseconds < (uint64_t)SECOND;
-	return is_near ? (int64_t)seconds * SECOND + (int64_t)nanoseconds : 0;
+	int64_t deadline = timeout_read(process, "futex", call->arguments[3]);
+	int64_t seconds_left = deadline / SECOND - now / SECOND;
+	return seconds_left >= 0 && seconds_left <= 2 ? deadline : 0;
 }
 
 struct wait_progress wait_progress_read(const struct peek *peek, const struct wait *wait)

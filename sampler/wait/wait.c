@@ -10,6 +10,7 @@
 #include "sampler/wait/file_lock.h"
 #include "sampler/wait/futex.h"
 #include "sampler/wait/runtime_wait.h"
+#include "sampler/wait/timeout.h"
 
 struct wait_reader *wait_reader_create(struct catalog *catalog)
 {
@@ -66,16 +67,11 @@ static void describe_futex(struct wait_query *query)
 
 static void describe_length(struct wait_query *query, uint64_t timespec)
 {
-	unsigned size = strstr(query->call, "_time64") ? 8 : query->process->arch->word_size;
-	int64_t seconds;
-	int64_t nanoseconds;
 	struct wait *wait = &query->wait;
 	*wait = (struct wait){ .kind = WAIT_SLEEP, .brief = "sleep" };
-	if (timespec && wait_query_read(query, timespec, size, &seconds) &&
-	    wait_query_read(query, timespec + size, size, &nanoseconds) && seconds >= 0 &&
-	    seconds < NEVER / SECOND - 4) {
-		// A 32-bit program leaves the upper half unset.
-		wait->duration = seconds * SECOND + (uint32_t)nanoseconds;
+	int64_t length = timeout_read(query->process, query->call, timespec);
+	if (length != NEVER) {
+		wait->duration = length;
 		wait->limit = LIMIT_LENGTH;
 	}
 }
@@ -240,22 +236,4 @@ struct wait wait_describe(struct wait_reader *reader, struct process *process,
 	dispatch(&query);
 	query.wait.syscall = query.call;
 	return query.wait;
-}
-
-int64_t wait_sleep_length(struct process *process, const struct task_syscall *call, int64_t time)
-{
-	struct wait_query query = { .process = process,
-				    .call = arch_syscall_name(process->arch, call->number) };
-	bool has_clock = string_starts_with(query.call, "clock_");
-	describe_length(&query, arch_wrap(process->arch, call->arguments[has_clock ? 2 : 0]));
-	if (!query.wait.limit)
-		return NEVER;
-	if (!has_clock || !(call->arguments[1] & TIMER_ABSTIME))
-		return query.wait.duration;
-	clockid_t clock = (clockid_t)call->arguments[0];
-	if (!shares_our_clock(process, clock))
-		return NEVER;
-	int64_t left = query.wait.duration - clock_read(clock) + (clock_now() - time);
-	// On average, that is half of it.
-	return 2 * MIN(MAX(left, 0), NEVER / 2);
 }

@@ -24,6 +24,3 @@ void wait_reader_skip_locks(struct wait_reader *reader, bool skips);
 struct wait wait_describe(struct wait_reader *reader, struct process *process,
 			  const struct task *task, const struct task_syscall *call,
 			  const struct trace *trace);
-
-// About how long a @call of either nanosleep takes, which was under way at @time; or NEVER.
-int64_t wait_sleep_length(struct process *process, const struct task_syscall *call, int64_t time);

@@ -43,6 +43,8 @@ SHAPES: dict[str, Callable[[random.Random], list[str]]] = {
     "short-waits": lambda dice: draw(dice, ["compute", "compute", "hand-over"], longest=200),
     "mixed-waits": lambda dice: draw(dice, ["compute", "sleep", "compute", "hand-over"]),
     "short-sleeps": lambda dice: draw(dice, ["sleep", "compute", "compute", "calls"], longest=300),
+    "timeouts": lambda dice: draw(dice, [dice.choice(["timed-wait", "poll"]), "compute", "compute"],
+                                  longest=600),
     "sleeps-yields": lambda dice: draw(dice, ["compute", "sleep", "compute", "yields"], 50, 600),
 }
 

@@ -10,6 +10,7 @@
  * blocks, the microseconds that it took, and how many of those it spent on a run queue.
  */
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -169,6 +170,21 @@ static void sleep_until(struct stopwatch *watch, int64_t end)
 	lap(watch);
 }
 
+static void time_out_on_lock(struct stopwatch *watch, int64_t end)
+{
+	static sem_t never_posted;
+	struct timespec time = { end / 1000000000, end % 1000000000 };
+	sem_clockwait(&never_posted, CLOCK_MONOTONIC, &time);
+	lap(watch);
+}
+
+static void time_out_in_poll(struct stopwatch *watch, int64_t end)
+{
+	int64_t length = end > watch->now ? end - watch->now : 0;
+	ppoll(NULL, 0, &(struct timespec){ length / 1000000000, length % 1000000000 }, NULL);
+	lap(watch);
+}
+
 // As on a busy machine, where a thread often wakes on another CPU than it left.
 static void migrate(struct stopwatch *watch, int64_t end)
 {
@@ -214,6 +230,8 @@ static const struct kind kinds[] = {
 	{ "faults", fault, false },
 	{ "yields", yield, false },
 	{ "sleep", sleep_until, true },
+	{ "timed-wait", time_out_on_lock, true },
+	{ "poll", time_out_in_poll, true },
 	{ "long-calls", call_at_length, false },
 	{ "hand-over", hand_over, true },
 	{ "migrate", migrate, true },

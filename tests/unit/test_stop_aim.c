@@ -55,15 +55,24 @@ TEST(a_thread_that_blocks_or_wakes_during_a_stop_gives_no_sample)
 	assert_true(judge_at(RUN_PLACE_UNKNOWN, 5 * US) < 0);
 }
 
-TEST(a_sleeper_that_has_left_the_cpu_that_we_joined_gives_no_sample)
+// It has run for that long by the time that it stops, 25 us after the tick.
+static struct stop_verdict judge_joined(int64_t queued, int64_t running)
 {
-	struct stop displaced = stop_after(5 * US, 20 * US, -1);
-	struct stop elsewhere = stop_after(5 * US, 0, -1);
-	displaced.join = elsewhere.join = true;
-	assert_int_equal(judge(&(struct stop_aim){ 0 }, elsewhere), 0);
-	displaced.must_stay = elsewhere.must_stay = true;
-	assert_int_equal(judge(&(struct stop_aim){ 0 }, displaced), 0);
-	assert_true(judge(&(struct stop_aim){ 0 }, elsewhere) < 0);
+	struct stop stop = stop_after(5 * US, queued, -1);
+	stop.join = true;
+	stop.held.running = running;
+	return stop_aim_judge(&(struct stop_aim){ 0 }, &(struct aim_score){ 0 }, &stop, MS);
+}
+
+TEST(a_thread_that_has_started_on_another_cpu_since_the_tick_gives_no_sample)
+{
+	assert_true(judge_joined(20 * US, 0).is_fair);
+	assert_false(judge_joined(0, 15 * US).is_fair);
+	assert_false(judge_joined(0, 15 * US).was_outrun);
+	assert_true(judge_joined(0, 30 * US).is_fair);
+	assert_true(judge_joined(0, 30 * US).was_outrun);
+	assert_true(judge_joined(0, 100 * US).is_fair);
+	assert_false(judge_joined(0, 100 * US).was_outrun);
 }
 
 TEST(frequent_calls_make_us_join_and_rare_ones_do_not)
@@ -140,7 +149,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_a_thread_that_ran_at_the_tick_gives_a_sample),
 		cmocka_unit_test(a_thread_that_blocks_or_wakes_during_a_stop_gives_no_sample),
-		cmocka_unit_test(a_sleeper_that_has_left_the_cpu_that_we_joined_gives_no_sample),
+		cmocka_unit_test(
+			a_thread_that_has_started_on_another_cpu_since_the_tick_gives_no_sample),
 		cmocka_unit_test(frequent_calls_make_us_join_and_rare_ones_do_not),
 		cmocka_unit_test(a_bias_is_reported_only_beyond_noise),
 		cmocka_unit_test(a_budget_leaves_ticks_out_evenly),

@@ -33,18 +33,16 @@ TEST(the_estimate_grows_with_the_share_of_sleeps_on_our_cpu)
 }
 
 // This thread stands in for the target, and so is always on our CPU.
-TEST(other_waits_on_our_cpu_do_not_raise_the_estimate)
+TEST(sleeps_on_our_cpu_raise_the_estimate)
 {
 	cpu_set_t here = { 0 };
 	CPU_SET((size_t)sched_getcpu(), &here);
 	assert_int_equal(sched_setaffinity(0, sizeof(here), &here), 0);
 	struct task self = task_at(AT_FDCWD, gettid());
 	struct wait_count count = mixed_with(0);
-	for (int i = 0; i < 500; i++)
-		wait_count_peek(&count, &self, "futex", NULL);
 	assert_int_equal(mixed_up_per_wait(count), 8 * MICROSECOND);
 	for (int i = 0; i < 500; i++)
-		wait_count_peek(&count, &self, "clock_nanosleep", NULL);
+		wait_count_sleep(&count, &self, NULL, NEVER);
 	assert_true(mixed_up_per_wait(count) > 28 * MICROSECOND);
 }
 
@@ -74,7 +72,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_estimate_grows_with_the_share_of_sleeps_on_our_cpu),
-		cmocka_unit_test(other_waits_on_our_cpu_do_not_raise_the_estimate),
+		cmocka_unit_test(sleeps_on_our_cpu_raise_the_estimate),
 		cmocka_unit_test(only_sleeps_of_unlike_lengths_on_our_cpu_are_skewed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

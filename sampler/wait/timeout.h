@@ -1,0 +1,16 @@
+// The timeouts of blocked calls, from their arguments and the target's memory.
+#pragma once
+
+#include "sampler/target/process.h"
+#include "sampler/target/task.h"
+
+// The timespec at @address, in the layout that the system call @name takes; or NEVER.
+int64_t timeout_read(const struct process *process, const char *name, uint64_t address);
+
+/**
+ * About how long the timeout of @call is, which was under way at @time.
+ *
+ * NEVER if it has none, if that is in whole milliseconds, or if it cannot be known.
+ */
+int64_t timeout_length(const struct process *process, const struct task_syscall *call,
+		       int64_t time);

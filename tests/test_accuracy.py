@@ -80,6 +80,10 @@ def test_the_code_after_a_short_sleep_gets_only_its_own_time_without_perf(lab, p
     check_phases(lab, phases, 999, 3, NO_PERF)
 
 
+def test_short_timeouts_are_one_kind_of_wait_though_many_peeks_are_torn(lab):
+    check_phases(lab, ["timed-wait:60", "compute:100"], 99, 3, NO_PERF)
+
+
 def record_migrating(lab, *phases):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")

@@ -86,13 +86,13 @@ static void count_peek(struct recording *recording, struct recorded_thread *thre
 		return;
 	// On our CPU, it has been in that sleep since we woke.
 	int64_t since = MAX(recording->stopping.wakeup.due, peek->capture.time - WAKE_TO_PEEK);
-	int64_t timeout =
-		count->may_mix ? timeout_length(peek->process, &peek->call, since) : NEVER;
+	int64_t timeout = timeout_length(peek->process, &peek->call, since);
 	if (timeout < SLEEP_TIMEOUT || strstr(call, "nanosleep"))
 		wait_count_sleep(count, &thread->task, thread->ledger.is_polled ? stack : NULL,
 				 timeout);
-	else
-		count->other_peeks++;
+	else // A thread that has run on may have overwritten a short timeout.
+		count->other_peeks +=
+			!timeout_is_given(peek->process, &peek->call) || peek_is_current(peek);
 }
 
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)

@@ -62,6 +62,12 @@ static const struct timed_call *find_call(const char *name)
 	return NULL;
 }
 
+bool timeout_is_given(const struct process *process, const struct task_syscall *call)
+{
+	const struct timed_call *timed = find_call(arch_syscall_name(process->arch, call->number));
+	return timed && arch_wrap(process->arch, call->arguments[timed->argument]);
+}
+
 int64_t timeout_length(const struct process *process, const struct task_syscall *call, int64_t time)
 {
 	const char *name = arch_syscall_name(process->arch, call->number);

@@ -84,6 +84,11 @@ def test_short_timeouts_are_one_kind_of_wait_though_many_peeks_are_torn(lab):
     check_phases(lab, ["timed-wait:60", "compute:100"], 99, 3, NO_PERF)
 
 
+def test_the_end_of_a_long_timeout_is_no_short_sleep(lab):
+    profile = record_pinned(lab, 0, 0, ["timed-wait:1500", *["hand-over:20"] * 5], NO_PERF)
+    assert "biased (short sleeps" not in profile.closing["remarks"]
+
+
 def record_migrating(lab, *phases):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
@@ -91,15 +96,17 @@ def record_migrating(lab, *phases):
                                           "migrate:0", *phases, **NO_PERF))
 
 
-@pytest.mark.parametrize("rest", [[], ["sleep:200"]], ids=["busy", "sleeper"])
-def test_a_thread_that_wakes_on_another_cpu_is_sampled_from_the_start_without_perf(lab, rest):
-    profile = record_migrating(lab, "compute:300", "compute:300", *rest)
+@pytest.mark.parametrize("phases", [["compute:200", "compute:200"], ["yields:200", "compute:200"],
+                                    ["compute:300", "compute:300", "sleep:200"]],
+                         ids=["busy", "yields", "sleeper"])
+def test_a_thread_that_wakes_on_another_cpu_is_sampled_from_the_start_without_perf(lab, phases):
+    profile = record_migrating(lab, *phases)
     assert profile.time("phase_1") == pytest.approx(profile.time("phase_2"), rel=0.35)
 
 
 def test_short_runs_on_ever_another_cpu_are_right_or_announced(lab):
     profile = record_migrating(lab, "compute:100", "sleep:100", "compute:100")
-    assert ("biased" in profile.closing["remarks"]
+    assert ("biased (threads wait again so soon" in profile.closing["remarks"]
             or worst_error(profile, 999).beyond_noise <= scoring.PROMISE)
 
 

@@ -77,22 +77,34 @@ bool peeking_sees_varied_waits(const struct recording *recording, int64_t now)
 	return recording->varied_until - now > (VARIETY_CHANGES - 1) * step;
 }
 
+static uint64_t place_of(const struct task_syscall *call)
+{
+	return call->sp ^ call->pc << 12;
+}
+
 static void count_peek(struct recording *recording, struct recorded_thread *thread,
 		       const char *call, const struct stack *stack)
 {
 	const struct peek *peek = &recording->peek;
 	struct wait_count *count = &thread->ledger.account.waits;
-	if (!call)
+	if (!call || strcmp(call, "restart_syscall") == 0)
 		return;
+	bool is_sleep = strstr(call, "nanosleep");
+	uint64_t place = place_of(&peek->call);
+	if (!is_sleep && (!timeout_is_given(peek->process, &peek->call) ||
+			  wait_count_has_long_timeout(count, place))) {
+		count->other_peeks++;
+		return;
+	}
 	// On our CPU, it has been in that sleep since we woke.
 	int64_t since = MAX(recording->stopping.wakeup.due, peek->capture.time - WAKE_TO_PEEK);
 	int64_t timeout = timeout_length(peek->process, &peek->call, since);
-	if (timeout < SLEEP_TIMEOUT || strstr(call, "nanosleep"))
+	if (is_sleep || timeout < SLEEP_TIMEOUT)
 		wait_count_sleep(count, &thread->task, thread->ledger.is_polled ? stack : NULL,
 				 timeout);
-	else // A thread that has run on may have overwritten a short timeout.
-		count->other_peeks +=
-			!timeout_is_given(peek->process, &peek->call) || peek_is_current(peek);
+	// A thread that has run on may have overwritten a short one.
+	else if (timeout != NEVER && peek_is_current(peek))
+		wait_count_long_timeout(count, place);
 }
 
 static void on_blocked(struct recording *recording, struct recorded_thread *thread, bool captured)
@@ -123,7 +135,7 @@ static void on_blocked(struct recording *recording, struct recorded_thread *thre
 		return;
 	// Dropping torn peeks would shortchange the shortest waits.
 	ledger_peek_at(&thread->ledger, peek->capture.time, stack ?: label_call(recording, call),
-		       peek->call.sp ^ peek->call.pc << 12, !stack);
+		       place_of(&peek->call), !stack);
 }
 
 static void on_running(struct recording *recording, struct recorded_thread *thread)

@@ -77,7 +77,7 @@ static void note_wake_up(struct stall_watch *watch, int64_t time)
 	delays->wait_stack = watch->exact.seen_at ? watch->idle_stack : NULL;
 }
 
-// A wait for the GIL or a monitor begins with sleeps that are too short to be sure of a peek.
+// A wait for the GIL begins with sleeps that are too short to be sure of a peek.
 static void note_gil_timeout(struct stall_watch *watch, int64_t length, bool is_early,
 			     bool is_stopped)
 {
@@ -88,6 +88,7 @@ static void note_gil_timeout(struct stall_watch *watch, int64_t length, bool is_
 		watch->exact.timeouts_since = 0;
 }
 
+// So does a wait for a monitor.
 static void note_monitor_timeout(struct stall_watch *watch, int64_t length)
 {
 	int64_t retry = length >= FIRST_RETRY ? FIRST_RETRY : 0;
@@ -149,8 +150,10 @@ static void end_real_wait(struct stall_watch *watch, int64_t time)
 
 static void arrive(struct stall_watch *watch, int64_t time)
 {
+	// A long time off the CPU must not make a timeout of any short wait that follows.
 	if (watch->phase == PHASE_PREEMPTED || watch->exact.is_held)
-		watch->exact.detained += time - watch->since;
+		watch->exact.detained +=
+			MIN(time - watch->since, watch->watching->gil_interval / 4);
 	if (watch->phase == PHASE_PREEMPTED) {
 		watch->exact.delays.preempted += time - watch->since;
 		stall_watch_report_queued(watch, (struct span){ watch->since, time },

@@ -13,6 +13,7 @@
 #define JOINING_CALLS 3 // Of the last 32 stops.
 #define JOINING_FAULT_INTERVAL (100 * MICROSECOND)
 #define JOINING_WAIT_INTERVAL (2 * MILLISECOND) // For a thread that uses little CPU time.
+#define SLEEPER_LOOKS 4 // Of the last 64 that found it blocked.
 #define JOINED_STOPS 500 // Until stops from another CPU are tried again.
 #define JOINED_TIME (50 * MICROSECOND) // For which each of those keeps the thread from its CPU.
 #define ON_TIME (60 * MICROSECOND) // For a timer of ours.
@@ -110,12 +111,13 @@ static bool has_met_wait(const struct stop *stop)
 	return stop->held.ready - stop->before.ready < stop->interrupted_at - stop->wakeup.at;
 }
 
-// For how long before the tick a joined thread had been running on another CPU; else NEVER.
-static int64_t time_elsewhere(const struct stop *stop)
+// For how long before the tick a joined sleeper had been running on another CPU; else NEVER.
+static int64_t time_elsewhere(const struct stop_aim *aim, const struct stop *stop)
 {
-	if (!stop->join || had_to_come_back(stop))
+	if (!stop->join || had_to_come_back(stop) ||
+	    __builtin_popcountll(aim->in_timeouts) < SLEEPER_LOOKS)
 		return NEVER;
-	// The counter of a running thread lags, and so shows when it began to run.
+	// The counter of a running thread lags, and so shows when it began to run, or last yielded.
 	return stop->held.running - stop->before.running - (stop->held_at - stop->wakeup.due);
 }
 
@@ -158,7 +160,7 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 	if (has_met_wait(stop))
 		return (struct stop_verdict){ .was_outrun = !stop->join };
 	// Our timer ends a timeout that is within its slack, and the thread starts on another CPU.
-	int64_t elsewhere = time_elsewhere(stop);
+	int64_t elsewhere = time_elsewhere(aim, stop);
 	if (elsewhere < 0)
 		return (struct stop_verdict){ 0 };
 	// The sample itself stands for half a period after the tick.
@@ -218,8 +220,10 @@ bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct
 	       survey_again(aim, score, stop->task, &stop->held);
 }
 
-void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop)
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
+			   bool has_timeout)
 {
+	aim->in_timeouts = aim->in_timeouts << 1 | has_timeout;
 	// A thread whose runs are very short may never be found running from another CPU.
 	int64_t elapsed = stop->looked_at - aim->survey.time;
 	int64_t runs = (int64_t)(stop->before.slices - aim->survey.schedstat.slices);

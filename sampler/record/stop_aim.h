@@ -19,6 +19,7 @@ struct stop_aim {
 	struct survey survey; // The latest.
 	uint64_t stops_since_survey;
 	uint32_t at_calls; // A bit for each recent stop from another CPU: it landed at a call.
+	uint64_t in_timeouts; // A bit for each recent look that found it blocked: with a timeout.
 	unsigned joins_left;
 	bool has_own_cpu; // It hardly ever waits for one.
 	bool is_steady; // Nor does it block.
@@ -38,9 +39,7 @@ struct aim_score {
 
 struct stop_verdict {
 	bool is_fair; // As a sample.
-	// On another CPU, the thread was as near to an end of its run as the stop took to get
-	// there.
-	bool was_outrun;
+	bool was_outrun; // It was made from another CPU, just as a run began or ended.
 	int64_t overrun; // How long it went on in a system call, while we missed ticks.
 };
 
@@ -63,7 +62,8 @@ struct stop_verdict stop_aim_judge(struct stop_aim *aim, struct aim_score *score
 bool stop_aim_survey(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
 
 // Call it if the thread turned out to be blocked, so that @stop was not made.
-void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop);
+void stop_aim_note_blocked(struct stop_aim *aim, struct aim_score *score, const struct stop *stop,
+			   bool has_timeout);
 
 // Why, if the samples at system calls do not match the time spent in the kernel; else NULL.
 const char *aim_score_bias(const struct aim_score *score);

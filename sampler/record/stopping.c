@@ -7,6 +7,7 @@
 #include "sampler/record/stop_charging.h"
 #include "sampler/record/stop_fallback.h"
 #include "sampler/target/refusal.h"
+#include "sampler/wait/timeout.h"
 
 #define AUTO_TIME_PER_PAUSE 20 // Stops take at most 5% of a thread's time.
 #define FORCED_TIME_PER_PAUSE 4
@@ -281,7 +282,8 @@ static void make_stops(struct recording *recording, struct recorded_process *pro
 		} else if (stop->result == STOP_QUEUED) {
 			stop_charging_runnable(recording, thread, stop->looked_at, &stop->before);
 		} else if (stop->result == STOP_DECLINED && stop->allowed == ALLOW_RUNNING) {
-			stop_aim_note_blocked(&thread->stops.aim, &stopping->score, stop);
+			stop_aim_note_blocked(&thread->stops.aim, &stopping->score, stop,
+					      timeout_is_given(process->target, &stop->call));
 		} else if (stop->result == STOP_REFUSED) {
 			on_refusal(recording, thread, stop->code);
 		} else if (stop->result == STOP_GONE) {

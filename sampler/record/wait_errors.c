@@ -9,6 +9,7 @@
 #define PEEKS_PER_CPU_CHECK 2
 #define MAX_CPU_CHECKS 64
 #define JUDGED_TIME (20 * MILLISECOND) // At once, so as not to estimate at every poll.
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15) // For hashing.
 #define MIN_PEEKS 4 // At the rarer kind,
 #define MAX_RATIO 8 // and the most at the other for each of those.
 
@@ -83,4 +84,21 @@ void wait_count_sleep(struct wait_count *count, const struct task *task, const s
 	// On our CPU, the thread cannot have run on and changed the call's arguments.
 	if (check_cpu(count, task) && may_be_skewed && sleep)
 		skewed_sleep_measure(sleep, length);
+}
+
+static uint64_t bit_of(uint64_t place)
+{
+	return UINT64_C(1) << (place * GOLDEN_RATIO >> 58);
+}
+
+void wait_count_long_timeout(struct wait_count *count, uint64_t place)
+{
+	count->long_timeouts |= bit_of(place);
+	count->sleep_peeks = 0; // They may have been at that place.
+	count->other_peeks = 1;
+}
+
+bool wait_count_has_long_timeout(const struct wait_count *count, uint64_t place)
+{
+	return count->long_timeouts & bit_of(place);
 }

@@ -21,6 +21,7 @@ struct wait_errors {
 struct wait_count {
 	int64_t unjudged; // Waits that may yet turn out to be of both kinds.
 	uint64_t sleep_peeks, other_peeks;
+	uint64_t long_timeouts; // A bit for each place where one was seen, by a hash of that.
 	unsigned cpu_checks, shared_cpu_checks; // Of its latest sleeps; and those on our CPU.
 	struct sleep_skew skew;
 	int64_t unjudged_time; // Blocked, before the lengths of its sleeps were known.
@@ -43,3 +44,7 @@ void wait_errors_count_outrun(struct wait_errors *errors, int64_t time);
 // A peek has found @task in a sleep of about that @length. @stack may be NULL.
 void wait_count_sleep(struct wait_count *count, const struct task *task, const struct stack *stack,
 		      int64_t length);
+
+// The wait at @place is no sleep, though near the end of its timeout it looks like one.
+void wait_count_long_timeout(struct wait_count *count, uint64_t place);
+bool wait_count_has_long_timeout(const struct wait_count *count, uint64_t place);

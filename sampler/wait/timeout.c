@@ -53,6 +53,11 @@ int64_t timeout_read(const struct process *process, const char *name, uint64_t a
 		       : seconds * SECOND + fraction;
 }
 
+static const char *name_of(const struct process *process, const struct task_syscall *call)
+{
+	return process->arch ? arch_syscall_name(process->arch, call->number) : NULL;
+}
+
 static const struct timed_call *find_call(const char *name)
 {
 	for (size_t i = 0; name && i < ARRAY_SIZE(timed_calls); i++) {
@@ -64,13 +69,13 @@ static const struct timed_call *find_call(const char *name)
 
 bool timeout_is_given(const struct process *process, const struct task_syscall *call)
 {
-	const struct timed_call *timed = find_call(arch_syscall_name(process->arch, call->number));
+	const struct timed_call *timed = find_call(name_of(process, call));
 	return timed && arch_wrap(process->arch, call->arguments[timed->argument]);
 }
 
 int64_t timeout_length(const struct process *process, const struct task_syscall *call, int64_t time)
 {
-	const char *name = arch_syscall_name(process->arch, call->number);
+	const char *name = name_of(process, call);
 	const struct timed_call *timed = find_call(name);
 	if (!timed)
 		return NEVER;

@@ -397,6 +397,7 @@ TEST(a_timeout_for_the_gil_runs_on_through_a_stop_or_a_preemption)
 	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 10900 * US), 10 * MS);
 	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 9990 * US), 11010 * US);
 	assert_int_equal(start_of_gil_wait(PHASE_PREEMPTED, 10 * MS, 11 * MS, 0), 11010 * US);
+	assert_int_equal(start_of_gil_wait(PHASE_PREEMPTED, 10 * MS, 14 * MS, 0), 15090 * US);
 	// Two short waits of its own are no timeout.
 	assert_int_equal(start_of_gil_wait(PHASE_BLOCKED, 10 * MS, 11 * MS, 0), 15090 * US);
 }

@@ -61,7 +61,8 @@ static struct stop_verdict judge_joined(int64_t queued, int64_t running)
 	struct stop stop = stop_after(5 * US, queued, -1);
 	stop.join = true;
 	stop.held.running = running;
-	return stop_aim_judge(&(struct stop_aim){ 0 }, &(struct aim_score){ 0 }, &stop, MS);
+	struct stop_aim sleeper = { .in_timeouts = UINT64_MAX };
+	return stop_aim_judge(&sleeper, &(struct aim_score){ 0 }, &stop, MS);
 }
 
 TEST(a_thread_that_has_started_on_another_cpu_since_the_tick_gives_no_sample)

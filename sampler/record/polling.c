@@ -39,7 +39,7 @@ static enum news read_counters(struct recording *recording, struct recorded_thre
 	if (!task_read_schedstat(&thread->task, ret))
 		return task_is_gone(errno) ? NEWS_GONE : NEWS_NONE;
 	int64_t now = clock_now();
-	stalls_on_reading(thread, now, ret);
+	stalls_on_reading(recording, thread, now, ret);
 	if (!thread->ledger.is_polled)
 		return NEWS_MOVED;
 	// Counters that go back are those of a new thread with the old one's ID.

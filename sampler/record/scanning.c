@@ -18,14 +18,14 @@ static bool is_idle_and_polled(const struct recorded_thread *thread)
 }
 
 // Their counters are as they were at the last poll.
-static void extend_waits(struct recorded_process *process, int64_t now)
+static void extend_waits(struct recording *recording, struct recorded_process *process, int64_t now)
 {
 	each_thread_of(thread, process) {
 		if (!is_idle_and_polled(thread) ||
 		    now - thread->ledger.account.until < ACCOUNT_INTERVAL)
 			continue;
 		struct schedstat stat = thread->ledger.polled.stat;
-		stalls_on_reading(thread, now, &stat);
+		stalls_on_reading(recording, thread, now, &stat);
 		polled_ledger_poll(&thread->ledger.polled, now, &stat);
 	}
 }
@@ -63,7 +63,7 @@ static void scan(struct recording *recording, struct recorded_process *process)
 		process->scan.polled_cpu_time = cpu_time;
 		poll_threads(recording, process, now);
 	} else if (is_polled && !needs_polls) {
-		extend_waits(process, now);
+		extend_waits(recording, process, now);
 	}
 	// A listing that its pacer has put off leaves the time of the last complete one as it was.
 	if (needs_polls || process->listing.thread_ended || process->scan.needs_listing) {

@@ -24,7 +24,7 @@ static void attend(struct recording *recording, struct recorded_thread *thread)
 
 static bool seeks_gil_waits(const struct recording *recording, const struct recorded_thread *thread)
 {
-	return recording->settings.sought_stalls && is_exact(thread) &&
+	return recording->settings.sought_stalls &&
 	       runtime_has_gil(space_runtime(thread->process->target->space));
 }
 
@@ -51,13 +51,16 @@ void stalls_on_sample(struct recorded_thread *thread, int64_t time, const struct
 		watch->exact.left_stack = stack;
 }
 
-void stalls_on_reading(struct recorded_thread *thread, int64_t time, const struct schedstat *stat)
+void stalls_on_reading(struct recording *recording, struct recorded_thread *thread, int64_t time,
+		       const struct schedstat *stat)
 {
 	struct stall_watch *watch = &thread->stalls.watch;
 	if (!watch->watching)
 		return;
 	if (!watch->is_exact) {
 		stall_polls_read(watch, &thread->task, time, stat);
+		if (seeks_gil_waits(recording, thread))
+			attend(recording, thread);
 		return;
 	}
 	struct span delay = stall_switches_read(watch, time, stat);
@@ -143,7 +146,8 @@ void stalls_on_loss(struct recorded_thread *thread, int64_t time)
 		stall_watch_open(watch, watch->watching, watch->thread, time, true);
 }
 
-static void catch_up(struct recorded_thread *thread, int64_t drained_to)
+static void catch_up(struct recording *recording, struct recorded_thread *thread,
+		     int64_t drained_to)
 {
 	struct stall_watch *watch = &thread->stalls.watch;
 	if (!watch->is_exact)
@@ -152,7 +156,7 @@ static void catch_up(struct recorded_thread *thread, int64_t drained_to)
 	struct schedstat stat;
 	if (stall_switches_want_reading(watch) && watch->phase != PHASE_PREEMPTED &&
 	    task_read_schedstat(&thread->task, &stat))
-		stalls_on_reading(thread, clock_now(), &stat);
+		stalls_on_reading(recording, thread, clock_now(), &stat);
 }
 
 // A lock may pass among other threads while this one sleeps. A waiter for the GIL is peeked anyway.
@@ -183,6 +187,15 @@ static bool needs_attention(const struct stall_watch *watch, int64_t now)
 	       watch->sighting.stack || (watch->is_exact && stall_switches_want_reading(watch));
 }
 
+static int64_t gil_peek_due(const struct recording *recording, const struct recorded_thread *thread)
+{
+	const struct stall_watch *watch = &thread->stalls.watch;
+	if (!watch->watching || !seeks_gil_waits(recording, thread))
+		return NEVER;
+	return watch->is_exact ? stall_switches_gil_peek_due(watch, clock_now())
+			       : stall_polls_gil_peek_due(watch, clock_now());
+}
+
 int64_t stalls_tick(struct recording *recording, int64_t drained_to)
 {
 	int64_t due = NEVER;
@@ -190,11 +203,9 @@ int64_t stalls_tick(struct recording *recording, int64_t drained_to)
 	for (size_t i = arrlenu(attention); i--;) {
 		struct recorded_thread *thread = thread_table_find(&recording->table, attention[i]);
 		if (thread && thread->stalls.needs_attention) {
-			catch_up(thread, drained_to);
+			catch_up(recording, thread, drained_to);
 			look_at_holder(recording, thread, drained_to);
-			if (seeks_gil_waits(recording, thread))
-				due = MIN(due, stall_switches_gil_peek_due(&thread->stalls.watch,
-									   clock_now()));
+			due = MIN(due, gil_peek_due(recording, thread));
 			thread->stalls.needs_attention =
 				needs_attention(&thread->stalls.watch, drained_to);
 		}
@@ -210,7 +221,7 @@ void stalls_review(struct recording *recording, struct recorded_thread *thread, 
 	const struct ledger *ledger = &thread->ledger;
 	if (!watch->watching)
 		return;
-	catch_up(thread, now);
+	catch_up(recording, thread, now);
 	if (watch->wait.last.stack)
 		attend(recording, thread);
 	if (watch->is_exact)

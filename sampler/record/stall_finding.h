@@ -12,7 +12,8 @@ void stalls_on_sample(struct recorded_thread *thread, int64_t time, const struct
 		      bool is_leaving);
 
 // For each reading of the thread's schedstat.
-void stalls_on_reading(struct recorded_thread *thread, int64_t time, const struct schedstat *stat);
+void stalls_on_reading(struct recording *recording, struct recorded_thread *thread, int64_t time,
+		       const struct schedstat *stat);
 
 // It was runnable at the last reading.
 void stalls_on_running(struct recorded_thread *thread);

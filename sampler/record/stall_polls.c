@@ -1,6 +1,7 @@
 #include "sampler/record/stall_polls.h"
 
 #define RESUMING_SHARE 8 // A thread that only goes back to its wait needs less of the time.
+#define QUIET_SHARE 16
 #define SLICES_PER_STOP 2
 
 // What has changed between two readings.
@@ -92,11 +93,24 @@ static void follow_stretch(struct stall_watch *watch, const struct task *task,
 
 void stall_polls_see_running(struct stall_watch *watch, const struct task *task)
 {
+	watch->polled.is_running = true;
 	if (!watch->idle_stack || watch->stretch.span.start)
 		return;
 	int64_t lead = watch->polled.lead;
 	watch->stretch = (struct busy_stretch){ .span.start = watch->since - lead, .cpu = lead };
 	watch->polled.waits = task_count_waits(task);
+}
+
+// The peek was torn, or met one of the few moments at which the thread runs.
+static bool may_have_missed_wait(const struct stall_watch *watch)
+{
+	return watch->phase == PHASE_RUNNING &&
+	       (watch->polled.was_quiet || !watch->polled.is_running);
+}
+
+int64_t stall_polls_gil_peek_due(const struct stall_watch *watch, int64_t now)
+{
+	return may_have_missed_wait(watch) ? now + RESUMING_CPU : NEVER;
 }
 
 void stall_polls_read(struct stall_watch *watch, const struct task *task, int64_t time,
@@ -105,7 +119,7 @@ void stall_polls_read(struct stall_watch *watch, const struct task *task, int64_
 	struct schedstat before = watch->polled.stat;
 	watch->polled.stat = *stat;
 	if (!before.slices) {
-		watch->polled.blocked_from = watch->since;
+		watch->polled.blocked_from = watch->polled.gil_from = watch->since;
 		watch->since = time;
 		return;
 	}
@@ -119,9 +133,15 @@ void stall_polls_read(struct stall_watch *watch, const struct task *task, int64_
 	watch->since = interval.span.end;
 	watch->stopped_at = 0;
 	watch->polled.quick_stretches = 0;
+	int64_t blocked_from = watch->polled.blocked_from;
 	// After a long gap, a wait is taken to be short rather than called a stall by mistake.
 	watch->polled.blocked_from = watch->since - MIN((elapsed - interval.runnable) / 2,
 							watch->watching->accounting->period);
+	bool is_repeat = may_have_missed_wait(watch) && elapsed < watch->watching->gil_interval &&
+			 interval.running < RESUMING_CPU / 2;
+	watch->polled.gil_from = is_repeat ? blocked_from : watch->polled.blocked_from;
+	watch->polled.was_quiet = interval.slices && interval.running < elapsed / QUIET_SHARE;
+	watch->polled.is_running = false;
 	find_queued(watch, &interval);
 	follow_wait(watch, &interval);
 	follow_stretch(watch, task, &interval);
@@ -135,7 +155,9 @@ void stall_polls_see(struct stall_watch *watch, const struct wait_sighting *sigh
 		stall_watch_end_stretch(watch, watch->since);
 	watch->polled.stretch_has_lasted = false;
 	watch->stretch = (struct busy_stretch){ 0 };
-	stall_watch_see(watch, sighting, watch->polled.blocked_from);
+	stall_watch_see(watch, sighting,
+			sighting->wait.kind == WAIT_GIL ? watch->polled.gil_from
+							: watch->polled.blocked_from);
 	if (watch->idle_stack)
 		busy_habit_add(&watch->habit, watch->polled.quick_cpu,
 			       watch->polled.quick_stretches);

@@ -13,3 +13,6 @@ void stall_polls_see(struct stall_watch *watch, const struct wait_sighting *sigh
 
 // @starved is how long it has been runnable without getting a CPU.
 void stall_polls_report_open(struct stall_watch *watch, int64_t starved);
+
+// When to peek again, if the last peek may have met the timeout of a wait for the GIL; else NEVER.
+int64_t stall_polls_gil_peek_due(const struct stall_watch *watch, int64_t now);

@@ -1,6 +1,5 @@
 #include "sampler/record/stall_switches.h"
 
-#define RESUMING_CPU (500 * MICROSECOND) // A thread that only goes back to its wait needs less.
 #define FIRST_RETRY MILLISECOND // HotSpot's first timeout for a monitor,
 #define RETRY_GROWTH 8 // and how much longer each next one is.
 #define PROMPT_READING (30 * MILLISECOND)

@@ -10,6 +10,8 @@
 #include "sampler/record/busy_stretch.h"
 #include "sampler/record/wait_stall.h"
 
+#define RESUMING_CPU (500 * MICROSECOND) // A thread that only goes back to its wait needs less.
+
 // Shared by all watches of a recording.
 struct stall_watching {
 	struct stall_log log;
@@ -70,6 +72,10 @@ struct stall_watch {
 		struct {
 			struct schedstat stat; // No slices before the first reading.
 			int64_t blocked_from; // A wait that is seen now has begun about then.
+			int64_t gil_from; // The same for the GIL, from before a peek that was
+					  // repeated.
+			bool was_quiet; // It woke in the last interval, but hardly ran.
+			bool is_running; // At the last reading.
 			int64_t lead; // A stretch that is seen now has lasted about this long.
 			uint64_t waits; // How often it had blocked, if there is a stretch.
 			bool stretch_has_lasted; // Through a whole interval.

@@ -14,7 +14,7 @@ bool stop_charging_runnable(struct recording *recording, struct recorded_thread 
 		polled_ledger_wake(ledger);
 	polled_ledger_poll(ledger, time, stat);
 	if (!thread->stalls.watch.is_exact)
-		stalls_on_reading(thread, time, stat);
+		stalls_on_reading(recording, thread, time, stat);
 	stalls_on_running(thread);
 	thread->stops.turn = TURN_POLLED;
 	thread->stops.running_at = time;
@@ -92,7 +92,7 @@ void stop_charging_capture(struct recording *recording, struct recorded_thread *
 	// A thread that was slow to stop has had one long wait for a CPU, not several short ones.
 	if (!thread->stalls.watch.is_exact &&
 	    stop->held_at - stop->looked_at > recording->settings.period)
-		stalls_on_reading(thread, stop->looked_at, &stop->before);
+		stalls_on_reading(recording, thread, stop->looked_at, &stop->before);
 	stalls_on_stop(thread, stop);
 	if (stop->call.running) {
 		charge_running(recording, thread, stop, stack);

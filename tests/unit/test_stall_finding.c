@@ -366,6 +366,31 @@ TEST(a_wait_for_the_gil_is_found_though_peeks_meet_its_timeouts)
 	find_gil_waits(5, 10 * US, MS);
 }
 
+TEST(without_perf_a_wait_for_the_gil_keeps_its_length_though_peeks_meet_its_timeouts)
+{
+	struct scene scene = open_scene(true);
+	scene.replay.settings.sought_stalls = 20 * MS;
+	scene.replay.has_gil = true;
+	scene.replay.gil_read_time = 300 * US;
+	struct span waits[500];
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++) {
+		waits[i].start = scene.now;
+		for (int timeout = 0; timeout < 12; timeout++) {
+			waits[i].end = block(&scene, 5080 * US, "gil").end;
+			run(&scene, 10 * US, "gil");
+		}
+		for (int idle = 0; idle < 8; idle++) {
+			run(&scene, 100 * US, "handle");
+			block(&scene, 10 * MS, "poll");
+		}
+		run(&scene, 100 * US, "handle");
+	}
+	play(&scene, ARRAY_SIZE(waits));
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		assert_stall(&scene, i, ACTIVITY_LOCK, waits[i]);
+	replay_release(&scene.replay);
+}
+
 // The thread is off its CPU from @left to @back, and then sleeps until its first timeout.
 static int64_t start_of_gil_wait(enum phase phase, int64_t left, int64_t back, int64_t stopped_at)
 {
@@ -630,6 +655,8 @@ int main(void)
 		cmocka_unit_test(a_timeout_for_the_gil_runs_on_through_a_stop_or_a_preemption),
 		cmocka_unit_test(
 			a_stop_of_a_thread_that_has_woken_by_itself_does_not_prolong_its_wait),
+		cmocka_unit_test(
+			without_perf_a_wait_for_the_gil_keeps_its_length_though_peeks_meet_its_timeouts),
 		cmocka_unit_test(a_sample_on_the_way_out_of_the_wait_does_not_end_a_stretch),
 		cmocka_unit_test(a_long_stretch_of_an_event_loop_is_a_stall),
 		cmocka_unit_test(a_loop_that_takes_turns_with_its_client_is_not_stalled),

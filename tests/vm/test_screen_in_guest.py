@@ -7,7 +7,9 @@ LEAVE_SCREEN = b"\x1b[?1049l"
 
 def test_the_live_view(machine, tmp_path):
     pid = machine.start_busy("./poses leaf")
-    result = machine.guest.run(f"TERM=xterm ./onscreen poses.c: ./livestack -p {pid}", timeout=180)
+    # While livestack starts, the target may spend most of its wall-clock time waiting for a CPU.
+    result = machine.guest.run(f"TERM=xterm ./onscreen poses.c: ./livestack --cpu -p {pid}",
+                               timeout=180)
     assert result.status == 0 and LEAVE_SCREEN in result.stdout
     # curses clears the last row before it leaves; the rest stays as it was drawn.
     (tmp_path / "drawn").write_bytes(result.stdout.split(LEAVE_SCREEN)[0])
